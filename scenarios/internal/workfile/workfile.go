@@ -1,0 +1,110 @@
+// Package workfile reads users' workload files: traces of lengths and times, and datasets of
+// prompts. It recognises a file by its content, never by its name, and holds one row in memory at
+// a time. docs/workload-files.md describes the formats.
+package workfile
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"time"
+)
+
+// Options settle what a file does not state. The zero value settles everything from the data, and
+// Open then fails, naming the flag, where the data cannot. A value that contradicts the data is an error.
+type Options struct {
+	// TimeUnit is the unit of times written as bare numbers (--time-unit).
+	TimeUnit time.Duration
+	// BlockSize is the number of tokens that one block id stands for (--block-size).
+	BlockSize int
+	// IgnoreTimes reads the file as a dataset: file order, no arrival times, so no time unit is
+	// needed. Delays between the turns of a session are kept.
+	IgnoreTimes bool
+}
+
+// File describes a workload file in which every row has been checked. It holds nothing open.
+type File struct {
+	Path string
+	// Format is a short name for people, such as "mooncake" or "sharegpt".
+	Format string
+	// SHA256 is the hash of the file's bytes.
+	SHA256 string
+	// ContentSHA256 is the hash of the rows as All yields them, less their line numbers. It is the
+	// same for every spelling of one workload.
+	ContentSHA256 string
+	// Rows counts sessions, and Requests the turns in all of them. Neither is zero.
+	Rows, Requests int64
+	// Timed says that every row has an arrival time; Span is then the last less the first.
+	Timed bool
+	Span  time.Duration
+	// HasText says that some turn has Messages, and HasSessions that some row has several turns.
+	HasText, HasSessions bool
+	// BlockSize is the number of tokens per entry of Turn.Blocks; 0 if no turn has any.
+	BlockSize int
+	// InputTokens, OutputTokens and LongestInput cover the lengths that the file states.
+	InputTokens, OutputTokens int64
+	LongestInput              int
+	// Skipped counts the file's records that are no part of the rows. Show it to the user.
+	Skipped []Skip
+}
+
+// Skip counts the records left out for one reason.
+type Skip struct {
+	Reason string
+	Rows   int64
+}
+
+// Row is one session: a request, or several of which each waits for the one before.
+type Row struct {
+	// Line is where the row starts in the file, from 1.
+	Line int
+	// At is the time since the first arrival; 0 unless the file is Timed.
+	At time.Duration
+	// Turns is never empty.
+	Turns []Turn
+}
+
+// Turn is one request. It has Messages or InputTokens, and may have both.
+type Turn struct {
+	// Messages is what this turn adds to the conversation; nil where only lengths are known.
+	Messages []Message
+	// Raw marks a completions prompt: one message, to which no chat template belongs.
+	Raw bool
+	// InputTokens and OutputTokens are 0 where the file does not say.
+	InputTokens, OutputTokens int
+	// Blocks has an id for each File.BlockSize tokens of the prompt; the last block may be partial,
+	// or have no id. Turns share a prefix as far as their leading ids are equal.
+	Blocks []uint64
+	// Delay is the wait after the previous turn ends; 0 on a first turn.
+	Delay time.Duration
+	// Whole says that a later turn gives its whole prompt, not an addition to the history. It is
+	// false on a first turn, where the two are the same.
+	Whole bool
+	// Reference is the answer that the file recorded.
+	Reference string
+	// Expected is the answer that the file calls right.
+	Expected string
+	// Extra is a JSON object of further request fields, such as tools, or nil. It never has the
+	// model, the prompt, stream, stream_options or a length cap.
+	Extra json.RawMessage
+}
+
+// Message is a chat message.
+type Message struct {
+	Role, Content string
+	// Extra is a JSON object of the message's further fields (name, tool_calls, tool_call_id), or nil.
+	Extra json.RawMessage
+}
+
+// Open reads the whole file as a stream and checks every row. Errors in the file read "path:line: cause".
+func Open(ctx context.Context, path string, o Options) (*File, error) {
+	return nil, errors.New("reading workload files is not built yet")
+}
+
+// All yields the rows: by arrival time if the file is Timed, with ties in file order, and otherwise
+// in file order. It reads the file afresh on each call, may be called concurrently, and the caller may
+// keep what it yields. An error, such as a file that changed since Open, ends the sequence.
+func (f *File) All() iter.Seq2[Row, error] {
+	return func(func(Row, error) bool) {}
+}
