@@ -30,6 +30,9 @@ var programs = map[string]string{
 // "ollama". It skips the test unless ASSAY_REAL names that program.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	if strings.HasPrefix(t.Name(), "Test") && !strings.HasPrefix(t.Name(), "TestReal") {
+		t.Fatalf("this test uses the real %s, so its name must start with TestReal, or CI will never run it", name)
+	}
 	asked := strings.FieldsFunc(os.Getenv("ASSAY_REAL"), func(r rune) bool { return r == ',' || r == ' ' })
 	// A misspelt name would otherwise skip the tests that it was meant to run.
 	for _, n := range append([]string{name}, asked...) {
