@@ -1,0 +1,149 @@
+package record
+
+// Status is OK, or the cause for which a request did not succeed.
+type Status string
+
+// The ways in which a request ends.
+const (
+	OK          Status = "ok"
+	Cancelled   Status = "cancelled"    // the client hung up; Record.CancelledBy says why
+	RateLimited Status = "rate-limited" // HTTP 429
+	Unavailable Status = "unavailable"  // HTTP 503 or 529
+	HTTPError   Status = "http-error"   // any other status but 200
+	ErrorFrame  Status = "error-frame"  // an error, or an abort, inside a 200
+	CutStream   Status = "cut-stream"   // the reply ended with no finish reason
+	EmptyAnswer Status = "empty-answer" // a finish reason, and no output
+	NotStream   Status = "not-stream"   // a 200 whose body is not server-sent events
+	BadStream   Status = "bad-stream"   // broken HTTP, or a frame that is not JSON
+	TooLarge    Status = "too-large"    // an event or the stream passed its size limit
+	Stalled     Status = "stalled"      // the server was silent for too long
+	Timeout     Status = "timeout"      // the whole request took too long
+	NoConnect   Status = "no-connection"
+	ClientLimit Status = "client-limit" // the client ran out of file descriptors, ports or memory
+)
+
+// Canceller says why the client hung up.
+type Canceller string
+
+// The reasons for a cancellation.
+const (
+	ByPlan  Canceller = "plan"  // the workload cancels this request on purpose
+	ByDrain Canceller = "drain" // it outlasted the drain
+	ByStop  Canceller = "stop"  // the load was stopped early
+)
+
+// Source says where a token count comes from.
+type Source string
+
+// The sources of a token count.
+const (
+	FromUsage    Source = "usage"    // the server's usage
+	FromChunks   Source = "chunks"   // the number of chunks, which may be too low
+	FromEstimate Source = "estimate" // the server's total, shared among the chunks by their length
+)
+
+// Clock names what took a request's receive times.
+type Clock string
+
+// The clocks.
+const (
+	KernelClock Clock = "kernel"
+	UserClock   Clock = "user"
+)
+
+// A Record is what became of one request. PlannedUS and SentUS count from the start of the run,
+// on the client's monotonic clock; the other times count from SentUS. What is unknown is nil.
+type Record struct {
+	// ID is the value sent in X-Request-Id.
+	ID      string `json:"id"`
+	Seq     int64  `json:"seq"`
+	Session int64  `json:"session"`
+	Turn    int    `json:"turn"`
+	Phase   string `json:"phase"`
+	Round   int    `json:"round"`
+	// Block numbers the stretches of continuous load in a phase. A plain run has one.
+	Block    int      `json:"block,omitempty"`
+	Measured bool     `json:"measured"`
+	Purpose  Purpose  `json:"purpose"`
+	Tags     []string `json:"tags,omitempty"`
+
+	Status Status `json:"status"`
+	// Error is the server's own message where it gave one, without secrets.
+	Error        string    `json:"error,omitempty"`
+	CancelledBy  Canceller `json:"cancelled_by,omitempty"`
+	HTTPStatus   int       `json:"http_status,omitempty"`
+	RetryAfterUS int64     `json:"retry_after_us,omitempty"`
+	FinishReason string    `json:"finish_reason,omitempty"`
+	// ReplyID is the id that the server gave its reply.
+	ReplyID string `json:"reply_id,omitempty"`
+
+	// InputTokens and CachedTokens come from the server or are nil.
+	InputTokens  *int `json:"input_tokens"`
+	CachedTokens *int `json:"cached_tokens"`
+	// OutputTokens includes HiddenTokens: reasoning that was billed and never streamed.
+	OutputTokens *int   `json:"output_tokens"`
+	OutputSource Source `json:"output_source,omitempty"`
+	HiddenTokens int    `json:"hidden_tokens,omitempty"`
+	OutputChars  int    `json:"output_chars,omitempty"`
+
+	// What the plan asked for, as in Request.
+	AskedInput     int  `json:"asked_input_tokens,omitempty"`
+	AskedOutput    int  `json:"asked_output_tokens,omitempty"`
+	NaturalStop    bool `json:"natural_stop,omitempty"`
+	ReusableTokens int  `json:"reusable_tokens,omitempty"`
+
+	PlannedUS int64 `json:"planned_us"`
+	// SentUS is when the first byte was written, or, if Unwritten, when the attempt was given up.
+	SentUS    int64 `json:"sent_us"`
+	Unwritten bool  `json:"unwritten,omitempty"`
+	Lag       Lag   `json:"lag"`
+	// InFlight counts the requests in flight once this one was sent.
+	InFlight int `json:"in_flight"`
+	// Filling marks a request that was sent while a closed loop's users were still joining.
+	Filling       bool `json:"filling,omitempty"`
+	NewConnection bool `json:"new_connection,omitempty"`
+	// Resent marks a request that was written again because a reused connection was closed.
+	Resent bool `json:"resent,omitempty"`
+
+	Clock     Clock  `json:"clock,omitempty"`
+	HeadersUS *int64 `json:"headers_us,omitempty"`
+	// AnswerUS is the first chunk that is not reasoning.
+	AnswerUS *int64 `json:"answer_us,omitempty"`
+	// FinishUS is the frame with the finish reason.
+	FinishUS *int64 `json:"finish_us,omitempty"`
+	// EndUS is when the client was done with the request, however it ended.
+	EndUS int64 `json:"end_us"`
+	// ChunksUS holds the time of every chunk with a non-empty content, reasoning or tool delta.
+	ChunksUS []int64 `json:"chunks_us"`
+	// ChunkTokens holds the tokens of each chunk, and is nil where each has one.
+	ChunkTokens []int  `json:"chunk_tokens,omitempty"`
+	ChunkSource Source `json:"chunk_tokens_source,omitempty"`
+
+	// MergedChunks came in separate segments that the client read at once, so that they share the
+	// last one's time. BatchedChunks were sent together by the server or a proxy.
+	MergedChunks  int `json:"merged_chunks,omitempty"`
+	BatchedChunks int `json:"batched_chunks,omitempty"`
+	// Doubts lists the times that may be late because the client was.
+	Doubts []Doubt `json:"doubts,omitempty"`
+
+	Answer *Answer `json:"answer,omitempty"`
+}
+
+// Lag splits the time from PlannedUS to SentUS. The parts add up to it.
+type Lag struct {
+	// CapUS is the wait under a concurrency cap.
+	CapUS int64 `json:"cap_us,omitempty"`
+	// ThrottleUS is the wait under a limit on requests or tokens, or after a Retry-After.
+	ThrottleUS int64 `json:"throttle_us,omitempty"`
+	// ConnectUS covers connecting, and any attempt on a connection that proved to be closed.
+	ConnectUS int64 `json:"connect_us,omitempty"`
+	// ClientUS is the client's own delay.
+	ClientUS int64 `json:"client_us"`
+}
+
+// A Doubt says how much earlier than recorded a frame may have arrived.
+type Doubt struct {
+	// Chunk is an index into ChunksUS, or -1 for the finish reason.
+	Chunk int   `json:"chunk"`
+	US    int64 `json:"us"`
+}

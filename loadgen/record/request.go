@@ -1,0 +1,89 @@
+// Package record holds the plain types that flow through Assay: what to send, and the record of
+// what became of it. Stored times are integer microseconds, so that sums over them come out the
+// same on every CPU.
+package record
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// API names a streaming route.
+type API string
+
+// The routes of an OpenAI-compatible server.
+const (
+	Chat        API = "chat"
+	Completions API = "completions"
+	Responses   API = "responses"
+)
+
+// Purpose says why a request is sent. Only Measure enters a latency figure.
+type Purpose string
+
+// The purposes of a request.
+const (
+	Measure Purpose = "measure"
+	Trial   Purpose = "trial"   // checks that the server answers, or times one request alone
+	Sizing  Purpose = "sizing"  // learns how the server counts a prompt
+	Warmup  Purpose = "warmup"  // precedes the measured requests
+	Prime   Purpose = "prime"   // puts a prompt into the server's cache
+	Control Purpose = "control" // shows what a cache miss or hit looks like on this server
+	Evict   Purpose = "evict"   // pushes primed prompts out
+	Tail    Purpose = "tail"    // holds the load until the last measured request ends
+)
+
+// A Message is one turn of a prompt.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+// A Request is one prompt, apart from any route or engine.
+type Request struct {
+	Messages []Message
+	// InputTokens is the length that the prompt was sized to, template included; 0 if unknown.
+	InputTokens int
+	// OutputTokens caps the answer. Unless NaturalStop is set, the server is asked to reach it.
+	OutputTokens int
+	NaturalStop  bool
+	// ReusableTokens counts the leading tokens that the plan has sent before, which a prefix cache
+	// could serve.
+	ReusableTokens int
+	// Extra is a JSON object of further body fields.
+	Extra json.RawMessage
+	// Delay is the think time before the request, from the end of its user's previous one.
+	Delay time.Duration
+	// The client hangs up on purpose after this many token-bearing chunks, or this long after
+	// sending, whichever comes first. Zero means never.
+	CancelAfterChunks int
+	CancelAfter       time.Duration
+	// Tags name the groups that the report shows apart, such as an entry of a mix.
+	Tags []string
+	// Keep, if set, has the answer's text recorded.
+	Keep *Answer
+}
+
+// A Session is what one user sends: usually one request, or the turns of a conversation.
+type Session struct {
+	ID int64
+	// Seq is the first request's place in the plan. Later turns take the places after it.
+	Seq     int64
+	Round   int
+	Purpose Purpose
+	// At is the planned start where arrivals are scheduled. A lead-in has negative times.
+	At    time.Duration
+	First Request
+	// Turns is the number of requests; 0 means 1. Next makes each one after the first from the
+	// previous turn's record and answer. A turn that does not succeed ends the session.
+	Turns int
+	Next  func(last *Record, answer string) Request
+}
+
+// An Answer is the text of a reply, kept for comparison with other replies to the same prompt.
+type Answer struct {
+	// Prompt identifies the prompt: equal values mean equal text.
+	Prompt   string `json:"prompt"`
+	Expected string `json:"expected,omitempty"`
+	Text     string `json:"text"`
+}

@@ -1,0 +1,164 @@
+package report
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+// A Run says what was tested, and how. It is the content of run.json, and holds no secret.
+type Run struct {
+	Schema  string    `json:"schema"`
+	ID      string    `json:"id"`
+	Started time.Time `json:"started"`
+	Client  Client    `json:"client"`
+	Target  Target    `json:"target"`
+	Engine  Engine    `json:"engine"`
+	// Scenario is the scenario's name, and Settings its normalised form with flags and defaults applied.
+	Scenario string            `json:"scenario"`
+	Settings json.RawMessage   `json:"settings"`
+	Digest   string            `json:"plan_digest"`
+	Labels   map[string]string `json:"labels,omitempty"`
+	Price    *Price            `json:"price,omitempty"`
+	// Interleaving is set where this run took turns with others.
+	Interleaving *Interleaving `json:"interleaving,omitempty"`
+	// Redacted marks a run from which host names and server messages were left out.
+	Redacted bool `json:"redacted,omitempty"`
+}
+
+// A Client describes the program and the machine that sent the load.
+type Client struct {
+	Version string       `json:"assay_version"`
+	Go      string       `json:"go"`
+	OS      string       `json:"os"`
+	Arch    string       `json:"arch"`
+	CPUs    int          `json:"cpus"`
+	Clock   record.Clock `json:"clock"`
+}
+
+// A Target is the endpoint, with the settings that were in effect for it.
+type Target struct {
+	Name  string     `json:"name,omitempty"`
+	URL   string     `json:"url"`
+	Model string     `json:"model"`
+	API   record.API `json:"api"`
+	// Protocol is HTTP/1.1 or HTTP/2.
+	Protocol string `json:"protocol"`
+	Proxy    string `json:"proxy,omitempty"`
+	// Headers lists the names of the user's headers, never their values.
+	Headers   []string        `json:"headers,omitempty"`
+	ExtraBody json.RawMessage `json:"extra_body,omitempty"`
+	// Temperature is nil where the server refused the field.
+	Temperature *float64 `json:"temperature"`
+	// Fields lists the optional body fields that were sent, and Refused those that the server would not take.
+	Fields    []string `json:"optional_fields,omitempty"`
+	Refused   []string `json:"refused_fields,omitempty"`
+	TimeoutUS int64    `json:"timeout_us"`
+	StallUS   int64    `json:"stall_timeout_us"`
+	// RoundTripUS is the shortest time that opening a TCP connection took.
+	RoundTripUS *int64 `json:"round_trip_us"`
+}
+
+// An Engine is what the server says of itself. What it does not say is left empty.
+type Engine struct {
+	Name          string `json:"name"`
+	Version       string `json:"version,omitempty"`
+	Weights       string `json:"weights,omitempty"`
+	ContextTokens int    `json:"context_tokens,omitempty"`
+	Slots         int    `json:"slots,omitempty"`
+	Simulated     bool   `json:"simulated,omitempty"`
+	// CacheCounts says how far the cached-token counts of this route can be believed.
+	CacheCounts CacheCounts `json:"cache_counts"`
+	// CacheBlockTokens is the unit in which the engine caches prompts.
+	CacheBlockTokens int `json:"cache_block_tokens,omitempty"`
+}
+
+// CacheCounts says what is known of a route's cached-token counts.
+type CacheCounts string
+
+// What may be known of cached-token counts.
+const (
+	CountsTrue    CacheCounts = "true"    // a zero means a miss
+	CountsFalse   CacheCounts = "false"   // the engine gives none, or a constant
+	CountsUnknown CacheCounts = "unknown" // a zero is believed once some request has moved the count
+)
+
+// A Price is the cost of a million tokens, in the user's currency.
+type Price struct {
+	Input       float64 `json:"input"`
+	CachedInput float64 `json:"cached_input"`
+	Output      float64 `json:"output"`
+}
+
+// An Interleaving ties together the runs that took turns in one duel or comparison.
+type Interleaving struct {
+	// ID is shared by those runs.
+	ID string `json:"id"`
+	// Position is this run's place among them; in a duel the baseline has 0.
+	Position int `json:"position"`
+	// Restarted is set where the server was started anew for each block.
+	Restarted bool `json:"restarted,omitempty"`
+	// Looks lists the numbers of blocks at which a duel planned to look for a verdict.
+	Looks []int `json:"looks,omitempty"`
+}
+
+// A PhaseLog is a phase's plan, with the evidence about it that no request's record holds.
+// It is a line of phases.jsonl, where a later line replaces an earlier one of the same name.
+type PhaseLog struct {
+	record.Phase
+	// TemplateTokens is the length of an empty prompt, which a cold prompt may find cached.
+	TemplateTokens *int    `json:"template_tokens,omitempty"`
+	Sizing         *Sizing `json:"sizing,omitempty"`
+	// Counters is the change in the server's own prefix-cache counters over the phase's load.
+	Counters *CacheCounters `json:"cache_counters,omitempty"`
+	// Reset is what the server's reset route answered, which proves nothing.
+	Reset  string       `json:"cache_reset,omitempty"`
+	Starts []Start      `json:"starts,omitempty"`
+	IdleUS int64        `json:"idle_us,omitempty"`
+	Server *ServerLoad  `json:"server_load,omitempty"`
+	Input  *InputLosses `json:"input_losses,omitempty"`
+	// Overloaded marks a step of a search that was stopped early, since it could no longer succeed.
+	Overloaded bool `json:"overloaded,omitempty"`
+	// Skipped says why the phase was left out.
+	Skipped string `json:"skipped,omitempty"`
+}
+
+// Sizing records how synthetic prompts were brought to length.
+type Sizing struct {
+	// Method is tokenize, usage, borrowed (from another target) or none.
+	Method string `json:"method"`
+	Probes int    `json:"probes"`
+}
+
+// CacheCounters counts tokens that were looked up in the prefix cache, and found there.
+type CacheCounters struct {
+	Queries int64 `json:"queries"`
+	Hits    int64 `json:"hits"`
+}
+
+// A Start is one start of the engine, or one loading of its model, before a block.
+type Start struct {
+	Block int `json:"block"`
+	// Method is restart or unload.
+	Method string `json:"method"`
+	// ReadyUS runs from the command's start until the server said that it was ready. It is nil after
+	// an unload, where the first request pays for the loading.
+	ReadyUS *int64 `json:"ready_us"`
+	// WeightsCached is the share of the weights' files that was in the page cache, from 0 to 1.
+	// Where it is nil, all of them could have been.
+	WeightsCached *float64 `json:"weights_in_page_cache"`
+}
+
+// ServerLoad is the mean of the server's own gauges during a phase.
+type ServerLoad struct {
+	Running float64 `json:"running"`
+	Waiting float64 `json:"waiting"`
+	Samples int     `json:"samples"`
+}
+
+// InputLosses counts the prompts of a file that were beyond the model's context.
+type InputLosses struct {
+	Clipped int64 `json:"clipped"`
+	Skipped int64 `json:"skipped"`
+}
