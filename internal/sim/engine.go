@@ -1,0 +1,98 @@
+// Package sim is a simulated OpenAI-compatible engine: a queue, batch slots,
+// prefill and decode costs, a tiered prefix cache and injected faults, with no
+// model behind them. Its figures say nothing about any real engine.
+//
+// An Engine starts no goroutines and waits only on timers and channels, so its
+// timing is exact inside a testing/synctest bubble; see [Pipe].
+package sim
+
+import (
+	"crypto/subtle"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Engine is the simulated engine, as an [http.Handler].
+type Engine struct {
+	cfg      Config
+	mux      *http.ServeMux
+	started  time.Time
+	loaded   func() time.Time // when the model load, begun by the first call, ends
+	replicas []*replica
+	limit    bucket
+	accepted atomic.Int64
+	resets   atomic.Int64
+}
+
+type replica struct {
+	queue queue
+	cache *prefixCache
+
+	queries, hits, externalHits atomic.Int64 // in tokens
+	promptTokens, outputTokens  atomic.Int64
+}
+
+// New returns an engine. It panics if cfg fails [Config.Validate].
+func New(cfg Config) *Engine {
+	if err := cfg.Validate(); err != nil {
+		panic("sim: " + err.Error())
+	}
+	e := &Engine{cfg: cfg.filled(), mux: http.NewServeMux(), started: time.Now(), limit: bucket{rate: cfg.RateLimit}}
+	e.loaded = sync.OnceValue(func() time.Time { return time.Now().Add(cfg.ModelLoad) })
+	for range e.cfg.Replicas {
+		e.replicas = append(e.replicas, &replica{
+			queue: queue{slots: cfg.Slots, limit: cfg.QueueLimit},
+			cache: newPrefixCache(&e.cfg),
+		})
+	}
+	e.generate("/v1/chat/completions", chatRoute{})
+	e.generate("/v1/completions", completionsRoute{})
+	e.generate("/v1/responses", responsesRoute{})
+	e.handle("GET /v1/models", e.models)
+	e.handle("GET /version", e.version)
+	e.handle("GET /health", func(http.ResponseWriter, *http.Request) {})
+	if !cfg.NoTokenize {
+		e.handle("POST /tokenize", e.tokenize)
+	}
+	if !cfg.NoReset {
+		e.handle("POST /reset_prefix_cache", e.reset)
+	}
+	if !cfg.NoMetrics {
+		e.handle("GET /metrics", e.metrics)
+	}
+	return e
+}
+
+func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) { e.mux.ServeHTTP(w, r) }
+
+func (e *Engine) handle(pattern string, h http.HandlerFunc) {
+	e.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		if f := e.screen(r); f != nil {
+			f.send(w)
+			return
+		}
+		h(w, r)
+	})
+}
+
+func (e *Engine) generate(path string, rt route) {
+	e.mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+		(&exchange{engine: e, cfg: &e.cfg, route: rt, w: w, r: r}).serve()
+	})
+}
+
+// screen refuses a request while the engine loads, or for want of the key.
+// As on vLLM, the key guards only the /v1 routes.
+func (e *Engine) screen(r *http.Request) *refusal {
+	if time.Since(e.started) < e.cfg.Loading {
+		return refuse(http.StatusServiceUnavailable, "", "Loading model")
+	}
+	if e.cfg.APIKey != "" && strings.HasPrefix(r.URL.Path, "/v1/") &&
+		subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+e.cfg.APIKey)) != 1 {
+		return refuse(http.StatusUnauthorized, "", "Incorrect API key provided.")
+	}
+	return nil
+}

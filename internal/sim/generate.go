@@ -1,0 +1,166 @@
+package sim
+
+import (
+	"encoding/json"
+	"net/http"
+	"time"
+)
+
+// run takes an accepted request through the queue, prefill and decode.
+func (x *exchange) run() {
+	if x.streaming {
+		x.w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
+		x.w.Header().Set("Cache-Control", "no-cache")
+		if x.cfg.EarlyRole {
+			x.route.begin(x)
+		}
+		x.flush()
+	}
+	select {
+	case <-x.ticket.admitted:
+	case <-x.r.Context().Done():
+		return
+	}
+	x.entry.Admitted = time.Now()
+	if !x.sleepUntil(x.engine.loaded()) {
+		return
+	}
+	due := time.Now().Add(x.prefillCost())
+	if !x.sleepUntil(due) {
+		return
+	}
+	x.replica.cache.store(x.prompt)
+	if x.streaming && !x.cfg.EarlyRole {
+		x.route.begin(x)
+	}
+	x.decode(due)
+}
+
+// prefillCost looks the prompt up in the cache and prices the rest.
+func (x *exchange) prefillCost() time.Duration {
+	cost := x.cfg.FirstToken
+	for tier, tokens := range x.replica.cache.lookup(x.prompt) {
+		x.entry.CachedTokens += tokens
+		if tier == 0 {
+			x.replica.queries.Add(int64(len(x.prompt)))
+			x.replica.hits.Add(int64(tokens))
+		} else {
+			x.replica.externalHits.Add(int64(tokens))
+			cost += time.Duration(tokens) * x.cfg.Tiers[tier-1].LoadPerToken
+		}
+	}
+	x.replica.promptTokens.Add(int64(len(x.prompt)))
+	cost += time.Duration(len(x.prompt)-x.entry.CachedTokens) * x.cfg.PrefillPerToken
+	missed := 2*x.entry.CachedTokens < len(x.prompt)
+	if x.entry.Slow = x.unlucky && (missed || !x.cfg.Slow.MissesOnly); x.entry.Slow {
+		cost = scale(cost, x.cfg.Slow.Factor)
+	}
+	return scale(cost, x.prefillNoise)
+}
+
+// decode sends the answer, whose first token was due at the given time. The
+// schedule is absolute, so a late timer does not delay the tokens after it.
+func (x *exchange) decode(due time.Time) {
+	stop := x.length
+	if x.fault.Kind.breaks() {
+		stop = (x.length + 1) / 2
+	}
+	for sent := 0; sent < stop; sent = x.entry.OutputTokens {
+		n := 1
+		if sent > 0 {
+			n = min(x.cfg.TokensPerChunk, stop-sent)
+			due = due.Add(x.decodeCost(n))
+		}
+		if !x.sleepUntil(due) {
+			return
+		}
+		x.produce(n)
+		text := x.answer.text(sent, sent+n)
+		if sent+n == x.length && !x.fault.Kind.breaks() {
+			x.complete(text)
+			return
+		}
+		if x.streaming {
+			x.route.delta(x, text)
+			x.flush()
+		}
+	}
+	if x.fault.Kind.breaks() {
+		x.breakReply()
+	} else {
+		x.complete("")
+	}
+}
+
+func (x *exchange) decodeCost(tokens int) time.Duration {
+	running, _ := x.replica.queue.load()
+	step := x.cfg.DecodePerToken + time.Duration(running-1)*x.cfg.DecodePerSequence
+	return scale(step, float64(tokens)*x.decodeNoise)
+}
+
+func (x *exchange) produce(tokens int) {
+	x.entry.LastToken = time.Now()
+	if x.entry.OutputTokens == 0 {
+		x.entry.FirstToken = x.entry.LastToken
+	}
+	x.entry.OutputTokens += tokens
+	x.replica.outputTokens.Add(int64(tokens))
+}
+
+// complete ends the reply with its last text. The cache, the slot and the log
+// are settled first, since a client may act the moment that it sees the end.
+func (x *exchange) complete(text string) {
+	x.replica.cache.store(appendTokens(x.prompt, x.text()))
+	if x.fault.Kind == "" {
+		x.settle(OutcomeOK)
+	} else {
+		x.settle(OutcomeFault)
+	}
+	if x.streaming {
+		x.route.end(x, text)
+	} else {
+		writeJSON(x.w, http.StatusOK, x.route.whole(x))
+	}
+}
+
+// text is the answer so far.
+func (x *exchange) text() string { return x.answer.text(0, x.entry.OutputTokens) }
+
+// sleepUntil reports whether the client is still there at time t.
+func (x *exchange) sleepUntil(t time.Time) bool {
+	if d := time.Until(t); d > 0 {
+		if x.timer == nil {
+			x.timer = time.NewTimer(d)
+		} else {
+			x.timer.Reset(d)
+		}
+		select {
+		case <-x.timer.C:
+		case <-x.r.Context().Done():
+		}
+	}
+	return x.present()
+}
+
+func (x *exchange) present() bool { return !x.gone && x.r.Context().Err() == nil }
+
+func (x *exchange) write(p []byte) {
+	if _, err := x.w.Write(p); err != nil {
+		x.gone = true
+	}
+}
+
+// flush reports whether the client is still there.
+func (x *exchange) flush() bool {
+	_ = http.NewResponseController(x.w).Flush() // a failure shows in the next write, or the context
+	return x.present()
+}
+
+// frame writes one server-sent event, with a name unless that is empty.
+func (x *exchange) frame(event string, v any) {
+	data, _ := json.Marshal(v) // the frame types hold only strings and integers
+	if event != "" {
+		x.write([]byte("event: " + event + "\n"))
+	}
+	x.write(append(append([]byte("data: "), data...), "\n\n"...))
+}
