@@ -1,0 +1,95 @@
+// Package scenarios decides what to send and when. [Load] turns a scenario into a seeded [Plan],
+// [Plan.Bind] ties the plan to one server, and each phase's [Workload] then yields its sessions
+// lazily. The package does no networking: a token counter is handed in.
+//
+// Apart from its nonce, every measured request is a function of the seed, the phase and its place
+// in the phase, so two servers get the same requests at the same times. docs/load.md has the rules.
+package scenarios
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+// An Override sets one key of a scenario from outside its file. Key is a dotted path such as
+// "arrival.concurrency", Value is written as in the file, and Source, such as "--concurrency",
+// names the override in errors.
+type Override = struct{ Key, Value, Source string }
+
+// A Plan is a checked scenario with its sweeps expanded. It is the same for any server.
+type Plan struct {
+	Name, Description string
+	// Digest is the hex SHA-256 of what decides the measured requests.
+	Digest string
+	// API is empty if the scenario does not choose one.
+	API         record.API
+	Temperature float64
+	Limits      Limits
+	Price       *Price
+	Phases      []*Phase
+	// Warnings say where the plan will show less than its author may expect.
+	Warnings []string
+	// Settings is the normalised scenario, without commands and with only the base names of files.
+	Settings json.RawMessage
+
+	seed uint64
+}
+
+// Limits cap what a run may use. Zero means no cap.
+type Limits struct {
+	RequestsPerMinute, TokensPerMinute, TotalTokens int64
+	TotalCost                                       float64
+}
+
+// Price is the cost of a million tokens.
+type Price struct{ Input, CachedInput, Output float64 }
+
+// A Phase is one planned row of a report. A point of a sweep is named NAME/concurrency=8.
+type Phase struct {
+	record.Phase
+	// Summary describes the phase in one line.
+	Summary string
+	// Reset asks for the engine's cache to be reset first.
+	Reset bool
+	// Idle is the silence before each round, which is then a block of its own.
+	Idle time.Duration
+	// Engine is set in an engine-cold phase.
+	Engine *EngineStart
+	// Search is set where the phase stands for a capacity search. Run its steps, not the phase.
+	Search   *Search
+	Estimate Estimate
+
+	design *design
+	// err is why a step could not be planned.
+	err error
+}
+
+// EngineStart says how an engine is made cold. Each of the Times starts is a block of one round.
+type EngineStart struct {
+	// Restart, Stop and Start are shell commands, and Weights is a path.
+	Restart, Stop, Start, Weights     string
+	Unload, DropPageCache, IfPossible bool
+	Times                             int
+	// CommandsInFile is false where the commands came from an Override, and so from the user.
+	CommandsInFile bool
+}
+
+// A Search looks for the highest value of Setting, rate or concurrency, that meets the objectives.
+type Search struct {
+	Setting             string
+	From, To, Precision float64
+	MaxSteps            int
+}
+
+// An Estimate says how much a phase sends.
+type Estimate struct {
+	// These cover the measured requests, and are nil where only a server can tell.
+	Requests, InputTokens, OutputTokens *int64
+	Span                                *time.Duration
+	// These bound all that one pass over the planned rounds can send, with sizing probes and up to
+	// eight Samples, and are nil where nothing bounds it. Text counts a token a byte, and a search
+	// counts its worst case. The rounds are taken as one block, or one each with Idle or Engine.
+	MaxRequests, MaxInputTokens, MaxOutputTokens *int64
+}
