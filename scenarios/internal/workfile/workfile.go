@@ -4,10 +4,8 @@
 package workfile
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
-	"iter"
+	"fmt"
 	"time"
 )
 
@@ -47,6 +45,12 @@ type File struct {
 	LongestInput              int
 	// Skipped counts the file's records that are no part of the rows. Show it to the user.
 	Skipped []Skip
+	// API is the route that a batch file's bodies were written for ("chat", "completions" or
+	// "responses"), and so the one that their Extra fields suit; otherwise empty.
+	API string
+
+	source   source
+	settings settings
 }
 
 // Skip counts the records left out for one reason.
@@ -97,14 +101,32 @@ type Message struct {
 	Extra json.RawMessage
 }
 
-// Open reads the whole file as a stream and checks every row. Errors in the file read "path:line: cause".
-func Open(ctx context.Context, path string, o Options) (*File, error) {
-	return nil, errors.New("reading workload files is not built yet")
+// The limits, which docs/workload-files.md states.
+const (
+	maxRecord = 32 << 20 // bytes in a line, a JSON record or a session
+	maxTokens = 20_000_000
+	maxTurns  = 10_000
+	maxSpan   = 5 * 365 * 24 * time.Hour
+	maxDelay  = 7 * 24 * time.Hour
+)
+
+// lineError is a fault at one place in the file.
+type lineError struct {
+	line int
+	err  error
 }
 
-// All yields the rows: by arrival time if the file is Timed, with ties in file order, and otherwise
-// in file order. It reads the file afresh on each call, may be called concurrently, and the caller may
-// keep what it yields. An error, such as a file that changed since Open, ends the sequence.
-func (f *File) All() iter.Seq2[Row, error] {
-	return func(func(Row, error) bool) {}
+func (e *lineError) Error() string { return fmt.Sprintf("%d: %v", e.line, e.err) }
+func (e *lineError) Unwrap() error { return e.err }
+
+func errAt(line int, format string, args ...any) error {
+	return &lineError{line, fmt.Errorf(format, args...)}
+}
+
+// show quotes a value from the file for a message, cut short.
+func show(b []byte) string {
+	if len(b) > 60 {
+		return fmt.Sprintf("%q...", b[:60])
+	}
+	return fmt.Sprintf("%q", b)
 }

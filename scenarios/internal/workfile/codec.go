@@ -1,0 +1,95 @@
+package workfile
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+// appendRow writes all of a row but its line. ContentSHA256 hashes these bytes, so changing them
+// changes the digest of every plan that uses a file.
+func appendRow(b []byte, r Row) []byte {
+	b = appendUints(b, uint64(r.At), uint64(len(r.Turns)))
+	for i := range r.Turns {
+		t := &r.Turns[i]
+		b = appendUints(b, uint64(t.InputTokens), uint64(t.OutputTokens), uint64(t.Delay), bit(t.Raw), bit(t.Whole), uint64(len(t.Blocks)))
+		b = appendUints(b, t.Blocks...)
+		b = appendUints(b, uint64(len(t.Messages)))
+		for _, m := range t.Messages {
+			b = appendText(appendText(appendText(b, m.Role), m.Content), m.Extra)
+		}
+		b = appendText(appendText(appendText(b, t.Reference), t.Expected), t.Extra)
+	}
+	return b
+}
+
+// appendRecord writes what joining a session needs of a record.
+func appendRecord(b []byte, r *record) []byte {
+	b = appendUints(b, uint64(r.line), uint64(r.at.whole), uint64(r.at.billionths), uint64(r.at.kind), bit(r.delayed))
+	return appendRow(appendText(b, r.skip), Row{Turns: r.turns})
+}
+
+func appendUints(b []byte, ns ...uint64) []byte {
+	for _, n := range ns {
+		b = binary.AppendUvarint(b, n)
+	}
+	return b
+}
+
+func appendText[T ~string | ~[]byte](b []byte, s T) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// decoder reads back what this process wrote, and copies what it returns.
+type decoder struct{ b []byte }
+
+func (d *decoder) uint() uint64 {
+	n, size := binary.Uvarint(d.b)
+	d.b = d.b[size:]
+	return n
+}
+
+func (d *decoder) take() []byte {
+	n := d.uint()
+	b := d.b[:n]
+	d.b = d.b[n:]
+	return b
+}
+
+func (d *decoder) text() string  { return string(d.take()) }
+func (d *decoder) bytes() []byte { return append([]byte(nil), d.take()...) }
+
+func (d *decoder) row() Row {
+	r := Row{At: time.Duration(d.uint())}
+	r.Turns = make([]Turn, d.uint())
+	for i := range r.Turns {
+		t := &r.Turns[i]
+		t.InputTokens, t.OutputTokens, t.Delay = int(d.uint()), int(d.uint()), time.Duration(d.uint())
+		t.Raw, t.Whole = d.uint() == 1, d.uint() == 1
+		if n := d.uint(); n > 0 {
+			t.Blocks = make([]uint64, n)
+			for j := range t.Blocks {
+				t.Blocks[j] = d.uint()
+			}
+		}
+		for range d.uint() {
+			t.Messages = append(t.Messages, Message{d.text(), d.text(), d.bytes()})
+		}
+		t.Reference, t.Expected, t.Extra = d.text(), d.text(), d.bytes()
+	}
+	return r
+}
+
+func (d *decoder) record() record {
+	r := record{line: int(d.uint())}
+	r.at = stamp{decimal{int64(d.uint()), int64(d.uint())}, stampKind(d.uint())}
+	r.delayed, r.skip = d.uint() == 1, d.text()
+	r.turns = d.row().Turns
+	return r
+}

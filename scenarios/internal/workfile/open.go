@@ -1,0 +1,144 @@
+package workfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+)
+
+// Open reads the whole file as a stream and checks every row. Errors in the file read "path:line: cause".
+func Open(ctx context.Context, path string, o Options) (*File, error) {
+	if o.TimeUnit != 0 && unitNames[o.TimeUnit] == "" {
+		return nil, fmt.Errorf("--time-unit is %v; use s, ms, us or ns", o.TimeUnit)
+	}
+	if o.BlockSize < 0 || o.BlockSize > maxTokens {
+		return nil, fmt.Errorf("--block-size is %d; give a number of tokens from 1 to %d", o.BlockSize, maxTokens)
+	}
+	src, err := newSource(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := openAnyLocale(ctx, src, o)
+	if err != nil {
+		return nil, inFile(path, err)
+	}
+	return f, nil
+}
+
+// openAnyLocale reads the file under each locale that could matter to it. The file is ambiguous
+// only if two of them read it without fault and to different rows.
+func openAnyLocale(ctx context.Context, src source, o Options) (*File, error) {
+	var (
+		found   *File
+		failure error
+		doubt   error
+	)
+	locales := []locale{{}}
+	for i := 0; i < len(locales); i++ {
+		sp := &spelling{locale: locales[i]}
+		f, err := openAs(ctx, src, o, sp)
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err != nil:
+			if failure == nil || progress(err) > progress(failure) {
+				failure = err
+			}
+		case found == nil:
+			found, doubt = f, sp.doubt()
+		case found.ContentSHA256 != f.ContentSHA256:
+			return nil, doubt
+		}
+		for _, l := range sp.alternatives() {
+			if !slices.Contains(locales, l) {
+				locales = append(locales, l)
+			}
+		}
+	}
+	if found == nil {
+		return nil, failure
+	}
+	return found, nil
+}
+
+// progress ranks failures: the reading that got furthest is the likeliest to be the one meant.
+func progress(err error) int {
+	if at, ok := errors.AsType[*lineError](err); ok {
+		return at.line
+	}
+	return int(^uint(0) >> 1)
+}
+
+// openAs surveys the file, and tallies it in the same pass under the settings that its first record
+// suggests. Only where the whole file proves those wrong is it read again.
+func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, error) {
+	s, t := newSurvey(o), newTally()
+	var guess settings
+	sum, err := src.scan(ctx, sp, o.IgnoreTimes, func(r *record) error {
+		if err := s.add(r); err != nil {
+			return err
+		}
+		if r.skip != "" {
+			t.skip(r.skip, 1)
+			return nil
+		}
+		if s.records == 1 {
+			guess = s.guess()
+		}
+		if row, err := guess.row(r); err == nil {
+			t.add(row)
+		} else {
+			s.guessFailed = true
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if s.records == 0 {
+		return nil, t.nothingLeft()
+	}
+	set, err := s.settle()
+	if err != nil {
+		return nil, err
+	}
+	set.locale = sp.locale
+	f := &File{Path: src.path, Format: s.format, API: s.api, SHA256: sum, Timed: set.timed, source: src, settings: set}
+	if s.guessFailed || !set.sameRows(guess) {
+		t = newTally()
+		if err := f.replay(ctx, t.skip, func(r Row) error { t.add(r); return nil }); err != nil {
+			return nil, err
+		}
+	}
+	return f, t.fill(f)
+}
+
+// All yields the rows: by arrival time if the file is Timed, with ties in file order, and otherwise
+// in file order. It reads the file afresh on each call, may be called concurrently, and the caller may
+// keep what it yields. An error, such as a file that changed since Open, ends the sequence.
+func (f *File) All() iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		stopped := errors.New("stopped")
+		err := f.source.unchanged(f.SHA256)
+		if err == nil {
+			err = f.replay(context.Background(), func(string, int) {}, func(r Row) error {
+				if !yield(r, nil) {
+					return stopped
+				}
+				return nil
+			})
+		}
+		if err != nil && !errors.Is(err, stopped) {
+			yield(Row{}, inFile(f.Path, err))
+		}
+	}
+}
+
+func inFile(path string, err error) error {
+	if _, ok := errors.AsType[*lineError](err); ok {
+		return fmt.Errorf("%s:%w", path, err)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}

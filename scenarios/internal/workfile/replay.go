@@ -1,0 +1,203 @@
+package workfile
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"time"
+)
+
+// replay emits the file's rows in their final order, and reports to skip the records left out.
+func (f *File) replay(ctx context.Context, skip func(reason string, n int), emit func(Row) error) error {
+	set := f.settings
+	scan := func(each func(*record) error) error {
+		sum, err := f.source.scan(ctx, &spelling{locale: set.locale}, set.ignoreTimes, func(r *record) error {
+			if r.skip != "" && (!set.sessions || r.session == "") {
+				skip(r.skip, 1)
+				return nil
+			}
+			return each(r)
+		})
+		if err == nil && sum != f.SHA256 {
+			return errChanged
+		}
+		return err
+	}
+	rows := func(each func(Row) error) error {
+		return scan(func(r *record) error {
+			row, err := set.row(r)
+			if err != nil {
+				return err
+			}
+			return each(row)
+		})
+	}
+	if !set.unsorted && !set.sessions {
+		return rows(emit)
+	}
+
+	var (
+		byTime sorter
+		buf    []byte
+		seq    uint64
+		err    error
+	)
+	defer byTime.close()
+	add := func(row Row, seq uint64) error {
+		buf = appendRow(binary.AppendUvarint(buf[:0], uint64(row.Line)), row)
+		return byTime.add(sortKey{uint64(row.At), seq}, buf)
+	}
+	if set.sessions {
+		err = set.joinSessions(ctx, scan, skip, add)
+	} else {
+		err = rows(func(row Row) error { seq++; return add(row, seq) })
+	}
+	if err != nil {
+		return err
+	}
+	origin := time.Duration(-1) // The first arrival may have gone with a skipped session.
+	return byTime.each(ctx, func(_ sortKey, b []byte) error {
+		d := decoder{b}
+		line := int(d.uint())
+		row := d.row()
+		if origin < 0 {
+			origin = row.At
+		}
+		row.Line, row.At = line, row.At-origin
+		return emit(row)
+	})
+}
+
+// row makes a row of a record that stands alone.
+func (s *settings) row(r *record) (Row, error) {
+	row := Row{Line: r.line, Turns: r.turns}
+	if s.timed {
+		var ok bool
+		if row.At, ok = between(s.origin, r.at.decimal, s.unit); !ok {
+			return row, errChanged
+		}
+	}
+	row.Turns[0].Delay, row.Turns[0].Whole = 0, false
+	return row, s.sizeBlocks(r)
+}
+
+// sizeBlocks makes each turn's length and its ids agree.
+func (s *settings) sizeBlocks(r *record) error {
+	for i := range r.turns {
+		t := &r.turns[i]
+		switch {
+		case t.Blocks == nil:
+		case t.InputTokens == 0 && s.blockSize == 0:
+			return errors.New("the block size is not yet known")
+		case t.InputTokens == 0 && len(t.Blocks) > maxTokens/s.blockSize:
+			return errAt(r.line, "the hash_ids stand for more than the limit of %d tokens", maxTokens)
+		case t.InputTokens == 0:
+			t.InputTokens = len(t.Blocks) * s.blockSize
+		case s.blockSize != 0:
+			t.Blocks = t.Blocks[:min(len(t.Blocks), (t.InputTokens+s.blockSize-1)/s.blockSize)]
+		}
+	}
+	return nil
+}
+
+// joinSessions sorts the records by session, since one's turns may lie anywhere in the file, and
+// emits each session as a row, with the place of its first record.
+func (s *settings) joinSessions(ctx context.Context, scan func(func(*record) error) error, skip func(string, int), emit func(Row, uint64) error) error {
+	var (
+		bySession sorter
+		buf       []byte
+		seq       uint64
+	)
+	defer bySession.close()
+	err := scan(func(r *record) error {
+		seq++
+		if r.session == "" {
+			row, err := s.row(r)
+			if err != nil {
+				return err
+			}
+			return emit(row, seq)
+		}
+		if err := s.sizeBlocks(r); err != nil {
+			return err
+		}
+		id := sha256.Sum256([]byte(r.session))
+		buf = appendRecord(buf[:0], r)
+		return bySession.add(sortKey{binary.BigEndian.Uint64(id[:]), binary.BigEndian.Uint64(id[8:]), seq}, buf)
+	})
+	if err != nil {
+		return err
+	}
+	var open session
+	err = bySession.each(ctx, func(key sortKey, b []byte) error {
+		if open.records == 0 || key[0] != open.key[0] || key[1] != open.key[1] {
+			if err := open.end(s, skip, emit); err != nil {
+				return err
+			}
+			open = session{key: key}
+		}
+		d := decoder{b}
+		return open.add(s, d.record(), len(b))
+	})
+	if err != nil {
+		return err
+	}
+	return open.end(s, skip, emit)
+}
+
+// session is a row being joined from its records.
+type session struct {
+	key           sortKey
+	first         record
+	last          stamp
+	records, size int
+	skip          string
+}
+
+func (se *session) add(s *settings, r record, size int) error {
+	se.records++
+	se.size += size
+	switch {
+	case se.skip != "":
+	case r.skip != "":
+		// Later turns build on this one, so the whole session goes.
+		se.skip = "in a session with " + r.skip
+	case se.records == 1:
+		se.first = r
+	case len(se.first.turns)+len(r.turns) > maxTurns || se.size > maxRecord:
+		return errAt(r.line, "the session has more than the limit of %d turns or %d MiB", maxTurns, maxRecord>>20)
+	default:
+		if !r.delayed && r.at.kind != noTime && se.last.kind != noTime {
+			var ok bool
+			if r.turns[0].Delay, ok = between(se.last.decimal, r.at.decimal, s.unit); !ok {
+				return &lineError{r.line, errBackwards}
+			}
+		}
+		se.first.turns = append(se.first.turns, r.turns...)
+	}
+	se.last = r.at
+	return nil
+}
+
+func (se *session) end(s *settings, skip func(string, int), emit func(Row, uint64) error) error {
+	r := &se.first
+	switch {
+	case se.records == 0:
+		return nil
+	case se.skip != "":
+		skip(se.skip, se.records)
+		return nil
+	case s.timed && r.at.kind == noTime:
+		return errUntimed(r.line)
+	}
+	r.turns = foldSystem(r.turns)
+	if err := checkFirstDelay(r.line, &r.turns[0], s.ignoreTimes); err != nil {
+		return err
+	}
+	row, err := s.row(r)
+	if err != nil {
+		return err
+	}
+	return emit(row, se.key[2])
+}

@@ -1,0 +1,188 @@
+package workfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// settings are what it takes the whole file to know about any one row.
+type settings struct {
+	locale
+	ignoreTimes bool
+	timed       bool
+	unit        time.Duration
+	origin      decimal // the first arrival
+	blockSize   int
+	unsorted    bool
+	sessions    bool // records with one session id are the turns of one row
+}
+
+// sameRows reports whether s gives the rows that a guess, which knew neither order nor sessions, gave.
+func (s settings) sameRows(guess settings) bool {
+	return !s.unsorted && !s.sessions && s.timed == guess.timed &&
+		(!s.timed || s.unit == guess.unit && s.origin == guess.origin) &&
+		(guess.blockSize == 0 || guess.blockSize == s.blockSize)
+}
+
+// survey gathers, in constant memory, the evidence that settles a file's settings.
+type survey struct {
+	Options
+	format, api string
+	records     int64
+	guessFailed bool
+
+	kind                stampKind
+	firstTimed          int // line
+	earliest, latest    decimal
+	earlyLine, lateLine int
+	stated              time.Duration // by the format or a field's name
+	fractions           bool
+	dialect             bool // AIPerf's or AISim's, whose times are milliseconds
+	unsorted, sessions  bool
+	untimed             int // the first line with no time and no session to follow
+	blocks              blockEvidence
+}
+
+func newSurvey(o Options) *survey { return &survey{Options: o, blocks: newBlockEvidence()} }
+
+func (s *survey) add(r *record) error {
+	if r.skip != "" {
+		return nil
+	}
+	if s.records++; s.records == 1 {
+		s.format, s.api = r.format, r.api
+	}
+	if r.api != s.api && r.api != "" && s.api != "" {
+		return errAt(r.line, "a %s request in a file of %s requests; give each route a file of its own", r.api, s.api)
+	}
+	if len(r.turns) > maxTurns {
+		return errAt(r.line, "the session has more than the limit of %d turns", maxTurns)
+	}
+	for i := range r.turns {
+		s.blocks.add(r.line, &r.turns[i])
+	}
+	first := &r.turns[0]
+	if r.session == "" {
+		if err := checkFirstDelay(r.line, first, s.IgnoreTimes); err != nil {
+			return err
+		}
+	} else if r.delayed || r.at.kind == noTime || first.Messages != nil && !first.Whole {
+		s.sessions = true
+	}
+	s.dialect = s.dialect || r.delayed || r.format == "aiperf"
+	if r.at.kind != noTime {
+		return s.addTime(r)
+	}
+	if r.session == "" && s.untimed == 0 {
+		s.untimed = r.line
+	}
+	return nil
+}
+
+func checkFirstDelay(line int, first *Turn, ignoreTimes bool) error {
+	if first.Delay == 0 || ignoreTimes {
+		return nil
+	}
+	return errAt(line, "a delay with no earlier turn to follow; give a timestamp instead, or the session_id of the turn before, or use --dataset to ignore it")
+}
+
+func (s *survey) addTime(r *record) error {
+	at := r.at.decimal
+	switch {
+	case s.kind == noTime:
+		s.kind, s.stated, s.firstTimed = r.at.kind, r.unit, r.line
+		s.earliest, s.latest, s.earlyLine, s.lateLine = at, at, r.line, r.line
+	case s.kind != r.at.kind:
+		return errAt(r.line, "the time is %v, but on line %d it is %v; write them all one way", r.at.kind, s.firstTimed, s.kind)
+	case s.stated != r.unit && s.kind == bareNumber:
+		return errAt(r.line, "the time is under another name than on line %d, so its unit may differ; write them all one way", s.firstTimed)
+	case !at.less(s.latest):
+		s.latest, s.lateLine = at, r.line
+	default:
+		s.unsorted = true
+		if at.less(s.earliest) {
+			s.earliest, s.earlyLine = at, r.line
+		}
+	}
+	s.fractions = s.fractions || at.billionths != 0
+	return nil
+}
+
+// guess returns the settings that the first record suggests.
+func (s *survey) guess() settings {
+	g := settings{ignoreTimes: s.IgnoreTimes, timed: s.kind != noTime && !s.IgnoreTimes, origin: s.earliest, blockSize: s.BlockSize}
+	if g.unit = time.Second; s.kind == bareNumber {
+		g.unit = cmp.Or(s.stated, s.TimeUnit, epochUnit(s.earliest), time.Millisecond)
+	}
+	if s.format == "qwen" {
+		g.blockSize = qwenBlock
+	}
+	return g
+}
+
+func (s *survey) settle() (set settings, err error) {
+	set = s.guess()
+	set.sessions, set.unsorted = s.sessions, s.unsorted && set.timed
+	if set.timed && s.untimed != 0 {
+		return set, errUntimed(s.untimed)
+	}
+	if set.blockSize, err = s.blocks.settle(s.BlockSize, s.format == "qwen"); err != nil {
+		return set, err
+	}
+	if s.kind == noTime || !set.timed && !set.sessions {
+		return set, nil
+	}
+	if set.unit, err = s.timeUnit(set.blockSize); err != nil {
+		return set, err
+	}
+	span, ok := between(s.earliest, s.latest, set.unit)
+	switch {
+	case !ok:
+		return set, errAt(s.lateLine, "the time is more than the limit of 5 years after that on line %d; correct the row, or --time-unit", s.earlyLine)
+	case s.kind == timeOfDay && s.unsorted && span > 12*time.Hour:
+		return set, errAt(s.earlyLine, "the times of day may cross midnight; add the date to them")
+	}
+	return set, nil
+}
+
+func errUntimed(line int) error {
+	return errAt(line, "the row has no time, though others have; give it one, or use --dataset to ignore times")
+}
+
+// timeUnit takes what the file states, then the flag, then what the file's dialect implies.
+func (s *survey) timeUnit(blockSize int) (time.Duration, error) {
+	switch {
+	case s.kind != bareNumber && s.TimeUnit != 0:
+		return 0, errors.New("--time-unit is for times written as bare numbers, and these are dates or clock times; leave it out")
+	case s.kind != bareNumber:
+		return time.Second, nil
+	case s.stated != 0 && s.TimeUnit != 0 && s.stated != s.TimeUnit:
+		return 0, fmt.Errorf("--time-unit is %s, but this file's format or header puts its times in %s; leave it out", unitNames[s.TimeUnit], unitNames[s.stated])
+	case s.stated != 0 || s.TimeUnit != 0:
+		return cmp.Or(s.stated, s.TimeUnit), nil
+	case s.earliest == s.latest:
+		return time.Millisecond, nil // Any unit gives the same rows.
+	}
+	epoch := epochUnit(s.earliest)
+	milliseconds := s.dialect || blockSize == 512 && !s.fractions
+	switch {
+	case milliseconds && (epoch == 0 || epoch == time.Millisecond):
+		return time.Millisecond, nil
+	case !milliseconds && epoch != 0:
+		return epoch, nil
+	}
+	span := float64(s.latest.whole-s.earliest.whole) + float64(s.latest.billionths-s.earliest.billionths)/billion
+	return 0, fmt.Errorf("the file does not state the unit of its times, which span %.10g; give --time-unit s, ms, us or ns", span)
+}
+
+// epochUnit returns the unit in which a number is a Unix time from 2017 to 2039, or 0.
+func epochUnit(d decimal) time.Duration {
+	for unit := range unitNames {
+		if seconds := d.whole / int64(time.Second/unit); seconds >= 1.5e9 && seconds < 2.2e9 {
+			return unit
+		}
+	}
+	return 0
+}

@@ -1,0 +1,227 @@
+package workfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+)
+
+// table is the layout of a delimited file.
+type table struct {
+	sep     byte // 0 for a single column
+	line    int  // of the header
+	header  [][]byte
+	columns []column // those in use
+	lengths bool     // it has no text
+}
+
+type column struct {
+	index int
+	name  *alias
+}
+
+// findTable looks for a header among the first lines, and returns nil if there is none. A lone
+// word such as "question" could be a prompt, so it counts only on the first line or in a file named as a table.
+func findTable(top [][]byte, named bool) (*table, error) {
+	seps, first := []byte(",;\t|"), true
+	var partial error
+	for i, line := range top {
+		if s := bytes.Trim(line, `" `); len(s) == 5 && bytes.EqualFold(s[:4], []byte("sep=")) {
+			seps, named = []byte{s[4]}, true
+			continue
+		}
+		header, sep, known := bestSplit(line, seps)
+		spaced := bytes.Contains(line, []byte{sep, ' '})
+		if known > 1 || known == 1 && (named || first && !spaced) {
+			t, err := newTable(header, sep, i+1)
+			if err == nil {
+				return t, checkTitle(top[:i], t)
+			}
+			if partial == nil && (known > 1 || named && len(header) > 1 || errors.Is(err, errResults)) {
+				partial = &lineError{i + 1, err}
+			}
+			if errors.Is(err, errResults) {
+				break
+			}
+		}
+		first = first && isDecoration(line)
+	}
+	return nil, partial
+}
+
+// bestSplit picks the separator under which the line has the most known names.
+func bestSplit(line, seps []byte) (header [][]byte, sep byte, known int) {
+	for _, s := range seps {
+		cells := splitLine(line, s)
+		n := countFunc(cells, func(c []byte) bool { return lookup(c) != nil })
+		if n > known || n == known && len(cells) > len(header) {
+			header, sep, known = cells, s, n
+		}
+	}
+	if len(header) == 1 {
+		sep = 0
+	}
+	return header, sep, known
+}
+
+// checkTitle refuses data above the header, which would be lost as a title.
+func checkTitle(above [][]byte, t *table) error {
+	for i, line := range above {
+		if cells := splitLine(line, t.sep); len(cells) == len(t.header) && countFunc(cells, isFigure) >= 2 && !isDecoration(line) {
+			return errAt(i+1, "a row of data above the header on line %d; move the header to the top", t.line)
+		}
+	}
+	return nil
+}
+
+func newTable(header [][]byte, sep byte, line int) (*table, error) {
+	t := &table{sep: sep, line: line, header: header}
+	var v values
+	for i, name := range header {
+		if a := lookup(name); a != nil {
+			if err := v.set(cell{b: []byte{byte(i), byte(i >> 8)}, name: a}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for i, name := range header {
+		if a := lookup(name); a != nil && v.cell[a.field].name == a {
+			t.columns = append(t.columns, column{i, a})
+		}
+	}
+	t.lengths = !v.hasText() && !v.has(fBody)
+	switch {
+	case v.has(fResult):
+		return nil, errResults
+	case t.lengths && !v.hasAny(fInputTokens, fBlocks):
+		return nil, errors.New("no column gives the input; " + wantColumns)
+	case t.lengths && !v.has(fOutputTokens):
+		return nil, errors.New("no column gives the output length; " + wantColumns)
+	}
+	return t, nil
+}
+
+func (t *table) read(in *lines, b *builder) error {
+	for i := range t.header {
+		t.header[i] = bytes.Clone(t.header[i])
+	}
+	if err := in.skip(t.line); err != nil {
+		return err
+	}
+	b.table, b.pointMayGroup = true, t.sep != ','
+	s := splitter{sep: t.sep, more: in.next}
+	var v values
+	for first := true; ; {
+		text, err := in.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		line := in.n
+		if isFence(text) || t.lengths && isDecoration(text) {
+			continue
+		}
+		cells, err := s.split(text)
+		if err != nil {
+			return &lineError{line, err}
+		}
+		switch {
+		case !slices.ContainsFunc(cells, func(c []byte) bool { return len(c) > 0 }), t.repeatsHeader(cells):
+		case first && t.takeUnits(cells):
+		case t.lengths && isTotal(cells):
+			err = b.emit(&record{line: line, skip: "a row of totals"})
+		default:
+			first = false
+			if err = t.fill(&v, cells); err != nil {
+				return &lineError{line, err}
+			}
+			err = b.add(line, &v, delimited)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// repeatsHeader reports the header of a second file joined to the first.
+func (t *table) repeatsHeader(cells [][]byte) bool {
+	return t.sep != 0 && slices.EqualFunc(cells, t.header, func(c, h []byte) bool {
+		return bytes.Equal(bytes.TrimPrefix(c, []byte(bom)), h)
+	})
+}
+
+// takeUnits reports a row of units under the header, and keeps the unit of time that it states.
+func (t *table) takeUnits(cells [][]byte) bool {
+	counts := 0
+	for _, c := range t.columns {
+		if f := c.name.field; (f == fInputTokens || f == fOutputTokens) && c.index < len(cells) {
+			if !slices.Contains([]string{"tokens", "token", "count", "int"}, fold(string(cells[c.index]))) {
+				return false
+			}
+			counts++
+		}
+	}
+	if counts == 0 {
+		return false
+	}
+	for i, c := range t.columns {
+		if f := c.name.field; (f == fTime || f == fDelay) && c.index < len(cells) {
+			if unit := unitWords[fold(string(cells[c.index]))]; unit != 0 {
+				stated := *c.name
+				stated.unit = unit
+				t.columns[i].name = &stated
+			}
+		}
+	}
+	return true
+}
+
+func isTotal(cells [][]byte) bool {
+	label := cells[0]
+	return len(label) > 0 && label[0] > '9' && len(label) < 16 &&
+		slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, fold(string(label)))
+}
+
+// fill checks that a row fits the header, since a lost or stray separator shifts its values.
+func (t *table) fill(v *values, cells [][]byte) error {
+	width := len(t.header)
+	for width > 1 && len(t.header[width-1]) == 0 {
+		width--
+	}
+	for i := len(t.header); i < len(cells); i++ {
+		if len(cells[i]) > 0 {
+			return errors.New("the row has more cells than the header; put quotes around a value that holds the separator")
+		}
+	}
+	if t.lengths && len(cells) < width {
+		return errors.New("the row has fewer cells than the header; complete or remove it")
+	}
+	for _, c := range t.columns {
+		f := c.name.field
+		v.cell[f] = cell{}
+		var b []byte
+		if c.index < len(cells) {
+			b = cells[c.index]
+		}
+		switch {
+		case len(b) > 0:
+			v.cell[f] = cell{b, c.name, nestsInTable(f) && (b[0] == '[' || b[0] == '{')}
+		case t.lengths && (f == fInputTokens || f == fOutputTokens):
+			return errors.New(strings.TrimSpace(string(t.header[c.index])) + " is empty; fill it in, or remove the row")
+		case f == fPrompt || f == fInstruction || f == fInput:
+			v.cell[f] = cell{name: c.name}
+		}
+	}
+	return nil
+}
+
+func nestsInTable(f field) bool {
+	switch f {
+	case fBlocks, fMessages, fConversation, fTurns, fBody, fExtra:
+		return true
+	}
+	return false
+}
