@@ -12,7 +12,8 @@ import (
 )
 
 // authenticate says which trusted signer made c. It does not look at the files.
-func (r *rules) authenticate(c *claim) (Signature, error) {
+func (r *rules) authenticate(c *claim) (_ Signature, err error) {
+	defer survive(&err)
 	if c.bundle.GetVerificationMaterial().GetPublicKey() == nil {
 		return r.authenticateIdentity(c)
 	}

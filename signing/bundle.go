@@ -55,13 +55,16 @@ func (f *folder) readBundle(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxBundleBytes+1))
 }
 
+// survive turns a panic into an error. Bundles and log answers come from
+// strangers, and the parsers beneath assume fields that they may lack.
+func survive(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("malformed Sigstore data: %v", p)
+	}
+}
+
 func parseClaim(data []byte) (c *claim, err error) {
-	// The bundle is a stranger's, and the log-entry parsers beneath assume fields that it may lack.
-	defer func() {
-		if p := recover(); p != nil {
-			c, err = nil, fmt.Errorf("malformed bundle: %v", p)
-		}
-	}()
+	defer survive(&err)
 	if len(data) > maxBundleBytes {
 		return nil, fmt.Errorf("it is larger than %d MiB", maxBundleBytes>>20)
 	}

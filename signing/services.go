@@ -12,6 +12,7 @@ import (
 
 	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
 	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
+	"github.com/sigstore/sigstore-go/pkg/bundle"
 	"github.com/sigstore/sigstore-go/pkg/sign"
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 )
@@ -133,16 +134,17 @@ func addTimestamp(ctx context.Context, b *protobundle.Bundle, authorityURL strin
 }
 
 func addLogEntry(ctx context.Context, b *protobundle.Bundle, verifierPEM []byte, opts Options) (err error) {
-	// Rekor's client assumes the fields of an answer, and a wrong URL can give any answer.
-	defer func() {
-		if p := recover(); p != nil {
-			err = errors.New("its answer is not a log entry")
-		}
-	}()
+	defer survive(&err)
 	log := sign.NewRekor(&sign.RekorOptions{
 		BaseURL: strings.TrimRight(opts.RekorURL, "/"), Version: uint32(opts.RekorVersion), Retries: 2,
 	})
-	return log.GetTransparencyLogEntry(ctx, verifierPEM, b)
+	if err := log.GetTransparencyLogEntry(ctx, verifierPEM, b); err != nil {
+		return err
+	}
+	if _, err := bundle.NewBundle(b); err != nil {
+		return fmt.Errorf("its answer is not a log entry: %w", err)
+	}
+	return nil
 }
 
 func serviceError(service, rawURL, message string) error {

@@ -94,9 +94,6 @@ func (f *folder) addBundle(ctx context.Context, files fileSet, predicateType str
 	if err != nil {
 		return "", err
 	}
-	if _, err := parseClaim(data); err != nil {
-		return "", fmt.Errorf("the services' answers do not make a valid bundle: %s", printable(err.Error()))
-	}
 	stem := "keyless"
 	if key := signer.PublicKey(); key != nil {
 		stem = key.hexSum()[:16]

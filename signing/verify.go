@@ -87,7 +87,7 @@ type tally struct {
 func (t *tally) count(name string, data []byte) {
 	c, err := parseClaim(data)
 	if err != nil {
-		t.ignored = append(t.ignored, Ignored{name, "it is damaged: " + printable(err.Error())})
+		t.ignored = append(t.ignored, Ignored{name, "it is damaged, or of another kind: " + printable(err.Error())})
 		return
 	}
 	s, err := t.authenticate(c)

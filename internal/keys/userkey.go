@@ -142,9 +142,11 @@ func userPublicKey(ctx context.Context) (*signing.PublicKey, error) {
 	return signer.PublicKey(), nil
 }
 
+// ciVariables has more than CI, which Jenkins, Azure Pipelines and TeamCity may not set.
+var ciVariables = []string{"CI", "GITHUB_ACTIONS", "GITLAB_CI", "JENKINS_URL", "TF_BUILD", "TEAMCITY_VERSION"}
+
 func underCI() bool {
-	// Jenkins, Azure Pipelines and TeamCity may not set CI.
-	for _, name := range []string{"CI", "GITHUB_ACTIONS", "GITLAB_CI", "JENKINS_URL", "TF_BUILD", "TEAMCITY_VERSION"} {
+	for _, name := range ciVariables {
 		if value := strings.ToLower(os.Getenv(name)); value != "" && value != "false" && value != "0" {
 			return true
 		}
