@@ -1,0 +1,182 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
+)
+
+func phaseSection(p *report.Phase, marks *legend) []block {
+	title := "Phase " + p.Name
+	if p.Plan.Skipped != "" {
+		return section(title, paragraph("Skipped: "+p.Plan.Skipped))
+	}
+	return section(title, phaseBlocks(p, marks, false)...)
+}
+
+// phaseBlocks lays a phase out in full. Folded says that text will not show it.
+func phaseBlocks(p *report.Phase, marks *legend, folded bool) []block {
+	if p.Requests.OK == 0 {
+		return []block{phaseFacts(p), startTable(p)}
+	}
+	blocks := []block{phaseFacts(p), latencyTable(p, marks), groupTable(p, marks)}
+	blocks = append(blocks, startTable(p), pageCacheNote(p))
+	if len(p.Rounds) < 2 || folded {
+		return blocks
+	}
+	if p.Plan.Load.Varying {
+		return append(blocks, roundTable(p, marks))
+	}
+	var own legend // Text leaves the fold out, and so must not explain its marks.
+	return append(blocks, fold{summary: "Rounds", blocks: []block{roundTable(p, &own), own.note()}, pageOnly: true})
+}
+
+func phaseFacts(p *report.Phase) pairs {
+	var list pairs
+	list.add("Requests", requestCounts(p.Requests))
+	for _, f := range p.Failures {
+		list.add("", failure(f))
+	}
+	if p.Requests.Sent == 0 {
+		return list
+	}
+	list.add("Load", achievedLoad(p))
+	list.add("Server", phrase("%s", p.Plan.Server, serverLoad))
+	if p.Requests.OK > 0 {
+		list.add("Throughput", throughput(p.Throughput))
+		list.add("Tokens", tokenCounts(p))
+		list.add("Cache", cacheVerdict(p.Cache))
+	}
+	list.add("Goodput", goodput(p))
+	return list
+}
+
+func requestCounts(c report.Counts) string {
+	if c.OK == c.Planned && c.OK > 0 {
+		return count(c.OK) + " ok, none failed" + noText(c)
+	}
+	early := c.Cancelled - c.CancelledByPlan
+	return join(", ", fmt.Sprintf("%s ok of %s", count(c.OK), count(c.Planned))+noText(c),
+		when(c.Failed > 0, count(c.Failed)+" failed"),
+		when(c.CancelledByPlan > 0, count(c.CancelledByPlan)+" cancelled on purpose"),
+		when(early > 0, count(early)+" cut off"),
+		when(c.Unsent > 0, count(c.Unsent)+" never sent"))
+}
+
+func noText(c report.Counts) string {
+	return when(c.NoText > 0, " ("+count(c.NoText)+" with no text, and so no TTFT)")
+}
+
+// longestMessage is how much of a server's message is shown. The records hold the rest.
+const longestMessage = 200
+
+func failure(f report.Failure) string {
+	return join(": ", count(f.Count)+" "+string(f.Cause), shorten(f.Message, longestMessage))
+}
+
+func shorten(s string, most int) string {
+	if runes := []rune(s); len(runes) > most {
+		return string(runes[:most]) + "..."
+	}
+	return s
+}
+
+// askedLoad describes a load as planned.
+func askedLoad(l record.Load) string {
+	if !l.Scheduled() {
+		return when(l.Varying, "up to ") + plural(l.Concurrency, "user") + when(l.Thinking, " with think time")
+	}
+	return join(", ", join(" ", when(l.Rate > 0, when(l.Varying, "a mean of ")+setting(l.Rate)+"/s"), string(l.Arrival)),
+		when(l.Concurrency > 0, "at most "+count(l.Concurrency)+" at once"))
+}
+
+func achievedLoad(p *report.Phase) string {
+	inFlight := join(" ", phrase("%s in flight", p.Concurrency.Mean, number), "(peak "+count(p.Concurrency.Peak)+")")
+	if p.Concurrency.Mean == nil {
+		inFlight = "at most " + count(p.Concurrency.Peak) + " in flight"
+	}
+	scheduled := p.Plan.Load.Scheduled()
+	return join("; ",
+		"asked "+askedLoad(p.Plan.Load)+when(scheduled, phrase(" (%s/s as drawn)", p.Rate.Planned, number)),
+		"achieved "+join(", ", when(scheduled, phrase("%s/s", p.Rate.Achieved, number)), inFlight),
+		when(p.Plan.Load.NewConnections, "a new connection for each request"),
+		when(p.Plan.IdleUS > 0, "each round after "+span(p.Plan.IdleUS)+" idle"),
+		when(p.Throttled, "THROTTLED by a limit"))
+}
+
+func serverLoad(s report.ServerLoad) string {
+	return number(s.Running) + " running and " + number(s.Waiting) + " waiting, by its own count"
+}
+
+func throughput(t report.Throughput) string {
+	return cmp.Or(join(", ",
+		phrase("%s requests/s", t.Requests, number),
+		phrase("%s output tokens/s", t.OutputTokens, number),
+		phrase("%s input tokens/s", t.InputTokens, number)), "unknown")
+}
+
+// perRequest returns the mean of a sum over the requests that succeeded.
+func perRequest(sum *int64, c report.Counts) *float64 {
+	if sum == nil || c.OK == 0 {
+		return nil
+	}
+	return new(float64(*sum) / float64(c.OK))
+}
+
+// tokens writes a mean count, without a fraction if it has none.
+func tokens(v float64) string {
+	if v == float64(int64(v)) {
+		return count(int64(v))
+	}
+	return number(v)
+}
+
+func tokenCounts(p *report.Phase) string {
+	t := p.Tokens
+	in := cmp.Or(phrase("%s in", perRequest(t.Input, p.Requests), tokens), "unknown in")
+	out := cmp.Or(phrase("%s out", perRequest(t.Output, p.Requests), tokens), "unknown out")
+	return join("; ",
+		in+phrase(" (%s cached)", perRequest(t.Cached, p.Requests), tokens)+", "+out+" per request",
+		when(t.Hidden > 0, phrase("%s of those out were reasoning that was never streamed", perRequest(&t.Hidden, p.Requests), tokens)),
+		when(t.OutputFromChunks > 0, "output counted in chunks for "+plural(t.OutputFromChunks, "request")))
+}
+
+// verdictWord shouts the one verdict that spoils a phase.
+func verdictWord(v report.Verdict) string {
+	if v == report.Refuted {
+		return strings.ToUpper(string(v))
+	}
+	return string(v)
+}
+
+func cacheVerdict(c report.Cache) string {
+	return join(": ", join(", ", string(c.Intent), verdictWord(c.Verdict)), c.Reason)
+}
+
+func objectives(o *record.Objectives) string {
+	if o == nil {
+		return ""
+	}
+	return percent(o.Share) + " within " + join(", ",
+		when(o.TTFTUS > 0, "TTFT "+span(o.TTFTUS)), when(o.ITLUS > 0, "ITL "+span(o.ITLUS)), when(o.E2EUS > 0, "E2E "+span(o.E2EUS)))
+}
+
+func outcome(met bool) string {
+	if met {
+		return "met"
+	}
+	return "MISSED"
+}
+
+func goodput(p *report.Phase) string {
+	g := p.Goodput
+	if g == nil {
+		return ""
+	}
+	return join(", ", fmt.Sprintf("%s good of %s%s", count(g.Good), count(g.Judged), phrase(" (%s)", g.Share, percent)),
+		phrase("%s/s", g.PerSecond, number)) +
+		"; " + join(" the objective of ", outcome(g.Met), objectives(p.Plan.Objectives))
+}
