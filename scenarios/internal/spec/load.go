@@ -1,20 +1,240 @@
 package spec
 
-import "errors"
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+)
 
-// An Override sets one key from outside the file.
-type Override struct {
-	// Key is a dotted path: a top-level key (seed, limits.total_cost), a key of every phase
-	// (requests, arrival.concurrency, workload.input_tokens, cache.state), or phases.NAME.KEY.
-	Key string
-	// Value is YAML, except for paths and commands, which are taken as they are. A sweepable setting
-	// also takes "1,2,4", workload.window takes "FROM..TO", and objectives and price take "k=v,k=v".
-	Value string
-	// Source names the override in errors, such as "--concurrency".
-	Source string
+// Load reads a scenario file, a shipped scenario, or with "" a single phase of defaults, and applies
+// the overrides. Every error is an *Error.
+func Load(nameOrPath string, overrides []Override) (*Scenario, error) {
+	src, err := open(nameOrPath)
+	if err != nil {
+		return nil, err
+	}
+	return src.load(overrides)
 }
 
-// Load reads a scenario file, a shipped scenario, or with "" a single phase of defaults.
-func Load(nameOrPath string, overrides []Override) (*Scenario, error) {
-	return nil, errors.New("reading scenarios is not built yet")
+func (src source) load(overrides []Override) (*Scenario, error) {
+	f, err := src.read()
+	if err != nil {
+		return nil, err
+	}
+	// The file is settled alone first. That names its phases, and shows which of its settings only
+	// an override has put out of use.
+	alone, err := f.drafts(nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := decodeOverrides(overrides, alone)
+	if err != nil {
+		return nil, err
+	}
+	drafts, err := f.drafts(changes, alone)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkMisfits(drafts, alone); err != nil {
+		return nil, err
+	}
+	s, err := f.scenario(changes)
+	if err != nil {
+		return nil, err
+	}
+	s.Name, s.Path = cmp.Or(s.Name, src.name), src.path
+	s.Phases, err = finishAll(drafts, filepath.Dir(src.path))
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// A file is a scenario's decoded layers.
+type file struct {
+	top, defaults settings
+	phases        []settings
+}
+
+func (src source) read() (*file, error) {
+	at := origin{source: src.label, line: 1, layer: inDefaults}
+	root, err := parse(src.text, at)
+	if err != nil {
+		return nil, err
+	}
+	const start = "a scenario is a list under phases, as in: phases: [{requests: 100}]"
+	if root.kind != mapping {
+		return nil, at.errorf(start+". A file of prompts or requests goes to --dataset or --trace", "this is not a scenario")
+	}
+	f, top := &file{}, &node{kind: mapping}
+	for _, e := range root.entries {
+		switch e.key {
+		case "defaults":
+			err = f.readDefaults(e, at)
+		case "phases":
+			err = f.readPhases(e, at)
+		default:
+			top.entries = append(top.entries, e)
+			f.top, err = decode(top, scenarioType, at)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if f.phases == nil {
+		return nil, at.errorf(start, "the scenario has no phases")
+	}
+	return f, nil
+}
+
+func (f *file) readDefaults(e entry, at origin) (err error) {
+	if at.line = e.line; e.value.kind != mapping {
+		return at.errorf("indent under it the keys that every phase should have", "defaults must be a mapping of keys")
+	}
+	if f.defaults, err = decode(e.value, phaseType, at); err == nil && f.defaults.has("name") {
+		return f.defaults.at("name").errorf("name each phase where it is listed", "phases cannot share a name")
+	}
+	return err
+}
+
+func (f *file) readPhases(e entry, at origin) error {
+	if at.line = e.line; e.value.kind != list {
+		return at.errorf("start each phase with a dash, as in: - name: cold", "phases must be a list")
+	}
+	if err := checkLength(e.value, "phases", at); err != nil {
+		return err
+	}
+	for i, item := range e.value.items {
+		phase, err := decode(item, phaseType, origin{source: at.source, layer: inPhase, index: i})
+		if err != nil {
+			return err
+		}
+		f.phases = append(f.phases, phase)
+	}
+	return nil
+}
+
+// decodeOverrides returns the changes in the order in which they apply.
+func decodeOverrides(overrides []Override, drafts []*draft) ([]change, error) {
+	names, err := phaseNames(drafts)
+	if err != nil {
+		return nil, err
+	}
+	changes := make([]change, len(overrides))
+	for i, o := range overrides {
+		if changes[i], err = o.decode(i, names); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b change) int { return a.phase - b.phase })
+	return changes, nil
+}
+
+// drafts merges and settles the layers of each phase. alone is what it gave with no changes.
+func (f *file) drafts(changes []change, alone []*draft) ([]*draft, error) {
+	drafts := make([]*draft, len(f.phases))
+	for i, phase := range f.phases {
+		layers := []settings{f.defaults, phase}
+		for _, c := range changes {
+			if !c.topLevel && (c.phase < 0 || c.phase == i) {
+				layers = append(layers, c.settings)
+			}
+		}
+		d := &draft{settings: settings{}}
+		for _, l := range layers {
+			if err := d.merge(l); err != nil {
+				return nil, err
+			}
+		}
+		if alone != nil {
+			d.recast(alone[i].phase())
+		}
+		if err := d.settle(); err != nil {
+			return nil, err
+		}
+		drafts[i] = d
+	}
+	return drafts, nil
+}
+
+// scenario returns the top level, without its phases.
+func (f *file) scenario(changes []change) (*Scenario, error) {
+	top := settings{}
+	maps.Copy(top, f.top)
+	for _, c := range changes {
+		if c.topLevel {
+			if err := top.merge(c.settings); err != nil {
+				return nil, err
+			}
+		}
+	}
+	s := &Scenario{Seed: 1}
+	top.fill(s)
+	if err := top.lacks("price"); err != nil {
+		return nil, err
+	}
+	if s.Price != nil && !top.has("price.cached_input") {
+		s.Price.CachedInput = s.Price.Input
+	}
+	if s.Limits.TotalCost > 0 && (s.Price == nil || *s.Price == Price{}) {
+		return nil, top.at("limits.total_cost").errorf("add price (--price input=0.5,output=1.5), per million tokens", "a limit on cost needs prices")
+	}
+	return s, nil
+}
+
+func finishAll(drafts []*draft, dir string) ([]Phase, error) {
+	names, err := phaseNames(drafts)
+	if err != nil {
+		return nil, err
+	}
+	phases := make([]Phase, len(drafts))
+	for i, d := range drafts {
+		if phases[i], err = d.finish(dir); err != nil {
+			return nil, err
+		}
+		phases[i].Name = names[i]
+	}
+	return phases, nil
+}
+
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,63}$`)
+
+func checkName(name string, at origin) error {
+	if !namePattern.MatchString(name) {
+		return at.errorf("use up to 64 letters, digits, dots, - and _, starting with a letter or a digit", "%s cannot be a name", quote(name))
+	}
+	return nil
+}
+
+// phaseNames names a phase that has no name after its cache state: cold, then cold-2.
+func phaseNames(drafts []*draft) ([]string, error) {
+	names := make([]string, len(drafts))
+	for i, d := range drafts {
+		if !d.has("name") {
+			continue
+		}
+		name := d.settings["name"].value.String()
+		if err := checkName(name, d.at("name")); err != nil {
+			return nil, err
+		}
+		if j := slices.Index(names, name); j >= 0 {
+			return nil, d.at("name").errorf("give each phase its own name", "another phase is named %s (%s)", quote(name), drafts[j].at("name"))
+		}
+		names[i] = name
+	}
+	for i, d := range drafts {
+		if names[i] != "" {
+			continue
+		}
+		state := string(d.phase().state())
+		name := state
+		for n := 2; slices.Contains(names, name); n++ {
+			name = fmt.Sprintf("%s-%d", state, n)
+		}
+		names[i] = name
+	}
+	return names, nil
 }

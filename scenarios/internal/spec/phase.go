@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -33,11 +34,9 @@ func (w Workload) Kinds() []Kind {
 // Conversations reports whether a synthetic workload can draw a session of several turns.
 func (w Workload) Conversations() bool {
 	return slices.ContainsFunc(w.Kinds(), func(k Kind) bool {
-		if k.Turns == nil {
-			return false
-		}
-		_, most := k.Turns.Bounds()
-		return most > 1
+		turns := cmp.Or(k.Turns, w.Turns, Fixed(1))
+		_, most := turns.Bounds()
+		return most != 1 // A file that is still being read may have no max yet.
 	})
 }
 
@@ -52,7 +51,7 @@ func (p Phase) hasRate() bool { return p.Arrival.Rate > 0 || p.varies(Rate) }
 func (p Phase) varies(setting string) bool {
 	a := p.Arrival
 	return p.Series() == setting ||
-		a.Ramp != nil && a.Ramp.Of == setting ||
+		a.Ramp != nil && cmp.Or(a.Ramp.Of, Rate) == setting ||
 		len(a.Steps) > 0 && a.Steps[0].setting() == setting
 }
 

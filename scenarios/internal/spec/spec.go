@@ -34,15 +34,15 @@ type Limits struct {
 
 // Price is the cost of a million tokens.
 type Price struct {
-	Input       float64 `json:"input" range:"0..1e9" doc:"The price of a million input tokens."`
+	Input       float64 `json:"input" need:"" range:"0..1e9" doc:"The price of a million input tokens."`
 	CachedInput float64 `json:"cached_input" range:"0..1e9" doc:"The price of a million cached input tokens. Default: that of input."`
-	Output      float64 `json:"output" range:"0..1e9" doc:"The price of a million output tokens."`
+	Output      float64 `json:"output" need:"" range:"0..1e9" doc:"The price of a million output tokens."`
 }
 
 // A Phase is a workload under one load in one cache state. One with a Sweep or a Search leaves the
 // varied setting unset, and is planned through With.
 type Phase struct {
-	Name string `json:"name" doc:"The phase's name in reports: letters, digits, - and _. Default: its cache state."`
+	Name string `json:"name" doc:"The phase's name in reports: letters, digits, dots, - and _. Default: its cache state."`
 	// At most one of Requests and Duration is set. Neither means the whole of the workload's file.
 	Requests int64    `json:"requests,omitempty" range:"1..1e9" doc:"The number of measured requests. Default: 100, or the whole of a dataset or trace."`
 	Duration Duration `json:"duration,omitempty" range:"1ms..720h" doc:"How long to go on starting measured requests, in place of requests."`

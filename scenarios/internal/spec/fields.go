@@ -1,0 +1,201 @@
+package spec
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+var (
+	scenarioType = reflect.TypeFor[Scenario]()
+	phaseType    = reflect.TypeFor[Phase]()
+	durationType = reflect.TypeFor[Duration]()
+	lengthType   = reflect.TypeFor[Length]()
+	pauseType    = reflect.TypeFor[Pause]()
+	cacheType    = reflect.TypeFor[Cache]()
+	sweepType    = reflect.TypeFor[Sweep]()
+)
+
+// A field is a key of the format, as its struct tags define it.
+type field struct {
+	key   string
+	index int
+	typ   reflect.Type // with no pointer
+	span  span
+	enum  []string
+	doc   string
+	need  bool
+}
+
+var fieldCache sync.Map
+
+func fieldsOf(t reflect.Type) []field {
+	if fields, ok := fieldCache.Load(t); ok {
+		return fields.([]field)
+	}
+	var fields []field
+	for i := range t.NumField() {
+		sf := t.Field(i)
+		key, _, _ := strings.Cut(sf.Tag.Get("json"), ",")
+		if key == "-" {
+			continue
+		}
+		f := field{key: key, index: i, typ: sf.Type, span: span(sf.Tag.Get("range")), doc: sf.Tag.Get("doc")}
+		if f.typ.Kind() == reflect.Pointer {
+			f.typ = f.typ.Elem()
+		}
+		if enum := sf.Tag.Get("enum"); enum != "" {
+			f.enum = strings.Split(enum, ",")
+		}
+		_, f.need = sf.Tag.Lookup("need")
+		fields = append(fields, f)
+	}
+	fieldCache.Store(t, fields)
+	return fields
+}
+
+// child returns a key of a mapping. One with no range of its own, such as a Length's max, has its parent's.
+func (f field) child(key string) (field, bool) {
+	if f.typ.Kind() != reflect.Struct {
+		return field{}, false
+	}
+	for _, c := range fieldsOf(f.typ) {
+		if c.key == key {
+			if c.span == "" {
+				c.span = f.span
+			}
+			return c, true
+		}
+	}
+	return field{}, false
+}
+
+// lookup follows a dotted path.
+func (f field) lookup(path string) (field, bool) {
+	for key := range strings.SplitSeq(path, ".") {
+		var ok bool
+		if f, ok = f.child(key); !ok {
+			return f, false
+		}
+	}
+	return f, true
+}
+
+func (f field) item() field {
+	f.typ = f.typ.Elem()
+	return f
+}
+
+func keysOf(t reflect.Type) []string {
+	var keys []string
+	for _, f := range fieldsOf(t) {
+		keys = append(keys, f.key)
+	}
+	return keys
+}
+
+// homes maps each key to the shortest path at which it is at home, from a phase or the top level.
+var homes = sync.OnceValue(func() map[string]string {
+	type place struct {
+		typ  reflect.Type
+		path string
+	}
+	found := map[string]string{}
+	for queue := []place{{phaseType, ""}, {scenarioType, ""}}; len(queue) > 0; queue = queue[1:] {
+		for _, f := range fieldsOf(queue[0].typ) {
+			path := join(queue[0].path, f.key)
+			if found[f.key] == "" {
+				found[f.key] = path
+			}
+			if f.typ.Kind() == reflect.Struct {
+				queue = append(queue, place{f.typ, path})
+			}
+		}
+	}
+	return found
+})
+
+// unknownKeyHint names the key that was meant, or the place where this one belongs.
+func unknownKeyHint(key string, in reflect.Type) string {
+	keys := keysOf(in)
+	if in == scenarioType {
+		keys = append(keys, "defaults")
+	}
+	if strings.ContainsAny(key, ".:=") {
+		return "write key: value, with a space after the colon, and nest one key under another in place of a dot"
+	}
+	home := homes()[key]
+	if home == "" && nearest(key, keys) == "" {
+		all := make([]string, 0, len(homes()))
+		for k := range homes() {
+			all = append(all, k)
+		}
+		slices.Sort(all)
+		home = homes()[nearest(key, all)]
+	}
+	if home == "" {
+		return choose(key, "the keys here", keys)
+	}
+	where, first := "in a phase", strings.Split(home, ".")[0]
+	if !slices.Contains(keysOf(phaseType), first) {
+		where = "at the top level"
+	}
+	return fmt.Sprintf("did you mean %s? It belongs %s", home, where)
+}
+
+func join(path, key string) string {
+	if path == "" {
+		return key
+	}
+	return path + "." + key
+}
+
+// A span is a range tag: "1..1e6", "1ms..24h", or with open ends ">0..<1". Durations count nanoseconds.
+type span string
+
+type bound struct {
+	value float64
+	open  bool
+	text  string
+}
+
+func (s span) bounds() (low, high bound) {
+	a, b, _ := strings.Cut(string(s), "..")
+	return parseBound(a), parseBound(b)
+}
+
+func parseBound(text string) bound {
+	b := bound{value: math.MaxUint64, text: strings.TrimLeft(text, "<>")}
+	b.open = b.text != text
+	if v, err := strconv.ParseFloat(b.text, 64); err == nil {
+		b.value, b.text = v, strconv.FormatFloat(v, 'f', -1, 64)
+	} else if d, err := time.ParseDuration(b.text); err == nil {
+		b.value = float64(d)
+	}
+	return b
+}
+
+func (s span) holds(v float64) bool {
+	low, high := s.bounds()
+	return (v > low.value || v == low.value && !low.open) && (v < high.value || v == high.value && !high.open)
+}
+
+func (s span) String() string {
+	low, high := s.bounds()
+	from, to := "at least ", " and at most "
+	if low.open {
+		from = "above "
+	}
+	if high.open {
+		to = " and below "
+	}
+	if high.text == "" {
+		return from + low.text
+	}
+	return from + low.text + to + high.text
+}
