@@ -218,8 +218,10 @@ type Shift struct {
 
 // A Round is one slice of a phase, the gate's unit of evidence.
 type Round struct {
-	Round       int        `json:"round"`
-	Block       int        `json:"block"`
+	Round int `json:"round"`
+	Block int `json:"block"`
+	// FromUS is where the round's part of the steady window starts, from the start of the run.
+	FromUS      int64      `json:"from_us"`
 	Requests    Counts     `json:"requests"`
 	Concurrency *float64   `json:"mean_concurrency"`
 	Throughput  Throughput `json:"throughput"`

@@ -1,0 +1,230 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report/internal/exact"
+)
+
+// maxRounds bounds the rounds of a run, over all its phases, and with them a reader's memory.
+const maxRounds = 50_000
+
+type options struct {
+	// windows guesses a phase's steady windows. A right guess saves reading the records twice.
+	windows      func(*PhaseLog) []window
+	stopped      string
+	fingerprints bool
+}
+
+// A runTally gathers every record of a run.
+type runTally struct {
+	run    Run
+	phases []*phaseTally
+	byName map[string]*phaseTally
+	spans  spans
+	rounds int
+	// seen has a bit for each measured seq, in pages of 512.
+	seen     map[int64]*[8]uint64
+	evidence runEvidence
+	spent    Spent
+	torn     bool
+}
+
+// compute makes the report of method assay/1 from the files in dir.
+func compute(dir string, o options) (*Report, error) {
+	run, err := readRun(dir)
+	if err != nil {
+		return nil, err
+	}
+	plans, torn, err := readPhases(dir)
+	if err != nil {
+		return nil, err
+	}
+	if o.windows == nil {
+		o.windows = spans(nil).windows
+	}
+	// The second pass has the windows of the first, which are wrong only if the run is still going.
+	for range 3 {
+		t := newRunTally(run, plans, o.windows)
+		if t.torn, err = scanRecords(dir, t.add); err != nil {
+			return nil, err
+		}
+		t.torn = t.torn || torn
+		if t.guessedRight() {
+			return t.result(o)
+		}
+		o.windows = t.spans.windows
+	}
+	return nil, fmt.Errorf("%s keeps changing: wait for the run to end", dir)
+}
+
+func newRunTally(run Run, plans []PhaseLog, windows func(*PhaseLog) []window) *runTally {
+	t := &runTally{run: run, byName: map[string]*phaseTally{}, seen: map[int64]*[8]uint64{}}
+	for i := range plans {
+		p := newPhaseTally(&plans[i], run.Engine, windows(&plans[i]))
+		t.phases = append(t.phases, p)
+		t.byName[p.plan.Name] = p
+	}
+	return t
+}
+
+func (t *runTally) guessedRight() bool {
+	for _, p := range t.phases {
+		if !slices.Equal(p.timeline.windows, t.spans.windows(p.plan)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *runTally) add(r *record.Record) error {
+	t.evidence.add(r)
+	t.spend(r)
+	if r.Phase == "" && !r.Measured {
+		return nil
+	}
+	p := t.byName[r.Phase]
+	if p == nil {
+		return fmt.Errorf("phase %.64q is not in %s", r.Phase, phasesFile)
+	}
+	if r.Measured && t.repeated(r.Seq) {
+		return fmt.Errorf("seq %d was measured twice", r.Seq)
+	}
+	t.spans.add(r)
+	before := len(p.rounds)
+	if err := p.add(r); err != nil {
+		return err
+	}
+	t.rounds += len(p.rounds) - before
+	if s := t.spans[r.Phase]; t.rounds > maxRounds || s != nil && len(s.lastFilling) > maxRounds {
+		return fmt.Errorf("a run has at most %d rounds", maxRounds)
+	}
+	return nil
+}
+
+func (t *runTally) repeated(seq int64) bool {
+	page := t.seen[seq/512]
+	if page == nil {
+		page = new([8]uint64)
+		t.seen[seq/512] = page
+	}
+	word, bit := &page[seq%512/64], uint64(1)<<(seq%64)
+	was := *word&bit != 0
+	*word |= bit
+	return was
+}
+
+func (t *runTally) spend(r *record.Record) {
+	if r.Unwritten {
+		return
+	}
+	t.spent.Requests++
+	if r.OutputTokens != nil {
+		t.spent.OutputTokens += int64(*r.OutputTokens)
+	}
+	if r.InputTokens == nil {
+		refused := r.Status == record.RateLimited || r.Status == record.Unavailable || r.Status == record.HTTPError
+		t.spent.Uncounted += one(!refused)
+		return
+	}
+	t.spent.InputTokens += int64(*r.InputTokens)
+	if r.CachedTokens != nil && t.run.Engine.CacheCounts != CountsFalse {
+		t.spent.CachedTokens += int64(min(*r.CachedTokens, *r.InputTokens))
+	}
+}
+
+func cost(s Spent, p *Price) *float64 {
+	if p == nil {
+		return nil
+	}
+	sum := new(big.Rat)
+	add := func(tokens int64, price float64) {
+		part := big.NewRat(tokens, million)
+		sum.Add(sum, part.Mul(part, new(big.Rat).SetFloat64(price))) // JSON holds only finite numbers
+	}
+	add(s.InputTokens-s.CachedTokens, p.Input)
+	add(s.CachedTokens, p.CachedInput)
+	add(s.OutputTokens, p.Output)
+	return exact.Float(sum)
+}
+
+func (t *runTally) result(o options) (*Report, error) {
+	rep := &Report{Schema: reportSchema, Method: method, Status: Complete, Stopped: o.stopped, Run: t.run, Phases: []Phase{}, Spent: t.spent}
+	rep.Spent.Cost = cost(t.spent, t.run.Price)
+	for _, p := range t.phases {
+		p.close()
+	}
+	z := &summarizer{fingerprints: o.fingerprints}
+	b := t.evidence.belief(t.run.Engine)
+	for _, p := range t.phases {
+		if p.skipped() {
+			continue
+		}
+		phase := p.result(b, z)
+		phase.Cache = t.cacheCase(p).result()
+		rep.Phases = append(rep.Phases, phase)
+		if phase.Timing.Invalid {
+			rep.Status = Invalid
+		}
+		if p.interrupted() {
+			rep.Stopped = cmp.Or(rep.Stopped, fmt.Sprintf("phase %q did not reach the end of its plan", phase.Name))
+		}
+	}
+	if t.torn {
+		rep.Stopped = cmp.Or(rep.Stopped, "the last line written was cut short")
+	}
+	if rep.Stopped != "" {
+		rep.Status = Partial
+	}
+	rep.Capacities = t.capacities(rep.Phases)
+	rep.Findings = t.findings(rep)
+	return rep, z.err
+}
+
+// skipped is false for a phase that has measured requests, so that none can be hidden.
+func (t *phaseTally) skipped() bool { return t.plan.Skipped != "" && t.counts.Sent == 0 }
+
+// series returns the phases of each series that keep accepts, by rising value.
+func series(phases []Phase, keep func(*Phase) bool) [][]*Phase {
+	var all [][]*Phase
+	place := map[string]int{}
+	for i := range phases {
+		p := &phases[i]
+		if p.Plan.Series == nil || !keep(p) {
+			continue
+		}
+		name := p.Plan.Series.Name
+		if _, ok := place[name]; !ok {
+			place[name] = len(all)
+			all = append(all, nil)
+		}
+		all[place[name]] = append(all[place[name]], p)
+	}
+	for _, steps := range all {
+		slices.SortStableFunc(steps, func(a, b *Phase) int { return cmp.Compare(a.Plan.Series.Value, b.Plan.Series.Value) })
+	}
+	return all
+}
+
+func (t *runTally) capacities(phases []Phase) []Capacity {
+	var all []Capacity
+	for _, steps := range series(phases, func(p *Phase) bool { return p.Plan.Series.Search && p.Goodput != nil }) {
+		c := Capacity{Name: steps[0].Plan.Series.Name, Setting: steps[0].Plan.Series.Setting}
+		// A step that was interrupted shows nothing about the server.
+		steps = slices.DeleteFunc(steps, func(p *Phase) bool { return t.byName[p.Name].interrupted() })
+		if i := slices.IndexFunc(steps, func(p *Phase) bool { return !p.Goodput.Met }); i >= 0 {
+			c.Missed = new(steps[i].Plan.Series.Value)
+		}
+		for _, p := range steps {
+			if v := p.Plan.Series.Value; c.Missed == nil || v < *c.Missed {
+				c.Met, c.Phase = &v, p.Name
+			}
+		}
+		all = append(all, c)
+	}
+	return all
+}

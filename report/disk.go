@@ -1,0 +1,90 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+)
+
+// A log is a file that grows by whole lines.
+type log struct {
+	file *os.File
+	out  io.WriterAt // file, unless a test fills the disk
+	size int64
+	// torn is set where part of a line could not be taken back, after which nothing more may follow.
+	torn error
+}
+
+func createNew(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+}
+
+func createLog(path string) (*log, error) {
+	f, err := createNew(path)
+	if err != nil {
+		return nil, err
+	}
+	return &log{file: f, out: f}, nil
+}
+
+func (l *log) append(text []byte) error {
+	if l.torn != nil {
+		return l.torn
+	}
+	if len(text) >= maxLine {
+		return fmt.Errorf("%s: a line may not be longer than %d MiB", l.file.Name(), maxLine>>20)
+	}
+	if _, err := l.out.WriteAt(text, l.size); err != nil {
+		if l.file.Truncate(l.size) != nil {
+			l.torn = err
+		}
+		return err
+	}
+	l.size += int64(len(text))
+	return nil
+}
+
+func (l *log) close() error { return errors.Join(l.file.Sync(), l.file.Close()) }
+
+// writeWhole leaves either all of data at path, or nothing.
+func writeWhole(path string, data []byte) error {
+	f, err := createNew(path + ".tmp")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		discard(f)
+	}
+	return err
+}
+
+// reserveBytes is room for the report, the page and the signature of a run with a few phases.
+const reserveBytes = 2 << 20
+
+// reserve sets disk space aside until the file is discarded, or returns nil if there is none.
+// Where an open file can be removed it has no name, so that not even kill -9 leaves it behind.
+func reserve(dir string) *os.File {
+	f, err := createNew(filepath.Join(dir, "reserve.tmp"))
+	if err != nil {
+		return nil
+	}
+	_ = os.Remove(f.Name())
+	// Random bytes, since a file system may compress zeros away.
+	if _, err := io.CopyN(f, rand.NewChaCha8([32]byte{}), reserveBytes); err != nil {
+		discard(f)
+		return nil
+	}
+	return f
+}
+
+func discard(f *os.File) {
+	_ = f.Close()
+	_ = os.Remove(f.Name())
+}

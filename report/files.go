@@ -1,0 +1,219 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report/internal/line"
+	"github.com/assay/assay/report/internal/strict"
+)
+
+const (
+	runFile      = "run.json"
+	phasesFile   = "phases.jsonl"
+	requestsFile = "requests.jsonl"
+	reportFile   = "report.json"
+
+	runSchema    = "assay.run/v1"
+	reportSchema = "assay.report/v1"
+	method       = "assay/1"
+
+	maxLine   = 64 << 20
+	maxFile   = 512 << 20
+	maxPhases = 10_000
+)
+
+var (
+	// ErrExists means that a run would have overwritten something.
+	ErrExists = errors.New("already exists and is not an empty folder")
+	// ErrMismatch means that a folder's files are malformed, or contradict each other.
+	ErrMismatch = errors.New("the run's files do not agree")
+	// ErrLaterFormat means that a folder was written by a later release.
+	ErrLaterFormat = errors.New("written by a later release of Assay")
+)
+
+// A mismatch is an ErrMismatch that reads as its place and cause alone.
+type mismatch struct{ error }
+
+func (mismatch) Is(target error) bool { return target == ErrMismatch }
+
+func mismatchf(format string, args ...any) error { return mismatch{fmt.Errorf(format, args...)} }
+
+// open refuses anything but a regular file, since reading a pipe or a device may never end.
+func open(path string) (*os.File, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, mismatchf("%s is not a regular file", path)
+	}
+	return os.Open(path)
+}
+
+func readFile(path string) ([]byte, error) {
+	f, err := open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > maxFile {
+		return nil, mismatchf("%s is larger than %d MiB", path, maxFile>>20)
+	}
+	data := make([]byte, info.Size())
+	if _, err := io.ReadFull(f, data); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return data, nil
+}
+
+// decodeDocument looks at the schema first, since a later one may give any field another shape.
+func decodeDocument(path string, data []byte, schema string, into any) error {
+	var head struct {
+		Schema string `json:"schema"`
+	}
+	if err := json.Unmarshal(data, &head); err != nil {
+		return mismatchf("%s: %w", path, err)
+	}
+	if err := checkVersion(path, "schema", head.Schema, schema); err != nil {
+		return err
+	}
+	if err := strict.Unmarshal(data, into); err != nil {
+		return mismatchf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func checkVersion(path, field, got, want string) error {
+	if got == want {
+		return nil
+	}
+	family := strings.TrimRight(want, "0123456789")
+	if rest, ok := strings.CutPrefix(got, family); ok {
+		if n, err := strconv.Atoi(rest); err == nil && n > 1 {
+			return fmt.Errorf("%s: %w: its %s is %.64q, and this one knows %q; upgrade to read it", path, ErrLaterFormat, field, got, want)
+		}
+	}
+	return mismatchf("%s: %s is %.64q, not %q", path, field, got, want)
+}
+
+func readRun(dir string) (run Run, err error) {
+	path := filepath.Join(dir, runFile)
+	data, err := readFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return run, fmt.Errorf("%s is not a run folder: %w", dir, err)
+	}
+	if err != nil {
+		return run, err
+	}
+	err = decodeDocument(path, data, runSchema, &run)
+	return run, err
+}
+
+// errStop ends a scan early.
+var errStop = errors.New("stop")
+
+// scanLines calls each for every line. A last line that was cut short is left out, and reported as torn.
+func scanLines(path string, each func([]byte) error) (torn bool, err error) {
+	f, err := open(path)
+	if err != nil {
+		return false, err
+	}
+	defer f.Close()
+	s := bufio.NewScanner(f)
+	s.Buffer(make([]byte, 64<<10), maxLine)
+	s.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if atEOF && len(data) > 0 && bytes.IndexByte(data, '\n') < 0 && cutShort(data) {
+			torn = true
+			return len(data), nil, nil
+		}
+		return bufio.ScanLines(data, atEOF)
+	})
+	n := 1
+	for ; s.Scan(); n++ {
+		if len(bytes.TrimSpace(s.Bytes())) == 0 {
+			continue
+		}
+		if err := each(s.Bytes()); errors.Is(err, errStop) {
+			return false, nil
+		} else if err != nil {
+			return false, mismatchf("%s:%d: %w", path, n, err)
+		}
+	}
+	if errors.Is(s.Err(), bufio.ErrTooLong) {
+		return false, mismatchf("%s:%d: the line is longer than %d MiB", path, n, maxLine>>20)
+	}
+	return torn, s.Err()
+}
+
+// cutShort reports whether data is the mere start of a JSON value. A crash may leave zeros after it.
+func cutShort(data []byte) bool {
+	start := bytes.TrimRight(data, "\x00")
+	if len(start) == 0 {
+		return true
+	}
+	err := json.NewDecoder(bytes.NewReader(start)).Decode(new(json.RawMessage))
+	return errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+// scanRecords hands each record to each, which may not keep it.
+func scanRecords(dir string, each func(*record.Record) error) (torn bool, err error) {
+	var d line.Decoder
+	return scanLines(filepath.Join(dir, requestsFile), func(text []byte) error {
+		r, err := d.Decode(text)
+		if err != nil {
+			return err
+		}
+		return each(r)
+	})
+}
+
+func readPhases(dir string) (phases []PhaseLog, torn bool, err error) {
+	place := map[string]int{}
+	torn, err = scanLines(filepath.Join(dir, phasesFile), func(text []byte) error {
+		var p PhaseLog
+		if err := strict.Unmarshal(text, &p); err != nil {
+			return err
+		}
+		if err := p.validate(); err != nil {
+			return err
+		}
+		if i, ok := place[p.Name]; ok {
+			phases[i] = p
+			return nil
+		}
+		if len(phases) == maxPhases {
+			return fmt.Errorf("a run has at most %d phases", maxPhases)
+		}
+		place[p.Name] = len(phases)
+		phases = append(phases, p)
+		return nil
+	})
+	return phases, torn, err
+}
+
+func (p *PhaseLog) validate() error {
+	const most = 1 << 50
+	switch {
+	case p.Name == "":
+		return errors.New("a phase has no name")
+	case p.Requests != nil && (*p.Requests < 0 || *p.Requests > most):
+		return fmt.Errorf("phase %.64q plans %d requests", p.Name, *p.Requests)
+	case p.TemplateTokens != nil && (*p.TemplateTokens < 0 || *p.TemplateTokens > line.MaxTokens):
+		return fmt.Errorf("phase %.64q has a template of %d tokens", p.Name, *p.TemplateTokens)
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+var cacheAdvice = map[record.Cache]string{
+	record.Cold:       "Its TTFT is better than a cold one would be. Check that nothing else sends these prompts, and that no gateway puts text before them.",
+	record.Warm:       "Check that the server's prefix cache is on, and large enough for these prompts.",
+	record.Replay:     "Check that the server's prefix cache is on, and large enough for these prompts.",
+	record.Evicted:    "Use a larger working set.",
+	record.EngineCold: "Check that the command restarts the server that the URL leads to.",
+}
+
+func (c *cacheCase) findings(n *notes, p *Phase) {
+	if p.Requests.OK == 0 || p.Cache.Intent == "" {
+		return
+	}
+	switch p.Cache.Verdict {
+	case Refuted:
+		n.add("cache-refuted", "The phase was meant to be %s, and was not: %s. %s", p.Cache.Intent, p.Cache.Reason, cacheAdvice[p.Cache.Intent])
+	case Unverified:
+		speedup := ""
+		if s := p.Cache.Speedup; s != nil {
+			speedup = fmt.Sprintf(" The speed-up in median TTFT over %s was %s×.", p.Cache.SpeedupOver, figure(*s))
+		}
+		n.add("cache-unverified", "The phase could not be shown to be %s: %s.%s", p.Cache.Intent, p.Cache.Reason, speedup)
+	}
+	reusing := p.Cache.Intent == record.Warm || p.Cache.Intent == record.Replay
+	if reusing && !c.nothingReusable() {
+		c.hitRateFinding(n)
+	}
+	if p.Plan.Reset != "" && (!c.counted && p.Cache.Verdict != Confirmed || c.hits.beyond*100 > c.hits.requests || !reusing && p.Cache.Verdict == Refuted) {
+		n.add("reset-unproven", "The server answered the cache reset with %.100q, but the evidence does not show that its cache was emptied.", p.Plan.Reset)
+	}
+	pageCacheFinding(n, p.Plan.Starts)
+}
+
+func (c *cacheCase) hitRateFinding(n *notes) {
+	low := int64(90)
+	if c.plan.Cache == record.Replay {
+		low = 50
+	}
+	// With no hits at all the cache is off, which the verdict has said.
+	s, known := c.share()
+	if !known || !s.below(low) || s.below(2) {
+		return
+	}
+	cause := "Prompts were evicted before they came again, or they reach replicas without sticky routing."
+	if r := c.hits.reuse[c.belief.guess]; c.counted && r.whole > 0 && (r.whole+r.none)*10 >= r.requests*9 {
+		cause = fmt.Sprintf("Hits were all or nothing (%d whole, %d none), which points to replicas without sticky routing, or else to whole prompts being evicted.", r.whole, r.none)
+	}
+	n.add("low-hit-rate", "Only %s. %s Route by prefix, or use fewer prompts.", s, cause)
+}
+
+func pageCacheFinding(n *notes, starts []Start) {
+	unknown, most := false, 0.0
+	for _, s := range starts {
+		if s.WeightsCached == nil {
+			unknown = true
+		} else {
+			most = max(most, *s.WeightsCached)
+		}
+	}
+	const effect = "A start on a fresh machine, which reads them from storage, can be much slower."
+	switch {
+	case most > 0.05:
+		n.add("weights-in-page-cache", "Up to %s%% of the weights were in the page cache at a start. %s", figure(most*100), effect)
+	case unknown:
+		n.add("weights-in-page-cache", "The weights could still have been in the page cache at a start. %s", effect)
+	}
+}

@@ -1,0 +1,187 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+const moreClient = "Give the client a core of its own, or lower the load."
+
+func (t *phaseTally) clientFindings(n *notes, p *Phase) {
+	if p.Timing.Invalid {
+		_, passed := t.timing()
+		n.add("invalid", "The client disturbed its own measurement: %s. Do not use these figures. %s", strings.Join(passed[:min(len(passed), 3)], "; "), moreClient)
+	}
+	var reads, sends []string
+	for _, s := range p.Timing.Shifts {
+		text := fmt.Sprintf("%s %s is %s and could have been %s", s.Metric, s.Percentile, spanMS(s.Reported), spanMS(s.Punctual))
+		if p.Timing.MergedChunks == 0 || strings.Contains(s.Metric, "from_plan") && t.clientLag.Max > notable.us {
+			sends = append(sends, text)
+		} else {
+			reads = append(reads, text)
+		}
+	}
+	if len(sends) > 0 {
+		n.add("client-lag", "The client ran late: %s. %s", list(sends[:min(len(sends), 3)]), moreClient)
+	}
+	if merged := p.Timing.MergedChunks; len(reads) > 0 || merged*20 > p.Timing.Chunks {
+		effect := "single gaps between tokens are distorted"
+		if len(reads) > 0 {
+			effect = list(reads[:min(len(reads), 3)])
+		}
+		n.add("merged-reads", "The client read %s of the chunks too late to time them apart: %s. %s", percent(merged, p.Timing.Chunks), effect, moreClient)
+	}
+	if p.Timing.Resent > 0 {
+		n.add("resent", "%s were written again, because the server had closed a connection that it offered to keep. The time lost is in the send lag, not in TTFT.", part(p.Timing.Resent, p.Requests.Sent))
+	}
+}
+
+var advice = map[record.Status]string{
+	record.RateLimited: "Lower the load, or set limits that match the quota.",
+	record.Unavailable: "The server is shedding load: lower it.",
+	record.Stalled:     "If the server is only slow, raise the time-out.",
+	record.Timeout:     "If the server is only slow, raise --timeout.",
+	record.NoConnect:   "Check that the server stayed up.",
+	record.CutStream:   "Look in the logs of the server, and of any proxy before it.",
+	record.ErrorFrame:  "Look in the server's log.",
+	record.NotStream:   "Check that the server, and any proxy before it, streams.",
+}
+
+func (t *phaseTally) outcomeFindings(n *notes, p *Phase) {
+	c := p.Requests
+	for _, f := range p.Failures {
+		said := ""
+		if f.Message != "" {
+			said = fmt.Sprintf(": %.300q", f.Message)
+		}
+		switch f.Cause {
+		case record.Cancelled:
+		case record.ClientLimit:
+			n.add("client-limit", "%s failed because the client ran out of files, ports or memory%s. That is the client's fault, not the server's: raise ulimit -n, or lower the concurrency.", part(f.Count, c.Sent), said)
+		default:
+			n.add("failures", "%s", strings.TrimSpace(fmt.Sprintf("%s failed as %s%s. The latencies leave them out. %s", part(f.Count, c.Sent), f.Cause, said, advice[f.Cause])))
+		}
+	}
+	if t.drained > 0 {
+		n.add("drain-cancelled", "%s were still running when the drain ended, and were cancelled. The latencies leave out these slowest requests: lengthen the drain, or lower the load.", part(t.drained, c.Sent))
+	}
+	if c.Unsent > 0 && !p.Plan.Overloaded {
+		why := "the run ended first"
+		switch {
+		case t.interrupted():
+		case t.drained > 0:
+			why = "the drain ended first"
+		case t.groups.conversations() && c.OK < c.Sent:
+			why = "a turn that does not succeed ends its conversation"
+		default:
+			why = "the phase's time ended first"
+		}
+		n.add("unsent", "%s were never sent: %s.", part(c.Unsent, c.Planned), why)
+	}
+	if p.Throttled {
+		n.add("throttled", "A rate limit, the server's or one that was set, held back or refused %d of the requests, for up to %s. Throughput shows that limit, not what the server can do.", t.throttled, span(t.throttleLag.Max))
+	}
+	if t.groups.tagsDropped {
+		n.add("groups-dropped", "The requests have more than %d tags. Only the first %d by name are shown apart.", maxTags, maxTags)
+	}
+}
+
+func (t *phaseTally) loadFindings(n *notes, p *Phase) {
+	load := p.Plan.Load
+	if load.Scheduled() && t.capLag.Max > notable.us {
+		n.add("cap-wait", "Requests waited under the cap of %d, for %s on average and up to %s. The from-plan latencies include that wait; raise the cap to send on schedule.",
+			load.Concurrency, spanMS(*p.CapLag.Mean), span(t.capLag.Max))
+	}
+	if p.Plan.Overloaded {
+		n.add("overload", "The step was stopped early, once it could no longer meet the objectives.")
+		return
+	}
+	if p.Throttled || t.interrupted() {
+		return
+	}
+	// Between requests a user connects and waits for its turn on the CPU, which shows where they are short.
+	if asked, mean := p.Concurrency.Planned, p.Concurrency.Mean; asked != nil && mean != nil && !load.Thinking && !load.Varying &&
+		*mean < 0.9*float64(*asked) && (p.Concurrency.Peak < *asked || float64(*asked)-*mean > 0.5) {
+		n.add("concurrency-not-held", "On average %s of the %d requests asked for were in flight, and at most %d. Send several times as many requests as there are users, and look at the send lag.",
+			figure(*mean), *asked, p.Concurrency.Peak)
+	}
+	planned, achieved := p.Rate.Planned, p.Rate.Achieved
+	if planned == nil || achieved == nil {
+		return
+	}
+	if *achieved < 0.95**planned && t.sendLag.Max > 10*notable.us {
+		n.add("rate-not-held", "Requests left at %s a second, against %s planned. The parts of the send lag show what held them back.", figure(*achieved), figure(*planned))
+	}
+	if done := p.Throughput.Requests; done != nil && !load.Varying && *done < 0.9**planned && (t.drained*20 > p.Requests.Sent || backlogGrew(p.Rounds)) {
+		n.add("overload", "Arrivals outran completions: %s a second were due and %s completed. The queue grew, so latency depends on how long the phase ran. Lower the rate for a steady figure.", figure(*planned), figure(*done))
+	}
+}
+
+// backlogGrew reports whether latency rose steadily through the first block.
+func backlogGrew(rounds []Round) bool {
+	var medians []float64
+	var samples int64
+	for _, r := range rounds {
+		if r.Block == rounds[0].Block && r.E2EFromPlan.P50 != nil {
+			medians, samples = append(medians, *r.E2EFromPlan.P50), samples+r.E2EFromPlan.Count
+		}
+	}
+	if len(medians) < 2 || samples < 10 {
+		return false
+	}
+	rises := 0
+	for i := 1; i < len(medians); i++ {
+		rises += int(one(medians[i] > medians[i-1]))
+	}
+	return medians[len(medians)-1] > 1.5*medians[0] && rises*4 >= (len(medians)-1)*3
+}
+
+func (t *phaseTally) lengthFindings(n *notes, p *Phase) {
+	k, ok := p.Tokens, p.Requests.OK
+	means := func(got, of, asked int64) string {
+		return fmt.Sprintf("%s tokens on average, against %s asked for", figure(float64(got)/float64(max(of, 1))), figure(float64(asked)/float64(max(ok, 1))))
+	}
+	input, output := means(t.tokens.input, t.tokens.withInput, t.askedInput), means(t.tokens.output, ok, t.askedOutput)
+	if k.InputCut > 0 {
+		n.add("prompt-cut", "In %s the server counted far less than was sent (%s). It may be cutting prompts to its context without saying so: raise the context, or shorten them.", part(k.InputCut, ok), input)
+	}
+	if k.InputOff > k.InputCut {
+		n.add("prompt-length", "In %s the prompt missed its length by more than 1%% and 2 tokens (%s). Compare runs by their token counts.", part(k.InputOff-k.InputCut, ok), input)
+	}
+	if k.OutputShort > 0 {
+		n.add("output-short", "In %s the answer was shorter than asked (%s). The server ignores ignore_eos, or ran out of context. Shorter answers end sooner, so compare ITL rather than E2E.", part(k.OutputShort, ok), output)
+	}
+	if k.OutputLong > 0 {
+		n.add("output-long", "In %s the answer went beyond its cap (%s). The server ignores the limit, or counts reasoning apart from it.", part(k.OutputLong, ok), output)
+	}
+	if lost := p.Plan.Input; lost != nil && lost.Clipped > 0 {
+		n.add("prompts-clipped", "%d of the prompts were beyond the model's context and were clipped, so the load is lighter than the file's.", lost.Clipped)
+	}
+	if lost := p.Plan.Input; lost != nil && lost.Skipped > 0 {
+		n.add("prompts-skipped", "%d of the prompts were beyond the model's context and were skipped, so the load is lighter than the file's.", lost.Skipped)
+	}
+}
+
+func (t *phaseTally) streamFindings(n *notes, p *Phase) {
+	k, ok := p.Tokens, p.Requests.OK
+	if missing := max(k.OutputFromChunks, ok-t.tokens.withInput); missing > 0 {
+		n.add("no-usage", "The server gave no usage for %s. Their input is unknown, and their output is a count of chunks, which may be too low.", part(missing, ok))
+	}
+	if t.estimated > k.OutputFromChunks {
+		n.add("itl-estimated", "In %s the server gave only a total of tokens, which was shared among the chunks, so itl_ms is an estimate. chunk_gap_ms and tpot_ms are exact.", part(t.estimated, ok))
+	}
+	if k.Hidden > 0 {
+		n.add("hidden-reasoning", "%d of the %d output tokens were reasoning that was billed and never streamed. Their time is in TTFT, and they stay out of itl_ms and tpot_ms.", k.Hidden, t.tokens.output)
+	}
+	if p.Requests.NoText > 0 {
+		n.add("no-text", "%s succeeded with tokens that had no text, and so have no TTFT. Ask for longer answers.", part(p.Requests.NoText, ok))
+	}
+	if t.oneChunk*10 > ok {
+		n.add("one-chunk", "In %s the whole answer came in one chunk, so TTFT is the time to all of it, and there is no ITL or TPOT. Look for a proxy that buffers the stream.", part(t.oneChunk, ok))
+	}
+	if p.Timing.BatchedChunks*20 > p.Timing.Chunks {
+		n.add("batched-chunks", "The server, or a proxy, sent %s of the chunks together with another. Users get them so too; for the engine's own pace read tpot_ms.", percent(p.Timing.BatchedChunks, p.Timing.Chunks))
+	}
+}

@@ -1,0 +1,85 @@
+// Package strict reads JSON in a way that leaves no room for two readers to disagree, and names
+// the first difference between two values.
+package strict
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/go-faster/jx"
+)
+
+// Unmarshal is json.Unmarshal, except that a known key may be neither repeated nor in another case.
+// encoding/json takes "P99" for "p99" and merges repeated objects; jq does neither.
+func Unmarshal(data []byte, into any) error {
+	if err := json.Unmarshal(data, into); err != nil {
+		return err
+	}
+	w := walker{json: jx.DecodeBytes(data)}
+	if err := w.value(reflect.TypeOf(into)); w.fault == nil {
+		return err
+	}
+	return w.fault
+}
+
+type walker struct {
+	json  *jx.Decoder
+	fault error // kept apart from what jx returns, which it wraps in words of its own
+}
+
+func (w *walker) value(t reflect.Type) error {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch next := w.json.Next(); {
+	case next == jx.Array && t.Kind() == reflect.Slice && t != rawType:
+		return w.json.Arr(func(*jx.Decoder) error { return w.value(t.Elem()) })
+	case next == jx.Object && (t.Kind() == reflect.Struct || t.Kind() == reflect.Map):
+		return w.object(t)
+	}
+	return w.json.Skip()
+}
+
+func (w *walker) object(t reflect.Type) error {
+	seen := map[string]bool{}
+	return w.json.Obj(func(_ *jx.Decoder, key string) error {
+		if seen[key] {
+			w.fault = fmt.Errorf("%.64q is given twice", key)
+			return w.fault
+		}
+		seen[key] = true
+		if t.Kind() == reflect.Map {
+			return w.value(t.Elem())
+		}
+		for _, f := range fieldsOf(t) {
+			if key == f.Name {
+				return w.value(f.Type)
+			}
+			if strings.EqualFold(key, f.Name) {
+				w.fault = fmt.Errorf("%q differs from %s only in case", key, f.Name)
+				return w.fault
+			}
+		}
+		return w.json.Skip()
+	})
+}
+
+var fieldCache sync.Map
+
+// fieldsOf lists the stored fields of a struct, those of embedded structs too, by their JSON names.
+func fieldsOf(t reflect.Type) []reflect.StructField {
+	if known, ok := fieldCache.Load(t); ok {
+		return known.([]reflect.StructField)
+	}
+	var fields []reflect.StructField
+	for _, f := range reflect.VisibleFields(t) {
+		if f.Name, _, _ = strings.Cut(f.Tag.Get("json"), ","); f.Name != "" && f.Name != "-" {
+			fields = append(fields, f)
+		}
+	}
+	fieldCache.Store(t, fields)
+	return fields
+}

@@ -1,0 +1,94 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+// A slice names one round of one block.
+type slice struct{ block, round int }
+
+// A window is a round's part of its block's steady window: the times after from, up to and including to.
+type window struct {
+	slice
+	from, to int64
+}
+
+// spans learns the steady windows from records in any order. The zero value is ready.
+type spans map[string]*phaseSpans
+
+type phaseSpans struct {
+	firstSend   map[slice]int64
+	lastEnd     map[int]int64
+	lastFilling map[int]int64
+}
+
+// inLoad reports whether r is part of a phase's continuous load, rather than of what prepares it.
+func inLoad(r *record.Record) bool {
+	return r.Measured || r.Purpose == record.Warmup || r.Purpose == record.Tail
+}
+
+func (s *spans) add(r *record.Record) {
+	filling := r.Filling && inLoad(r)
+	if !r.Measured && !filling {
+		return
+	}
+	if *s == nil {
+		*s = spans{}
+	}
+	p := (*s)[r.Phase]
+	if p == nil {
+		p = &phaseSpans{map[slice]int64{}, map[int]int64{}, map[int]int64{}}
+		(*s)[r.Phase] = p
+	}
+	if filling {
+		raise(p.lastFilling, r.Block, r.SentUS)
+	}
+	if r.Measured {
+		key := slice{r.Block, r.Round}
+		if first, ok := p.firstSend[key]; !ok || r.SentUS < first {
+			p.firstSend[key] = r.SentUS
+		}
+		raise(p.lastEnd, r.Block, r.SentUS+r.EndUS)
+	}
+}
+
+func raise(m map[int]int64, key int, v int64) {
+	if old, ok := m[key]; !ok || v > old {
+		m[key] = v
+	}
+}
+
+// windows returns a window for each round that has a measured request, by block and round.
+// Those of one block adjoin. A round that passed while users were still joining has an empty one.
+func (s spans) windows(plan *PhaseLog) []window {
+	p := s[plan.Name]
+	if p == nil {
+		return nil
+	}
+	start := map[int]int64{}
+	for key, first := range p.firstSend {
+		if old, ok := start[key.block]; !ok || first < old {
+			start[key.block] = first
+		}
+	}
+	var all []window
+	for _, key := range slices.SortedFunc(maps.Keys(p.firstSend), compareSlices) {
+		w := window{key, start[key.block], p.lastEnd[key.block]}
+		if n := len(all); n > 0 && all[n-1].block == key.block {
+			w.from = max(p.firstSend[key], all[n-1].from)
+			all[n-1].to = w.from
+		} else if filled, ok := p.lastFilling[key.block]; ok && !plan.Load.Varying && filled < w.to {
+			w.from = max(w.from, filled)
+		}
+		all = append(all, w)
+	}
+	return all
+}
+
+func compareSlices(a, b slice) int {
+	return cmp.Or(cmp.Compare(a.block, b.block), cmp.Compare(a.round, b.round))
+}
