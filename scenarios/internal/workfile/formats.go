@@ -59,14 +59,16 @@ func (b *builder) multiTurn(r *record, v *values) error {
 		if err != nil {
 			return fmt.Errorf("turn %d: %w", i+1, err)
 		}
-		if r.at.kind == noTime && len(r.turns) == 0 && !b.ignoreTimes {
+		r.turns = foldSystem(append(r.turns, t))
+		if r.at.kind == noTime && len(r.turns) == 1 && !b.ignoreTimes {
 			r.at = at
 		}
-		r.turns, last = append(r.turns, t), at
+		last = at
 	}
-	if r.turns = foldSystem(r.turns); len(r.turns) == 0 {
+	if len(r.turns) == 0 {
 		return skipEmpty
 	}
+	r.unit = cmp.Or(r.unit, time.Millisecond)
 	var err error
 	r.turns[0].Messages, err = withSystem(v, r.turns[0].Messages)
 	return err

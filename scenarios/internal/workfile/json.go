@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"slices"
+	"strconv"
 
 	"github.com/go-faster/jx"
 )
@@ -177,11 +180,27 @@ func (c cell) unmarshal(into any, want string) error {
 // object is a JSON object whose fields are passed on to the server, whatever they are.
 type object map[string]any
 
+// respell writes a field's number one way, also where a sampling setting has it as text.
+func respell(key string, v any) any {
+	text, ok := v.(string)
+	if n, isNumber := v.(json.Number); isNumber {
+		text = n.String()
+	} else if !ok || !slices.Contains(numericFields, key) {
+		return v
+	}
+	if n, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(n) < 1<<53 {
+		return n
+	}
+	return v
+}
+
 // canonical returns the object with its keys in order and none null, or nil if it is empty.
 func (o object) canonical() (json.RawMessage, error) {
 	for k, v := range o {
 		if v == nil {
 			delete(o, k)
+		} else {
+			o[k] = respell(k, v)
 		}
 	}
 	if len(o) == 0 {

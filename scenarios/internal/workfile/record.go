@@ -82,7 +82,7 @@ func formatOf(v *values, from container) string {
 		return "messages"
 	case v.has(fInputTokens) && v.cell[fInputTokens].name.format != "":
 		return v.cell[fInputTokens].name.format
-	case from != jsonRecord:
+	case from != jsonRecord, v.has(fInstruction):
 		return string(from)
 	case v.has(fTurns), v.has(fPrompt) && v.cell[fPrompt].name.format != "":
 		return "aiperf"

@@ -15,6 +15,7 @@ type table struct {
 	header  [][]byte
 	columns []column // those in use
 	lengths bool     // it has no text
+	above   []int    // lines over the header that could as well be prompts
 }
 
 type column struct {
@@ -37,6 +38,11 @@ func findTable(top [][]byte, named bool) (*table, error) {
 		if known > 1 || known == 1 && (named || first && !spaced) {
 			t, err := newTable(header, sep, i+1)
 			if err == nil {
+				for j, title := range top[:i] {
+					if !named && !t.lengths && !isDecoration(title) {
+						t.above = append(t.above, j+1)
+					}
+				}
 				return t, checkTitle(top[:i], t)
 			}
 			if partial == nil && (known > 1 || named && len(header) > 1 || errors.Is(err, errResults)) {
@@ -104,8 +110,10 @@ func newTable(header [][]byte, sep byte, line int) (*table, error) {
 }
 
 func (t *table) read(in *lines, b *builder) error {
-	for i := range t.header {
-		t.header[i] = bytes.Clone(t.header[i])
+	for _, line := range t.above {
+		if err := b.emit(&record{line: line, skip: "lines above the header"}); err != nil {
+			return err
+		}
 	}
 	if err := in.skip(t.line); err != nil {
 		return err
@@ -121,7 +129,8 @@ func (t *table) read(in *lines, b *builder) error {
 			return err
 		}
 		line := in.n
-		if isFence(text) || t.lengths && isDecoration(text) {
+		// A comment needs its space, since a spreadsheet's errors start with # too.
+		if isFence(text) || t.lengths && bytes.HasPrefix(text, []byte("# ")) {
 			continue
 		}
 		cells, err := s.split(text)
@@ -155,16 +164,10 @@ func (t *table) repeatsHeader(cells [][]byte) bool {
 
 // takeUnits reports a row of units under the header, and keeps the unit of time that it states.
 func (t *table) takeUnits(cells [][]byte) bool {
-	counts := 0
-	for _, c := range t.columns {
-		if f := c.name.field; (f == fInputTokens || f == fOutputTokens) && c.index < len(cells) {
-			if !slices.Contains([]string{"tokens", "token", "count", "int"}, fold(string(cells[c.index]))) {
-				return false
-			}
-			counts++
-		}
-	}
-	if counts == 0 {
+	counts := slices.ContainsFunc(t.columns, func(c column) bool {
+		return c.name.field == fInputTokens || c.name.field == fOutputTokens
+	})
+	if !counts || countFunc(cells, isUnit) < len(cells) {
 		return false
 	}
 	for i, c := range t.columns {
@@ -177,6 +180,11 @@ func (t *table) takeUnits(cells [][]byte) bool {
 		}
 	}
 	return true
+}
+
+func isUnit(cell []byte) bool {
+	word := fold(string(cell))
+	return unitWords[word] != 0 || slices.Contains([]string{"", "tokens", "token", "count", "utc", "date", "datetime", "text"}, word)
 }
 
 func isTotal(cells [][]byte) bool {

@@ -176,6 +176,9 @@ func message(raw object) (m Message, err error) {
 func contentText(content any) (string, error) {
 	switch c := content.(type) {
 	case string:
+		if strings.ContainsRune(c, 0) {
+			return "", errors.New("its text holds a NUL character; remove it")
+		}
 		return c, nil
 	case json.Number:
 		return c.String(), nil
@@ -201,7 +204,8 @@ func contentText(content any) (string, error) {
 
 var (
 	// bodyFields are taken as request fields from a row that may also hold anything else.
-	bodyFields = []string{"tools", "tool_choice", "parallel_tool_calls", "response_format", "temperature", "top_p", "top_k", "stop", "frequency_penalty", "presence_penalty", "reasoning_effort"}
+	bodyFields    = append([]string{"tools", "tool_choice", "parallel_tool_calls", "response_format", "stop", "reasoning_effort"}, numericFields...)
+	numericFields = []string{"temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty"}
 	// ownFields are set by the run, never by the file.
 	ownFields = []string{"model", "stream", "stream_options", "messages", "prompt", "input", "instructions", "max_tokens", "max_completion_tokens", "max_output_tokens"}
 )
