@@ -1,0 +1,80 @@
+package stats
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// A series holds a statistic as it comes out without each unit in turn.
+type series struct {
+	ids    []unitID
+	values []float64
+}
+
+// variance is the jackknife's estimate of the statistic's variance.
+func (s series) variance() float64 {
+	n := float64(len(s.values))
+	if n < 2 {
+		return 0
+	}
+	return max(stat.Variance(s.values, nil), 0) * (n - 1) * (n - 1) / n
+}
+
+// A spread is a variance, with the degrees of freedom of its estimate.
+type spread struct{ variance, df float64 }
+
+// margin is how far the truth may lie to one side of the estimate, but for a chance of alpha.
+func (s spread) margin(alpha float64) float64 { return student(s.df, alpha) * math.Sqrt(s.variance) }
+
+// apart returns the spread of the candidate less the mean of the baselines, all independent.
+// The degrees of freedom are Welch's.
+func apart(baselines []series, candidate series) spread {
+	var sum, squares float64
+	fewest := math.Inf(1)
+	add := func(s series, weight float64) {
+		v, df := s.variance()*weight*weight, float64(len(s.values)-1)
+		sum, squares, fewest = sum+v, squares+v*v/df, min(fewest, df)
+	}
+	add(candidate, 1)
+	for _, b := range baselines {
+		add(b, 1/float64(len(baselines)))
+	}
+	if squares == 0 {
+		return spread{0, fewest}
+	}
+	return spread{sum, sum * sum / squares}
+}
+
+// together is like apart where each unit is left out of all the runs at once. It reports false
+// unless they have the same units.
+func together(baselines []series, candidate series) (spread, bool) {
+	diff := series{values: slices.Clone(candidate.values)}
+	for _, b := range baselines {
+		if !slices.Equal(b.ids, candidate.ids) {
+			return spread{}, false
+		}
+		for i, v := range b.values {
+			diff.values[i] -= v / float64(len(baselines))
+		}
+	}
+	return spread{diff.variance(), float64(len(diff.values) - 1)}, true
+}
+
+func student(df, alpha float64) float64 {
+	return -distuv.StudentsT{Sigma: 1, Nu: df}.Quantile(alpha)
+}
+
+func normal(alpha float64) float64 { return -distuv.UnitNormal.Quantile(alpha) }
+
+// least stands in for a zero, which has no logarithm. For a latency it is one microsecond.
+const least = 0.001
+
+func logOf(v float64) float64 {
+	if v <= 0 {
+		v = least
+	}
+	return math.Log(v)
+}
