@@ -23,7 +23,7 @@ type Plan struct {
 	Name, Description string
 	// Digest is the hex SHA-256 of what decides the measured requests.
 	Digest string
-	// API is empty if the scenario does not choose one.
+	// API is empty if neither the scenario nor a batch file chooses one.
 	API         record.API
 	Temperature float64
 	Limits      Limits

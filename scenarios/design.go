@@ -1,0 +1,209 @@
+package scenarios
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"time"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/scenarios/internal/draw"
+	"github.com/assay/assay/scenarios/internal/spec"
+)
+
+const (
+	defaultInputTokens  = 128
+	defaultOutputTokens = 64
+	defaultDrain        = time.Minute
+	// uncappedUsers stands in for the concurrency of a schedule that has no cap.
+	uncappedUsers = 4
+	// variedPool is the least pool that can stand for prompts of several lengths.
+	variedPool = 8
+	// endlessShapes is how many synthetic sessions' lengths a closed loop cycles through if only time bounds it.
+	endlessShapes = 1 << 14
+	// mostDraws limits the sessions of a phase whose lengths or times have to be drawn and added up.
+	mostDraws    = 100_000_000
+	longestPhase = 10 * 365 * 24 * time.Hour
+)
+
+// A design is all that is known of a phase before it meets a server.
+type design struct {
+	// Phase has no sweep or search, and its defaults that depend on a file are filled in.
+	spec.Phase
+	// key comes from the seed alone, so that phases which differ in one setting share all other draws.
+	key   draw.Key
+	input *input // nil without a file
+	deck  deck
+	// uniform says that all of the deck's rows are the same single request.
+	uniform bool
+	// pool is the number of rows that a warm phase cycles through, or 0.
+	pool int64
+	goal goal
+	lap  *lap
+	// narrowed says that an agreement phase had settings that it cannot follow.
+	narrowed bool
+	// search is the phase as it was written, if this is one of its steps.
+	search *spec.Phase
+}
+
+func newDesign(ctx context.Context, p spec.Phase, key draw.Key, in *input) (*design, error) {
+	d := &design{Phase: p, key: key, input: in}
+	if d.Duration > 0 && d.Drain == 0 {
+		d.Drain = spec.Duration(defaultDrain)
+	}
+	if d.Agreement != nil {
+		d.narrowToAgreement()
+	}
+	if in != nil && in.OutputTokens == 0 && d.Workload.OutputTokens == nil {
+		d.Workload.OutputTokens = spec.Fixed(defaultOutputTokens)
+	}
+	if err := d.deal(); err != nil {
+		return nil, err
+	}
+	if err := d.check(); err != nil {
+		return nil, err
+	}
+	var err error
+	if d.lap, err = d.survey(ctx, nil); err != nil {
+		return nil, err
+	}
+	if d.Agreement != nil && d.lap.longest > 0 {
+		return nil, fmt.Errorf("%s gives lengths without text, and agreement needs the same text on every server", in.Path)
+	}
+	if d.lap.lastAt > longestPhase {
+		return nil, errors.New("the trace would take over ten years; raise --speedup or check --time-unit")
+	}
+	if d.Engine != nil && !d.endless() && d.lap.sessions < int64(d.Engine.Times) {
+		return nil, fmt.Errorf("%d sessions are too few for %d starts of the engine; raise requests", d.lap.sessions, d.Engine.Times)
+	}
+	return d, nil
+}
+
+// narrowToAgreement removes whatever else could change an answer: batching, the cache's state, and
+// text that is sized for one server. A scenario's defaults and overrides reach this phase too, so
+// such settings are no error.
+func (d *design) narrowToAgreement() {
+	was, w := d.Phase, &d.Workload
+	d.Arrival = spec.Arrival{Concurrency: 1, Connections: was.Arrival.Connections, Idle: was.Arrival.Idle}
+	d.Cache, d.Engine = spec.Cache{State: record.Warm, Implied: was.Cache.Implied, Reset: was.Cache.Reset}, nil
+	if len(w.Mix) > 0 {
+		w.OutputTokens = w.Mix[0].OutputTokens
+	}
+	w.NaturalStop, w.InputTokens, w.Turns, w.Mix = true, nil, nil, nil
+	sized := was.Workload.InputTokens != nil && *was.Workload.InputTokens != *spec.Fixed(defaultInputTokens)
+	d.narrowed = sized || len(was.Workload.Mix) > 0 || was.Workload.Conversations() ||
+		!reflect.DeepEqual(was.Arrival, d.Arrival) || was.Cache != d.Cache
+}
+
+// deal sets the deck, and the goal at which a lap ends.
+func (d *design) deal() error {
+	w := d.Workload
+	var pass goal // once through the prompts
+	switch {
+	case d.traced():
+		window := *cmp.Or(w.Window, &spec.Window{})
+		d.deck = d.input.deck.replayed(window, w.Speedup, d.Duration.D()).answered(w.OutputTokens, d.key)
+		d.goal.requests = d.Requests
+		return nil
+	case d.input != nil:
+		d.deck, pass = d.input.deck.cycle(d.input.Rows).answered(w.OutputTokens, d.key), goal{rows: d.input.Rows}
+	case d.Agreement != nil:
+		pass.rows = int64(len(questions))
+		d.deck = held(questionRows()).cycle(pass.rows).answered(w.OutputTokens, d.key)
+	default:
+		d.deck, pass.rows = synthetic(w.Kinds(), d.key), endlessShapes
+		d.uniform = !d.varied() && !w.Conversations()
+	}
+	if d.Agreement != nil {
+		d.deck, pass.rows = d.deck.repeat(int64(d.Agreement.Repeats)), pass.rows*int64(d.Agreement.Repeats)
+	}
+	switch {
+	case d.Requests > 0:
+		d.goal.requests = d.Requests
+	case d.Duration > 0 && d.Scheduled():
+		d.goal.sessions = d.schedule(0).Count()
+		d.deck = d.deck.cycle(d.goal.sessions) // Rows that fit take the places of those that are skipped.
+	default:
+		d.goal = pass
+	}
+	if d.Cache.State == record.Warm && d.Cache.SharedPrefix == 0 && d.Agreement == nil {
+		return d.dealPool()
+	}
+	return nil
+}
+
+func (d *design) dealPool() error {
+	d.pool = int64(d.Cache.Pool)
+	if d.pool == 0 {
+		if d.pool = int64(d.users()); d.varied() {
+			d.pool = max(d.pool, variedPool)
+		}
+	}
+	if d.endless() {
+		d.goal = goal{rows: d.pool}
+	}
+	d.pool = min(d.pool, max(d.goal.requests, d.goal.rows, d.goal.sessions))
+	if d.input != nil {
+		rows, err := d.deck.first(d.pool, math.MaxInt64)
+		if err != nil {
+			return err
+		}
+		d.deck = held(rows)
+	}
+	d.deck = d.deck.cycle(d.pool)
+	return nil
+}
+
+// check refuses what only the file's content, or the phase's size, shows to be wrong.
+func (d *design) check() error {
+	most := max(d.goal.requests, d.goal.rows, d.goal.sessions)
+	evicted := d.Cache.State == record.Evicted
+	switch in := d.input; {
+	case d.traced() && !in.Timed:
+		return fmt.Errorf("%s has no arrival times, so it is no trace; give it as --dataset", in.Path)
+	case d.Agreement != nil && d.traced():
+		return fmt.Errorf("agreement sends one request at a time, not a trace; give %s as --dataset", in.Path)
+	case d.Agreement != nil && d.Workload.TooLong == spec.Clip:
+		return errors.New("agreement needs the same text on every server, and clipping depends on the server; use --too-long skip")
+	case evicted && (d.Cache.SharedPrefix > 0 || d.Cache.Pool > 0 && int64(d.Cache.Pool) != most):
+		return errors.New("an evicted phase measures each prompt once, since that brings it back; remove pool and shared_prefix")
+	case evicted && d.endless():
+		return errors.New("an evicted phase primes all its prompts first, so it needs their number; give requests in place of duration")
+	case most > mostDraws && !d.traced() && (!d.uniform || d.Scheduled()):
+		return fmt.Errorf("%d requests are more than the %d that one phase can draw; split the phase", most, mostDraws)
+	case d.Duration == 0 && d.meanRate() > 0 && float64(most)/d.meanRate() > longestPhase.Seconds():
+		return errors.New("the phase would take over ten years; raise the rate or send fewer requests")
+	}
+	return nil
+}
+
+func (d *design) traced() bool { return d.Workload.Trace != "" }
+
+// endless reports whether the server's speed decides how many sessions there are.
+func (d *design) endless() bool { return d.Duration > 0 && !d.Scheduled() }
+
+// varied reports whether the prompts differ in length.
+func (d *design) varied() bool {
+	kinds := d.Workload.Kinds()
+	if len(kinds) != 1 {
+		return true
+	}
+	varies := func(l *spec.Length) bool {
+		least, greatest := l.Bounds()
+		return least != greatest
+	}
+	return varies(kinds[0].InputTokens) || varies(kinds[0].OutputTokens)
+}
+
+func (d *design) varying() bool {
+	return d.traced() || d.Arrival.Burst != nil || d.Arrival.Ramp != nil || len(d.Arrival.Steps) > 0
+}
+
+// steady reports whether the phase is to be measured in the middle of an unbroken, even load.
+func (d *design) steady() bool {
+	return !d.varying() && d.Arrival.Idle == 0 && d.Agreement == nil &&
+		d.Cache.State != record.Evicted && d.Cache.State != record.EngineCold
+}

@@ -1,0 +1,106 @@
+package scenarios
+
+import (
+	"math"
+	"time"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/scenarios/internal/prose"
+	"github.com/assay/assay/scenarios/internal/spec"
+)
+
+const (
+	// boundedSamples is how many calls of Sample an Estimate allows for.
+	boundedSamples = 8
+	// probeOutputTokens is the longest answer that an Estimate allows a Binding's Count to ask for.
+	probeOutputTokens = 16
+)
+
+func (d *design) estimate() Estimate {
+	var e Estimate
+	if d.endless() {
+		e.Span = new(d.Duration.D())
+		return e
+	}
+	total, natural := d.lap.total, d.Workload.NaturalStop
+	e.Requests = new(total.asked.requests)
+	if !total.uncounted && (!natural || !d.lap.conversations()) {
+		e.InputTokens = new(total.asked.input)
+	}
+	if !natural {
+		e.OutputTokens = new(total.asked.output)
+	}
+	if d.Scheduled() {
+		span, _ := d.extent(d.lap)
+		e.Span = &span
+	}
+	e.limit(d.bound(false))
+	return e
+}
+
+func (e *Estimate) limit(c cost) {
+	e.MaxRequests, e.MaxInputTokens, e.MaxOutputTokens = &c.requests, &c.input, &c.output
+}
+
+// bound is the most that the phase can send. With andBelow it also holds for any lower rate or concurrency.
+func (d *design) bound(andBelow bool) cost {
+	l := d.lap
+	measured := l.total.bound
+	// Another pool, or the rows that replace skipped ones, may all be the largest.
+	if andBelow && d.pool > 0 || d.goal.sessions > 0 && d.Workload.TooLong == spec.Skip {
+		measured = l.session.times(l.sessions)
+		if d.Requests > 0 {
+			measured = l.total.largest.times(d.Requests)
+		}
+	}
+	sessions := l.sessions
+	if andBelow && d.Requests > 0 {
+		sessions = d.Requests
+	}
+	const slowest = time.Duration(math.MaxInt64)
+	primer := cost{1, l.opener.input, min(l.opener.output, primeOutputTokens)}
+	perBlock := l.opener.times(d.warmupApart() + d.leadIn(sessions, slowest)).
+		plus(l.session.times(d.tailAtMost(sessions, slowest))).
+		plus(primer.times(d.primers(l)))
+
+	var again cost // the measured prompts, sent unmeasured
+	switch {
+	case d.Agreement != nil:
+		again = l.opener.times(ceilDiv(sessions, int64(d.Agreement.Repeats)))
+	case d.Cache.State == record.Evicted:
+		again = measured.times(2)
+		tokens, count := d.fillers()
+		perBlock = perBlock.plus(filler(tokens).size().bound.times(count))
+	case d.Cache.State == record.EngineCold:
+		perBlock = perBlock.plus(primer)
+	case d.primesOwn():
+		again = measured
+	}
+	blocks := int64(1)
+	if d.Arrival.Idle > 0 || d.Engine != nil {
+		blocks = int64(d.Rounds)
+	}
+	return measured.plus(again).plus(perBlock.times(blocks)).plus(l.opener.times(boundedSamples)).plus(d.probeBound())
+}
+
+// probeBound covers the counts that are generations. The others cost nothing.
+func (d *design) probeBound() cost {
+	var c cost
+	fit := func(tokens int) cost {
+		requests, input := prose.MaxProbeCost(tokens)
+		return cost{requests, input, requests * probeOutputTokens}
+	}
+	if d.lap.longest > 0 {
+		if c = fit(d.lap.longest); !d.uniform {
+			c = c.times(2) // Skipping may raise the shortest length to any other.
+		}
+	}
+	if tokens, count := d.fillers(); count > 0 {
+		c = c.plus(fit(tokens))
+	}
+	if d.hasText() {
+		input := min(d.lap.session.input, dearCountBytes+templateAllowance+nonceAllowance+messageAllowance)
+		c = c.plus(cost{1, input, probeOutputTokens}.times(1 + dearCounts))
+	}
+	return c
+}

@@ -1,0 +1,162 @@
+package scenarios
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/assay/assay/scenarios/internal/spec"
+	"github.com/assay/assay/scenarios/internal/workfile"
+)
+
+// A fitter holds rows to the model's context.
+type fitter struct {
+	context int
+	policy  string
+	// path is the workload's file, if it has one.
+	path string
+	// A text of n bytes is taken to have overhead + n*density tokens, with the row's own density if
+	// it was counted, or else the mean of those that were. With none counted, a word is a token.
+	overhead    int
+	densities   map[int64]float64
+	meanDensity float64
+}
+
+// fitted is what is left of a row: no turns, if it is skipped.
+type fitted struct {
+	row
+	// clipped counts the turns that were shortened.
+	clipped int
+}
+
+// fit keeps, clips, skips or refuses a row. Clipping ends a conversation where it outgrows the context.
+func (f *fitter) fit(r row) (fitted, error) {
+	out := fitted{row: r}
+	if f == nil || r.size().context <= int64(f.context) {
+		return out, nil
+	}
+	used := 0
+	for i, t := range r.Turns {
+		fresh := i == 0 || t.Whole
+		if fresh {
+			used = 0
+		}
+		if used += f.tokens(r, t, fresh); used+t.OutputTokens <= f.context {
+			used += t.OutputTokens + messageAllowance
+			continue
+		}
+		switch {
+		case f.policy == spec.Refuse:
+			return out, f.refusal(r, i, used)
+		case f.policy == spec.Skip:
+			return fitted{}, nil
+		case !fresh:
+			out.Turns = out.Turns[:i]
+			return out, nil
+		}
+		out.Turns = slices.Clone(out.Turns)
+		out.Turns[i], used = f.clip(t, used), f.context
+		out.clipped++
+	}
+	return out, nil
+}
+
+func (f *fitter) refusal(r row, turn, tokens int) error {
+	place, what := "", "a prompt"
+	if f.path != "" {
+		place = fmt.Sprintf("%s:%d: ", f.path, r.Line)
+	}
+	if turn > 0 {
+		what = fmt.Sprintf("turn %d's prompt", turn+1)
+	}
+	about := ""
+	if turn > 0 || r.Turns[turn].Messages != nil {
+		about = "about "
+	}
+	return fmt.Errorf("%s%s of %s%d tokens and its answer of %d do not fit the model's context of %d tokens; "+
+		"use --too-long clip to shorten such prompts, or --too-long skip to leave them out",
+		place, what, about, tokens, r.Turns[turn].OutputTokens, f.context)
+}
+
+// tokens returns what a turn adds to the prompt.
+func (f *fitter) tokens(r row, t workfile.Turn, fresh bool) int {
+	extra := messageAllowance
+	if t.Messages == nil {
+		if fresh {
+			extra = 0
+		}
+		return t.InputTokens + extra
+	}
+	if fresh {
+		extra = f.overhead
+	}
+	extra += len(t.Extra) / 4
+	density, counted := f.densities[r.place]
+	if !counted {
+		density = f.meanDensity
+	}
+	if density == 0 {
+		return words(t) + extra
+	}
+	return int(math.Round(density*float64(textBytes(t)))) + extra
+}
+
+// clip shortens a turn whose prompt has so many tokens. An answer gives way only as far as half the context.
+func (f *fitter) clip(t workfile.Turn, tokens int) workfile.Turn {
+	t.OutputTokens = max(1, min(t.OutputTokens, max(f.context/2, f.context-tokens)))
+	room := f.context - t.OutputTokens
+	if t.Messages == nil {
+		t.InputTokens = max(1, min(t.InputTokens, room-room/100-2))
+		return t
+	}
+	if tokens > room {
+		fixed := f.overhead + len(t.Extra)/4
+		share := 0.95 * float64(room-fixed) / float64(max(1, tokens-fixed))
+		t.Messages, t.InputTokens = shorten(t.Messages, int(share*float64(textBytes(t)))), 0
+	}
+	return t
+}
+
+// shorten cuts the ends off the longest messages until all of them have at most so many bytes.
+func shorten(messages []workfile.Message, bytes int) []workfile.Message {
+	lengths := make([]int, len(messages))
+	for i, m := range messages {
+		lengths[i] = len(m.Content)
+	}
+	slices.Sort(lengths)
+	var most int
+	for i, n := range lengths {
+		if most = bytes / (len(lengths) - i); n > most {
+			break
+		}
+		bytes -= n
+	}
+	messages = slices.Clone(messages)
+	for i := range messages {
+		messages[i].Content = leading(messages[i].Content, max(most, utf8.UTFMax))
+	}
+	return messages
+}
+
+// leading returns the whole characters among the first n bytes of s.
+func leading(s string, n int) string {
+	if n >= len(s) {
+		return s
+	}
+	for n > 0 && !utf8.RuneStart(s[n]) {
+		n--
+	}
+	return s[:n]
+}
+
+func words(t workfile.Turn) int {
+	n := 0
+	for _, m := range t.Messages {
+		for range strings.FieldsSeq(m.Content) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,230 @@
+package scenarios
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/scenarios/internal/draw"
+	"github.com/assay/assay/scenarios/internal/spec"
+)
+
+// Load plans a scenario file, a shipped scenario, or with "" a single phase of defaults that is named
+// after its cache state. It reads the workload files through, and keeps only their first rows.
+func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan, error) {
+	var changes []spec.Override
+	for _, o := range overrides {
+		changes = append(changes, spec.Override(o))
+	}
+	s, err := spec.Load(nameOrPath, changes)
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{
+		Name: s.Name, Description: s.Description, API: record.API(s.API), Temperature: s.Temperature,
+		Limits: Limits(s.Limits), Price: (*Price)(s.Price), seed: s.Seed,
+	}
+	files := inputs{}
+	for i := range s.Phases {
+		in, err := files.open(ctx, s.Phases[i].Workload)
+		if err != nil {
+			return nil, err
+		}
+		settleState(s, i, in)
+		plan.followRoute(in)
+		if err := plan.add(ctx, s.Phases[i], in); err != nil {
+			return nil, err
+		}
+	}
+	plan.pairTwins()
+	if plan.Digest, err = plan.digest(); err != nil {
+		return nil, err
+	}
+	if plan.Settings, err = settings(*s); err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+// Shipped lists the scenarios that Load knows by name.
+func Shipped() []struct{ Name, Description string } {
+	var list []struct{ Name, Description string }
+	for _, s := range spec.Shipped() {
+		list = append(list, struct{ Name, Description string }{s.Name, s.Description})
+	}
+	return list
+}
+
+// Source returns the YAML of a shipped scenario, and whether there is one of that name.
+func Source(name string) ([]byte, bool) {
+	text, err := spec.Source(name)
+	return text, err == nil
+}
+
+// Schema returns the JSON Schema of scenario files.
+func Schema() []byte { return spec.Schema() }
+
+// settleState gives a phase the default state that its content calls for: a dataset of conversations
+// is replayed, and an agreement phase is warm. A phase that was named after its state is renamed.
+func settleState(s *spec.Scenario, i int, in *input) {
+	p := &s.Phases[i]
+	named, name := p.Name == string(p.Cache.State), p.Name
+	switch {
+	case !p.Cache.Implied:
+	case p.Agreement != nil:
+		p.Cache.State, name = record.Warm, "agreement"
+	case in != nil && in.HasSessions:
+		p.Cache.State, name = record.Replay, string(record.Replay)
+	}
+	if named && !slices.ContainsFunc(s.Phases, func(other spec.Phase) bool { return other.Name == name }) {
+		p.Name = name
+	}
+}
+
+// followRoute takes the route that a batch file was written for, unless another was chosen.
+func (p *Plan) followRoute(in *input) {
+	if in == nil || in.API == "" {
+		return
+	}
+	if p.API = cmp.Or(p.API, record.API(in.API)); string(p.API) != in.API {
+		p.note(fmt.Sprintf("%s was written for the %s route, and %s may refuse its fields", filepath.Base(in.Path), in.API, p.API))
+	}
+}
+
+// add plans a phase, or each point of its sweep.
+func (p *Plan) add(ctx context.Context, s spec.Phase, in *input) error {
+	key := draw.Key(p.seed)
+	var phases []*Phase
+	switch setting, values := s.Sweep.Points(); {
+	case s.Search != nil:
+		phases = append(phases, newSearch(ctx, s, key, in))
+	case s.Sweep == nil:
+		phases = append(phases, newPhase(ctx, s.Name, s, key, in))
+	default:
+		for _, v := range values {
+			phases = append(phases, newPoint(ctx, s, setting, v, key, in))
+		}
+	}
+	for _, phase := range phases {
+		if phase.err != nil {
+			return fmt.Errorf("phase %s: %w", phase.Name, phase.err)
+		}
+	}
+	p.Phases = append(p.Phases, phases...)
+	p.warn(phases)
+	return nil
+}
+
+func newPhase(ctx context.Context, name string, s spec.Phase, key draw.Key, in *input) *Phase {
+	d, err := newDesign(ctx, s, key, in)
+	if err != nil {
+		return &Phase{Phase: record.Phase{Name: name}, err: err}
+	}
+	p := &Phase{
+		Phase: d.describe(d.lap), Summary: d.summary(), Reset: s.Cache.Reset, Idle: d.Arrival.Idle.D(),
+		Estimate: d.estimate(), design: d,
+	}
+	p.Name = name
+	if e := d.Engine; e != nil {
+		p.Engine = &EngineStart{
+			Restart: e.Restart, Stop: e.Stop, Start: e.Start, Weights: e.Weights, Unload: e.Unload,
+			DropPageCache: e.DropPageCache, IfPossible: e.IfPossible, Times: e.Times, CommandsInFile: e.CommandsFromFile,
+		}
+	}
+	return p
+}
+
+// newPoint plans one value of a sweep or a search.
+func newPoint(ctx context.Context, s spec.Phase, setting string, value float64, key draw.Key, in *input) *Phase {
+	at := s.With(setting, value)
+	if setting == spec.Concurrency {
+		value = float64(at.Arrival.Concurrency)
+	}
+	p := newPhase(ctx, s.Name+"/"+setting+"="+number(value), at, key, in)
+	p.Series = &record.Series{Name: s.Name, Setting: setting, Value: value, Search: s.Search != nil}
+	return p
+}
+
+// newSearch plans a search as its first step, with the bounds of its worst case.
+func newSearch(ctx context.Context, s spec.Phase, key draw.Key, in *input) *Phase {
+	q := s.Search
+	top := newPoint(ctx, s, q.By, q.To, key, in)
+	p := newPoint(ctx, s, q.By, q.From, key, in)
+	if p.err != nil || top.err != nil {
+		return &Phase{Phase: record.Phase{Name: s.Name}, err: cmp.Or(p.err, top.err)}
+	}
+	p.design.search = &s
+	p.Name, p.Summary, p.Estimate = s.Name, p.design.summary(), Estimate{}
+	p.Search = &Search{Setting: q.By, From: q.From, To: q.To, Precision: q.Precision, MaxSteps: q.MaxSteps}
+	if d := top.design; !d.endless() {
+		p.Estimate.limit(d.bound(true).times(int64(q.MaxSteps)))
+	}
+	return p
+}
+
+// Step returns the step of a search that tries one value, named NAME/rate=12.5. A concurrency is
+// rounded. If the step cannot be planned, [Binder.Workload] says why.
+func (p *Phase) Step(value float64) *Phase {
+	if p.Search == nil {
+		return &Phase{Phase: p.Phase, err: errors.New("only a search has steps")}
+	}
+	if !(value > 0 && value <= p.Search.To) {
+		return &Phase{Phase: p.Phase, err: fmt.Errorf("%v is outside the search, which goes up to %v", value, p.Search.To)}
+	}
+	// No step is larger than the one at To, which Load has planned already.
+	return newPoint(context.Background(), *p.design.search, p.Search.Setting, value, p.design.key, p.design.input)
+}
+
+// number writes v in full, without an exponent.
+func number(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+
+// pairTwins names, for each phase that expects cache hits, the nearest cold one that sends the like.
+func (p *Plan) pairTwins() {
+	for i, phase := range p.Phases {
+		if phase.Cache == record.Cold || phase.Agreement || phase.Search != nil {
+			continue
+		}
+		for j, cold := range p.Phases {
+			if cold.Cache != record.Cold || cold.Search != nil || j > i && phase.ColdTwin != "" {
+				continue
+			}
+			a, b := phase.design.normalised(), cold.design.normalised()
+			if reflect.DeepEqual(a.Workload, b.Workload) && reflect.DeepEqual(a.Arrival, b.Arrival) {
+				phase.ColdTwin = cold.Name
+			}
+		}
+	}
+}
+
+// settings writes the scenario without what may be private: commands, and the folders of files.
+func settings(s spec.Scenario) (json.RawMessage, error) {
+	base := func(path *string) {
+		if *path != "" {
+			*path = filepath.Base(*path)
+		}
+	}
+	s.Phases = slices.Clone(s.Phases)
+	for i := range s.Phases {
+		p := &s.Phases[i]
+		base(&p.Workload.Dataset)
+		base(&p.Workload.Trace)
+		if p.Engine == nil {
+			continue
+		}
+		p.Engine = new(*p.Engine)
+		base(&p.Engine.Weights)
+		for _, command := range []*string{&p.Engine.Restart, &p.Engine.Stop, &p.Engine.Start} {
+			if *command != "" {
+				*command = "(not recorded)"
+			}
+		}
+	}
+	return json.Marshal(s)
+}

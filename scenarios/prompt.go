@@ -1,0 +1,250 @@
+package scenarios
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/scenarios/internal/draw"
+	"github.com/assay/assay/scenarios/internal/prose"
+	"github.com/assay/assay/scenarios/internal/spec"
+	"github.com/assay/assay/scenarios/internal/workfile"
+)
+
+// A lane is a numbered supply of prompts that no other lane has. Its nonces count up from a random
+// place, so that none repeats and neighbours differ in their first word.
+type lane struct{ nonces, words draw.Key }
+
+func (w *Workload) lane(name string) lane { return lane{w.nonces.Named(name), w.words.Named(name)} }
+
+// at returns the nth of the lane's own lanes.
+func (l lane) at(n int64) lane { return lane{l.nonces.At(n), l.words.At(n)} }
+
+// in returns the lane's part for one block.
+func (l lane) in(b Block) lane { return l.at(int64(b.Index)).at(int64(b.FirstRound)) }
+
+func (l lane) nonce(i int64) uint64 { return uint64(l.nonces) + uint64(i) }
+
+// cold returns a voice that shares nothing with any other.
+func (l lane) cold(i int64) voice {
+	return voice{nonce: l.nonce(i), label: uint64(l.words) + uint64(i), words: l.words.At(i)}
+}
+
+// A voice decides the text of a session.
+type voice struct {
+	// nonce heads the prompt, unless it is bare.
+	nonce uint64
+	bare  bool
+	// common says that other prompts have the same nonce, and that the first share of the prompt is
+	// in their common words. The prompt's own part then starts with label.
+	common      bool
+	share       float64
+	commonWords draw.Key
+	label       uint64
+	words       draw.Key
+}
+
+// under returns v with its start taken from a voice that others follow too.
+func (v voice) under(head voice, share float64) voice {
+	v.nonce, v.common, v.share, v.commonWords = head.nonce, true, share, head.words
+	return v
+}
+
+// request makes a turn's whole prompt.
+func (w *Workload) request(t workfile.Turn, v voice) record.Request {
+	req := record.Request{OutputTokens: t.OutputTokens, NaturalStop: w.design.Workload.NaturalStop, Extra: t.Extra}
+	switch {
+	case t.Messages == nil:
+		req.Messages, req.InputTokens = []record.Message{{Role: "user", Content: w.render(t, v)}}, t.InputTokens
+	case v.bare:
+		req.Messages = headed("", t.Messages)
+	default:
+		req.Messages = headed(prose.Nonce(v.nonce), t.Messages)
+	}
+	return req
+}
+
+// render writes a prompt of which only the length, and perhaps the block ids, are given.
+func (w *Workload) render(t workfile.Turn, v voice) string {
+	end := w.sizer.Words(t.InputTokens)
+	if !v.common && len(t.Blocks) == 0 {
+		return w.text.Render(prose.Segment{Label: v.nonce, LabelWords: prose.NonceWords, Seed: uint64(v.words), End: end})
+	}
+	segments := make([]prose.Segment, 1, len(t.Blocks)+2)
+	segments[0] = prose.Segment{Label: v.nonce, LabelWords: prose.NonceWords, Seed: uint64(v.commonWords), End: prose.NonceWords}
+	add := func(label uint64, words draw.Key, to int) {
+		if to > segments[len(segments)-1].End {
+			segments = append(segments, prose.Segment{Label: label, LabelWords: prose.NonceWords, Seed: uint64(words), End: to})
+		}
+	}
+	if v.share > 0 {
+		_, segments[0].End = w.prefix(t.InputTokens, v.share)
+	} else {
+		// A block's text depends on the ids before it too. So prompts that part stay apart, even
+		// where the block at which they part is all template and nonce, and has no words of its own.
+		var chain draw.Key
+		for i, id := range t.Blocks {
+			chain = chain.At(int64(id))
+			add(uint64(chain), chain, min(end, w.sizer.Words(min(t.InputTokens, (i+1)*w.design.input.BlockSize))))
+		}
+	}
+	add(v.label, v.words, end)
+	return w.text.Render(segments...)
+}
+
+// prefix returns the length of a prompt's shared part, which leaves room for the prompt's own label.
+func (w *Workload) prefix(inputTokens int, share float64) (tokens, words int) {
+	tokens = int(math.Round(share * float64(inputTokens)))
+	wanted := w.sizer.Words(tokens)
+	words = max(prose.NonceWords, min(wanted, w.sizer.Words(inputTokens)-prose.NonceWords))
+	return max(0, tokens-(wanted-words)), words
+}
+
+// wholeTokens returns what a cache could serve of a row's first prompt once that was primed. Text that
+// was not counted has a token a word at the least.
+func (w *Workload) wholeTokens(r row) int {
+	t := r.Turns[0]
+	if t.Messages == nil {
+		return t.InputTokens
+	}
+	if n, counted := w.textTokens[r.place]; counted {
+		return n
+	}
+	return words(t) + prose.NonceWords
+}
+
+// A script is a session with everything but its text decided.
+type script struct {
+	row
+	voice voice
+	// reusable is what earlier sessions sent of each turn. It may be shorter than the turns.
+	reusable []int
+	// own is the session's own lane and number, which give it its later turns, pauses and cancellation.
+	own   lane
+	index int64
+	tags  []string
+}
+
+// single returns the script's first turn as a session, without a user's pauses and cancellations.
+func (w *Workload) single(s script, purpose record.Purpose) record.Session {
+	req := w.request(s.Turns[0], s.voice)
+	if req.Tags = s.tags; len(s.reusable) > 0 {
+		req.ReusableTokens = s.reusable[0]
+	}
+	return record.Session{Purpose: purpose, First: req}
+}
+
+// session returns the whole script as a user would send it.
+func (w *Workload) session(s script, purpose record.Purpose) record.Session {
+	out := w.single(s, purpose)
+	w.behave(&out.First, s, 0)
+	if len(s.Turns) > 1 {
+		c := &conversation{w: w, script: s, history: out.First.Messages}
+		out.Turns, out.Next = len(s.Turns), c.next
+	}
+	return out
+}
+
+// behave adds the user's pause before a turn, and any cancellation. Only a last turn is cancelled,
+// since the turns after it could not be sent.
+func (w *Workload) behave(req *record.Request, s script, turn int) {
+	d := w.design
+	req.Delay = s.Turns[turn].Delay
+	if think := d.Arrival.ThinkTime; think != nil && (turn > 0 || !d.Scheduled()) {
+		req.Delay = drawPause(think, s.own.words.Named("think").At(s.index).At(int64(turn)))
+	}
+	if c := d.Arrival.Cancel; c != nil && turn == len(s.Turns)-1 && s.own.words.Named("cancel").Chosen(s.index, c.Share) {
+		req.CancelAfterChunks, req.CancelAfter = c.AfterTokens, c.After.D()
+	}
+}
+
+func drawPause(p *spec.Pause, key draw.Key) time.Duration {
+	switch p.Distribution {
+	case spec.Exponential:
+		return time.Duration(float64(p.Mean) * key.Rand().Gamma(1))
+	case spec.Uniform:
+		return p.Min.D() + time.Duration(float64(p.Max-p.Min)*key.Rand().Uniform())
+	}
+	return p.Value.D()
+}
+
+func (d *design) meanThink() time.Duration {
+	p := d.Arrival.ThinkTime
+	if p == nil {
+		return 0
+	}
+	// Each distribution leaves the others' fields at 0.
+	return (p.Value + p.Mean + (p.Min+p.Max)/2).D()
+}
+
+// A conversation carries the server's answers forward.
+type conversation struct {
+	w       *Workload
+	script  script
+	history []record.Message
+	turn    int
+}
+
+func (c *conversation) next(last *record.Record, answer string) record.Request {
+	c.turn = min(c.turn+1, len(c.script.Turns)-1)
+	w, s, t := c.w, c.script, c.script.Turns[c.turn]
+	words := s.own.words.Named("turn").At(s.index).At(int64(c.turn))
+	var req record.Request
+	if t.Whole {
+		s.voice.words, s.voice.label = words, uint64(words)
+		req = w.request(t, s.voice)
+		if req.ReusableTokens = w.commonBlocks(s.Turns[c.turn-1], t); c.turn < len(s.reusable) {
+			req.ReusableTokens = s.reusable[c.turn]
+		}
+	} else {
+		added := headed("", t.Messages)
+		if t.Messages == nil {
+			text := w.text.Render(prose.Segment{Seed: uint64(words), End: max(1, w.sizer.BareWords(t.InputTokens))})
+			added = []record.Message{{Role: "user", Content: text}}
+		}
+		req = record.Request{OutputTokens: t.OutputTokens, NaturalStop: w.design.Workload.NaturalStop, Extra: t.Extra}
+		req.Messages = slices.Concat(c.history, []record.Message{{Role: "assistant", Content: answer}}, added)
+		if last != nil && last.InputTokens != nil {
+			req.ReusableTokens = *last.InputTokens
+		}
+	}
+	c.history, req.Tags = req.Messages, s.tags
+	w.behave(&req, s, c.turn)
+	return req
+}
+
+// commonBlocks returns the tokens with which two turns' block ids say that both begin.
+func (w *Workload) commonBlocks(a, b workfile.Turn) int {
+	n := 0
+	for n < min(len(a.Blocks), len(b.Blocks)) && a.Blocks[n] == b.Blocks[n] {
+		n++
+	}
+	if n == 0 {
+		return 0
+	}
+	return min(n*w.design.input.BlockSize, a.InputTokens, b.InputTokens)
+}
+
+// keep asks for the answer to a prompt to be recorded.
+func keep(t workfile.Turn) *record.Answer {
+	h := sha256.New()
+	for _, m := range t.Messages {
+		fmt.Fprintf(h, "%q%q", m.Role, m.Content)
+	}
+	h.Write(t.Extra)
+	return &record.Answer{Prompt: hex.EncodeToString(h.Sum(nil)[:8]), Expected: t.Expected}
+}
+
+// headed returns the messages with head before the first one's text.
+func headed(head string, messages []workfile.Message) []record.Message {
+	out := make([]record.Message, len(messages))
+	for i, m := range messages {
+		out[i] = record.Message{Role: m.Role, Content: head + m.Content}
+		head = ""
+	}
+	return out
+}

@@ -1,0 +1,217 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/scenarios/internal/draw"
+	"github.com/assay/assay/scenarios/internal/prose"
+)
+
+// A Binding is what a plan needs to know of one server.
+type Binding struct {
+	// Nonce must be random, and new for each run and server. All the prompts' nonces come from it.
+	Nonce uint64
+	// Count returns a prompt's length as the server counts it, template included. If it is nil, a
+	// word is taken for a token.
+	Count func(context.Context, []record.Message) (int, error)
+	// CountIsCheap says that Count calls a tokenize route, and generates nothing.
+	CountIsCheap bool
+	// ContextTokens is the most that a prompt and its answer may have together, or 0 if that is unknown.
+	ContextTokens int
+}
+
+// A Binder makes a plan's workloads for one server. Call it from one goroutine, and never between
+// a block's Prepare and its Measure: what it learns may change the length of later prompts.
+type Binder struct {
+	binding Binding
+	text    *prose.Text
+	sizer   *prose.Sizer
+	// bound counts the workloads made of each phase, so that a second one has other nonces.
+	bound map[string]int64
+}
+
+// Bind ties the plan to one server.
+func (p *Plan) Bind(b Binding) *Binder {
+	var count func(context.Context, string) (int, error)
+	if b.Count != nil {
+		count = func(ctx context.Context, prompt string) (int, error) {
+			return b.Count(ctx, []record.Message{{Role: "user", Content: prompt}})
+		}
+	}
+	text := prose.New(p.seed)
+	return &Binder{binding: b, text: text, sizer: prose.NewSizer(text, count, b.CountIsCheap), bound: map[string]int64{}}
+}
+
+// A Workload is a phase that is ready to be sent to one server. Its methods may be called
+// concurrently, and the same Block always gives the same sessions.
+type Workload struct {
+	// Phase has its Requests and Rounds corrected for what was skipped.
+	Phase record.Phase
+	// TemplateTokens is the length of the server's chat template, if sizing has shown it.
+	TemplateTokens *int
+	// Probes is how often Count was called for this phase.
+	Probes int
+	// Clipped and Skipped count the measured requests that were too long for the context. Where only
+	// time bounds a closed loop, they cover one pass over its prompts.
+	Clipped, Skipped int64
+
+	design  *design
+	lap     *lap
+	fitter  *fitter
+	binding Binding
+	text    *prose.Text
+	sizer   *prose.Sizer
+	// nonces differs for each server, and words does not.
+	nonces, words draw.Key
+	groups        draw.Weights
+	// textTokens holds the counted lengths of primed text prompts, by their place in the file.
+	textTokens map[int64]int
+	samples    atomic.Int64
+
+	mu  sync.Mutex
+	err error
+}
+
+// A Block is a run of consecutive rounds that is sent as one unbroken load. A plain run has one, of
+// all the phase's rounds. Rounds beyond those are of the same size, and have new prompts.
+type Block struct {
+	// Index numbers a workload's blocks.
+	Index, FirstRound, Rounds int
+	// Pace is the time that one request takes alone, or 0 if that is unknown.
+	Pace time.Duration
+}
+
+// A Stage is one unbroken load.
+type Stage struct {
+	Load record.Load
+	// Joins says when each user of a closed loop starts. If it is nil, all start at once.
+	Joins []time.Duration
+	// Sessions leaves the ID and Seq of unmeasured sessions at 0. Where only time bounds a closed
+	// loop it has no end, and leaves the Round of its measured sessions at the block's first.
+	Sessions iter.Seq[record.Session]
+	// Requests is the number of measured requests, or nil if Sessions has no end.
+	Requests *int64
+}
+
+// Workload holds a phase's prompts to the model's context, and sizes the synthetic ones against the
+// server. Phases share what earlier probes showed.
+func (b *Binder) Workload(ctx context.Context, p *Phase) (*Workload, error) {
+	w, err := b.workload(ctx, p)
+	if err != nil {
+		return nil, fmt.Errorf("phase %s: %w", p.Name, err)
+	}
+	return w, nil
+}
+
+func (b *Binder) workload(ctx context.Context, p *Phase) (*Workload, error) {
+	if p.err != nil {
+		return nil, p.err
+	}
+	d := p.design
+	if d == nil {
+		return nil, errors.New("it does not come from a plan")
+	}
+	w := &Workload{
+		Phase: p.Phase, design: d, lap: d.lap, binding: b.binding, text: b.text, sizer: b.sizer,
+		nonces: draw.Key(b.binding.Nonce).Named(p.Name).At(b.bound[p.Name]), words: d.key.Named(p.Name),
+	}
+	b.bound[p.Name]++
+	for g := range d.Cache.Groups {
+		w.groups = w.groups.Add(math.Pow(float64(g+1), -d.Cache.Zipf))
+	}
+	if err := w.fitContext(ctx); err != nil {
+		return nil, err
+	}
+	lengths := d.sizedLengths(w.lap)
+	if len(lengths) == 0 && b.binding.CountIsCheap && d.Agreement == nil {
+		lengths = []int{defaultInputTokens} // Nothing needs sizing, but a check of the cache needs the template's length.
+	}
+	if len(lengths) > 0 {
+		before := b.sizer.Probes()
+		if err := b.sizer.Fit(ctx, lengths...); err != nil {
+			return nil, err
+		}
+		w.Probes += b.sizer.Probes() - before
+	}
+	if tokens, known := b.sizer.Template(); known {
+		w.TemplateTokens = &tokens
+	}
+	return w, w.countPrimed(ctx)
+}
+
+func (w *Workload) fitContext(ctx context.Context) error {
+	d, limit := w.design, w.binding.ContextTokens
+	if limit <= 0 {
+		return nil
+	}
+	if tokens, count := d.fillers(); count > 0 && tokens >= limit {
+		return fmt.Errorf("the working set's prompts of %d tokens do not fit the model's context of %d; lower input_tokens", tokens, limit)
+	}
+	if d.lap.total.context <= int64(limit) {
+		return nil
+	}
+	f := &fitter{context: limit, policy: d.Workload.TooLong, overhead: prose.NonceWords, densities: map[int64]float64{}}
+	if d.input != nil {
+		f.path = d.input.Path
+	}
+	if d.hasText() && w.binding.Count != nil {
+		if err := w.learn(ctx, f); err != nil {
+			return err
+		}
+	}
+	l, err := d.survey(ctx, f)
+	if err != nil {
+		return err
+	}
+	if d.Engine != nil && !d.endless() && l.sessions < int64(d.Engine.Times) {
+		return errAllSkipped
+	}
+	described := d.describe(l)
+	w.Phase.Requests, w.Phase.Load = described.Requests, described.Load
+	w.lap, w.fitter, w.Clipped, w.Skipped = l, f, l.clipped, l.skipped
+	return nil
+}
+
+// sizedLengths returns the ends of the range of synthetic lengths that the phase sends.
+func (d *design) sizedLengths(l *lap) []int {
+	var lengths []int
+	if l.longest > 0 {
+		lengths = append(lengths, l.shortest, l.longest)
+	}
+	if tokens, count := d.fillers(); count > 0 {
+		lengths = append(lengths, tokens)
+	}
+	return lengths
+}
+
+func (d *design) hasText() bool { return d.Agreement != nil || d.input != nil && d.input.HasText }
+
+// Err returns the first error that ended one of the workload's iterators early, such as a file that
+// changed during the run.
+func (w *Workload) Err() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.err
+}
+
+func (w *Workload) fail(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err == nil {
+		w.err = fmt.Errorf("phase %s: %w", w.Phase.Name, err)
+	}
+}
+
+// Sample returns a cold prompt of the phase's typical shape. Each is new, and none is a planned one.
+func (w *Workload) Sample() record.Request {
+	r := w.lap.typical()
+	return w.request(r.Turns[0], w.lane("sample").cold(w.samples.Add(1)))
+}
