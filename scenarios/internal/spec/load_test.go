@@ -49,7 +49,7 @@ func golden(t *testing.T, path, got string) {
 			t.Fatal(err)
 		}
 	}
-	if want := string(must(os.ReadFile(path))); got != want {
+	if want := lineEnds.Replace(string(must(os.ReadFile(path)))); got != want {
 		t.Errorf("%s is out of date; if that is meant, run this test with -update", path)
 	}
 }
@@ -136,6 +136,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	want := normal(must(loadText(text)))
 	for name, data := range map[string][]byte{
 		"BOM and CRLF": []byte("\ufeff" + crlf),
+		"no-break":     []byte(strings.NewReplacer(": ", ":\u00a0", "  ", "\u00a0\u00a0").Replace(text)),
 		"CR":           []byte(strings.ReplaceAll(text, "\n", "\r")),
 		"UTF-16LE":     wide(binary.LittleEndian, "\ufeff"+crlf),
 		"UTF-16BE":     wide(binary.BigEndian, "\ufeff"+text),

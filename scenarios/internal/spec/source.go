@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -116,6 +117,9 @@ func readText(path string) (string, error) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+// lineHead is a line's indentation and first key, where text copied from a web page has no-break spaces.
+var lineHead = regexp.MustCompile(`(?m)^[ \x{a0}-]*(\w+:[ \x{a0}]*)?`)
+
 // decodeText takes UTF-8 or UTF-16, with or without a byte order mark, and any line ends.
 func decodeText(data []byte, path string) (string, error) {
 	const hint = "save it as UTF-8"
@@ -130,6 +134,9 @@ func decodeText(data []byte, path string) (string, error) {
 		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 			return "", origin{source: path, line: i + 1}.errorf(hint, "this line is not UTF-8 text")
 		}
+	}
+	if strings.Contains(text, "\u00a0") {
+		text = lineHead.ReplaceAllStringFunc(text, func(head string) string { return strings.ReplaceAll(head, "\u00a0", " ") })
 	}
 	return text, nil
 }

@@ -2,8 +2,8 @@
 // the result and fills in what was left out, so that the planner never meets a contradiction.
 // docs/scenarios.md describes the keys.
 //
-// The struct tags are the one definition of the format: json names a key, and range, enum and doc
-// drive both the decoder and the JSON Schema. Unless a field says otherwise, zero means unset.
+// The struct tags are the one definition of the format: json names a key, and range, enum, need
+// and doc drive the decoder and the JSON Schema. Unless a field says otherwise, zero means unset.
 package spec
 
 import "github.com/assay/assay/loadgen/record"
@@ -54,7 +54,7 @@ type Phase struct {
 	Drain      Duration    `json:"drain,omitempty" range:"1ms..24h" doc:"How long measured requests may go on after the last one was started."`
 	Workload   Workload    `json:"workload" doc:"What to send."`
 	Arrival    Arrival     `json:"arrival,omitzero" doc:"When to send it."`
-	Cache      Cache       `json:"cache" doc:"The intended state of the server's prefix cache. Default: cold, or replay for traces and conversations."`
+	Cache      Cache       `json:"cache" doc:"The intended state of the server's prefix cache. Default: cold, replay for traces and conversations, warm with agreement."`
 	Engine     *Engine     `json:"engine,omitempty" doc:"How an engine-cold phase makes the engine cold."`
 	Agreement  *Agreement  `json:"agreement,omitempty" doc:"Keep the answers and compare them."`
 	Objectives *Objectives `json:"objectives,omitempty" doc:"The limits within which a request counts as good."`
@@ -163,7 +163,7 @@ type Cache struct {
 	// Pool is 0 for automatic, and with a SharedPrefix.
 	Pool int `json:"pool,omitempty" range:"1..1e6" doc:"warm, evicted: the number of whole prompts to prime. Default: automatic."`
 	// SharedPrefix is 0 where whole prompts are primed. With it, Groups is at least 1.
-	SharedPrefix float64 `json:"shared_prefix,omitempty" range:">0..<1" doc:"warm, evicted, replay: the part of each prompt, between 0 and 1, that it shares with its group."`
+	SharedPrefix float64 `json:"shared_prefix,omitempty" range:">0..<1" doc:"warm, replay: the part of each prompt, between 0 and 1, that it shares with its group."`
 	Groups       int     `json:"groups,omitempty" range:"1..1e6" doc:"The number of different shared prefixes. Default: 1."`
 	// Zipf is 0 for groups that are equally popular.
 	Zipf float64 `json:"zipf,omitempty" range:">0..10" doc:"The exponent of the groups' popularity. Default: all are equally popular."`

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -159,7 +160,25 @@ func (r *reader) syntaxError(err error, lines []string) error {
 			return r.tabError(near)
 		}
 	}
-	return r.at(line).errorf(syntaxHint, "this is not valid YAML: %.200s", message)
+	hint := syntaxHint
+	if line >= 1 && line <= len(lines) {
+		for _, slip := range slips {
+			if slip.line.MatchString(lines[line-1]) {
+				hint = slip.hint
+			}
+		}
+	}
+	return r.at(line).errorf(hint, "this is not valid YAML: %.200s", message)
+}
+
+// slips are common causes of a syntax error, by the look of its line.
+var slips = []struct {
+	line *regexp.Regexp
+	hint string
+}{
+	{regexp.MustCompile(`^[ -]*\w+(:\S| *=)`), "write key: value, with a space after the colon"},
+	{regexp.MustCompile(`"[^"]*\\`), "put a path with backslashes in single quotes"},
+	{regexp.MustCompile("^ *```"), "remove the Markdown fences around the scenario"},
 }
 
 func (r *reader) node(a ast.Node) (*node, error) {
