@@ -248,6 +248,15 @@ func TestTokenSources(t *testing.T) {
 	file := write(t, t.TempDir(), "token", token+"\n")
 	wantToken(file, token)
 
+	if runtime.GOOS == "linux" {
+		r, w, err := os.Pipe()
+		check(t, err)
+		defer r.Close()
+		must(w.WriteString(token))
+		check(t, w.Close())
+		wantToken(fmt.Sprintf("/dev/fd/%d", r.Fd()), token)
+	}
+
 	source := must(tokenSource(file))
 	write(t, filepath.Dir(file), "token", token+"Renewed")
 	if got := must(source(t.Context())); got != token+"Renewed" {

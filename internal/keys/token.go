@@ -17,16 +17,22 @@ const maxSmallFile = 1 << 20
 
 var jwtShape = regexp.MustCompile(`^eyJ[\w-]+\.[\w-]+\.[\w-]*$`)
 
-// tokenSource finds where the OIDC token will come from. The token is read anew
-// for each signature, since a run can outlast it. No error quotes ref, which
-// may be a mangled token.
+// tokenSource finds where the OIDC token will come from. A file is read, and
+// GitHub asked, for each signature, since a run can outlast a token. No error
+// quotes ref, which may be a mangled token.
 func tokenSource(ref string) (func(context.Context) (string, error), error) {
 	if ref == "" && os.Getenv("SIGSTORE_ID_TOKEN") != "" {
 		ref = "env://SIGSTORE_ID_TOKEN"
 	}
 	if ref != "" {
-		_, err := readToken(ref)
-		return func(context.Context) (string, error) { return readToken(ref) }, err
+		token, err := readToken(ref)
+		return func(context.Context) (string, error) {
+			// A pipe, as from <(command), can be read only once.
+			if info, err := os.Stat(ref); err == nil && info.Mode().IsRegular() {
+				return readToken(ref)
+			}
+			return token, nil
+		}, err
 	}
 	if os.Getenv("ACTIONS_ID_TOKEN_REQUEST_URL") != "" && os.Getenv("ACTIONS_ID_TOKEN_REQUEST_TOKEN") != "" {
 		return func(ctx context.Context) (string, error) {
