@@ -161,7 +161,7 @@ type Cache struct {
 	// Implied says that nobody chose the State. A dataset that proves to hold conversations may then be replayed.
 	Implied bool `json:"-"`
 	// Pool is 0 for automatic, and with a SharedPrefix.
-	Pool int `json:"pool,omitempty" range:"1..1e6" doc:"warm, evicted: the number of whole prompts to prime. Default: automatic."`
+	Pool int `json:"pool,omitempty" range:"1..1e6" doc:"warm: the number of whole prompts to prime. Default: automatic."`
 	// SharedPrefix is 0 where whole prompts are primed. With it, Groups is at least 1.
 	SharedPrefix float64 `json:"shared_prefix,omitempty" range:">0..<1" doc:"warm, replay: the part of each prompt, between 0 and 1, that it shares with its group."`
 	Groups       int     `json:"groups,omitempty" range:"1..1e6" doc:"The number of different shared prefixes. Default: 1."`

@@ -55,11 +55,12 @@ phases:
   - workload: {dataset: prompts.txt, too_long: clip}
     agreement: {repeats: 3}
   - workload: {trace: trace.jsonl, speedup: 2, window: {from: 10m, to: 20m}, time_unit: ms, block_size: 512, too_long: skip}
-  - cache: {state: evicted, pool: 4, working_set: 100000}
+  - cache: {state: evicted, working_set: 100000}
     sweep: {concurrency: [1, 2, 4]}
   - cache: evicted
     sweep: {working_set: [1000, 2000]}
   - sweep: {rate: [0.5, 1]}
+    cache: {state: warm, pool: 4}
   - sweep: {input_tokens: [128, 256]}
   - sweep: {output_tokens: [16, 32]}
   - name: capacity
