@@ -68,8 +68,9 @@ type Request struct {
 type Session struct {
 	ID int64
 	// Seq is the first request's place in the plan. Later turns take the places after it.
-	Seq     int64
-	Round   int
+	Seq   int64
+	Round int
+	// Purpose is Measure if empty.
 	Purpose Purpose
 	// At is the planned start where arrivals are scheduled. A lead-in has negative times.
 	At    time.Duration

@@ -1,0 +1,168 @@
+// Package loadgen sends sessions to an OpenAI-compatible endpoint and yields a record of each request.
+// It keeps no files and no statistics.
+//
+// A request's clock starts when its first byte is written. On Linux over HTTP/1.1, with or without
+// TLS, each chunk has the time at which the kernel received it, so a busy client does not make the
+// server look slow. Elsewhere the time is taken when the read returns. Each record says which.
+package loadgen
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/assay/assay/loadgen/internal/drive"
+	"github.com/assay/assay/loadgen/internal/pace"
+	"github.com/assay/assay/loadgen/internal/wire"
+	"github.com/assay/assay/loadgen/record"
+)
+
+// The time-outs that apply where a Config gives none.
+const (
+	DefaultTimeout      = 10 * time.Minute
+	DefaultStallTimeout = 2 * time.Minute
+)
+
+// A Config describes an endpoint. Only URL and Model are needed.
+type Config struct {
+	// URL is the whole route, such as http://localhost:8000/v1/chat/completions.
+	URL   string
+	Model string
+	// API shapes the request's body. The default is chat.
+	API    record.API
+	Header http.Header
+	TLS    *tls.Config
+	// Proxy is an http, https or socks5 proxy. The environment is not consulted.
+	Proxy *url.URL
+	HTTP2 bool
+	// UserClock takes times in user space even where the kernel could.
+	UserClock bool
+	// Timeout limits a whole request, and StallTimeout any silence within it.
+	Timeout, StallTimeout time.Duration
+	// Origin is the time from which records count. The default is the call to New.
+	Origin time.Time
+
+	// Fields returns a JSON object of all the body's fields but the model, the prompt and "stream".
+	// The default sends the length cap, temperature 0 and a request for usage, and then Request.Extra.
+	Fields func(*record.Request) json.RawMessage
+	// Redact removes secrets from text that the server sent, before it enters a record.
+	Redact func(string) string
+	// Admit may hold a request back; the wait is recorded as throttling. It returns a function that is
+	// given the request's record. After an error, Run starts no more requests.
+	Admit func(context.Context, *record.Request) (done func(*record.Record), err error)
+}
+
+// A Client sends requests to one endpoint, and keeps its connections between runs.
+type Client struct {
+	config    Config
+	transport wire.Transport
+	inFlight  atomic.Int64
+}
+
+// New returns a Client. It does not connect.
+func New(c Config) (*Client, error) {
+	u, err := url.Parse(c.URL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("the URL must start with http:// or https:// and a host")
+	}
+	switch c.API = cmp.Or(c.API, record.Chat); c.API {
+	case record.Chat, record.Completions, record.Responses:
+	default:
+		return nil, fmt.Errorf("the API %q is none of chat, completions and responses", c.API)
+	}
+	header, err := fixedHeader(c.Header)
+	if err != nil {
+		return nil, err
+	}
+	c.Timeout, c.StallTimeout = cmp.Or(c.Timeout, DefaultTimeout), cmp.Or(c.StallTimeout, DefaultStallTimeout)
+	if c.Origin.IsZero() {
+		c.Origin = time.Now()
+	}
+	options := wire.Options{URL: u, Header: header, TLS: c.TLS, Proxy: c.Proxy, HTTP2: c.HTTP2, UserClock: c.UserClock}
+	return &Client{config: c, transport: wire.New(options)}, nil
+}
+
+func fixedHeader(given http.Header) (http.Header, error) {
+	header := http.Header{
+		"Content-Type": {"application/json"}, "Accept": {"text/event-stream"},
+		"Accept-Encoding": {"identity"}, "User-Agent": {"assay"},
+	}
+	for name, values := range given {
+		if !httpguts.ValidHeaderFieldName(name) {
+			return nil, errors.New("a header's name has a character that HTTP does not allow")
+		}
+		switch name = http.CanonicalHeaderKey(name); name {
+		case "X-Request-Id", "Content-Length", "Transfer-Encoding":
+			return nil, fmt.Errorf("the header %s is set for each request, and cannot be given", name)
+		}
+		for _, value := range values {
+			if !httpguts.ValidHeaderFieldValue(value) {
+				return nil, fmt.Errorf("the value of the header %s has a line break or a control character", name)
+			}
+		}
+		header[name] = values
+	}
+	return header, nil
+}
+
+// Close closes the idle connections.
+func (c *Client) Close() { c.transport.Close() }
+
+// Clock says what takes the receive times.
+func (c *Client) Clock() record.Clock {
+	if c.transport.KernelClock() {
+		return record.KernelClock
+	}
+	return record.UserClock
+}
+
+// RoundTrip returns the shortest time that opening a TCP connection to the endpoint has taken, or 0.
+func (c *Client) RoundTrip() time.Duration { return c.transport.RoundTrip() }
+
+// Run drives the sessions as one continuous load, and yields each request's record as it ends.
+// A failed request is a record like any other. Ending ctx cancels the requests in flight, whose
+// records are still yielded. The caller fills in Phase and Block.
+//
+// In a closed loop each of load.Concurrency users starts at its time in joins, or at once, and takes
+// the next session when its last one ends. Under a schedule each session starts at its At. Sessions
+// whose purpose is Tail come last, and are sent only while an earlier one is in progress. Where a
+// duration bounds a closed loop, Run assigns the rounds, and the sessions that come too late are its tail.
+func (c *Client) Run(ctx context.Context, load record.Load, joins []time.Duration, sessions iter.Seq[record.Session]) iter.Seq[*record.Record] {
+	if !load.Scheduled() {
+		load.Concurrency = max(load.Concurrency, 1)
+	}
+	return func(yield func(*record.Record) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		watch := pace.StartWatch(pace.New(ctx))
+		records := make(chan *record.Record, 4096)
+		go func() {
+			defer close(records)
+			drive.Run(ctx, drive.Plan{
+				Load: load, Joins: joins, Sessions: sessions, Admit: c.config.Admit, NewTimer: pace.New,
+				Prepare: func(r record.Request, keep bool) drive.Call { return c.prepare(r, keep, load.NewConnections, watch) },
+				Emit:    func(r *record.Record) { records <- r },
+			})
+		}()
+		for r := range records {
+			if !yield(r) {
+				stop()
+				for range records {
+				}
+			}
+		}
+	}
+}
+
+// InFlight returns the number of requests that have been sent and have not ended.
+func (c *Client) InFlight() int { return int(c.inFlight.Load()) }

@@ -1,0 +1,175 @@
+package loadgen
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/assay/assay/loadgen/internal/drive"
+	"github.com/assay/assay/loadgen/internal/pace"
+	"github.com/assay/assay/loadgen/internal/stream"
+	"github.com/assay/assay/loadgen/internal/wire"
+	"github.com/assay/assay/loadgen/record"
+)
+
+var readers = sync.Pool{New: func() any { return new(stream.Reader) }}
+
+// An exchange is one request, from its preparation to its record.
+type exchange struct {
+	client      *Client
+	watch       *pace.Watch
+	request     record.Request
+	prepared    wire.Prepared
+	keep, fresh bool
+
+	rec      *record.Record
+	trace    wire.Trace
+	reply    wire.Reply
+	reader   *stream.Reader
+	watchdog watchdog
+	ended    time.Time
+}
+
+func (c *Client) prepare(r record.Request, keep, fresh bool, watch *pace.Watch) drive.Call {
+	id := uuid.NewString()
+	e := &exchange{client: c, watch: watch, keep: keep || r.Keep != nil, fresh: fresh, prepared: c.transport.Prepare(id, c.body(&r))}
+	e.rec = &record.Record{
+		ID: id, Tags: r.Tags, ChunksUS: []int64{},
+		AskedInput: r.InputTokens, AskedOutput: r.OutputTokens, NaturalStop: r.NaturalStop, ReusableTokens: r.ReusableTokens,
+	}
+	if c.config.Admit == nil {
+		r.Messages = nil
+	}
+	e.request = r
+	return drive.Call{Request: r, Size: e.prepared.Size(), Send: e.send}
+}
+
+func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) drive.Outcome {
+	c := e.client
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	e.watchdog.start(cancel, c.config.Timeout, c.config.StallTimeout)
+	e.trace.Writing = func() {
+		e.rec.InFlight = int(c.inFlight.Add(1))
+		e.watchdog.hangUpAfter(e.request.CancelAfter)
+	}
+	failure := e.attempt(ctx)
+	e.watchdog.stop()
+	if e.rec.InFlight > 0 {
+		c.inFlight.Add(-1)
+	}
+	out := drive.Outcome{Record: e.rec}
+	if e.reader != nil {
+		if empty := e.reader.Fill(e.rec); failure == nil {
+			failure = empty
+		}
+		out.Answer = e.reader.Text()
+		e.reader.Reset(stream.Options{})
+		readers.Put(e.reader)
+	}
+	e.conclude(failure, out.Answer)
+	e.place(planned, lag)
+	out.Ended = e.ended
+	return out
+}
+
+func (e *exchange) attempt(ctx context.Context) *stream.Failure {
+	var err error
+	if e.reply, err = e.client.transport.Send(ctx, e.prepared, e.fresh, &e.trace); err != nil {
+		return e.explain(ctx, err)
+	}
+	defer e.reply.Close()
+	e.prepared = wire.Prepared{}
+	e.watchdog.heard(e.reply.Received())
+	head := e.reply.Head() //nolint:bodyclose // the reply is closed
+	e.rec.HTTPStatus, e.rec.HeadersUS = head.StatusCode, new(e.sinceSent().Microseconds())
+	if head.StatusCode != http.StatusOK {
+		return e.refusal(head)
+	}
+	if coding := head.Header.Get("Content-Encoding"); coding != "" && coding != "identity" {
+		return &stream.Failure{Status: record.BadStream, Message: "the reply is compressed, which was not asked for: " + coding}
+	}
+	e.reader = readers.Get().(*stream.Reader)
+	e.reader.Reset(stream.Options{AskedTokens: e.request.OutputTokens, KeepText: e.keep, Labelled: isEventStream(head), Witness: e})
+	return e.read(ctx)
+}
+
+// read is the path that every chunk takes. It must not allocate.
+func (e *exchange) read(ctx context.Context) *stream.Failure {
+	var finished, done bool
+	for {
+		p, err := e.reply.Next()
+		if errors.Is(err, io.EOF) {
+			e.ended = e.reply.Received()
+			return e.reader.End(e.sinceSent())
+		} else if err != nil {
+			if finished { // the answer is whole, though its usage may be lost
+				return nil
+			}
+			return e.explain(ctx, err)
+		}
+		e.watchdog.heard(e.reply.Received())
+		if failure := e.reader.Feed(p, e.sinceSent()); failure != nil {
+			return failure
+		}
+		if finished != e.reader.Finished() || done != e.reader.Done() {
+			finished, done = e.reader.Finished(), e.reader.Done()
+			e.watchdog.linger(done)
+		}
+		if after := e.request.CancelAfterChunks; after > 0 && e.reader.Chunks() >= after && !finished {
+			return e.explain(ctx, errPlannedCancel)
+		}
+	}
+}
+
+func (e *exchange) sinceSent() time.Duration { return max(0, e.reply.Received().Sub(e.trace.Sent)) }
+
+// Stamped, Merged and Behind make the exchange its stream's Witness.
+
+func (e *exchange) Stamped() bool         { return e.reply.Stamped() }
+func (e *exchange) Behind() time.Duration { return e.watch.Behind() }
+
+// Merged goes by the client's punctuality where segments cannot be counted.
+func (e *exchange) Merged() bool {
+	if merged, known := e.reply.Merged(); known {
+		return merged
+	}
+	return e.Behind() > time.Millisecond
+}
+
+func (e *exchange) conclude(failure *stream.Failure, answer string) {
+	r := e.rec
+	if r.Status = record.OK; failure != nil {
+		r.Status, r.Error = failure.Status, e.client.tidy(failure.Message)
+	}
+	r.ReplyID, r.FinishReason = e.client.tidy(r.ReplyID), e.client.tidy(r.FinishReason)
+	if keep := e.request.Keep; keep != nil {
+		r.Answer = &record.Answer{Prompt: keep.Prompt, Expected: keep.Expected, Text: e.client.redact(answer)}
+	}
+}
+
+// place puts the request on the run's timeline. What no other part of the lag explains is the client's.
+func (e *exchange) place(planned time.Time, lag record.Lag) {
+	r, origin, sent := e.rec, e.client.config.Origin, e.trace.Sent
+	if e.ended.IsZero() {
+		e.ended = time.Now()
+	}
+	if r.Unwritten = sent.IsZero(); r.Unwritten {
+		sent = e.ended
+	}
+	r.NewConnection, r.Resent = e.trace.New, e.trace.Resent
+	r.SentUS = sent.Sub(origin).Microseconds()
+	r.PlannedUS = min(planned.Sub(origin).Microseconds(), r.SentUS)
+	r.EndUS = max(0, e.ended.Sub(sent).Round(time.Microsecond).Microseconds())
+	lag.ConnectUS, lag.ClientUS = e.trace.Connecting.Microseconds(), r.SentUS-r.PlannedUS
+	for _, part := range []*int64{&lag.ConnectUS, &lag.ThrottleUS, &lag.CapUS} {
+		*part = min(*part, lag.ClientUS)
+		lag.ClientUS -= *part
+	}
+	r.Lag = lag
+}

@@ -1,0 +1,150 @@
+package loadgen
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/assay/assay/loadgen/internal/drive"
+	"github.com/assay/assay/loadgen/internal/stream"
+	"github.com/assay/assay/loadgen/internal/wire"
+	"github.com/assay/assay/loadgen/record"
+)
+
+const (
+	maxErrorBody    = 64 << 10
+	maxMessageBytes = 1000
+	// statusOverloaded is what Dynamo answers in place of 503.
+	statusOverloaded = 529
+)
+
+// explain names the cause of an error on the wire. If the request was ended from this side, the
+// error is only the echo of that.
+func (e *exchange) explain(ctx context.Context, err error) *stream.Failure {
+	fail := func(status record.Status, format string, args ...any) *stream.Failure {
+		return &stream.Failure{Status: status, Message: fmt.Sprintf(format, args...)}
+	}
+	chunks := 0
+	if e.reader != nil {
+		chunks = e.reader.Chunks()
+	}
+	config := &e.client.config
+	switch cause := cmp.Or(context.Cause(ctx), err); {
+	case errors.Is(cause, errPlannedCancel):
+		e.rec.CancelledBy = record.ByPlan
+		return fail(record.Cancelled, "")
+	case errors.Is(cause, drive.ErrDrained):
+		e.rec.CancelledBy = record.ByDrain
+		return fail(record.Cancelled, "%v", cause)
+	case e.trace.Sent.IsZero() && (errors.Is(cause, errTimeout) || errors.Is(cause, errStalled)):
+		return fail(record.NoConnect, "no connection within %v", min(config.Timeout, config.StallTimeout))
+	case errors.Is(cause, errTimeout):
+		return fail(record.Timeout, "not finished within %v, after %d chunks", config.Timeout, chunks)
+	case errors.Is(cause, errStalled):
+		return fail(record.Stalled, "the server was silent for %v, after %d chunks", config.StallTimeout, chunks)
+	case errors.Is(cause, errLingering):
+		return fail(record.CutStream, "the stream ended after %d chunks with no finish reason", chunks)
+	case ctx.Err() != nil:
+		e.rec.CancelledBy = record.ByStop
+		return fail(record.Cancelled, "the load was stopped")
+	case exhausted(err):
+		return fail(record.ClientLimit, "the client, not the server, is at a limit: %v", err)
+	case e.trace.Sent.IsZero():
+		return fail(record.NoConnect, "%v", err)
+	case errors.Is(err, wire.ErrFraming):
+		return fail(record.BadStream, "%v", err)
+	case e.reply == nil:
+		return fail(record.CutStream, "the connection ended before any reply: %v", err)
+	}
+	return fail(record.CutStream, "the connection ended after %d chunks: %v", chunks, err)
+}
+
+// Windows has numbers of its own for running out of sockets, ports and buffers.
+var exhaustion = []syscall.Errno{
+	syscall.EMFILE, syscall.ENFILE, syscall.EADDRNOTAVAIL, syscall.ENOBUFS, syscall.ENOMEM, 10024, 10048, 10055,
+}
+
+func exhausted(err error) bool {
+	for _, errno := range exhaustion {
+		if errors.Is(err, errno) {
+			return true
+		}
+	}
+	// The resolver keeps only the text of the error that stopped it.
+	return strings.Contains(err.Error(), syscall.EMFILE.Error())
+}
+
+// refusal reads a reply whose status is not 200.
+func (e *exchange) refusal(head *http.Response) *stream.Failure {
+	e.watchdog.linger(false)
+	var body []byte
+	for len(body) < maxErrorBody {
+		p, err := e.reply.Next()
+		if err != nil {
+			break
+		}
+		body = append(body, p...)
+	}
+	failure := &stream.Failure{Status: record.HTTPError, Message: "HTTP " + head.Status}
+	if message := stream.ErrorMessage(body); message != "" {
+		failure.Message += ": " + message
+	}
+	if to := head.Header.Get("Location"); to != "" {
+		to, _, _ = strings.Cut(to, "?")
+		failure.Message += " (redirected to " + to + ")"
+	}
+	switch head.StatusCode {
+	case http.StatusTooManyRequests:
+		failure.Status = record.RateLimited
+	case http.StatusServiceUnavailable, statusOverloaded:
+		failure.Status = record.Unavailable
+	default:
+		return failure
+	}
+	e.rec.RetryAfterUS = retryAfter(head.Header, time.Now()).Microseconds()
+	return failure
+}
+
+// retryAfter reads the header as seconds or as a date. The server's own date, if given, is the base,
+// since its clock may differ from ours.
+func retryAfter(h http.Header, now time.Time) time.Duration {
+	const longest = 24 * time.Hour
+	number := func(name string, unit time.Duration) time.Duration {
+		if n, err := strconv.ParseFloat(h.Get(name), 64); err == nil && n > 0 {
+			return time.Duration(min(n*float64(unit), float64(longest)))
+		}
+		return 0
+	}
+	if when, err := http.ParseTime(h.Get("Retry-After")); err == nil {
+		if date, err := http.ParseTime(h.Get("Date")); err == nil {
+			now = date
+		}
+		return min(max(0, when.Sub(now)), longest)
+	}
+	return cmp.Or(number("Retry-After-Ms", time.Millisecond), number("Retry-After", time.Second))
+}
+
+func isEventStream(head *http.Response) bool {
+	return strings.HasPrefix(strings.ToLower(head.Header.Get("Content-Type")), "text/event-stream")
+}
+
+// tidy makes a server's text fit for a record. Secrets go first, so that the cut cannot leave half of one.
+func (c *Client) tidy(text string) string {
+	if text = c.redact(text); len(text) > maxMessageBytes {
+		text = text[:maxMessageBytes] + "…"
+	}
+	return strings.ToValidUTF8(text, "\ufffd")
+}
+
+func (c *Client) redact(text string) string {
+	if c.config.Redact == nil || text == "" {
+		return text
+	}
+	return c.config.Redact(text)
+}

@@ -1,0 +1,266 @@
+// Package drive decides when each request starts. It knows nothing of HTTP, so that its timing can be
+// tested exactly, on a fake clock.
+package drive
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/assay/assay/loadgen/internal/pace"
+	"github.com/assay/assay/loadgen/record"
+)
+
+// ErrDrained is the cause with which requests that outlast the drain are cancelled.
+var ErrDrained = errors.New("the request outlasted the drain")
+
+// A Call is a request that is ready to be sent.
+type Call struct {
+	Request record.Request
+	// Size is the memory that it holds.
+	Size int
+	// Send returns once the request has ended. The attempt was due at planned, and has since waited as lag says.
+	Send func(ctx context.Context, planned time.Time, lag record.Lag) Outcome
+}
+
+// An Outcome is what became of a Call.
+type Outcome struct {
+	Record *record.Record
+	Answer string
+	Ended  time.Time
+}
+
+// A Plan is one stretch of continuous load.
+type Plan struct {
+	Load record.Load
+	// Joins holds the times at which the users of a closed loop start; nil starts all at once.
+	Joins    []time.Duration
+	Sessions iter.Seq[record.Session]
+	// Prepare readies a request. With keep, the Outcome must have the answer.
+	Prepare func(r record.Request, keep bool) Call
+	// Admit, if set, holds a request back until it may be sent, and returns a function to be told the
+	// outcome. After an error no more requests are started.
+	Admit    func(context.Context, *record.Request) (func(*record.Record), error)
+	NewTimer func(context.Context) pace.Timer
+	// Emit is called from many goroutines.
+	Emit func(*record.Record)
+}
+
+const (
+	// After this many starts in a row, replies that are waiting get read. A late start is recorded as
+	// such; a late read can merge two chunks and lose a time for good.
+	startsPerYield = 8
+	// A timed closed loop has no planned tail, and may send this many sessions per user as one.
+	tailsPerUser = 4
+	// In a timed closed loop a user rests after a failure, so as not to spin on a dead server.
+	failureRest   = 20 * time.Millisecond
+	maxRetryAfter = time.Minute
+	// startMargin keeps the first scheduled request from being late by the setting up.
+	startMargin = 2 * time.Millisecond
+)
+
+// A slot is the right to have a session in progress.
+type slot struct {
+	free  time.Time
+	first bool // its user has sent nothing yet
+}
+
+type driver struct {
+	Plan
+	duration time.Duration
+	// When sending ends, requests in flight are cancelled. When starting ends, they may finish.
+	sending, starting context.Context
+	stopSending       context.CancelCauseFunc
+	stopStarting      context.CancelFunc
+	slots             chan slot // nil without a limit
+	running           sync.WaitGroup
+
+	mu          sync.Mutex
+	open        int       // sessions in progress, other than tails
+	sealed      bool      // only tails are still to come
+	began       time.Time // of the measured requests
+	longest     time.Duration
+	pausedUntil time.Time
+	drain       *time.Timer
+	grace       *time.Timer
+}
+
+// Run sends the plan's sessions, and returns when each request that it started has been emitted.
+func Run(ctx context.Context, p Plan) {
+	d := &driver{Plan: p, duration: time.Duration(p.Load.DurationUS) * time.Microsecond}
+	d.sending, d.stopSending = context.WithCancelCause(ctx)
+	d.starting, d.stopStarting = context.WithCancel(d.sending)
+	defer d.stopSending(nil)
+
+	queue := prefetch(d.starting, p)
+	if p.Load.Concurrency > 0 {
+		d.slots = make(chan slot, p.Load.Concurrency)
+		d.running.Go(d.join)
+	}
+	d.dispatch(queue)
+	d.seal()
+	d.running.Wait()
+	d.stopStarting()
+	queue.wait()
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, timer := range []*time.Timer{d.drain, d.grace} {
+		if timer != nil {
+			timer.Stop()
+		}
+	}
+}
+
+// join hands out the slots, each at its user's time.
+func (d *driver) join() {
+	start := time.Now()
+	for i := range d.Load.Concurrency {
+		if d.Load.Scheduled() {
+			d.slots <- slot{}
+			continue
+		}
+		free := start
+		if i < len(d.Joins) && d.Joins[i] > 0 {
+			if !pace.Sleep(d.starting, time.Until(start.Add(d.Joins[i]))) {
+				return
+			}
+			free = time.Now()
+		}
+		d.slots <- slot{free: free, first: true}
+	}
+}
+
+// dispatch is the one loop that starts sessions. Its schedule is absolute: a late start moves no other.
+func (d *driver) dispatch(queue *queue) {
+	timer := d.NewTimer(d.starting)
+	var zero time.Time
+	var inARow, tails int
+	for j := range queue.jobs() {
+		if j.Purpose == record.Tail {
+			d.seal()
+		}
+		wake := time.Time{}
+		if d.Load.Scheduled() {
+			if zero.IsZero() {
+				zero = time.Now().Add(startMargin - min(j.At, 0))
+				d.begin(zero)
+			}
+			j.planned = zero.Add(j.At)
+			wake = j.planned
+		}
+		if inARow++; inARow > startsPerYield || time.Until(wake) > 0 {
+			if inARow = 1; !timer.Until(wake) {
+				return
+			}
+		}
+		if !d.takeSlot(j) {
+			return
+		}
+		if d.timed() && j.Purpose == record.Measure {
+			d.begin(time.Now())
+			if d.placeInTime(j); j.Purpose == record.Tail {
+				d.seal()
+				if tails++; tails > tailsPerUser*d.Load.Concurrency {
+					return
+				}
+			}
+		}
+		if !d.enter(j) {
+			return
+		}
+		d.running.Go(func() { d.play(j) })
+	}
+}
+
+// takeSlot waits for a slot. In a closed loop the moment at which it came free is the planned time.
+func (d *driver) takeSlot(j *job) bool {
+	if d.slots == nil {
+		return true
+	}
+	select {
+	case s := <-d.slots:
+		if d.Load.Scheduled() {
+			j.lag.CapUS = max(0, s.free.Sub(j.planned)).Microseconds()
+		} else {
+			j.planned, j.filling = s.free, s.first
+		}
+		return true
+	case <-d.starting.Done():
+		return false
+	}
+}
+
+// timed reports whether the clock, not the plan, says which requests are measured.
+func (d *driver) timed() bool { return d.duration > 0 && !d.Load.Scheduled() }
+
+// placeInTime gives a session of a timed loop its round, or makes it a tail if the time is up.
+func (d *driver) placeInTime(j *job) {
+	d.mu.Lock()
+	elapsed := time.Since(d.began)
+	d.mu.Unlock()
+	rounds := max(d.Load.Rounds, 1)
+	j.Round = j.firstRound + min(int(float64(elapsed)/float64(d.duration)*float64(rounds)), rounds-1)
+	if elapsed >= d.duration {
+		j.Purpose = record.Tail
+	}
+}
+
+// begin starts the duration, once.
+func (d *driver) begin(at time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.began.IsZero() {
+		if d.began = at; d.duration > 0 {
+			d.startDrain(time.Until(at) + d.duration)
+		}
+	}
+}
+
+func (d *driver) startDrain(after time.Duration) {
+	if d.drain == nil && d.Load.DrainUS > 0 {
+		d.drain = time.AfterFunc(after+time.Duration(d.Load.DrainUS)*time.Microsecond, func() { d.stopSending(ErrDrained) })
+	}
+}
+
+// enter counts a session in, unless starting has ended.
+func (d *driver) enter(j *job) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.starting.Err() != nil {
+		return false
+	}
+	if j.counted = j.Purpose != record.Tail; j.counted {
+		d.open++
+	}
+	return true
+}
+
+func (d *driver) leave(j *job) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if j.counted {
+		j.counted = false
+		d.open--
+		d.windDown()
+	}
+}
+
+func (d *driver) seal() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.sealed = true
+	d.startDrain(0)
+	d.windDown()
+}
+
+// windDown ends the load once only tails are left. They may finish, which leaves the server idle for
+// what comes next, unless they take far longer than any request before them.
+func (d *driver) windDown() {
+	if d.sealed && d.open == 0 && d.grace == nil {
+		d.stopStarting()
+		d.grace = time.AfterFunc(2*d.longest+time.Second, func() { d.stopSending(ErrDrained) })
+	}
+}

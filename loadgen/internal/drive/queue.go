@@ -1,0 +1,80 @@
+package drive
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+// Requests are prepared ahead of their time, up to these limits.
+const (
+	queueDepth = 1024
+	queueBytes = 64 << 20
+)
+
+// A queue holds sessions whose first request is ready for the wire.
+type queue struct {
+	ready chan *job
+	room  *semaphore.Weighted
+	done  chan struct{}
+}
+
+// prefetch returns once the queue is full, or holds everything, so that the load starts with its
+// bodies made.
+func prefetch(ctx context.Context, p Plan) *queue {
+	q := &queue{make(chan *job, max(queueDepth, p.Load.Concurrency)), semaphore.NewWeighted(queueBytes), make(chan struct{})}
+	filled := make(chan struct{})
+	full := sync.OnceFunc(func() { close(filled) })
+	go func() {
+		defer close(q.done)
+		defer close(q.ready)
+		defer full()
+		for s := range p.Sessions {
+			s.Purpose = cmp.Or(s.Purpose, record.Measure)
+			j := &job{Session: s, firstRound: s.Round, call: p.Prepare(s.First, s.Turns > 1)}
+			j.First.Messages = nil // the call has all that is needed
+			if !q.put(ctx, j, full) {
+				return
+			}
+		}
+	}()
+	<-filled
+	return q
+}
+
+func (q *queue) put(ctx context.Context, j *job, full func()) bool {
+	if !q.room.TryAcquire(j.weight()) {
+		if full(); q.room.Acquire(ctx, j.weight()) != nil {
+			return false
+		}
+	}
+	if len(q.ready) == cap(q.ready) {
+		full()
+	}
+	select {
+	case q.ready <- j:
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (j *job) weight() int64 { return int64(min(j.call.Size, queueBytes)) }
+
+func (q *queue) jobs() iter.Seq[*job] {
+	return func(yield func(*job) bool) {
+		for j := range q.ready {
+			if q.room.Release(j.weight()); !yield(j) {
+				return
+			}
+		}
+	}
+}
+
+// wait returns when the sessions' iterator is no longer in use.
+func (q *queue) wait() { <-q.done }

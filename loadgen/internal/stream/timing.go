@@ -1,0 +1,142 @@
+package stream
+
+import (
+	"time"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+// A Witness tells how the latest bytes were received.
+type Witness interface {
+	// Stamped reports whether the kernel took their time.
+	Stamped() bool
+	// Merged reports whether they came in more segments than their size calls for, counting from the
+	// previous call. TCP gives unread segments the time of the last one.
+	Merged() bool
+	// Behind returns how long data has lately had to wait for the client to read it.
+	Behind() time.Duration
+}
+
+// leastDoubt is the lateness below which a time is taken as it is.
+const leastDoubt = 250 * time.Microsecond
+
+// timing keeps the times of a reply's frames, and notes those that the client may have made late.
+type timing struct {
+	witness         Witness
+	chunks          []int64
+	answer, finish  int64
+	group           group
+	merged, batched int
+	doubts          []record.Doubt
+	userClock       bool
+}
+
+// A group is a run of frames with one receive time.
+type group struct {
+	at, previous time.Duration
+	frames       int
+	firstChunk   int // the index of the first chunk at this time, if there is one
+	chunks       int
+	finishFrame  int  // the finish reason's place among the frames, from 1
+	split        bool // the read was of several segments
+	merged       bool // and of several frames
+	behind       time.Duration
+}
+
+func (t *timing) chunk(at time.Duration, answers, finishes bool) {
+	t.enter(at, true)
+	t.chunks = append(t.chunks, microseconds(at))
+	t.group.chunks++
+	if answers && t.answer == absent {
+		t.answer = microseconds(at)
+	}
+	if finishes {
+		t.finish, t.group.finishFrame = microseconds(at), t.group.frames
+	}
+}
+
+func (t *timing) finished(at time.Duration) {
+	t.enter(at, true)
+	t.finish, t.group.finishFrame = microseconds(at), t.group.frames
+}
+
+// other notes a frame that is not timed. It matters only where it follows a timed one in a read.
+func (t *timing) other(at time.Duration) { t.enter(at, false) }
+
+func (t *timing) enter(at time.Duration, timed bool) {
+	g := &t.group
+	if at != g.at {
+		t.close()
+		*g = group{at: at, previous: g.at}
+	}
+	switch {
+	case g.frames == 0 && !timed:
+		return
+	case g.frames == 0:
+		if g.firstChunk = len(t.chunks); g.firstChunk == 0 {
+			// Asking now keeps the segments of the headers out of the answers on later reads.
+			g.split = t.witness.Merged()
+		}
+		if !t.witness.Stamped() {
+			t.userClock, g.behind = true, t.witness.Behind()
+		}
+	case g.frames == 1:
+		if g.merged = g.split || t.witness.Merged(); g.merged {
+			g.behind = t.witness.Behind()
+		}
+	}
+	g.frames++
+}
+
+// close ends a group. Of merged frames, the last has its true time and the first may have waited
+// for as long as the client was behind; those between are spaced evenly.
+func (t *timing) close() {
+	g := &t.group
+	if g.chunks > 1 && g.merged {
+		t.merged += g.chunks - 1
+	} else if g.chunks > 1 {
+		t.batched += g.chunks - 1
+	}
+	longest := g.at - g.previous
+	if g.firstChunk > 0 && g.merged {
+		longest -= longest / time.Duration(g.frames) // the first frame followed the one before by a gap
+	}
+	wait := min(g.behind, longest)
+	if wait < leastDoubt {
+		return
+	}
+	for i := range g.chunks {
+		t.doubt(g.firstChunk+i, i, wait)
+	}
+	if g.finishFrame > 0 {
+		t.doubt(-1, g.finishFrame-1, wait)
+	}
+}
+
+func (t *timing) doubt(chunk, frame int, wait time.Duration) {
+	if g := &t.group; g.merged {
+		wait = wait * time.Duration(g.frames-1-frame) / time.Duration(g.frames-1)
+	}
+	if wait >= leastDoubt {
+		t.doubts = append(t.doubts, record.Doubt{Chunk: chunk, US: microseconds(wait)})
+	}
+}
+
+func (t *timing) fill(rec *record.Record) {
+	t.close()
+	t.group = group{}
+	rec.ChunksUS, rec.MergedChunks, rec.BatchedChunks, rec.Doubts = t.chunks, t.merged, t.batched, t.doubts
+	if t.answer != absent {
+		rec.AnswerUS = new(t.answer)
+	}
+	if t.finish != absent {
+		rec.FinishUS = new(t.finish)
+	}
+	if len(t.chunks) > 0 || t.finish != absent {
+		if rec.Clock = record.KernelClock; t.userClock {
+			rec.Clock = record.UserClock
+		}
+	}
+}
+
+func microseconds(d time.Duration) int64 { return int64((d + time.Microsecond/2) / time.Microsecond) }

@@ -1,0 +1,100 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+)
+
+// ErrFraming means that the reply is not the HTTP that it claims to be.
+var ErrFraming = errors.New("malformed HTTP")
+
+// A body yields a reply's bytes as soon as they are there. The standard library's reader waits for
+// the rest of an HTTP chunk, which would give the frames already in hand a later time.
+type body struct {
+	in      *bufio.Reader
+	chunked bool
+	// left counts the bytes still due in this chunk, or in the body; it is negative where only the
+	// closing of the connection ends the body.
+	left    int64
+	inChunk bool
+}
+
+// maxTrailerLines bounds what may follow the last chunk.
+const maxTrailerLines = 100
+
+// next returns bytes that are valid until the following call, or io.EOF at a proper end.
+func (b *body) next() ([]byte, error) {
+	if b.left == 0 {
+		if !b.chunked {
+			return nil, io.EOF
+		}
+		if err := b.nextChunk(); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := b.in.Peek(1); err != nil {
+		if b.left > 0 {
+			err = unexpected(err)
+		}
+		return nil, err
+	}
+	n := b.in.Buffered()
+	if b.left > 0 {
+		n = int(min(int64(n), b.left))
+		b.left -= int64(n)
+	}
+	p, _ := b.in.Peek(n)
+	_, err := b.in.Discard(n)
+	return p, err
+}
+
+func (b *body) nextChunk() error {
+	if b.inChunk {
+		if line, err := b.line(); err != nil {
+			return err
+		} else if len(line) > 0 {
+			return ErrFraming
+		}
+	}
+	line, err := b.line()
+	if err != nil {
+		return err
+	}
+	line, _, _ = bytes.Cut(line, []byte(";"))
+	size, err := strconv.ParseUint(string(bytes.TrimRight(line, " \t")), 16, 63)
+	if err != nil {
+		return ErrFraming
+	}
+	if b.left, b.inChunk = int64(size), true; size > 0 {
+		return nil
+	}
+	for range maxTrailerLines {
+		if line, err := b.line(); err != nil {
+			return err
+		} else if len(line) == 0 {
+			b.chunked = false
+			return io.EOF
+		}
+	}
+	return ErrFraming
+}
+
+func (b *body) line() ([]byte, error) {
+	line, err := b.in.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		return nil, ErrFraming
+	} else if err != nil {
+		return nil, unexpected(err)
+	}
+	return bytes.TrimSuffix(line[:len(line)-1], []byte("\r")), nil
+}
+
+func unexpected(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}

@@ -1,0 +1,98 @@
+// Package wire carries one request at a time over a connection, and knows when its first byte left
+// and when each byte of the reply arrived.
+package wire
+
+import (
+	"net"
+	"sync"
+	"time"
+)
+
+// A stampedConn is a TCP connection, beneath any TLS, that notes when it sends and receives.
+type stampedConn struct {
+	net.Conn
+	kernel *kernelReader // nil where receive times are taken in user space
+
+	received time.Time
+	stamped  bool // the kernel gave that time
+
+	// The first write after arm is the start of a request. Closing a TLS connection writes too,
+	// from another goroutine.
+	mu    sync.Mutex
+	armed bool
+	sent  time.Time
+}
+
+func newStampedConn(c net.Conn, userClock bool) *stampedConn {
+	s := &stampedConn{Conn: c}
+	if !userClock {
+		s.kernel = newKernelReader(c)
+	}
+	return s
+}
+
+func (c *stampedConn) Read(p []byte) (n int, err error) {
+	var at time.Time
+	var stamped bool
+	if c.kernel != nil {
+		n, at, stamped, err = c.kernel.read(p)
+	} else {
+		n, err = c.Conn.Read(p)
+		at = time.Now()
+	}
+	if n > 0 {
+		// A segment that was held for a lost one is stamped before the bytes that precede it.
+		if c.stamped = stamped; at.After(c.received) {
+			c.received = at
+		}
+	}
+	return n, err
+}
+
+func (c *stampedConn) arm() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.armed, c.sent = true, time.Time{}
+}
+
+func (c *stampedConn) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	if c.armed {
+		c.armed, c.sent = false, time.Now()
+	}
+	c.mu.Unlock()
+	return c.Conn.Write(p)
+}
+
+func (c *stampedConn) sentAt() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.sent
+}
+
+// A clockMap turns the kernel's wall-clock stamps into monotonic times. The two clocks tick
+// together, so their offset changes only when the wall clock is stepped.
+type clockMap struct {
+	mono time.Time
+	wall int64
+}
+
+// stepTolerance is above the time between the two readings that make up a time.Now.
+const stepTolerance = 20 * time.Microsecond
+
+func (m *clockMap) agrees(now time.Time, wall int64) bool {
+	return (time.Duration(wall-m.wall) - now.Sub(m.mono)).Abs() <= stepTolerance
+}
+
+// place returns the time of a stamp that is read at now, when the wall clock shows wall. If the wall
+// clock was stepped since the last call, the stamp may be from either side of the step, and is not used.
+func (m *clockMap) place(stamp int64, now time.Time, wall int64) (at time.Time, ok bool) {
+	if !m.agrees(now, wall) {
+		m.mono, m.wall = now, wall
+		return now, false
+	}
+	if stamp == 0 || time.Duration(stamp-wall) > stepTolerance {
+		return now, false
+	}
+	return m.mono.Add(time.Duration(stamp - m.wall)), true
+}

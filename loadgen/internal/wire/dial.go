@@ -1,0 +1,135 @@
+package wire
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/proxy"
+)
+
+// A dialer opens connections to the target, through a proxy if there is one.
+type dialer struct {
+	Options
+	sessions tls.ClientSessionCache
+	quickest atomic.Int64
+}
+
+func (d *dialer) RoundTrip() time.Duration { return time.Duration(d.quickest.Load()) }
+
+func (d *dialer) tcp(ctx context.Context, network, address string) (net.Conn, error) {
+	start := time.Now()
+	c, err := new(net.Dialer).DialContext(ctx, network, address)
+	if took, least := time.Since(start), d.RoundTrip(); err == nil && d.Proxy == nil && (least == 0 || took < least) {
+		d.quickest.Store(int64(took))
+	}
+	return c, err
+}
+
+// dial returns the connection to speak HTTP on, and the TCP connection beneath it.
+func (d *dialer) dial(ctx context.Context) (net.Conn, *stampedConn, error) {
+	tcp, err := d.tcp(ctx, "tcp", hostPort(cmp.Or(d.Proxy, d.URL)))
+	if err != nil {
+		return nil, nil, err
+	}
+	stamped := newStampedConn(tcp, d.UserClock)
+	stop := context.AfterFunc(ctx, func() { tcp.Close() })
+	c, err := d.layer(ctx, stamped)
+	if !stop() && err == nil {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		tcp.Close()
+		return nil, nil, err
+	}
+	return c, stamped, nil
+}
+
+func (d *dialer) layer(ctx context.Context, c net.Conn) (_ net.Conn, err error) {
+	if d.Proxy != nil {
+		if c, err = d.throughProxy(ctx, c); err != nil {
+			return nil, fmt.Errorf("proxy %s: %w", d.Proxy.Host, err)
+		}
+	}
+	if d.URL.Scheme == "https" {
+		return d.secure(ctx, c, d.URL)
+	}
+	return c, nil
+}
+
+func (d *dialer) secure(ctx context.Context, c net.Conn, peer *url.URL) (net.Conn, error) {
+	config := cmp.Or(d.TLS, &tls.Config{}).Clone()
+	if config.ServerName == "" || peer == d.Proxy {
+		config.ServerName = peer.Hostname()
+	}
+	config.NextProtos, config.ClientSessionCache = []string{"http/1.1"}, d.sessions
+	secure := tls.Client(c, config)
+	return secure, secure.HandshakeContext(ctx)
+}
+
+func (d *dialer) throughProxy(ctx context.Context, c net.Conn) (_ net.Conn, err error) {
+	if isSOCKS(d.Proxy) {
+		socks, err := proxy.FromURL(d.Proxy, opened{c})
+		if err == nil {
+			_, err = socks.Dial("tcp", hostPort(d.URL))
+		}
+		return c, err
+	}
+	if d.Proxy.Scheme == "https" {
+		if c, err = d.secure(ctx, c, d.Proxy); err != nil {
+			return nil, err
+		}
+	}
+	if d.forwarded() {
+		return c, nil
+	}
+	connect := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: hostPort(d.URL)}, Host: hostPort(d.URL), Header: http.Header{}}
+	d.authorize(connect.Header)
+	if err := connect.Write(c); err != nil {
+		return nil, err
+	}
+	reply, err := http.ReadResponse(bufio.NewReader(io.LimitReader(c, maxHeaderBytes)), connect) //nolint:bodyclose // the body is the tunnel
+	if err == nil && reply.StatusCode != http.StatusOK {
+		err = fmt.Errorf("it refused the tunnel: %s", reply.Status)
+	}
+	return c, err
+}
+
+// forwarded reports whether requests go to the proxy as they are, rather than through a tunnel.
+func (o *Options) forwarded() bool {
+	return o.Proxy != nil && !isSOCKS(o.Proxy) && o.URL.Scheme == "http"
+}
+
+func (o *Options) authorize(h http.Header) {
+	if user := o.Proxy.User; user != nil {
+		password, _ := user.Password()
+		h.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	}
+}
+
+func isSOCKS(u *url.URL) bool { return strings.HasPrefix(u.Scheme, "socks5") }
+
+// opened hands the SOCKS client a connection that already has its stamps.
+type opened struct{ conn net.Conn }
+
+func (o opened) Dial(_, _ string) (net.Conn, error) { return o.conn, nil }
+
+func hostPort(u *url.URL) string {
+	port := "80"
+	if u.Scheme == "https" {
+		port = "443"
+	} else if isSOCKS(u) {
+		port = "1080"
+	}
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+}

@@ -1,0 +1,182 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+const (
+	maxHeaderBytes = 256 << 10
+	readBufferSize = 4 << 10
+	// A connection that was already closed says so within a round trip. One that fails later took the
+	// request, and sending it again would hide a fault of the server's.
+	staleWindow = time.Second
+)
+
+// http1 writes and reads each request on its caller's goroutine, with nothing between it and the
+// socket, so that a connection's stamps can only belong to the request that holds it.
+type http1 struct {
+	dialer
+	pool    pool
+	head    []byte // the request line and the fixed headers
+	kernel  bool
+	release func()
+}
+
+func newHTTP1(o Options) *http1 {
+	t := &http1{dialer: dialer{Options: o, sessions: tls.NewLRUClientSessionCache(0)}, release: func() {}}
+	if !o.UserClock {
+		t.release, t.kernel = holdStamping()
+	}
+	header, target := o.Header.Clone(), o.URL.RequestURI()
+	if o.forwarded() {
+		target = "http://" + o.URL.Host + target
+		o.authorize(header)
+	}
+	var head bytes.Buffer
+	fmt.Fprintf(&head, "POST %s HTTP/1.1\r\nHost: %s\r\n", target, cmp.Or(header.Get("Host"), o.URL.Host))
+	header.Del("Host")
+	_ = header.Write(&head) // a Buffer does not fail
+	t.head = head.Bytes()
+	return t
+}
+
+func (t *http1) KernelClock() bool { return t.kernel }
+
+func (t *http1) Close() {
+	t.pool.close()
+	t.release()
+}
+
+func (t *http1) Prepare(id string, body []byte) Prepared {
+	b := append(make([]byte, 0, len(t.head)+len(id)+len(body)+64), t.head...)
+	b = append(append(b, "X-Request-Id: "...), id...)
+	b = strconv.AppendInt(append(b, "\r\nContent-Length: "...), int64(len(body)), 10)
+	return Prepared{id, append(append(b, "\r\n\r\n"...), body...)}
+}
+
+func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error) {
+	var c *http1Conn
+	if !fresh {
+		c = t.pool.get()
+	}
+	start := time.Now()
+	if c != nil {
+		trace.Writing()
+		err := c.exchange(ctx, p.bytes, trace)
+		stale := err != nil && !c.answered() && ctx.Err() == nil && time.Since(start) < staleWindow
+		if t.pool.note(stale); !stale {
+			return c.replyOr(err)
+		}
+		trace.Resent, trace.Sent = true, time.Time{}
+	}
+	conn, tcp, err := t.dial(ctx)
+	trace.New, trace.Connecting = true, time.Since(start)
+	if err != nil {
+		return nil, err
+	}
+	c = &http1Conn{conn: conn, tcp: tcp, limit: io.LimitedReader{R: conn}}
+	if c.in = bufio.NewReaderSize(&c.limit, readBufferSize); !fresh {
+		c.pool = &t.pool
+	}
+	if !trace.Resent {
+		trace.Writing()
+	}
+	return c.replyOr(c.exchange(ctx, p.bytes, trace))
+}
+
+// An http1Conn is a connection, and the reply that is being read from it.
+type http1Conn struct {
+	conn  net.Conn
+	tcp   *stampedConn
+	limit io.LimitedReader
+	in    *bufio.Reader
+	pool  *pool // nil if the connection is not to be reused
+
+	head  *http.Response
+	body  body
+	whole bool // the request was written, and the reply read, to their ends
+	stop  func() bool
+}
+
+func (c *http1Conn) replyOr(err error) (Reply, error) {
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *http1Conn) answered() bool { return c.limit.N < maxHeaderBytes }
+
+// exchange writes the request and reads the reply's headers. On an error the connection is closed.
+func (c *http1Conn) exchange(ctx context.Context, request []byte, trace *Trace) error {
+	c.stop = context.AfterFunc(ctx, func() { c.tcp.Close() })
+	c.limit.N, c.whole = maxHeaderBytes, false
+	c.tcp.arm()
+	_, writeErr := c.conn.Write(request)
+	trace.Sent = c.tcp.sentAt()
+	// A server may refuse a request, and say why, before it has read all of it.
+	if err := c.readHead(); err != nil {
+		c.Close()
+		return cmp.Or(writeErr, err)
+	}
+	c.head.Close = c.head.Close || writeErr != nil
+	c.limit.N = math.MaxInt64
+	c.body = body{in: c.in, left: c.head.ContentLength}
+	if len(c.head.TransferEncoding) > 0 {
+		c.body.chunked, c.body.left = true, 0
+	}
+	return nil
+}
+
+func (c *http1Conn) readHead() (err error) {
+	for {
+		if c.head, err = http.ReadResponse(c.in, nil); err != nil { //nolint:bodyclose // the body is read from c.in
+			var netErr net.Error
+			if c.answered() && (c.limit.N == 0 || !errors.Is(err, io.ErrUnexpectedEOF) && !errors.As(err, &netErr)) {
+				return fmt.Errorf("%w: %w", ErrFraming, err)
+			}
+			return err
+		}
+		if c.head.StatusCode >= http.StatusOK {
+			return nil
+		}
+	}
+}
+
+func (c *http1Conn) Head() *http.Response { return c.head }
+func (c *http1Conn) Received() time.Time  { return c.tcp.received }
+func (c *http1Conn) Stamped() bool        { return c.tcp.stamped }
+
+func (c *http1Conn) Merged() (merged, known bool) {
+	if c.tcp.kernel == nil {
+		return false, false
+	}
+	return c.tcp.kernel.merged()
+}
+
+func (c *http1Conn) Next() ([]byte, error) {
+	p, err := c.body.next()
+	c.whole = err == io.EOF
+	return p, err
+}
+
+func (c *http1Conn) Close() {
+	if c.stop() && c.whole && c.pool != nil && !c.head.Close && c.in.Buffered() == 0 {
+		c.head = nil
+		c.pool.put(c)
+	} else {
+		c.tcp.Close()
+	}
+}

@@ -1,0 +1,69 @@
+package wire
+
+import "sync"
+
+// A pool keeps idle connections, the most recently used on top.
+type pool struct {
+	mu            sync.Mutex
+	idle          []*http1Conn
+	reused, stale int
+	closed        bool
+}
+
+// Reuse stops once this many reused connections, and a tenth of all, have failed after the request
+// was written: llama.cpp closes each one just after promising to keep it.
+const staleLimit = 3
+
+func (p *pool) get() *http1Conn {
+	for {
+		c := p.pop()
+		if c == nil || !closedByPeer(c.tcp.Conn) {
+			return c
+		}
+		c.tcp.Close()
+	}
+}
+
+func (p *pool) pop() *http1Conn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return nil
+	}
+	last := len(p.idle) - 1
+	c := p.idle[last]
+	p.idle[last], p.idle = nil, p.idle[:last]
+	return c
+}
+
+func (p *pool) put(c *http1Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		c.tcp.Close()
+	} else {
+		p.idle = append(p.idle, c)
+	}
+}
+
+// note records how the reuse of a connection went.
+func (p *pool) note(stale bool) {
+	p.mu.Lock()
+	if p.reused++; stale {
+		p.stale++
+	}
+	giveUp := p.stale >= staleLimit && p.stale*10 >= p.reused
+	p.mu.Unlock()
+	if stale && giveUp {
+		p.close()
+	}
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.idle {
+		c.tcp.Close()
+	}
+	p.idle, p.closed = nil, true
+}

@@ -1,0 +1,76 @@
+package wire
+
+import (
+	"context"
+	"crypto/tls"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// Options say where requests go, and how.
+type Options struct {
+	URL *url.URL
+	// Header goes with every request. A Host entry replaces the URL's host.
+	Header    http.Header
+	TLS       *tls.Config
+	Proxy     *url.URL
+	HTTP2     bool
+	UserClock bool
+}
+
+// A Transport sends POST requests to one URL. It follows no redirect, asks for no compression, and
+// sends a request again only if a reused connection proves to have been closed.
+type Transport interface {
+	// Prepare does all that can be done for a request before its time comes.
+	Prepare(id string, body []byte) Prepared
+	// Send returns once the reply's headers are in. Ending ctx ends the reply too.
+	Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error)
+	// KernelClock reports whether the kernel takes the receive times.
+	KernelClock() bool
+	// RoundTrip returns the shortest time that opening a connection took, or 0.
+	RoundTrip() time.Duration
+	Close()
+}
+
+// A Prepared is a request that is ready for the Transport that made it.
+type Prepared struct {
+	id    string
+	bytes []byte
+}
+
+// Size returns the memory that the request holds.
+func (p Prepared) Size() int { return len(p.bytes) }
+
+// A Trace tells how a request got onto the wire.
+type Trace struct {
+	// Writing is called once, just before the request is first written.
+	Writing func()
+	// Sent is when the first byte was written, or zero.
+	Sent time.Time
+	// Connecting is the time spent on connecting, and on a connection that proved to be closed.
+	Connecting time.Duration
+	New        bool
+	Resent     bool
+}
+
+// A Reply is a response whose body is still to be read.
+type Reply interface {
+	Head() *http.Response
+	// Next returns bytes of the body that are valid until the following call, or io.EOF.
+	Next() ([]byte, error)
+	// Received returns when the latest bytes arrived, and Stamped whether the kernel says so.
+	Received() time.Time
+	Stamped() bool
+	// Merged reports whether the latest read spanned segments that were sent apart, if that is known.
+	Merged() (merged, known bool)
+	Close()
+}
+
+// New returns a Transport for the options.
+func New(o Options) Transport {
+	if o.HTTP2 {
+		return newHTTP2(o)
+	}
+	return newHTTP1(o)
+}

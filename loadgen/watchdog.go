@@ -1,0 +1,104 @@
+package loadgen
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+var (
+	errTimeout       = errors.New("timed out")
+	errStalled       = errors.New("stalled")
+	errPlannedCancel = errors.New("cancelled as planned")
+	errLingering     = errors.New("the stream stayed open after its end")
+)
+
+const (
+	// After the finish reason only usage is due, and after the last frame only the end of the body.
+	lingerForUsage = 10 * time.Second
+	lingerForEnd   = 250 * time.Millisecond
+	// A check that comes this late means that the client was stopped or starved. What looks like
+	// silence may then be data that it has yet to read, so it looks again.
+	oversleep = time.Second
+)
+
+// A watchdog ends a request that takes too long. A chunk costs it one atomic store: the timer is not
+// moved, and works out when it fires whether anything is due.
+type watchdog struct {
+	cancel    context.CancelCauseFunc
+	started   time.Time
+	stall     time.Duration
+	lastHeard atomic.Int64 // since started
+
+	mu       sync.Mutex
+	timer    *time.Timer
+	wake     time.Duration
+	deadline time.Duration
+	cause    error // of the deadline
+}
+
+func (w *watchdog) start(cancel context.CancelCauseFunc, timeout, stall time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.cancel, w.started, w.stall = cancel, time.Now(), stall
+	w.deadline, w.cause, w.wake = timeout, errTimeout, min(timeout, stall)
+	w.timer = time.AfterFunc(w.wake, w.check)
+}
+
+func (w *watchdog) heard(at time.Time) { w.lastHeard.Store(int64(at.Sub(w.started))) }
+
+func (w *watchdog) hangUpAfter(d time.Duration) {
+	if d > 0 {
+		w.shorten(d, errPlannedCancel)
+	}
+}
+
+func (w *watchdog) linger(done bool) {
+	if done {
+		w.shorten(lingerForEnd, errLingering)
+	} else {
+		w.shorten(lingerForUsage, errLingering)
+	}
+}
+
+func (w *watchdog) shorten(d time.Duration, cause error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := time.Since(w.started)
+	if now+d < w.deadline {
+		w.deadline, w.cause = now+d, cause
+		w.sleep(now, min(w.deadline, w.wake))
+	}
+}
+
+func (w *watchdog) sleep(now, until time.Duration) {
+	if w.timer != nil {
+		w.wake = until
+		w.timer.Reset(until - now)
+	}
+}
+
+func (w *watchdog) check() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now, silentAt := time.Since(w.started), time.Duration(w.lastHeard.Load())+w.stall
+	switch {
+	case now-w.wake > oversleep:
+		w.sleep(now, now+oversleep)
+	case now >= w.deadline:
+		w.cancel(w.cause)
+	case now >= silentAt:
+		w.cancel(errStalled)
+	default:
+		w.sleep(now, min(w.deadline, silentAt))
+	}
+}
+
+func (w *watchdog) stop() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer.Stop()
+	w.timer = nil
+}
