@@ -3,7 +3,6 @@ package loadgen
 import (
 	"bytes"
 	"strconv"
-	"strings"
 
 	"github.com/go-faster/jx"
 
@@ -22,7 +21,7 @@ func (c *Client) body(r *record.Request) []byte {
 	switch c.config.API {
 	case record.Completions:
 		w.RawStr(`,"prompt":`)
-		w.Str(flatten(r.Messages))
+		w.Str(record.Flatten(r.Messages))
 	case record.Responses:
 		w.RawStr(`,"input":`)
 		writeItems(&w, r.Messages)
@@ -38,14 +37,6 @@ func (c *Client) body(r *record.Request) []byte {
 	}
 	w.ObjEnd()
 	return w.Buf
-}
-
-func flatten(messages []record.Message) string {
-	parts := make([]string, len(messages))
-	for i, m := range messages {
-		parts[i] = m.Content
-	}
-	return strings.Join(parts, "\n\n")
 }
 
 func writeMessages(w *jx.Writer, messages []record.Message) {

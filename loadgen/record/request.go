@@ -5,6 +5,7 @@ package record
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -37,6 +38,15 @@ const (
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
+}
+
+// Flatten returns messages as the one prompt that the completions route takes.
+func Flatten(messages []Message) string {
+	parts := make([]string, len(messages))
+	for i, m := range messages {
+		parts[i] = m.Content
+	}
+	return strings.Join(parts, "\n\n")
 }
 
 // A Request is one prompt, apart from any route or engine.

@@ -1,0 +1,190 @@
+// Package budget keeps a run within its caps on requests and tokens a minute, and on tokens and cost in all.
+package budget
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/scenarios"
+)
+
+const (
+	// A provider counts a request when it arrives, so the window is a little longer than its minute.
+	window = time.Minute + 250*time.Millisecond
+	// Requests are spread over the minute, but may run this far ahead, so that a random schedule well
+	// under the cap is not bent.
+	burst = time.Second
+	// templateAllowance covers the chat template of a prompt whose length is not known.
+	templateAllowance = 128
+)
+
+// A Budget admits requests. Each is charged the most that it could use, and settled when it ends.
+type Budget struct {
+	limits scenarios.Limits
+	price  scenarios.Price
+	turn   chan struct{} // waiting requests go in order
+
+	mu     sync.Mutex
+	tokens int64
+	cost   float64
+	err    error
+
+	// Guarded by turn.
+	recent       []admission
+	recentTokens int64
+	paidUntil    time.Time
+}
+
+type admission struct {
+	at     time.Time
+	tokens int64
+}
+
+// New returns a Budget, or nil if there are no limits.
+func New(limits scenarios.Limits, price *scenarios.Price) (*Budget, error) {
+	if limits == (scenarios.Limits{}) {
+		return nil, nil
+	}
+	b := &Budget{limits: limits, turn: make(chan struct{}, 1)}
+	if price != nil {
+		b.price = *price
+	} else if limits.TotalCost > 0 {
+		return nil, errors.New("a cap on cost needs a price\nhint: give --price input=X,output=Y, per million tokens")
+	}
+	return b, nil
+}
+
+// TakeErr returns why a request was refused since the last call, or nil.
+func (b *Budget) TakeErr() error {
+	if b == nil {
+		return nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	err := b.err
+	b.err = nil
+	return err
+}
+
+// Admit waits until a request fits the caps a minute. It refuses one that could pass a cap in all.
+func (b *Budget) Admit(ctx context.Context, r *record.Request) (settle func(*record.Record), err error) {
+	input, output := mostInput(r), int64(r.OutputTokens)
+	if err := b.charge(input+output, b.costOf(input, 0, output), true); err != nil {
+		return nil, err
+	}
+	refund := func() { _ = b.charge(-input-output, -b.costOf(input, 0, output), false) }
+	if err := b.wait(ctx, input+output); err != nil {
+		refund()
+		return nil, err
+	}
+	return func(rec *record.Record) {
+		switch {
+		case rec.Unwritten || rec.HTTPStatus >= http.StatusBadRequest:
+			refund()
+		case rec.Status == record.OK && rec.InputTokens != nil && rec.OutputSource == record.FromUsage:
+			in, out, cached := int64(*rec.InputTokens), int64(*rec.OutputTokens), int64(0)
+			if rec.CachedTokens != nil {
+				cached = min(in, int64(*rec.CachedTokens))
+			}
+			_ = b.charge(in+out-input-output, b.costOf(in, cached, out)-b.costOf(input, 0, output), false)
+		}
+	}, nil
+}
+
+// mostInput bounds a prompt's tokens: by its sized length and tolerance, or else by its bytes.
+func mostInput(r *record.Request) int64 {
+	bytes := int64(len(r.Extra) + templateAllowance)
+	for _, m := range r.Messages {
+		bytes += int64(len(m.Content) + 8)
+	}
+	if r.InputTokens == 0 || len(r.Extra) > 0 {
+		return bytes
+	}
+	return int64(r.InputTokens + max(2, r.InputTokens/100))
+}
+
+func (b *Budget) costOf(input, cached, output int64) float64 {
+	return (float64(input-cached)*b.price.Input + float64(cached)*b.price.CachedInput + float64(output)*b.price.Output) / 1e6
+}
+
+func (b *Budget) charge(tokens int64, cost float64, check bool) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var err error
+	switch l := b.limits; {
+	case !check:
+	case l.TokensPerMinute > 0 && tokens > l.TokensPerMinute:
+		err = fmt.Errorf("one request of up to %d tokens is over the cap of %d tokens a minute", tokens, l.TokensPerMinute)
+	case l.TotalTokens > 0 && b.tokens+tokens > l.TotalTokens:
+		err = fmt.Errorf("the next request could pass the cap of %d tokens in all", l.TotalTokens)
+	case l.TotalCost > 0 && b.cost+cost > l.TotalCost:
+		err = fmt.Errorf("the next request could pass the cap of %g on cost", l.TotalCost)
+	}
+	if err != nil {
+		b.err = err
+		return err
+	}
+	b.tokens, b.cost = b.tokens+tokens, b.cost+cost
+	return nil
+}
+
+func (b *Budget) wait(ctx context.Context, tokens int64) error {
+	if b.limits.RequestsPerMinute == 0 && b.limits.TokensPerMinute == 0 {
+		return nil
+	}
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if wait := time.Until(b.earliest(tokens)); wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	now := time.Now()
+	for len(b.recent) > 0 && now.Sub(b.recent[0].at) >= window {
+		b.recentTokens, b.recent = b.recentTokens-b.recent[0].tokens, b.recent[1:]
+	}
+	b.recent, b.recentTokens = append(b.recent, admission{now, tokens}), b.recentTokens+tokens
+	b.paidUntil = later(b.paidUntil, now).Add(max(share(1, b.limits.RequestsPerMinute), share(tokens, b.limits.TokensPerMinute)))
+	return nil
+}
+
+// earliest returns when a request keeps the even pace, and leaves no window over a cap.
+func (b *Budget) earliest(tokens int64) time.Time {
+	at := b.paidUntil.Add(-burst)
+	requests, tokens := int64(len(b.recent)+1), tokens+b.recentTokens
+	for _, old := range b.recent {
+		if !over(requests, b.limits.RequestsPerMinute) && !over(tokens, b.limits.TokensPerMinute) {
+			break
+		}
+		requests, tokens, at = requests-1, tokens-old.tokens, later(at, old.at.Add(window))
+	}
+	return at
+}
+
+func over(n, limit int64) bool { return limit > 0 && n > limit }
+
+// share returns the part of the window that n takes under a limit.
+func share(n, limit int64) time.Duration {
+	if limit == 0 {
+		return 0
+	}
+	return time.Duration(float64(window) * float64(n) / float64(limit))
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

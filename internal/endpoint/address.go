@@ -1,0 +1,72 @@
+package endpoint
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+// routes is ordered so that the longer of two endings is tried first.
+var routes = []struct {
+	api  record.API
+	path string
+}{{record.Chat, "/chat/completions"}, {record.Completions, "/completions"}, {record.Responses, "/responses"}}
+
+var versionSegment = regexp.MustCompile(`/v\d+[a-z0-9]*(/|$)`)
+
+// An address is a URL as a user gave it, taken apart.
+type address struct {
+	url *url.URL
+	// bases holds the paths under which the routes may lie, the likelier first.
+	bases []string
+	api   record.API // empty unless the URL names a route
+}
+
+// parseAddress takes a host, a base with or without /v1, or a whole route. Its errors never quote the
+// URL, which may hold a key.
+func parseAddress(text string) (address, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return address{}, errors.New("no URL is given\nhint: give the server's address, such as --url http://localhost:8000")
+	}
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return address{}, errors.New("the URL is not an http or https address\nhint: write it as in http://localhost:8000")
+	}
+	if _, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && err != nil {
+		return address{}, fmt.Errorf("the URL's port %s is not from 0 to 65535", u.Port())
+	}
+	path := strings.TrimRight(u.Path, "/")
+	u.Path, u.RawPath, u.Fragment = "", "", ""
+	for _, route := range routes {
+		if base, ok := strings.CutSuffix(path, route.path); ok {
+			return address{u, []string{base}, route.api}, nil
+		}
+	}
+	if base, ok := strings.CutSuffix(path, "/models"); ok || versionSegment.MatchString(path) {
+		return address{url: u, bases: []string{base}}, nil
+	}
+	return address{url: u, bases: []string{path + "/v1", path}}, nil
+}
+
+func routePath(api record.API) (string, bool) {
+	for _, route := range routes {
+		if route.api == api {
+			return route.path, true
+		}
+	}
+	return "", false
+}
+
+func isLoopback(host string) bool {
+	ip := net.ParseIP(host)
+	return host == "localhost" || ip != nil && (ip.IsLoopback() || ip.IsUnspecified())
+}

@@ -1,0 +1,113 @@
+package endpoint
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+)
+
+const (
+	callTimeout  = 30 * time.Second
+	maxReplySize = 32 << 20
+	maxShownSize = 500
+)
+
+var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+
+// A CallError is the failure of a call, without secrets.
+type CallError struct {
+	URL string
+	// Status is 0 if no reply came.
+	Status  int
+	Message string
+}
+
+func (e *CallError) Error() string { return e.URL + ": " + e.Message }
+
+// Status returns the HTTP status behind an error, or 0.
+func Status(err error) int {
+	if call, ok := errors.AsType[*CallError](err); ok {
+		return call.Status
+	}
+	return 0
+}
+
+func (e *Endpoint) newClient() *http.Client {
+	transport := &http.Transport{Proxy: http.ProxyURL(e.proxy), TLSClientConfig: e.tls.Clone(), DisableKeepAlives: true}
+	if e.HTTP2 {
+		transport.Protocols = new(http.Protocols)
+		transport.Protocols.SetHTTP2(true)
+		transport.Protocols.SetUnencryptedHTTP2(true)
+	}
+	// A redirect could take the key to another host.
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{Transport: transport, Timeout: min(callTimeout, e.Timeout), CheckRedirect: noRedirects}
+}
+
+// Get decodes the JSON at a path into reply, which may be nil.
+func (e *Endpoint) Get(ctx context.Context, path string, reply any) error {
+	return e.callJSON(ctx, http.MethodGet, path, nil, reply)
+}
+
+// Post sends request as JSON, and decodes the answer into reply, which may be nil.
+func (e *Endpoint) Post(ctx context.Context, path string, request, reply any) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	return e.callJSON(ctx, http.MethodPost, path, body, reply)
+}
+
+func (e *Endpoint) callJSON(ctx context.Context, method, path string, body []byte, reply any) error {
+	data, err := e.Call(ctx, method, path, body)
+	if err == nil && reply != nil && json.Unmarshal(data, reply) != nil {
+		return &CallError{e.shown(path), http.StatusOK, "the reply is not the JSON that was expected: " + e.excerpt(data)}
+	}
+	return err
+}
+
+// Call returns the body of a reply with status 200, or a *CallError.
+func (e *Endpoint) Call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	fail := func(status int, err error) ([]byte, error) {
+		if wrapped, ok := errors.AsType[*url.Error](err); ok {
+			err = wrapped.Err // the wrapper quotes the URL, query and all
+		}
+		return nil, &CallError{e.shown(path), status, e.Secrets.Redact(err.Error())}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, e.locate(path), bytes.NewReader(body))
+	if err != nil {
+		return fail(0, err)
+	}
+	request.Header, request.Host = e.header.Clone(), e.header.Get("Host")
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	reply, err := e.client.Do(request)
+	if err != nil {
+		return fail(0, err)
+	}
+	defer reply.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(reply.Body, maxReplySize))
+	if reply.StatusCode != http.StatusOK {
+		return fail(reply.StatusCode, fmt.Errorf("HTTP %s: %s", reply.Status, e.excerpt(data)))
+	} else if err != nil {
+		return fail(reply.StatusCode, err)
+	}
+	return data, nil
+}
+
+func (e *Endpoint) excerpt(body []byte) string {
+	text := strings.Join(strings.Fields(e.Secrets.Redact(string(body))), " ")
+	if len(text) > maxShownSize {
+		text = strings.ToValidUTF8(text[:maxShownSize], "") + "…"
+	}
+	return text
+}

@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+// The optional fields, as reports name them.
+const (
+	temperature     = "temperature"
+	includeUsage    = "stream_options.include_usage"
+	continuousUsage = "stream_options.continuous_usage_stats"
+	ignoreEOS       = "ignore_eos"
+	minTokens       = "min_tokens"
+
+	maxTokens           = "max_tokens"
+	maxCompletionTokens = "max_completion_tokens"
+	maxOutputTokens     = "max_output_tokens"
+)
+
+// An object is a JSON object whose fields only the user and the server know.
+type object map[string]json.RawMessage
+
+// A Body makes the fields of each request's body, apart from the model and the prompt.
+type Body struct {
+	// Cap names the field that limits the answer's length.
+	Cap string
+	// Optional lists the optional fields that are sent.
+	Optional    []string
+	temperature float64
+	extra       object
+	made        *sync.Map // of fieldsKey, since most requests share their fields
+}
+
+type fieldsKey struct {
+	tokens        int
+	natural, kept bool
+}
+
+// Body returns the fields that the engine is expected to take.
+func (s *Server) Body(temp float64) (Body, error) {
+	extra, err := parseExtra(s.ExtraBody)
+	b := Body{Cap: maxTokens, temperature: temp, extra: extra}
+	optional := append([]string{temperature, includeUsage}, s.dialect.fields...)
+	if s.API == record.Responses {
+		b.Cap = maxOutputTokens
+		optional = slices.DeleteFunc(optional, func(f string) bool { return f == includeUsage || f == continuousUsage })
+	} else if s.API == record.Chat && s.dialect.newCap {
+		b.Cap = maxCompletionTokens
+	}
+	return b.With(b.Cap, optional), err
+}
+
+// CheckExtra refuses an extra body that is no JSON object, or that would make the report untrue.
+func CheckExtra(extra json.RawMessage) error {
+	_, err := parseExtra(extra)
+	return err
+}
+
+func parseExtra(text json.RawMessage) (extra object, _ error) {
+	if len(text) == 0 {
+		return nil, nil
+	}
+	if json.Unmarshal(text, &extra) != nil || extra == nil {
+		return nil, errors.New(`the extra body is not a JSON object` + "\n" + `hint: write it as in '{"top_k": 40}'`)
+	}
+	owned := []struct{ name, instead string }{
+		{"model", "give --model"}, {temperature, "give --temperature"}, {"stream", "every request is streamed"},
+		{maxTokens, "give --output-tokens"}, {maxCompletionTokens, "give --output-tokens"}, {maxOutputTokens, "give --output-tokens"},
+		{"n_predict", "give --output-tokens"}, {"messages", "give --dataset"}, {"prompt", "give --dataset"}, {"input", "give --dataset"},
+	}
+	for _, field := range owned {
+		if _, ok := extra[field.name]; ok {
+			return nil, fmt.Errorf("the extra body sets %q, which the plan decides\nhint: %s", field.name, field.instead)
+		}
+	}
+	if n, ok := extra["n"]; ok && string(n) != "1" {
+		return nil, errors.New(`the extra body sets "n", but a stream of several answers has no one token gap` + "\nhint: raise --concurrency")
+	}
+	return extra, nil
+}
+
+// With returns the body with another cap field and other optional fields.
+func (b Body) With(cap string, optional []string) Body {
+	b.Cap, b.Optional, b.made = cap, optional, new(sync.Map)
+	return b
+}
+
+// OtherCap returns the other name under which a server may take the length cap, or "".
+func (b Body) OtherCap() string {
+	return map[string]string{maxTokens: maxCompletionTokens, maxCompletionTokens: maxTokens}[b.Cap]
+}
+
+// LeastOutput returns the smallest cap that every server takes on this route.
+func (b Body) LeastOutput() int {
+	if b.Cap == maxOutputTokens {
+		return 16
+	}
+	return 1
+}
+
+// Temperature returns the temperature that is sent, or nil if none is.
+func (b Body) Temperature() *float64 {
+	if !slices.Contains(b.Optional, temperature) {
+		return nil
+	}
+	return &b.temperature
+}
+
+// Fields returns a request's fields as a JSON object.
+func (b Body) Fields(r *record.Request) json.RawMessage {
+	if len(r.Extra) > 0 {
+		return b.encode(r)
+	}
+	key := fieldsKey{r.OutputTokens, r.NaturalStop, r.Keep != nil}
+	fields, ok := b.made.Load(key)
+	if !ok {
+		fields, _ = b.made.LoadOrStore(key, b.encode(r))
+	}
+	return fields.(json.RawMessage)
+}
+
+// encode lays the plan's fields over those of a dataset's row, and the user's over both.
+func (b Body) encode(r *record.Request) json.RawMessage {
+	fields := object{}
+	if json.Unmarshal(r.Extra, &fields) != nil || fields == nil {
+		fields = object{}
+	}
+	delete(fields, temperature) // the one that is recorded is the one that is sent
+	delete(fields, "n")
+	length, forced := json.RawMessage(strconv.Itoa(r.OutputTokens)), !r.NaturalStop && r.OutputTokens > 0
+	if r.OutputTokens > 0 {
+		fields[b.Cap] = length
+	}
+	for _, name := range b.Optional {
+		switch {
+		case name == temperature && r.Keep != nil: // answers can be compared only without sampling
+			fields[name] = json.RawMessage("0")
+		case name == temperature:
+			fields[name] = strconv.AppendFloat(nil, b.temperature, 'g', -1, 64)
+		case name == includeUsage:
+			fields.merge(object{"stream_options": json.RawMessage(`{"include_usage":true}`)})
+		case name == continuousUsage:
+			fields.merge(object{"stream_options": json.RawMessage(`{"continuous_usage_stats":true}`)})
+		case name == ignoreEOS && forced:
+			fields[name] = json.RawMessage("true")
+		case name == minTokens && forced:
+			fields[name] = length
+		}
+	}
+	fields.merge(b.extra)
+	return fields.marshal()
+}
+
+// merge lays over's fields on o. Objects are merged in turn, and null removes a field.
+func (o object) merge(over object) {
+	for name, value := range over {
+		var below, above object
+		if json.Unmarshal(o[name], &below) == nil && json.Unmarshal(value, &above) == nil && below != nil && above != nil {
+			below.merge(above)
+			value = below.marshal()
+		}
+		o[name] = value
+	}
+	maps.DeleteFunc(o, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+}
+
+func (o object) marshal() json.RawMessage {
+	text, _ := json.Marshal(o) // its values were decoded or are literals
+	return text
+}

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
+)
+
+// Nothing here sends cache_prompt, which would override the server's own setting.
+func init() {
+	register(&dialect{
+		name: "llama.cpp", owners: []string{"llamacpp"}, identify: identifyLlama, anyModel: true, health: "/health",
+		fields: []string{ignoreEOS}, cacheCounts: report.CountsTrue, cacheBlock: 1,
+		counters: []Counter{countLikeLlama}, reset: eraseLlamaSlots,
+		metrics: &metricNames{route: "/metrics", running: "llamacpp:requests_processing", waiting: "llamacpp:requests_deferred"},
+	})
+}
+
+func identifyLlama(ctx context.Context, s *Server) bool {
+	var props struct {
+		Build    string `json:"build_info"`
+		Path     string `json:"model_path"`
+		Slots    int    `json:"total_slots"`
+		Settings struct {
+			Context int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+	}
+	if s.Get(ctx, s.AtRoot("/props"), &props) != nil {
+		return false
+	}
+	s.Identity.Version, s.Identity.Slots, s.Identity.ContextTokens = props.Build, max(0, props.Slots), max(0, props.Settings.Context)
+	if s.WeightsPath = props.Path; props.Path != "" {
+		s.Identity.Weights = path.Base(strings.ReplaceAll(props.Path, `\`, "/"))
+	}
+	return true
+}
+
+func countLikeLlama(ctx context.Context, s *Server, messages []record.Message) (int, error) {
+	rendered := struct{ Prompt string }{record.Flatten(messages)}
+	if s.API != record.Completions {
+		chat := struct {
+			Messages []record.Message `json:"messages"`
+		}{messages}
+		if err := s.Post(ctx, s.AtRoot("/apply-template"), chat, &rendered); err != nil {
+			return 0, err
+		}
+	}
+	request := struct {
+		Content    string `json:"content"`
+		AddSpecial bool   `json:"add_special"`
+	}{rendered.Prompt, true}
+	var reply struct{ Tokens []int }
+	if err := s.Post(ctx, s.AtRoot("/tokenize"), request, &reply); err != nil {
+		return 0, err
+	}
+	if len(reply.Tokens) == 0 {
+		return 0, errors.New("the tokenize route gave no tokens")
+	}
+	return len(reply.Tokens), nil
+}
+
+func eraseLlamaSlots(ctx context.Context, s *Server) (string, error) {
+	const mostSlots = 1024
+	slots := min(max(s.Identity.Slots, 1), mostSlots)
+	for slot := range slots {
+		if _, err := s.Call(ctx, http.MethodPost, s.AtRoot(fmt.Sprintf("/slots/%d?action=erase", slot)), nil); err != nil {
+			return "", errors.Join(err, errors.New("llama.cpp erases slots only with --slot-save-path"))
+		}
+	}
+	return fmt.Sprintf("%d slots were erased, which leaves the prompt cache in host memory", slots), nil
+}

@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/report"
+)
+
+// Ollama lists each model under its publisher, so it is known by its version route. It has no way to
+// force a length, and its Responses route gives a constant 0 for cached tokens.
+func init() {
+	register(&dialect{
+		name: "ollama", cacheCounts: report.CountsFalse, health: "/api/version", unload: unloadOllama,
+		identify: func(ctx context.Context, s *Server) bool { return s.readVersion(ctx, "/api/version") },
+	})
+}
+
+// unloadOllama waits for the list of loaded models, since the 200 comes before the unloading.
+func unloadOllama(ctx context.Context, s *Server) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("the model is still loaded after 2 minutes"))
+	defer cancel()
+	request := struct {
+		Model     string `json:"model"`
+		KeepAlive int    `json:"keep_alive"`
+	}{Model: s.Model}
+	if err := s.Post(ctx, s.AtRoot("/api/generate"), request, nil); err != nil {
+		return err
+	}
+	type loaded struct{ Name string }
+	for {
+		var reply struct{ Models []loaded }
+		if err := s.Get(ctx, s.AtRoot("/api/ps"), &reply); err != nil {
+			return errors.Join(context.Cause(ctx), err)
+		}
+		if !slices.ContainsFunc(reply.Models, func(l loaded) bool { return model{ID: l.Name}.answersTo(s.Model) }) {
+			return nil
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}

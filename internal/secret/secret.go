@@ -1,0 +1,118 @@
+// Package secret keeps keys out of files and messages.
+package secret
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Mask stands where a secret was.
+const Mask = "[redacted]"
+
+// shortest is the length below which a value cannot be told from ordinary text.
+const shortest = 4
+
+var secretName = regexp.MustCompile(`(?i)(key|token|secret|passw(or)?d|credentials?|auth(orization)?|cookie|sig(nature)?|session|jwt|bearer)([^a-z]|$)`)
+
+// Named reports whether a header, field or parameter has a name that suggests a secret.
+func Named(name string) bool { return secretName.MatchString(name) }
+
+// A Set is the secrets of one endpoint. The zero value is empty. Add must not run beside Redact.
+type Set struct {
+	forms    []string
+	replacer *strings.Replacer
+}
+
+// Add adds a value, and the spellings in which a server might echo it.
+func (s *Set) Add(value string) {
+	if value = strings.TrimSpace(value); len(value) < shortest {
+		return
+	}
+	quoted, _ := json.Marshal(value)
+	s.forms = append(s.forms, value, url.QueryEscape(value), url.PathEscape(value), string(quoted[1:len(quoted)-1]),
+		strings.ReplaceAll(value, "/", `\/`), base64.StdEncoding.EncodeToString([]byte(value)))
+	slices.SortFunc(s.forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	s.forms = slices.Compact(s.forms)
+	var pairs []string
+	for _, form := range s.forms {
+		pairs = append(pairs, form, Mask)
+	}
+	s.replacer = strings.NewReplacer(pairs...)
+}
+
+// AddHeader adds a header's value and the credentials inside it, as in "Bearer X" or "a=X; b=Y".
+// Any header may hold a secret, but a short value under a plain name is more likely a common word.
+func (s *Set) AddHeader(name, value string) {
+	const shortestUnderPlainName = 8
+	if !Named(name) && len(value) < shortestUnderPlainName {
+		return
+	}
+	s.Add(value)
+	if scheme, credential, ok := strings.Cut(value, " "); ok && !strings.Contains(scheme, "=") && Named(name) {
+		s.Add(credential)
+	}
+	for part := range strings.SplitSeq(value, ";") {
+		if _, inner, ok := strings.Cut(part, "="); ok && len(inner) >= shortestUnderPlainName {
+			s.Add(inner)
+		}
+	}
+}
+
+// AddUser adds the credentials of a URL. A name without a password is itself the token.
+func (s *Set) AddUser(user *url.Userinfo) {
+	if user == nil {
+		return
+	}
+	password, _ := user.Password()
+	s.Add(cmp.Or(password, user.Username()))
+	s.Add(user.Username() + ":" + password)
+}
+
+// Redact masks every secret in text.
+func (s *Set) Redact(text string) string {
+	if s.replacer == nil {
+		return text
+	}
+	return s.replacer.Replace(text)
+}
+
+// MaskJSON returns a JSON value in which the strings under secret names are masked, and adds them to the set.
+func (s *Set) MaskJSON(value json.RawMessage) json.RawMessage { return s.maskJSON(value, false) }
+
+func (s *Set) maskJSON(value json.RawMessage, secret bool) json.RawMessage {
+	var (
+		text   *string
+		list   []json.RawMessage
+		object map[string]json.RawMessage
+		masked any
+	)
+	switch {
+	case json.Unmarshal(value, &text) == nil:
+		if text == nil {
+			return value
+		} else if secret {
+			s.Add(*text)
+			*text = Mask
+		}
+		masked = s.Redact(*text)
+	case json.Unmarshal(value, &list) == nil:
+		for i := range list {
+			list[i] = s.maskJSON(list[i], secret)
+		}
+		masked = list
+	case json.Unmarshal(value, &object) == nil:
+		for name := range object {
+			object[name] = s.maskJSON(object[name], secret || Named(name))
+		}
+		masked = object
+	default:
+		return value
+	}
+	out, _ := json.Marshal(masked) // made of what was just decoded
+	return out
+}

@@ -1,0 +1,115 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	pollEvery = 20 * time.Millisecond
+	// DefaultWait is how long a server has to become ready.
+	DefaultWait = 15 * time.Minute
+	stopWait    = 2 * time.Minute
+)
+
+// A Service is one server. Its start command may stay in the foreground or return.
+type Service struct {
+	// Ready reports whether the server is taking requests.
+	Ready func(context.Context) bool
+	// Wait bounds the time to ready; 0 means DefaultWait.
+	Wait    time.Duration
+	started *process
+}
+
+// Start runs the command, and returns the time from then until the server was ready. It refuses
+// where a server is up already, since that one would be measured in its place.
+func (s *Service) Start(ctx context.Context, command string) (time.Duration, error) {
+	if s.Ready(ctx) {
+		return 0, errors.New("a server already answers at the URL, before the start command has run\nhint: stop it first")
+	}
+	return s.bringUp(ctx, "start", command, true)
+}
+
+// Restart is Start for a command that replaces a running server. That one's answers do not count:
+// the command must end, or the server be seen down, first.
+func (s *Service) Restart(ctx context.Context, command string) (time.Duration, error) {
+	if previous := s.started; previous != nil {
+		defer previous.dismiss()
+	}
+	return s.bringUp(ctx, "restart", command, false)
+}
+
+func (s *Service) bringUp(ctx context.Context, what, command string, wasDown bool) (time.Duration, error) {
+	wait := s.Wait
+	if wait == 0 {
+		wait = DefaultWait
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, wait, fmt.Errorf("the server is not ready after %v (--wait-ready sets that limit)", wait))
+	defer cancel()
+	began := time.Now()
+	p, err := launch(what, command)
+	if s.started = p; err != nil {
+		return 0, err
+	}
+	for ; ctx.Err() == nil; time.Sleep(pollEvery) {
+		ended := p.done()
+		if ended && p.err != nil {
+			return 0, p.failure(p.err)
+		}
+		ready := s.Ready(ctx)
+		if ready && (wasDown || ended) {
+			return time.Since(began), nil
+		}
+		wasDown = wasDown || !ready
+	}
+	return 0, p.failure(context.Cause(ctx))
+}
+
+// Stop runs the command, if there is one, ends whatever the start command left, and waits until the
+// server is down. It goes through with that even if ctx has ended.
+func (s *Service) Stop(ctx context.Context, command string) error {
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), stopWait, fmt.Errorf("it did not end within %v", stopWait))
+	defer cancel()
+	var err error
+	if command != "" {
+		var p *process
+		if p, err = launch("stop", command); err == nil {
+			err = p.wait(ctx)
+			p.dismiss()
+		}
+	}
+	if s.started != nil {
+		s.started.end()
+		s.started = nil
+	}
+	// A stop command that fails has done its job if the server is down, and is not waited for if not.
+	for s.Ready(ctx) {
+		if err != nil {
+			return err
+		}
+		time.Sleep(pollEvery)
+	}
+	if ctx.Err() != nil {
+		return errors.Join(err, fmt.Errorf("the server still answers %v after its stop command", stopWait))
+	}
+	return nil
+}
+
+// Close ends a command that is still in the foreground. A server that its command left in the
+// background stays up, as the one that it replaced was.
+func (s *Service) Close() {
+	if s.started != nil {
+		s.started.dismiss()
+		s.started = nil
+	}
+}
+
+func (p *process) dismiss() {
+	if p.done() {
+		p.release()
+	} else {
+		p.end()
+	}
+}
