@@ -119,8 +119,10 @@ func (c Config) filled() Config {
 }
 
 // Validate names every setting that is out of range, as its flag is spelt.
-func (c Config) Validate() error {
-	c = c.filled()
+func (c Config) Validate() error { return c.filled().check() }
+
+// check takes a zero as given, and not as a request for the default.
+func (c Config) check() error {
 	const manyTokens = 1 << 24
 	errs := []error{
 		within("max-model-len", c.MaxModelLen, 2, manyTokens),
