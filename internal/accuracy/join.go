@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// claim is what Assay says of a request, in requests.jsonl.
+type claim struct {
+	ID       string   `json:"id"`
+	Measured bool     `json:"measured"`
+	Status   string   `json:"status"`
+	TTFT     *float64 `json:"ttft_ms"`
+}
+
+func readClaims(r io.Reader) ([]claim, error) {
+	var claims []claim
+	for dec := json.NewDecoder(r); ; {
+		var c claim
+		switch err := dec.Decode(&c); {
+		case errors.Is(err, io.EOF):
+			return claims, nil
+		case err != nil:
+			return nil, fmt.Errorf("requests.jsonl, record %d: %w", len(claims)+1, err)
+		}
+		claims = append(claims, c)
+	}
+}
+
+// pair is a measured request as both sides saw it.
+type pair struct {
+	truth
+	claimedMs float64
+}
+
+func (p pair) errorMs() float64 { return p.claimedMs - float64(p.FirstToken-p.Arrived)/1e6 }
+
+// join pairs every measured request with its truth, in order of arrival, or
+// fails: the requests that went missing could be the ones timed worst. If want
+// is not zero, there must be that many.
+func join(claims []claim, truths []truth, want int) ([]pair, error) {
+	served, recorded := map[string][]truth{}, map[string]int{}
+	for _, t := range truths {
+		served[t.ID] = append(served[t.ID], t)
+	}
+	for _, c := range claims {
+		recorded[c.ID]++
+	}
+	var (
+		pairs    []pair
+		problems []string
+	)
+	for _, c := range claims {
+		if !c.Measured {
+			continue
+		}
+		if why := mismatch(c, recorded[c.ID], served[c.ID]); why != "" {
+			problems = append(problems, fmt.Sprintf("request %q %s", c.ID, why))
+			continue
+		}
+		pairs = append(pairs, pair{served[c.ID][0], *c.TTFT})
+	}
+	slices.SortFunc(pairs, func(a, b pair) int { return cmp.Compare(a.Arrived, b.Arrived) })
+	problems = append(problems, unrecorded(pairs, truths, recorded)...)
+	if len(problems) > 0 {
+		return nil, fmt.Errorf("the join is incomplete, with %d requests joined and %d not:\n\t%s",
+			len(pairs), len(problems), strings.Join(problems[:min(5, len(problems))], "\n\t"))
+	}
+	if len(pairs) == 0 {
+		return nil, errors.New("the join is incomplete: no request was measured")
+	}
+	if want != 0 && len(pairs) != want {
+		return nil, fmt.Errorf("the join is incomplete: %d requests were measured of %d asked for", len(pairs), want)
+	}
+	return pairs, nil
+}
+
+func mismatch(c claim, recorded int, served []truth) string {
+	switch {
+	case c.Status != "ok":
+		return fmt.Sprintf("has status %q", c.Status)
+	case c.TTFT == nil:
+		return "has no ttft_ms"
+	case recorded != 1:
+		return fmt.Sprintf("was recorded %d times", recorded)
+	case len(served) != 1:
+		return fmt.Sprintf("reached the server %d times", len(served))
+	case served[0].Arrived == 0:
+		return "has no receive stamp from the server's kernel"
+	case served[0].Tokens != outputTokens:
+		return fmt.Sprintf("was sent %d tokens, not %d", served[0].Tokens, outputTokens)
+	}
+	return ""
+}
+
+// unrecorded finds requests that came among the measured ones and are in no
+// record. Those before them may be Assay's trial and sizing requests.
+func unrecorded(pairs []pair, truths []truth, recorded map[string]int) (problems []string) {
+	for _, t := range truths {
+		if len(pairs) > 0 && recorded[t.ID] == 0 && t.Arrived >= pairs[0].Arrived && t.Arrived <= pairs[len(pairs)-1].Arrived {
+			problems = append(problems, fmt.Sprintf("request %q reached the server but is not in requests.jsonl", t.ID))
+		}
+	}
+	return problems
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+const milli = int64(time.Millisecond)
+
+// perfectRun is 100 requests at 10 a second, each timed exactly.
+func perfectRun() (claims []claim, truths []truth) {
+	for i := range int64(100) {
+		id, at := fmt.Sprint("r", i), 1_700_000_000_000*milli+i*100*milli
+		claims = append(claims, claim{id, true, "ok", new(100.0)})
+		truths = append(truths, truth{id, at, at + 100*milli, at + int64(requestLife), outputTokens})
+	}
+	return claims, truths
+}
+
+func near(t *testing.T, what string, got, want float64) {
+	t.Helper()
+	if !(math.Abs(got-want) < 1e-6) {
+		t.Errorf("%s = %v, want %v", what, got, want)
+	}
+}
+
+func summary(t *testing.T, claims []claim, truths []truth) result {
+	t.Helper()
+	pairs, err := join(claims, truths, 100)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := summarize(testCase{rate: 10}, pairs, truths)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestErrorsAreTakenRequestByRequest(t *testing.T) {
+	claims, truths := perfectRun()
+	// The two sides hold the same values, so their percentiles would agree.
+	truths[3].FirstToken += 7 * milli
+	claims[4].TTFT = new(107.0)
+	claims[5].TTFT = new(91.0)
+	truths[6].FirstToken -= 9 * milli
+	claims = append(claims, claim{ID: "tail", Status: "cancelled"})
+	truths = append(truths, truth{ID: "trial", Arrived: 5, Ended: 6})
+	slices.Reverse(claims)
+	r := summary(t, claims, truths)
+	near(t, "p50", r.errorP50, 0)
+	near(t, "p99", r.errorP99, 9)
+	near(t, "max", r.errorMax, 9)
+	near(t, "rate", r.rate, 10)
+	near(t, "lateness", r.late, 0)
+	near(t, "the server's lateness", r.serverLate, 0)
+	if math.Abs(r.concurrency-20.8) > 0.01 {
+		t.Errorf("concurrency = %v, want 20.8", r.concurrency)
+	}
+}
+
+func TestFallingBehindShows(t *testing.T) {
+	claims, truths := perfectRun()
+	for i := range truths {
+		truths[i].Arrived += int64(i) * 25 * milli
+		truths[i].Ended += int64(i) * 26 * milli
+	}
+	r := summary(t, claims, truths)
+	near(t, "rate", r.rate, 8)
+	near(t, "lateness", r.late, 98*25)
+	near(t, "the server's lateness", r.serverLate, 98)
+}
+
+func TestJoinFailsLoudly(t *testing.T) {
+	for want, spoil := range map[string]func([]claim, []truth){
+		`"r7" has status "timeout"`:      func(c []claim, _ []truth) { c[7].Status = "timeout" },
+		`"r7" has no ttft_ms`:            func(c []claim, _ []truth) { c[7].TTFT = nil },
+		`"r7" was recorded 2 times`:      func(c []claim, _ []truth) { c[8].ID = "r7" },
+		`"r7" reached the server 0`:      func(_ []claim, s []truth) { s[7].ID = "" },
+		`"r7" reached the server 2`:      func(_ []claim, s []truth) { s[8].ID = "r7" },
+		`"r7" has no receive stamp`:      func(_ []claim, s []truth) { s[7].Arrived = 0 },
+		`"r7" was sent 99 tokens`:        func(_ []claim, s []truth) { s[7].Tokens-- },
+		`"r7" reached the server but is`: func(c []claim, _ []truth) { c[7] = claim{} },
+		"99 requests were measured of":   func(c []claim, _ []truth) { c[7].Measured = false },
+		"no request was measured":        func(c []claim, _ []truth) { clear(c) },
+	} {
+		claims, truths := perfectRun()
+		spoil(claims, truths)
+		if _, err := join(claims, truths, 100); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
+
+func TestJudgeReadsARunFolder(t *testing.T) {
+	claims, truths := perfectRun()
+	var lines strings.Builder
+	for _, c := range claims {
+		fmt.Fprintf(&lines, `{"id":%q,"measured":true,"status":"ok","ttft_ms":100.25,"other":[1]}`+"\n", c.ID)
+	}
+	dir := t.TempDir()
+	write := func(name, text string) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("requests.jsonl", lines.String())
+	write("report.json", `{"status":"invalid"}`)
+	r, err := judge(testCase{rate: 10}, dir, truths)
+	if err != nil || r.status != "invalid" || r.errorP50 != 0.25 {
+		t.Errorf("got %+v, %v; want an invalid run, 0.25 ms out", r, err)
+	}
+	write("requests.jsonl", lines.String()+`{"id":`)
+	if _, err := judge(testCase{rate: 10}, dir, truths); err == nil || !strings.Contains(err.Error(), "record 101") {
+		t.Errorf("got %v, want an error that names record 101", err)
+	}
+}
+
+func TestStatistics(t *testing.T) {
+	near(t, "p50", percentile([]float64{4, 1, 3, 2}, 50), 2)
+	near(t, "p51", percentile([]float64{4, 1, 3, 2}, 51), 3)
+	near(t, "p1", percentile([]float64{4, 1, 3, 2}, 1), 1)
+	near(t, "median", median([]float64{4, 1, 3, 2}), 2.5)
+	truths := []truth{{Arrived: 1, Ended: 15, Tokens: 3}, {Arrived: 12, Ended: 99, Tokens: 1}, {Arrived: 30, Ended: 40}}
+	near(t, "concurrency", meanConcurrency(truths, 10, 20), 1.3)
+	near(t, "CPU", microsPerToken(time.Millisecond, truths), 250)
+}
+
+func TestRowHoldsMediansAndEveryStatus(t *testing.T) {
+	good := result{1230, 0.01, 0.05, 0.2, 123, 255.84, 0.3, 18, 60, 9, 1.5, "complete"}
+	bad := result{1230, 5, 50, 200, 100, 200, 30, 40, 90, 10, 2, "invalid"}
+	cases, err := pickCases("rate-256-tls")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = "| rate-256-tls | 1230 | 0.010 / 0.050 / 0.200 | 18.0 | 60 | 123.0 / 123.0 (+0.00%) | 255.8 / 255.8 (+0.00%) " +
+		"| 0.30 | 9.0 / 1.5 | complete, invalid, complete |\n"
+	if got := row(cases[0], []result{good, bad, good}); got != want {
+		t.Errorf("got  %swant %s", got, want)
+	}
+	if _, err := pickCases("rate-16,rate-17"); err == nil {
+		t.Error("an unknown case was accepted")
+	}
+}

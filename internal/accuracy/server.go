@@ -1,0 +1,186 @@
+package main
+
+import (
+	"bufio"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+)
+
+// truth is the server's record of one streamed request, in Unix nanoseconds,
+// since the kernel stamps on the wall clock.
+type truth struct {
+	ID         string `json:"id"`
+	Arrived    int64  `json:"arrived_ns"`     // zero if the kernel gave no stamp
+	FirstToken int64  `json:"first_token_ns"` // zero if none was written
+	Ended      int64  `json:"ended_ns"`
+	Tokens     int    `json:"tokens"`
+}
+
+// server speaks just enough HTTP/1.1, straight to the connection, so that a
+// token costs one write and nothing is buffered between its stamp and the kernel.
+type server struct {
+	tls        *tls.Config // nil for plain HTTP
+	first, gap time.Duration
+
+	mu     sync.Mutex
+	truths []truth
+}
+
+// serve accepts until ln closes, and returns once every client has left too.
+func (s *server) serve(ln net.Listener) error {
+	var conns sync.WaitGroup
+	defer conns.Wait()
+	for {
+		conn, err := ln.Accept()
+		if err != nil {
+			return err
+		}
+		conns.Go(func() { s.converse(&stampedConn{TCPConn: conn.(*net.TCPConn)}) })
+	}
+}
+
+// stampedConn knows when the kernel received the bytes of its latest read.
+type stampedConn struct {
+	*net.TCPConn
+	received int64
+}
+
+func (s *server) converse(raw *stampedConn) {
+	var conn net.Conn = raw
+	if s.tls != nil {
+		conn = tls.Server(raw, s.tls)
+	}
+	defer conn.Close()
+	in := bufio.NewReader(conn)
+	for {
+		if _, err := in.Peek(1); err != nil {
+			return
+		}
+		arrived := raw.received // of the read that brought the request's first byte
+		req, err := http.ReadRequest(in)
+		if err != nil || s.answer(conn, req, arrived) != nil || req.Close {
+			return
+		}
+	}
+}
+
+type requestBody struct {
+	Prompt              string
+	Messages            []struct{ Content string }
+	Stream              bool
+	MaxTokens           int `json:"max_tokens"`
+	MaxCompletionTokens int `json:"max_completion_tokens"`
+}
+
+func (b requestBody) words() int {
+	n := len(strings.Fields(b.Prompt))
+	for _, m := range b.Messages {
+		n += len(strings.Fields(m.Content))
+	}
+	return n
+}
+
+func (b requestBody) answerTokens() int {
+	if n := max(b.MaxTokens, b.MaxCompletionTokens); n > 0 {
+		return min(n, outputTokens)
+	}
+	return outputTokens
+}
+
+func (b requestBody) usage() string {
+	return fmt.Sprintf(`"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,"prompt_tokens_details":{"cached_tokens":0}}`,
+		b.words(), b.answerTokens(), b.words()+b.answerTokens())
+}
+
+func (s *server) answer(w io.Writer, req *http.Request, arrived int64) error {
+	data, err := io.ReadAll(req.Body)
+	if err != nil {
+		return err
+	}
+	var body requestBody
+	if len(data) > 0 && json.Unmarshal(data, &body) != nil {
+		return reply(w, http.StatusBadRequest, `{"error":{"message":"the body must be JSON, with text as plain strings"}}`)
+	}
+	switch req.Method + " " + req.URL.Path {
+	case "GET /v1/models":
+		return reply(w, http.StatusOK, `{"object":"list","data":[{"id":"truth","object":"model","owned_by":"assay-accuracy"}]}`)
+	case "POST /tokenize":
+		if body.Prompt == "" && body.Messages == nil {
+			return reply(w, http.StatusBadRequest, `{"error":{"message":"give prompt or messages"}}`)
+		}
+		n := body.words()
+		return reply(w, http.StatusOK, fmt.Sprintf(`{"count":%d,"tokens":[%s]}`, n, strings.TrimSuffix(strings.Repeat("1,", n), ",")))
+	case "POST /v1/chat/completions":
+		if body.Stream {
+			return s.stream(w, body, truth{ID: req.Header.Get("X-Request-Id"), Arrived: arrived})
+		}
+		return reply(w, http.StatusOK, `{"id":"chatcmpl-0","object":"chat.completion","model":"truth","choices":[{"index":0,`+
+			`"message":{"role":"assistant","content":"`+strings.Repeat(" word", body.answerTokens())+`"},"finish_reason":"length"}],`+body.usage()+`}`)
+	}
+	return reply(w, http.StatusNotFound, `{"error":{"message":"no such route"}}`)
+}
+
+func reply(w io.Writer, status int, body string) error {
+	_, err := fmt.Fprintf(w, "HTTP/1.1 %d %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
+		status, http.StatusText(status), len(body), body)
+	return err
+}
+
+// event is one server-sent event in one HTTP chunk.
+func event(data string) string {
+	return fmt.Sprintf("%x\r\ndata: %s\n\n\r\n", len("data: \n\n")+len(data), data)
+}
+
+// chunkHead makes a token's frame about as long as a real engine's.
+const chunkHead = `{"id":"chatcmpl-5f0c2b7e9a4d4c1b8e3f6a2d7c9b1e40","object":"chat.completion.chunk","created":1700000000,"model":"truth",`
+
+func deltaEvent(delta, finish string) string {
+	return event(chunkHead + `"choices":[{"index":0,"delta":` + delta + `,"logprobs":null,"finish_reason":` + finish + `}]}`)
+}
+
+var (
+	streamOpening = []byte("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n" +
+		deltaEvent(`{"role":"assistant","content":""}`, "null"))
+	tokenEvent = []byte(deltaEvent(`{"content":" word"}`, "null"))
+	lastEvent  = deltaEvent(`{"content":" word"}`, `"length"`)
+)
+
+func (s *server) stream(w io.Writer, body requestBody, t truth) error {
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.truths = append(s.truths, t)
+	}()
+	t.Ended = t.Arrived
+	if _, err := w.Write(streamOpening); err != nil {
+		return err
+	}
+	closing := []byte(lastEvent + event(chunkHead+`"choices":[],`+body.usage()+`}`) + event("[DONE]") + "0\r\n\r\n")
+	due := time.Now()
+	if t.Arrived != 0 {
+		due = due.Add(time.Duration(t.Arrived - due.UnixNano())) // back to the arrival, on the monotonic clock
+	}
+	due = due.Add(s.first)
+	for n := body.answerTokens(); t.Tokens < n; due = due.Add(s.gap) {
+		frame := tokenEvent
+		if t.Tokens == n-1 {
+			frame = closing
+		}
+		time.Sleep(time.Until(due))
+		t.Ended = time.Now().UnixNano()
+		if _, err := w.Write(frame); err != nil {
+			return err
+		}
+		if t.Tokens++; t.Tokens == 1 {
+			t.FirstToken = t.Ended
+		}
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"time"
+)
+
+// result is one run of one case. Errors and lateness are in milliseconds, and
+// CPU in microseconds.
+type result struct {
+	requests                     float64
+	errorP50, errorP99, errorMax float64
+	rate, concurrency, late      float64
+	cpuPerToken, peakMB          float64
+	serverPerToken, serverLate   float64
+	status                       string
+}
+
+// summarize takes pairs in order of arrival. The steady window opens one
+// request's life after the first of them, when the streams have built up, and
+// closes with the last. Load within it counts whether it is measured or not.
+func summarize(c testCase, pairs []pair, truths []truth) (result, error) {
+	errs, overruns := make([]float64, len(pairs)), make([]float64, len(pairs))
+	for i, p := range pairs {
+		errs[i] = math.Abs(p.errorMs())
+		overruns[i] = float64(p.Ended-p.Arrived-int64(requestLife)) / 1e6
+	}
+	from, to := pairs[0].Arrived+int64(requestLife), pairs[len(pairs)-1].Arrived
+	if to-from < int64(requestLife) {
+		return result{}, errors.New("the measured requests came too close together to make a steady window")
+	}
+	r := result{
+		requests: float64(len(pairs)),
+		errorP50: percentile(errs, 50), errorP99: percentile(errs, 99), errorMax: slices.Max(errs),
+		rate: arrivalRate(truths, from, to), concurrency: meanConcurrency(truths, from, to),
+		serverLate: percentile(overruns, 99),
+	}
+	if c.rate > 0 {
+		r.late = lateness(pairs, c.rate)
+	}
+	return r, nil
+}
+
+// percentile is the value at rank ⌈pn/100⌉.
+func percentile(values []float64, p int) float64 {
+	return slices.Sorted(slices.Values(values))[(p*len(values)+99)/100-1]
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// arrivalRate counts the gaps between the window's arrivals, since at 8 a
+// second one arrival more or less in the window would be over 1%.
+func arrivalRate(truths []truth, from, to int64) float64 {
+	first, n := to, 0
+	for _, t := range truths {
+		if t.Arrived >= from && t.Arrived <= to {
+			first, n = min(first, t.Arrived), n+1
+		}
+	}
+	return float64(n-1) / time.Duration(to-first).Seconds()
+}
+
+func meanConcurrency(truths []truth, from, to int64) float64 {
+	var open int64
+	for _, t := range truths {
+		if t.Arrived != 0 {
+			open += max(0, min(t.Ended, to)-max(t.Arrived, from))
+		}
+	}
+	return float64(open) / float64(to-from)
+}
+
+// lateness is the p99 less the p1 of arrival time against an even schedule.
+// The server does not know when the schedule began, so p1 stands for on time.
+func lateness(pairs []pair, rate int) float64 {
+	offsets := make([]float64, len(pairs))
+	for i, p := range pairs {
+		offsets[i] = float64(p.Arrived-pairs[0].Arrived)/1e6 - 1000*float64(i)/float64(rate)
+	}
+	return percentile(offsets, 99) - percentile(offsets, 1)
+}
+
+func microsPerToken(cpu time.Duration, truths []truth) float64 {
+	tokens := 0
+	for _, t := range truths {
+		tokens += t.Tokens
+	}
+	return cpu.Seconds() * 1e6 / float64(tokens)
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// listenStamped listens on loopback. Its connections inherit SO_TIMESTAMPNS,
+// so even bytes that come before Accept are stamped.
+func listenStamped() (net.Listener, error) {
+	cfg := net.ListenConfig{KeepAlive: -1, Control: func(_, _ string, raw syscall.RawConn) error {
+		var setErr error
+		err := raw.Control(func(fd uintptr) { setErr = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1) })
+		return errors.Join(err, setErr)
+	}}
+	cfg.SetMultipathTCP(false)
+	return cfg.Listen(context.Background(), "tcp", "127.0.0.1:0")
+}
+
+func (c *stampedConn) Read(p []byte) (int, error) {
+	raw, err := c.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	var (
+		control     [64]byte
+		n, controlN int
+		readErr     error
+	)
+	err = raw.Read(func(fd uintptr) bool {
+		n, controlN, _, _, readErr = unix.Recvmsg(int(fd), p, control[:], 0)
+		return !errors.Is(readErr, unix.EAGAIN)
+	})
+	if err := errors.Join(err, readErr); err != nil {
+		return 0, err
+	}
+	if n == 0 && len(p) > 0 {
+		return 0, io.EOF
+	}
+	c.received = receiveStamp(control[:controlN])
+	return n, nil
+}
+
+// receiveStamp is zero if the kernel gave none.
+func receiveStamp(control []byte) int64 {
+	messages, _ := unix.ParseSocketControlMessage(control) // none if malformed
+	for _, m := range messages {
+		if m.Header.Level == unix.SOL_SOCKET && m.Header.Type == unix.SCM_TIMESTAMPNS {
+			var ts unix.Timespec
+			if _, err := binary.Decode(m.Data, binary.NativeEndian, &ts); err == nil {
+				return ts.Nano()
+			}
+		}
+	}
+	return 0
+}
+
+// twoCores returns the first two cores that this process may use.
+func twoCores() (int, int, error) {
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		return 0, 0, err
+	}
+	if allowed.Count() < 2 {
+		return 0, 0, errors.New("two cores are needed, one for the server and one for Assay, and only one is available")
+	}
+	var cores []int
+	for i := 0; len(cores) < 2; i++ {
+		if allowed.IsSet(i) {
+			cores = append(cores, i)
+		}
+	}
+	return cores[0], cores[1], nil
+}
+
+// startOnCore starts a process that has only ever had the one core, so its Go
+// runtime sizes itself to that. A child inherits the starting thread's affinity.
+func startOnCore(cmd *exec.Cmd, core int) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var before, one unix.CPUSet
+	one.Set(core)
+	if err := errors.Join(unix.SchedGetaffinity(0, &before), unix.SchedSetaffinity(0, &one)); err != nil {
+		return fmt.Errorf("pinning to core %d: %w", core, err)
+	}
+	return errors.Join(cmd.Start(), unix.SchedSetaffinity(0, &before))
+}
+
+// peakRSS is in bytes. Linux counts the parent's peak at the moment of the
+// start too, so this is never less than the driver's own size.
+func peakRSS(p *os.ProcessState) float64 {
+	return float64(p.SysUsage().(*syscall.Rusage).Maxrss) * 1024
+}
+
+func hardware() string {
+	cpu := "unknown CPU"
+	info, _ := os.ReadFile("/proc/cpuinfo")
+	if m := regexp.MustCompile(`(?m)^model name\s*: (.+)$`).FindSubmatch(info); m != nil {
+		cpu = string(m[1])
+	}
+	if regexp.MustCompile(`\bhypervisor\b`).Match(info) {
+		cpu += " (virtual)"
+	}
+	kernel := "of unknown version"
+	if u := (unix.Utsname{}); unix.Uname(&u) == nil {
+		kernel = unix.ByteSliceToString(u.Release[:])
+	}
+	return fmt.Sprintf("%s, %d cores, Linux %s, %s, %s", cpu, runtime.NumCPU(), kernel, runtime.GOARCH, runtime.Version())
+}
