@@ -24,10 +24,12 @@ type usage struct {
 	input, cached, reusable int64
 	// The server stated a cached count, or gave a usage that omitted it.
 	stated, omitted bool
+	// laterTurn marks a prompt that holds an earlier answer, which the server cached as it wrote it.
+	laterTurn bool
 }
 
 func usageOf(r *record.Record) usage {
-	u := usage{input: int64(r.AskedInput), reusable: int64(r.ReusableTokens), stated: r.CachedTokens != nil}
+	u := usage{input: int64(r.AskedInput), reusable: int64(r.ReusableTokens), stated: r.CachedTokens != nil, laterTurn: r.Turn > 0}
 	if r.InputTokens != nil {
 		u.input, u.omitted = int64(*r.InputTokens), !u.stated
 	}
@@ -116,6 +118,9 @@ func (h hitRule) allowed(u usage) int64 {
 	if u.reusable == 0 && u.input > 2 {
 		most = min(most, u.input-2) // however short it is, a new prompt is never there whole
 	}
+	if u.laterTurn && u.reusable > 0 {
+		most = max(most, u.input-2) // the record does not say where the answer ends
+	}
 	return most
 }
 
@@ -145,6 +150,7 @@ type reuse struct {
 type hits struct {
 	requests, input, reusable, cached int64
 	allowed, beyond                   int64 // tokens that may hit, and requests that found more
+	repeated                          int64 // tokens that should hit beyond the template, were blocks no matter
 	reuse                             [blockGuesses]reuse
 }
 
@@ -155,6 +161,8 @@ func (h *hits) add(u usage, rule hitRule) {
 	h.cached += u.cached
 	h.allowed += rule.allowed(u)
 	h.beyond += one(u.cached > rule.allowed(u))
+	all, free := rule.expected(u, 1)
+	h.repeated += all - free
 	for guess := range h.reuse {
 		all, free := rule.expected(u, rule.blockSize(guess))
 		want, got := all-free, max(min(u.cached, all)-free, 0)
@@ -173,6 +181,7 @@ func (h *hits) merge(o *hits) {
 	h.cached += o.cached
 	h.allowed += o.allowed
 	h.beyond += o.beyond
+	h.repeated += o.repeated
 	for i := range h.reuse {
 		h.reuse[i].merge(o.reuse[i])
 	}

@@ -177,11 +177,7 @@ func (c *cacheCase) share() (s share, known bool) {
 // nothingReusable reports whether under 1% of the input could have hit, however small the blocks.
 func (c *cacheCase) nothingReusable() bool {
 	all := c.cache.measured.all()
-	beyondTemplate := all.reusable
-	if c.cache.rule.templateKnown && c.cache.rule.block == 0 {
-		beyondTemplate = all.reuse[0].want
-	}
-	return beyondTemplate == 0 || beyondTemplate*100 < all.input
+	return all.repeated == 0 || all.repeated*100 < all.input
 }
 
 func (c *cacheCase) warm(confirming int64) (Verdict, string) {
