@@ -2,12 +2,12 @@ package sim
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
-	"pgregory.net/rapid"
 )
 
 func TestHitsAreWholeBlocksOfAPrefix(t *testing.T) {
@@ -133,17 +133,20 @@ func TestCachedModes(t *testing.T) {
 }
 
 func TestCacheKeepsWithinCapacity(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		c := newPrefixCache(&Config{BlockTokens: 2, CacheTokens: 6, Tiers: []Tier{{Tokens: 4}}})
-		for _, p := range rapid.SliceOf(rapid.SliceOfN(rapid.Uint32Max(1), 1, 14)).Draw(t, "prompts") {
-			c.store(p)
-			hits, want := c.lookup(p), min((len(p)-1)/2*2, 10)
-			if hits[0] != min(want, 6) || hits[0]+hits[1] != want {
-				t.Fatalf("hits %v just after storing %d tokens", hits, len(p))
-			}
-			if held := c.tiers[0].order.Len() + c.tiers[1].order.Len(); held != len(c.blocks) || held > 5 {
-				t.Fatalf("tiers hold %d blocks and the index %d, of 5", held, len(c.blocks))
-			}
+	rng := rand.New(rand.NewPCG(1, 2))
+	c := newPrefixCache(&Config{BlockTokens: 2, CacheTokens: 6, Tiers: []Tier{{Tokens: 4}}})
+	for range 2000 {
+		p := make([]uint32, 1+rng.IntN(14))
+		for i := range p {
+			p[i] = rng.Uint32N(2) // so that prefixes are often shared
 		}
-	})
+		c.store(p)
+		hits, want := c.lookup(p), min((len(p)-1)/2*2, 10)
+		if hits[0] != min(want, 6) || hits[0]+hits[1] != want {
+			t.Fatalf("hits %v just after storing %v", hits, p)
+		}
+		if held := c.tiers[0].order.Len() + c.tiers[1].order.Len(); held != len(c.blocks) || held > 5 {
+			t.Fatalf("tiers hold %d blocks and the index %d, of 5", held, len(c.blocks))
+		}
+	}
 }
