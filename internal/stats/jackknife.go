@@ -3,6 +3,7 @@ package stats
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -77,4 +78,25 @@ func logOf(v float64) float64 {
 		v = least
 	}
 	return math.Log(v)
+}
+
+// maxUnits bounds what UnitsFor answers.
+const maxUnits = 100_000
+
+// UnitsFor estimates how many units in all would shrink a margin, taken from n of them at alpha, to
+// the given part of its width. The answer is more than n.
+func UnitsFor(n int, alpha, part float64) int {
+	width := func(n int) float64 { return student(float64(n-1), alpha) / math.Sqrt(float64(n)) }
+	n = max(n, 2)
+	want := part * width(n)
+	return n + 1 + sort.Search(maxUnits-n-1, func(i int) bool { return width(n+1+i) <= want })
+}
+
+// MeanInterval returns Student's interval for the mean of n independent values.
+func MeanInterval(mean, stdErr float64, n int, alpha float64) *Interval {
+	if n < 2 {
+		return nil
+	}
+	m := student(float64(n-1), alpha) * stdErr
+	return &Interval{mean - m, mean + m}
 }
