@@ -46,7 +46,7 @@ func decode(ctx context.Context, raw io.Reader) (io.Reader, error) {
 		r = bufio.NewReaderSize(gzipReader{z}, 64<<10)
 		head, err = r.Peek(512)
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	has := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
@@ -84,7 +84,7 @@ type gzipReader struct{ z *gzip.Reader }
 
 func (g gzipReader) Read(p []byte) (int, error) {
 	n, err := g.z.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = damagedGzip(err)
 	}
 	return n, err

@@ -24,9 +24,9 @@ func readJSON(in *lines, b *builder) error {
 	for {
 		c, err := in.r.ReadByte()
 		switch {
-		case err == io.EOF && opened != 0:
+		case errors.Is(err, io.EOF) && opened != 0:
 			return errAt(opened, "the array that opens here is never closed; the file may be cut short")
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err
@@ -69,7 +69,7 @@ func frame(in *lines, buf []byte) ([]byte, error) {
 		depth, quoted = 0, true
 	}
 	for len(buf) <= maxRecord {
-		if _, err := in.r.Peek(1); err == io.EOF {
+		if _, err := in.r.Peek(1); errors.Is(err, io.EOF) {
 			return nil, errAt(line, "the JSON record that starts here is never closed; the line or the file may be cut short")
 		} else if err != nil {
 			return nil, err

@@ -24,7 +24,7 @@ var (
 // read recognises the file from its first lines, and hands it to the reader of that kind.
 func read(in *lines, path string, b *builder) error {
 	head, err := in.r.Peek(headSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	if i := bytes.IndexByte(head, 0); i >= 0 {

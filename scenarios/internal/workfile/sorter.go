@@ -6,6 +6,7 @@ import (
 	"container/heap"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -121,7 +122,7 @@ func (s *sorter) each(ctx context.Context, visit func(sortKey, []byte) error) er
 		if err := visit(r.key, buf); err != nil {
 			return err
 		}
-		if err := r.advance(); err == io.EOF {
+		if err := r.advance(); errors.Is(err, io.EOF) {
 			heap.Pop(&runs)
 		} else if err != nil {
 			return spillError(err)
