@@ -75,6 +75,7 @@ func TestCheckFindsTampering(t *testing.T) {
 		{reportFile, `"p99": [\d.]+`, `"p99": 1, $0`, `"p99" is given twice`},
 		{reportFile, `"p99": ([\d.]+)`, `"p99": 1, "P99": $1`, "only in case"},
 		{reportFile, `"phases"`, `"phaſes"`, "only in case"},
+		{reportFile, `"phases": \[`, `$0` + strings.Repeat("{},", 5000), "too many entries"},
 		{reportFile, `"assay/1"`, `"other"`, "method"},
 		{reportFile, `(?s)"phases".*`, ``, "report.json"},
 		{runFile, `"build": "1"`, `"build": "3"`, "run.labels"},
@@ -100,7 +101,7 @@ func TestCheckFindsTampering(t *testing.T) {
 		dir := copySample(t)
 		edit(t, dir, c.file, c.pattern, c.with)
 		if rep, err := Check(dir); rep != nil || !errors.Is(err, ErrMismatch) || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s with %s for %s: got %v, want a mismatch with %q", c.file, c.with, c.pattern, err, c.want)
+			t.Errorf("%s with %.80s for %s: got %v, want a mismatch with %q", c.file, c.with, c.pattern, err, c.want)
 		}
 	}
 	for _, file := range []string{runFile, phasesFile, requestsFile} {

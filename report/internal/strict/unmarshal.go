@@ -3,7 +3,9 @@
 package strict
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -15,19 +17,21 @@ import (
 // Unmarshal is json.Unmarshal, except that a known key may be neither repeated nor in another case.
 // encoding/json takes "P99" for "p99" and merges repeated objects; jq does neither.
 func Unmarshal(data []byte, into any) error {
-	if err := json.Unmarshal(data, into); err != nil {
-		return err
+	w := walker{json: jx.DecodeBytes(data), room: 1<<20 + maxGrowth*int64(len(data))}
+	if err := w.value(reflect.TypeOf(into)); err != nil {
+		return cmp.Or(w.fault, err)
 	}
-	w := walker{json: jx.DecodeBytes(data)}
-	if err := w.value(reflect.TypeOf(into)); w.fault == nil {
-		return err
-	}
-	return w.fault
+	return json.Unmarshal(data, into)
 }
+
+// maxGrowth bounds the memory that lists take for each byte of their text. Three bytes, "{},", would
+// otherwise make a struct of any size.
+const maxGrowth = 8
 
 type walker struct {
 	json  *jx.Decoder
 	fault error // kept apart from what jx returns, which it wraps in words of its own
+	room  int64
 }
 
 func (w *walker) value(t reflect.Type) error {
@@ -36,11 +40,21 @@ func (w *walker) value(t reflect.Type) error {
 	}
 	switch next := w.json.Next(); {
 	case next == jx.Array && t.Kind() == reflect.Slice && t != rawType:
-		return w.json.Arr(func(*jx.Decoder) error { return w.value(t.Elem()) })
+		return w.list(t.Elem())
 	case next == jx.Object && (t.Kind() == reflect.Struct || t.Kind() == reflect.Map):
 		return w.object(t)
 	}
 	return w.json.Skip()
+}
+
+func (w *walker) list(element reflect.Type) error {
+	return w.json.Arr(func(*jx.Decoder) error {
+		if w.room -= int64(element.Size()); w.room < 0 {
+			w.fault = errors.New("a list has too many entries that hold next to nothing")
+			return w.fault
+		}
+		return w.value(element)
+	})
 }
 
 func (w *walker) object(t reflect.Type) error {
