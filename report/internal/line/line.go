@@ -11,7 +11,7 @@ import (
 // The bounds on a record, within which no sum or product of a report overflows.
 const (
 	maxTime   = 1 << 47 // µs, over four years
-	MaxTokens = 1 << 28
+	MaxTokens = 1<<31 - 1
 	maxName   = 64
 )
 
