@@ -21,7 +21,7 @@ func agreementSection(r *agreement.Result, baseline, candidate string) []block {
 	if r.Between == nil {
 		return section(title, paragraph("No prompt was answered in both runs."), facts)
 	}
-	t := agreementTable()
+	t := figures("Answers", "prompts", "identical", "mean shared", "median shared", "median chars")
 	t.add(agreementRow("Between the two", r.Between)...)
 	t.add(agreementRow(baseline+" with itself", r.BaselineSelf)...)
 	t.add(agreementRow(candidate+" with itself", r.CandidateSelf)...)
@@ -36,10 +36,6 @@ func agreementSection(r *agreement.Result, baseline, candidate string) []block {
 }
 
 const agreementNote note = "Shared is the text before two answers first part, as a share of the longer one."
-
-func agreementTable() table {
-	return figures("Answers", "prompts", "identical", "shared, mean", "shared, median", "characters, median")
-}
 
 func agreementRow(name string, a *agreement.Agreement) []string {
 	if a == nil {

@@ -111,7 +111,8 @@ func markdownCell(s string) string {
 		case word == "`" || word == `\`:
 			return fmt.Sprintf("&#%d;", word[0])
 		case linkable.MatchString(word):
-			return "`" + word + "`"
+			bare := strings.TrimRight(word, ",;")
+			return "`" + bare + "`" + word[len(bare):]
 		}
 		return markdownSyntax.ReplaceAllStringFunc(word, func(syntax string) string {
 			return strings.Repeat(`\`+syntax[:1], len(syntax))

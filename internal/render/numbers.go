@@ -139,8 +139,12 @@ func (l *legend) mark(v *float64, tooFew, estimated bool) string {
 	if v == nil {
 		return unknown
 	}
+	return l.around(number(*v), tooFew, estimated)
+}
+
+func (l *legend) around(figure string, tooFew, estimated bool) string {
 	l.tooFew, l.estimated = l.tooFew || tooFew, l.estimated || estimated
-	return when(estimated, estimatedMark) + number(*v) + when(tooFew, tooFewMark)
+	return when(estimated, estimatedMark) + figure + when(tooFew, tooFewMark)
 }
 
 // stat writes one statistic of a summary: mean, p50, p90, p95, p99 or max.

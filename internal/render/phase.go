@@ -10,28 +10,29 @@ import (
 )
 
 func phaseSection(p *report.Phase, marks *legend) []block {
-	title := "Phase " + p.Name
-	if p.Plan.Skipped != "" {
-		return section(title, paragraph("Skipped: "+p.Plan.Skipped))
-	}
-	return section(title, phaseBlocks(p, marks, false)...)
+	return section("Phase "+p.Name, phaseBlocks(p, marks, false)...)
 }
 
 // phaseBlocks lays a phase out in full. Folded says that text will not show it.
 func phaseBlocks(p *report.Phase, marks *legend, folded bool) []block {
 	if p.Requests.OK == 0 {
-		return []block{phaseFacts(p), startTable(p)}
+		return []block{phaseFacts(p), startTable(p), pageCacheNote(p)}
 	}
 	blocks := []block{phaseFacts(p), latencyTable(p, marks), groupTable(p, marks)}
+	showRounds := len(p.Rounds) > 1 && !folded
+	if showRounds && p.Plan.Load.Varying {
+		blocks = append(blocks, roundTable(p, marks))
+	}
+	if len(p.Groups) > 0 || showRounds && p.Plan.Load.Varying {
+		blocks = append(blocks, note(headlineNote(p.Plan.Load)))
+	}
 	blocks = append(blocks, startTable(p), pageCacheNote(p))
-	if len(p.Rounds) < 2 || folded {
-		return blocks
+	if showRounds && !p.Plan.Load.Varying {
+		var own legend // Text leaves the fold out, and so must not explain its marks.
+		rounds := roundTable(p, &own)
+		blocks = append(blocks, fold{summary: "Rounds", blocks: []block{rounds, note(headlineNote(p.Plan.Load)), own.note()}, pageOnly: true})
 	}
-	if p.Plan.Load.Varying {
-		return append(blocks, roundTable(p, marks))
-	}
-	var own legend // Text leaves the fold out, and so must not explain its marks.
-	return append(blocks, fold{summary: "Rounds", blocks: []block{roundTable(p, &own), own.note()}, pageOnly: true})
+	return blocks
 }
 
 func phaseFacts(p *report.Phase) pairs {
@@ -48,7 +49,7 @@ func phaseFacts(p *report.Phase) pairs {
 	if p.Requests.OK > 0 {
 		list.add("Throughput", throughput(p.Throughput))
 		list.add("Tokens", tokenCounts(p))
-		list.add("Cache", cacheVerdict(p.Cache))
+		list.add("Cache", join(": ", cacheState(p.Cache), p.Cache.Reason))
 	}
 	list.add("Goodput", goodput(p))
 	return list
@@ -96,7 +97,7 @@ func askedLoad(l record.Load) string {
 func achievedLoad(p *report.Phase) string {
 	inFlight := join(" ", phrase("%s in flight", p.Concurrency.Mean, number), "(peak "+count(p.Concurrency.Peak)+")")
 	if p.Concurrency.Mean == nil {
-		inFlight = "at most " + count(p.Concurrency.Peak) + " in flight"
+		inFlight = "a peak of " + count(p.Concurrency.Peak) + " in flight"
 	}
 	scheduled := p.Plan.Load.Scheduled()
 	return join("; ",
@@ -152,9 +153,7 @@ func verdictWord(v report.Verdict) string {
 	return string(v)
 }
 
-func cacheVerdict(c report.Cache) string {
-	return join(": ", join(", ", string(c.Intent), verdictWord(c.Verdict)), c.Reason)
-}
+func cacheState(c report.Cache) string { return join(", ", string(c.Intent), verdictWord(c.Verdict)) }
 
 func objectives(o *record.Objectives) string {
 	if o == nil {

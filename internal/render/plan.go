@@ -134,6 +134,8 @@ func planBounds(p *scenarios.Plan, s *planSummary) pairs {
 	list.add("Tokens", cmp.Or(join(", ", phrase("at most %s in", s.MaxInputTokens, count), phrase("at most %s out", s.MaxOutputTokens, count)), open))
 	if p.Price != nil {
 		list.add("Cost", cmp.Or(phrase("at most %s", s.MaxCost, money), "no bound: set limits.total_cost"))
+	} else {
+		list.add("Cost", "unknown: the scenario gives no price")
 	}
 	l := p.Limits
 	list.add("Limits", join(", ", when(l.RequestsPerMinute > 0, count(l.RequestsPerMinute)+" requests a minute"),

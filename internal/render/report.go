@@ -20,7 +20,8 @@ func Report(w io.Writer, format Format, r *report.Report) error {
 func reportDocument(r *report.Report) *document {
 	d := &document{title: join(": ", "Assay report", r.Run.Scenario)}
 	var marks legend
-	d.add(simulatedBanner(r.Run.Engine.Simulated), statusBanner(r), overview(r))
+	found := findingList(slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return saidAbove(r, f) }))
+	d.add(simulatedBanner(r.Run.Engine.Simulated), statusBanner(r), overview(r, len(found)))
 	for _, group := range bySeries(r.Phases) {
 		if group[0].Plan.Series == nil {
 			d.add(phaseSection(group[0], &marks)...)
@@ -30,7 +31,7 @@ func reportDocument(r *report.Report) *document {
 	}
 	d.add(section("Cold and warm", cacheTable(r.Phases, &marks))...)
 	d.add(marks.note())
-	d.add(section("Findings", findingList(r.Findings))...)
+	d.add(section("Findings", found)...)
 	d.add(fold{summary: "Configuration", blocks: []block{configuration(&r.Run)}, pageOnly: true})
 	d.add(fold{summary: "What the figures mean", blocks: []block{glossary}, pageOnly: true})
 	return d
@@ -65,7 +66,7 @@ func statusBanner(r *report.Report) banner {
 	return banner{}
 }
 
-func overview(r *report.Report) pairs {
+func overview(r *report.Report, found int) pairs {
 	run := &r.Run
 	var p pairs
 	p.add("Model", join(" on ", run.Target.Model, engineName(run.Engine)))
@@ -73,7 +74,7 @@ func overview(r *report.Report) pairs {
 		when(run.Target.Proxy != "", "through "+run.Target.Proxy)))
 	p.add("Run", join(", ", run.ID, when(!run.Started.IsZero(), run.Started.UTC().Format("2006-01-02 15:04 UTC"))))
 	p.add("Labels", labelList(run.Labels))
-	p.add("Status", join(", ", string(r.Status), clock(r), when(len(r.Findings) > 0, plural(len(r.Findings), "finding")+" below"),
+	p.add("Status", join(", ", string(r.Status), clock(r), when(found > 0, plural(found, "finding")+" below"),
 		when(run.Redacted, "host names and server messages left out")))
 	p.add("Spent", spent(r.Spent))
 	return p
@@ -119,6 +120,19 @@ func spent(s report.Spent) string {
 		fmt.Sprintf("%s in all, %s tokens in, %s out", plural(s.Requests, "request"), count(s.InputTokens), count(s.OutputTokens)),
 		phrase("cost %s", s.Cost, money),
 		when(s.Uncounted > 0, "not counting "+plural(s.Uncounted, "request")+" without usage"))
+}
+
+// saidAbove reports whether a banner or a phase already says what a finding does.
+func saidAbove(r *report.Report, f report.Finding) bool {
+	switch f.Code {
+	case "simulated":
+		return r.Run.Engine.Simulated
+	case "partial":
+		return r.Status == report.Partial
+	case "weights-in-page-cache":
+		return slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Name == f.Phase && p.Plan.Series == nil && len(p.Starts) > 0 })
+	}
+	return false
 }
 
 // findingList says once what several phases have in common, as the steps of a sweep often do.

@@ -55,7 +55,7 @@ func seriesSection(steps []*report.Phase, capacities []report.Capacity, marks *l
 	facts.add("Objective", objectives(first.Plan.Objectives))
 	facts.add("Load", common(steps, func(p *report.Phase) string { return askedLoad(p.Plan.Load) }))
 	facts.add("Tokens", common(steps, tokenCounts))
-	verdict := common(steps, func(p *report.Phase) string { return join(", ", string(p.Cache.Intent), verdictWord(p.Cache.Verdict)) })
+	verdict := common(steps, func(p *report.Phase) string { return cacheState(p.Cache) })
 	facts.add("Cache", when(verdict != "", verdict+" in every step"))
 
 	kind, rows, unit := "Sweep ", stepTable, headlineNote(first.Plan.Load)
@@ -105,16 +105,20 @@ func capacity(c report.Capacity) string {
 
 func stepTable(steps []*report.Phase, marks *legend) table {
 	first := steps[0]
-	t := figures(settingColumn(first.Plan.Series.Setting), append([]string{"ok", "in flight", "req/s", "output tok/s"}, headlineColumns...)...)
+	load, achieved := []string{"ok", "in flight", "req/s"}, func(p *report.Phase) *float64 { return p.Concurrency.Mean }
+	if first.Plan.Load.Scheduled() {
+		load, achieved = []string{"ok", "sent/s", "done/s"}, func(p *report.Phase) *float64 { return p.Rate.Achieved }
+	}
+	t := figures(settingColumn(first.Plan.Series.Setting), slices.Concat(load, []string{"output tok/s"}, headlineColumns)...)
 	if first.Plan.Objectives != nil {
-		t.columns = append(t.columns, column{"good", true}, column{})
+		t.columns = append(t.columns, column{"good", true})
 	}
 	for _, p := range steps {
-		row := append([]string{setting(p.Plan.Series.Value), okOf(p.Requests), known(p.Concurrency.Mean, number),
+		row := append([]string{setting(p.Plan.Series.Value), okOf(p.Requests), known(achieved(p), number),
 			known(p.Throughput.Requests, number), known(p.Throughput.OutputTokens, number)},
 			headline(&p.Latencies, p.Plan.Load, marks)...)
 		if g := p.Goodput; g != nil {
-			row = append(row, known(g.Share, percent), when(!g.Met, "miss"))
+			row = append(row, known(g.Share, percent))
 		}
 		t.add(row...)
 	}
@@ -127,7 +131,7 @@ func tierTable(steps []*report.Phase, marks *legend) table {
 	t.columns = append(t.columns, column{name: "cache"})
 	for _, p := range steps {
 		t.add(setting(p.Plan.Series.Value), okOf(p.Requests), marks.stat(p.TTFT, "p50"), marks.stat(p.TTFT, "p95"),
-			known(p.Cache.HitRate, percent), known(p.Cache.Speedup, factor), join(", ", string(p.Cache.Intent), verdictWord(p.Cache.Verdict)))
+			known(p.Cache.HitRate, percent), known(p.Cache.Speedup, factor), cacheState(p.Cache))
 	}
 	return t
 }
@@ -137,11 +141,11 @@ func stepRemarks(steps []*report.Phase, verdictsDiffer bool) findings {
 	var list findings
 	for _, p := range steps {
 		parts := []string{
-			when(p.Plan.Skipped != "", "skipped: "+p.Plan.Skipped),
 			when(p.Timing.Invalid, "INVALID, the client fell behind"),
+			when(p.Goodput != nil && !p.Goodput.Met, "missed the objective"),
 			when(p.Plan.Overloaded, "stopped early, overloaded"),
 			when(p.Throttled, "throttled by a limit"),
-			when(verdictsDiffer && p.Requests.OK > 0 && p.Cache.Verdict != report.Confirmed, cacheVerdict(p.Cache)),
+			when(verdictsDiffer && p.Requests.OK > 0, cacheState(p.Cache)),
 		}
 		for _, f := range p.Failures {
 			parts = append(parts, failure(f))

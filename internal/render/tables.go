@@ -96,7 +96,7 @@ func startTable(p *report.Phase) table {
 // pageCacheNote says whether the starts had to read the weights from storage.
 func pageCacheNote(p *report.Phase) paragraph {
 	// A file's first pages come back as soon as anything looks at its header.
-	const negligible = 0.01
+	const negligible = 0.05
 	most := 0.0
 	for _, s := range p.Starts {
 		if s.WeightsCached == nil {
@@ -107,19 +107,18 @@ func pageCacheNote(p *report.Phase) paragraph {
 	if most > negligible {
 		return paragraph("Up to " + percent(most) + " of the weights were in the page cache, so a start on a fresh machine may take longer.")
 	}
-	return paragraph(when(len(p.Starts) > 0, "The weights were not in the page cache, and had to be read from storage."))
+	return paragraph(when(len(p.Starts) > 0, "The weights were out of the page cache, and had to be read from storage."))
 }
 
 // cacheTable sets each phase that should find its prompts cached under its cold twin. The steps of a
 // sweep over working sets have these figures in their own table.
 func cacheTable(phases []report.Phase, marks *legend) table {
-	t := figures("Phase", "TTFT p50", "TTFT p95", "hit rate", "speed-up")
+	t := figures("Phase", "TTFT p50, ms", "TTFT p95, ms", "hit rate", "speed-up")
 	t.columns = slices.Insert(t.columns, 1, column{name: "cache"})
 	listed := map[string]bool{}
-	row := func(name, state string, p *report.Phase, speedup string) {
-		t.add(name, state, marks.stat(p.TTFT, "p50"), marks.stat(p.TTFT, "p95"), known(p.Cache.HitRate, percent), speedup)
+	row := func(p *report.Phase, speedup string) {
+		t.add(p.Name, cacheState(p.Cache), marks.stat(p.TTFT, "p50"), marks.stat(p.TTFT, "p95"), known(p.Cache.HitRate, percent), speedup)
 	}
-	state := func(c report.Cache) string { return join(", ", string(c.Intent), verdictWord(c.Verdict)) }
 	for i := range phases {
 		p := &phases[i]
 		twin := slices.IndexFunc(phases, func(c report.Phase) bool { return c.Name == cmp.Or(p.Plan.ColdTwin, p.Cache.SpeedupOver) })
@@ -129,10 +128,10 @@ func cacheTable(phases []report.Phase, marks *legend) table {
 		if twin >= 0 && !listed[phases[twin].Name] {
 			cold := &phases[twin]
 			listed[cold.Name] = true
-			row(cold.Name, state(cold.Cache), cold, "")
+			row(cold, "")
 		}
 		overTwin := twin >= 0 && p.Cache.SpeedupOver == phases[twin].Name
-		row(p.Name, state(p.Cache), p, known(p.Cache.Speedup, factor)+when(p.Cache.Speedup != nil && !overTwin, " over "+p.Cache.SpeedupOver))
+		row(p, known(p.Cache.Speedup, factor)+when(p.Cache.Speedup != nil && !overTwin, " over "+p.Cache.SpeedupOver))
 	}
 	return t
 }

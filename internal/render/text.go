@@ -11,7 +11,7 @@ const (
 	pageWidth = 80
 	gutter    = 2
 	// A longer key gets a line of its own.
-	longestKey = 24
+	longestKey = 30
 )
 
 // A textPage collects lines that fit pageWidth.

@@ -1,0 +1,192 @@
+package compare
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
+)
+
+// leftOut stands where it matters that there was something.
+const leftOut = "(redacted)"
+
+// Redact leaves host names out of runs, for publication. Give it all the runs of a comparison at once,
+// since one's labels may name another's host. It changes no map or slice that a run shares.
+func Redact(runs ...*report.Run) {
+	h := hostsOf(runs)
+	for _, r := range runs {
+		t := &r.Target
+		t.URL, t.Headers, t.Proxy, t.Name = "", nil, RedactMessage(t.Proxy), h.scrub(t.Name)
+		if tree, _ := decodeTree(t.ExtraBody); tree != nil {
+			t.ExtraBody = json.RawMessage(`{"` + leftOut + `":true}`)
+		} else {
+			t.ExtraBody = nil
+		}
+		// A host of one word, such as llama, is as likely to be named after the model.
+		t.Model, r.Engine.Version = h.qualified().scrub(withoutFolders(t.Model)), h.qualified().scrub(r.Engine.Version)
+		r.Engine.Weights, r.Scenario, r.Redacted = "", h.scrub(r.Scenario), true
+		r.Labels, r.Settings = h.scrubLabels(r.Labels), h.scrubJSON(r.Settings)
+	}
+}
+
+// RedactNames returns the names for a comparison's runs, with run-N in place of each that holds one of
+// their hosts. Call it before Redact, which forgets the hosts.
+func RedactNames(names []string, runs ...*report.Run) []string {
+	h, out := hostsOf(runs), slices.Clone(names)
+	for i, name := range names {
+		for n := i + 1; h.in(name) && out[i] == name; n++ {
+			if plain := fmt.Sprint("run-", n); !slices.Contains(out, plain) {
+				out[i] = plain
+			}
+		}
+	}
+	return out
+}
+
+var plainWord = regexp.MustCompile(`^[a-z_]{0,32}$`)
+
+// RedactRecord leaves out what the server wrote, apart from a kept answer. No figure changes.
+func RedactRecord(r *record.Record) {
+	r.Error, r.ReplyID = "", ""
+	if !plainWord.MatchString(r.FinishReason) {
+		r.FinishReason = leftOut
+	}
+}
+
+// RedactPhase leaves out what may quote the server. No figure changes.
+func RedactPhase(p *report.PhaseLog) {
+	p.Reset, p.Skipped = RedactMessage(p.Reset), RedactMessage(p.Skipped)
+}
+
+// RedactFindings returns the findings with their codes alone, since any message may quote the server.
+func RedactFindings(findings []report.Finding) []report.Finding {
+	return mapped(findings, func(f report.Finding) report.Finding {
+		f.Message = leftOut
+		return f
+	})
+}
+
+// RedactMessage leaves out a message, such as the reason for which a run stopped, but not that there was one.
+func RedactMessage(message string) string {
+	if message == "" {
+		return ""
+	}
+	return leftOut
+}
+
+var (
+	rooted    = regexp.MustCompile(`^([/\\~.]|[A-Za-z]:[/\\]|[A-Za-z0-9+]+://)|\\|\.(gguf|safetensors)$`)
+	snapshots = regexp.MustCompile(`[/\\]snapshots[/\\][0-9a-f]+[/\\]?$`)
+)
+
+// withoutFolders cuts a model that is named by a path down to its last part. It keeps org/model whole.
+func withoutFolders(model string) string {
+	if !rooted.MatchString(model) {
+		return model
+	}
+	model = strings.TrimRight(snapshots.ReplaceAllString(model, ""), `/\`)
+	return model[strings.LastIndexAny(model, `/\`)+1:]
+}
+
+// hosts lists names in lower case.
+type hosts []string
+
+// hostsOf also lists the parts by which people speak of gpu7.corp.example: gpu7 and corp.example.
+func hostsOf(runs []*report.Run) (h hosts) {
+	for _, r := range runs {
+		for _, address := range []string{r.Target.URL, r.Target.Proxy} {
+			if !strings.Contains(address, "://") {
+				address = "//" + address
+			}
+			u, err := url.Parse(address)
+			if err != nil || u.Hostname() == "" {
+				continue
+			}
+			host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+			h = append(h, host)
+			if machine, domain, ok := strings.Cut(host, "."); ok && net.ParseIP(host) == nil {
+				if strings.ContainsAny(machine, "-0123456789") { // Not a common word, such as api.
+					h = append(h, machine)
+				}
+				if strings.Contains(domain, ".") {
+					h = append(h, domain)
+				}
+			}
+		}
+	}
+	return h
+}
+
+func (h hosts) qualified() hosts {
+	return slices.DeleteFunc(slices.Clone(h), func(host string) bool { return !strings.ContainsAny(host, ".:") })
+}
+
+var notAlphanumeric = regexp.MustCompile(`[^\pL\pN]+`)
+
+// in reports whether text holds a host as whole words, however they are joined: a folder's name may
+// spell 10.0.0.7 as 10-0-0-7.
+func (h hosts) in(text string) bool {
+	words := func(s string) string { return notAlphanumeric.ReplaceAllString(" "+strings.ToLower(s)+" ", " ") }
+	spaced := words(text)
+	return slices.ContainsFunc(h, func(host string) bool {
+		if strings.Contains(host, ":") { // The words of ::1 would be any 1.
+			return strings.Contains(strings.ToLower(text), host)
+		}
+		return strings.Contains(spaced, words(host))
+	})
+}
+
+func (h hosts) scrub(text string) string {
+	if h.in(text) {
+		return leftOut
+	}
+	return text
+}
+
+func (h hosts) scrubLabels(labels map[string]string) map[string]string {
+	if labels == nil {
+		return nil
+	}
+	out := map[string]string{}
+	for key, value := range labels {
+		if !h.in(key) {
+			out[key] = h.scrub(value)
+		}
+	}
+	return out
+}
+
+// scrubJSON leaves JSON that holds no host as it is, and gives null for what it cannot read.
+func (h hosts) scrubJSON(raw json.RawMessage) json.RawMessage {
+	tree, err := decodeTree(raw)
+	if err != nil {
+		return nil
+	}
+	changed := false
+	var scrub func(node any) any
+	scrub = func(node any) any {
+		switch node := node.(type) {
+		case string:
+			changed = changed || h.in(node)
+			return h.scrub(node)
+		case []any:
+			return mapped(node, scrub)
+		case map[string]any:
+			for key, value := range node {
+				node[key] = scrub(value)
+			}
+		}
+		return node
+	}
+	if tree = scrub(tree); !changed {
+		return raw
+	}
+	scrubbed, _ := json.Marshal(tree) // What was decoded can be encoded.
+	return scrubbed
+}
