@@ -64,7 +64,7 @@ func (c *caster) fromPool(s script, place int64) script {
 func (c *caster) inGroup(s script, i int64) script {
 	w, share := c.w, c.w.design.Cache.SharedPrefix
 	group := w.groups.Pick(s.own.words.Named("group").At(i))
-	tokens, _ := w.prefix(s.Turns[0].InputTokens, share)
+	tokens, _, _ := w.prefix(s.Turns[0].InputTokens, share)
 	if c.prefixes != nil && c.lap == 0 {
 		// Nothing is primed, so only what the group has sent can be reused. Later laps repeat the first's.
 		sent := c.prefixes[group]

@@ -160,7 +160,6 @@ func (d *design) dealPool() error {
 // check refuses what only the file's content, or the phase's size, shows to be wrong.
 func (d *design) check() error {
 	most := max(d.goal.requests, d.goal.rows, d.goal.sessions)
-	evicted := d.Cache.State == record.Evicted
 	switch in := d.input; {
 	case d.traced() && !in.Timed:
 		return fmt.Errorf("%s has no arrival times, so it is no trace; give it as --dataset", in.Path)
@@ -168,9 +167,7 @@ func (d *design) check() error {
 		return fmt.Errorf("agreement sends one request at a time, not a trace; give %s as --dataset", in.Path)
 	case d.Agreement != nil && d.Workload.TooLong == spec.Clip:
 		return errors.New("agreement needs the same text on every server, and clipping depends on the server; use --too-long skip")
-	case evicted && (d.Cache.SharedPrefix > 0 || d.Cache.Pool > 0 && int64(d.Cache.Pool) != most):
-		return errors.New("an evicted phase measures each prompt once, since that brings it back; remove pool and shared_prefix")
-	case evicted && d.endless():
+	case d.Cache.State == record.Evicted && d.endless():
 		return errors.New("an evicted phase primes all its prompts first, so it needs their number; give requests in place of duration")
 	case most > mostDraws && !d.traced() && (!d.uniform || d.Scheduled()):
 		return fmt.Errorf("%d requests are more than the %d that one phase can draw; split the phase", most, mostDraws)

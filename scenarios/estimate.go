@@ -69,8 +69,8 @@ func (d *design) bound(andBelow bool) cost {
 		again = l.opener.times(ceilDiv(sessions, int64(d.Agreement.Repeats)))
 	case d.Cache.State == record.Evicted:
 		again = measured.times(2)
-		tokens, count := d.fillers()
-		perBlock = perBlock.plus(filler(tokens).size().bound.times(count))
+		workingSet := func(tokens int, count int64) cost { return filler(tokens).size().bound.times(count) }
+		perBlock = perBlock.plus(workingSet(d.fillers(0)).atLeast(workingSet(d.fillers(1))))
 	case d.Cache.State == record.EngineCold:
 		perBlock = perBlock.plus(primer)
 	case d.primesOwn():
@@ -95,7 +95,7 @@ func (d *design) probeBound() cost {
 			c = c.times(2) // Skipping may raise the shortest length to any other.
 		}
 	}
-	if tokens, count := d.fillers(); count > 0 {
+	if tokens, count := d.fillers(0); count > 0 {
 		c = c.plus(fit(tokens))
 	}
 	if d.hasText() {

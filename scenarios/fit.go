@@ -31,6 +31,18 @@ type fitted struct {
 	clipped int
 }
 
+// fitFirst fits a row of which only so many turns are sent. Skipping goes by the whole row, so that a
+// row which comes round again is skipped every time or never.
+func (f *fitter) fitFirst(r row, turns int) (fitted, error) {
+	if f != nil && f.policy == spec.Skip && turns < len(r.Turns) {
+		if whole, err := f.fit(r); len(whole.Turns) == 0 {
+			return whole, err
+		}
+	}
+	r.Turns = r.Turns[:turns]
+	return f.fit(r)
+}
+
 // fit keeps, clips, skips or refuses a row. Clipping ends a conversation where it outgrows the context.
 func (f *fitter) fit(r row) (fitted, error) {
 	out := fitted{row: r}

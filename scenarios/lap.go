@@ -11,9 +11,9 @@ import (
 // A lap is one pass over a phase's planned sessions. Rounds beyond the plan's make further laps, with
 // the same lengths and new prompts, and so does a closed loop that only time bounds.
 type lap struct {
-	// rows is how many are taken from the deck, and cut, if not 0, the turns kept of the last.
-	rows int64
-	cut  int
+	// rows is how many are taken from the deck, and lastTurns how many turns of the last.
+	rows      int64
+	lastTurns int
 	// sessions leaves out the rows that were skipped.
 	sessions int64
 	// clipped and skipped count requests.
@@ -60,25 +60,25 @@ func (d *design) survey(ctx context.Context, f *fitter) (*lap, error) {
 		if err != nil {
 			return nil, err
 		}
-		if left := g.requests - turns; g.requests > 0 && int64(len(r.Turns)) > left {
-			l.cut, r.Turns = int(left), r.Turns[:left]
+		if l.lastTurns = len(r.Turns); g.requests > 0 {
+			l.lastTurns = int(min(int64(l.lastTurns), g.requests-turns))
 		}
 		copies := int64(1)
 		if d.uniform && l.rows >= max(headRows, d.pool) {
 			copies = max(g.requests, g.rows, g.sessions) - l.rows
 		}
-		fitted, err := f.fit(r)
+		fitted, err := f.fitFirst(r, l.lastTurns)
 		if err != nil {
 			return nil, err
 		}
-		l.add(r, fitted, copies)
+		l.add(l.lastTurns, fitted, copies)
 		if len(fitted.Turns) > 0 && len(l.head) < headRows && kept < headBytes {
 			l.head, kept = append(l.head, fitted.row), kept+fitted.bytes()
 		}
 		if len(fitted.Turns) > 0 && l.rows < d.pool {
 			l.pool = append(l.pool, fitted.row)
 		}
-		l.rows, turns = l.rows+copies, turns+copies*int64(len(r.Turns))
+		l.rows, turns = l.rows+copies, turns+copies*int64(l.lastTurns)
 		if g.sessions > 0 && (l.rows > 100*g.sessions || l.rows >= g.sessions && l.sessions == 0) {
 			return nil, errAllSkipped
 		}
@@ -95,9 +95,9 @@ func (d *design) survey(ctx context.Context, f *fitter) (*lap, error) {
 	return l, nil
 }
 
-// add counts so many copies of a row.
-func (l *lap) add(whole row, r fitted, copies int64) {
-	l.skipped += copies * int64(len(whole.Turns)-len(r.Turns))
+// add counts so many copies of a row that had some turns before it was fitted.
+func (l *lap) add(turns int, r fitted, copies int64) {
+	l.skipped += copies * int64(turns-len(r.Turns))
 	l.clipped += copies * int64(r.clipped)
 	if len(r.Turns) == 0 {
 		return

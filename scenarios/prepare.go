@@ -42,7 +42,7 @@ func (w *Workload) Prepare(b Block) []Stage {
 	if d.Cache.State == record.Evicted {
 		stages = append(stages, w.control(b, s))
 		evict := w.lane("evict").in(b)
-		tokens, count := d.fillers()
+		tokens, count := d.fillers(w.binding.ContextTokens)
 		add(count, counted(count, func(i int64) record.Session {
 			s := w.single(script{row: filler(tokens), voice: evict.cold(i)}, record.Evict)
 			s.First.NaturalStop = false
@@ -124,9 +124,13 @@ func (d *design) warmupApart() int64 {
 }
 
 // fillers returns the length and the number of the prompts that make up the working set.
-func (d *design) fillers() (tokens int, count int64) {
+// A context of 0 is unknown.
+func (d *design) fillers(context int) (tokens int, count int64) {
 	t := d.lap.typical().Turns[0]
 	tokens = min(max(cmp.Or(textBytes(t)/4, t.InputTokens), shortestFiller), longestFiller)
+	if context > 0 && withSizingError(int64(tokens)) >= int64(context) {
+		tokens = shortestFiller
+	}
 	return tokens, ceilDiv(d.Cache.WorkingSet, int64(tokens))
 }
 

@@ -82,7 +82,10 @@ func (w *Workload) render(t workfile.Turn, v voice) string {
 		}
 	}
 	if v.share > 0 {
-		_, segments[0].End = w.prefix(t.InputTokens, v.share)
+		_, words, piece := w.prefix(t.InputTokens, v.share)
+		for at := prose.NonceWords + piece; at <= words; at += piece {
+			segments = append(segments, prose.Segment{Seed: uint64(v.commonWords), End: at})
+		}
 	} else {
 		// A block's text depends on the ids before it too. So prompts that part stay apart, even
 		// where the block at which they part is all template and nonce, and has no words of its own.
@@ -96,12 +99,21 @@ func (w *Workload) render(t workfile.Turn, v voice) string {
 	return w.text.Render(segments...)
 }
 
+// prefixPiece is the number of words by which shared prefixes of different lengths grow. A shorter
+// segment is not the start of a longer one, so such prefixes have to be made of the same segments.
+const prefixPiece = 8
+
 // prefix returns the length of a prompt's shared part, which leaves room for the prompt's own label.
-func (w *Workload) prefix(inputTokens int, share float64) (tokens, words int) {
+// After its nonce, the part is a whole number of pieces.
+func (w *Workload) prefix(inputTokens int, share float64) (tokens, words, piece int) {
 	tokens = int(math.Round(share * float64(inputTokens)))
-	wanted := w.sizer.Words(tokens)
-	words = max(prose.NonceWords, min(wanted, w.sizer.Words(inputTokens)-prose.NonceWords))
-	return max(0, tokens-(wanted-words)), words
+	wanted, all := w.sizer.Words(tokens), w.sizer.Words(inputTokens)
+	body := max(0, min(wanted, all-prose.NonceWords)-prose.NonceWords)
+	if piece = max(1, body); w.lap.shortest != w.lap.longest {
+		piece = prefixPiece
+	}
+	words = prose.NonceWords + body - body%piece
+	return max(0, tokens-int(ceilDiv(int64(wanted-words)*int64(inputTokens), int64(all)))), words, piece
 }
 
 // wholeTokens returns what a cache could serve of a row's first prompt once that was primed. Text that

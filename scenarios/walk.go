@@ -79,12 +79,13 @@ func (w *Workload) walk(lap, from, to int64, yield func(entry) bool) bool {
 	}
 	c := w.newCaster(lap)
 	for r, err := range d.deck(taken) {
-		if taken++; err == nil && taken == l.rows && l.cut > 0 {
-			r.Turns = r.Turns[:l.cut]
+		turns := len(r.Turns)
+		if taken++; taken == l.rows {
+			turns = min(turns, l.lastTurns)
 		}
 		var f fitted
 		if err == nil {
-			f, err = w.fitter.fit(r)
+			f, err = w.fitter.fitFirst(r, turns)
 		}
 		if err != nil {
 			w.fail(err)

@@ -130,7 +130,7 @@ func (b *Binder) workload(ctx context.Context, p *Phase) (*Workload, error) {
 	if err := w.fitContext(ctx); err != nil {
 		return nil, err
 	}
-	lengths := d.sizedLengths(w.lap)
+	lengths := w.sizedLengths()
 	if len(lengths) == 0 && b.binding.CountIsCheap && d.Agreement == nil {
 		lengths = []int{defaultInputTokens} // Nothing needs sizing, but a check of the cache needs the template's length.
 	}
@@ -152,8 +152,8 @@ func (w *Workload) fitContext(ctx context.Context) error {
 	if limit <= 0 {
 		return nil
 	}
-	if tokens, count := d.fillers(); count > 0 && tokens >= limit {
-		return fmt.Errorf("the working set's prompts of %d tokens do not fit the model's context of %d; lower input_tokens", tokens, limit)
+	if tokens, count := d.fillers(limit); count > 0 && tokens >= limit {
+		return fmt.Errorf("the working set's prompts of %d tokens do not fit the model's context of %d tokens", tokens, limit)
 	}
 	if d.lap.total.context <= int64(limit) {
 		return nil
@@ -181,12 +181,12 @@ func (w *Workload) fitContext(ctx context.Context) error {
 }
 
 // sizedLengths returns the ends of the range of synthetic lengths that the phase sends.
-func (d *design) sizedLengths(l *lap) []int {
+func (w *Workload) sizedLengths() []int {
 	var lengths []int
-	if l.longest > 0 {
+	if l := w.lap; l.longest > 0 {
 		lengths = append(lengths, l.shortest, l.longest)
 	}
-	if tokens, count := d.fillers(); count > 0 {
+	if tokens, count := w.design.fillers(w.binding.ContextTokens); count > 0 {
 		lengths = append(lengths, tokens)
 	}
 	return lengths
