@@ -60,23 +60,23 @@ func (v *comparisonView) modelsDiffer() bool {
 
 func (v *comparisonView) banners() []block {
 	var all []block
-	say := func(t tone, before, names, after string) {
-		all = append(all, banner{t, when(names != "", before+names+after)})
+	say := func(t tone, before, names string) {
+		all = append(all, banner{t, when(names != "", before+names+".")})
 	}
-	say(toneWarn, "SIMULATED, not a real model: ", v.names(func(s compare.Side) bool { return s.Simulated }), ".")
-	say(toneBad, "INVALID, since the client disturbed its own measurement: ", v.names(func(s compare.Side) bool { return s.Status == report.Invalid }), ".")
-	say(toneWarn, "PARTIAL, stopped before the plan ended: ", v.names(func(s compare.Side) bool { return s.Status == report.Partial }), ".")
+	say(toneWarn, "SIMULATED, not a real model: ", v.names(func(s compare.Side) bool { return s.Simulated }))
+	say(toneBad, "INVALID, since the client disturbed its own measurement: ", v.names(func(s compare.Side) bool { return s.Status == report.Invalid }))
+	say(toneWarn, "PARTIAL, stopped before the plan ended: ", v.names(func(s compare.Side) bool { return s.Status == report.Partial }))
 	say(toneBad, "The same run appears more than once: ", v.names(func(s compare.Side) bool {
 		return s.ID != "" && slices.ContainsFunc(v.Runs, func(o compare.Side) bool { return o.ID == s.ID && o.Name != s.Name })
-	}), ".")
+	}))
 	var conditions []string
 	for _, d := range v.Differences {
-		name, _, _ := strings.Cut(d.Setting, ".")
+		name, _, _ := strings.Cut(d.Setting)
 		if name = settingName(name); d.Kind == compare.Conditions && !slices.Contains(conditions, name) {
 			conditions = append(conditions, name)
 		}
 	}
-	say(toneWarn, "NOT LIKE FOR LIKE. The runs differ in: ", join(", ", conditions...), ".")
+	say(toneWarn, "NOT LIKE FOR LIKE. The runs differ in: ", join(", ", conditions...))
 	return append(all,
 		banner{toneWarn, when(v.modelsDiffer(), "The models differ, and so may their tokens: compare characters a second, not tokens a second or ITL.")},
 		banner{toneBad, when(len(v.Matches) == 0, "No phases had the same load and cache state, so there are no ratios.")})

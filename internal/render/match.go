@@ -16,7 +16,7 @@ func (v *comparisonView) matchSection(m *compare.Match, marks *legend) []block {
 func figureName(f compare.Figure) string {
 	name := map[string]string{
 		"ttft_ms": "TTFT", "ttft_from_plan_ms": "TTFT", "itl_ms": "ITL", "e2e_ms": "E2E", "e2e_from_plan_ms": "E2E",
-		"requests_per_s": "Requests/s", "output_tokens_per_s": "Tokens/s", "output_chars_per_s": "Characters/s",
+		"requests_per_s": "Requests/s", "output_tokens_per_s": "Tokens/s", "output_chars_per_s": "Chars/s",
 		"ready_ms": "Ready", "first_ttft_ms": "First TTFT",
 	}[f.Metric]
 	return join(" ", cmp.Or(name, f.Metric), f.Statistic)
@@ -198,7 +198,7 @@ func (v *comparisonView) curveTable(s compare.Sweep) table {
 func (v *comparisonView) stepRatios(s compare.Sweep, steps []*compare.Match) table {
 	shown := []string{"Tokens/s", "TTFT p50", "ITL p50"}
 	if v.modelsDiffer() {
-		shown = []string{"Characters/s", "TTFT p50", "E2E p50"}
+		shown = []string{"Chars/s", "TTFT p50", "E2E p50"}
 	}
 	t := figures(settingColumn(s.Setting), append([]string{strings.ToLower(shown[0])}, shown[1:]...)...)
 	t.columns = slices.Insert(t.columns, 1, column{name: "ratio"})

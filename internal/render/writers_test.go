@@ -109,8 +109,8 @@ func FuzzTextStaysText(f *testing.F) {
 func TestSanitize(t *testing.T) {
 	for in, want := range map[string]string{
 		"\x1b[2Jok\n\tnext\u202e": `\x1b[2Jok  next\u202e`,
-		"模型 می‌خواهم 👩‍💻":         "模型 می‌خواهم 👩‍💻",
-		"\xff":                    "\ufffd",
+		"模型 می\u200cخواهم 👩‍💻":    "模型 می\u200cخواهم 👩‍💻",
+		"\xff": "\ufffd",
 	} {
 		if got := Sanitize(in); got != want {
 			t.Errorf("Sanitize(%q) = %q, want %q", in, got, want)
