@@ -71,7 +71,7 @@ func (v *comparisonView) banners() []block {
 	}))
 	var conditions []string
 	for _, d := range v.Differences {
-		name, _, _ := strings.Cut(d.Setting)
+		name, _, _ := strings.Cut(d.Setting, ".")
 		if name = settingName(name); d.Kind == compare.Conditions && !slices.Contains(conditions, name) {
 			conditions = append(conditions, name)
 		}
