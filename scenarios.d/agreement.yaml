@@ -7,7 +7,6 @@ phases:
   - name: agreement
     requests: 100
     workload:
-      input_tokens: 128
       output_tokens: 64
       natural_stop: true # Text forced past the model's own end says little.
     arrival: {concurrency: 1} # Batching alone can change an answer.

@@ -28,6 +28,10 @@ const (
 // prints for the files outside signatures/, in byte order of their paths, so
 // adding a signature does not change it.
 func Digest(ctx context.Context, dir string) (string, error) {
+	return digest(ctx, dir, func(*folder, fileSet) error { return nil })
+}
+
+func digest(ctx context.Context, dir string, check func(*folder, fileSet) error) (string, error) {
 	f, err := openFolder(dir)
 	if err != nil {
 		return "", err
@@ -37,10 +41,23 @@ func Digest(ctx context.Context, dir string) (string, error) {
 		return "", fmt.Errorf("%s has no digest: %s", dir, listed(f.unfit))
 	}
 	files, err := f.hash(ctx)
+	if err == nil {
+		err = check(f, files)
+	}
 	if err != nil {
 		return "", err
 	}
 	return files.digest(), nil
+}
+
+// Unchanged returns dir's [Digest] if it still holds what each of its bundles
+// describes, whoever made them. That catches accidents and careless edits. Only
+// [Verify] shows who vouches for the folder.
+func Unchanged(ctx context.Context, dir, predicateType string) (string, error) {
+	return digest(ctx, dir, func(f *folder, files fileSet) error {
+		_, err := f.checkEarlierBundles(files, predicateType, nil)
+		return err
+	})
 }
 
 // A fileSet maps slash-separated paths to hex SHA-256 digests.

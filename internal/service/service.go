@@ -14,6 +14,9 @@ const (
 	stopWait    = 2 * time.Minute
 )
 
+// ErrAlreadyUp means that Start ran nothing, and so has nothing to stop.
+var ErrAlreadyUp = errors.New("a server already answers at the URL, before the start command has run\nhint: stop it first")
+
 // A Service is one server. Its start command may stay in the foreground or return.
 type Service struct {
 	// Ready reports whether the server is taking requests.
@@ -27,7 +30,7 @@ type Service struct {
 // where a server is up already, since that one would be measured in its place.
 func (s *Service) Start(ctx context.Context, command string) (time.Duration, error) {
 	if s.Ready(ctx) {
-		return 0, errors.New("a server already answers at the URL, before the start command has run\nhint: stop it first")
+		return 0, ErrAlreadyUp
 	}
 	return s.bringUp(ctx, "start", command, true)
 }

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/assay/assay/internal/compare"
+	"github.com/assay/assay/internal/contest"
+	"github.com/assay/assay/internal/folder"
+	"github.com/assay/assay/internal/keys"
+	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/report"
+)
+
+type compareFlags struct {
+	runFlags
+	targets string
+	publish bool
+	trust   keys.TrustFlags
+	format  render.Format
+}
+
+func compareCommand() *cobra.Command {
+	f := compareFlags{trust: keys.TrustFlags{Threshold: 1}}
+	cmd := &cobra.Command{
+		Use:   "compare (DIR DIR... | [SCENARIO] --targets FILE)",
+		Short: "Set runs side by side, or make them in turns",
+		Long: `Set runs side by side at matched load, with intervals and the settings that differ.
+
+It recomputes each run's figures. With --trust, each also needs one of those keys.
+With --targets it makes the runs itself, in turns.`,
+		Example: `  assay compare vllm sglang
+  assay compare concurrency-sweep --targets targets.yaml --out engines --publish`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if out := f.options.Dir; out != "" {
+				if err := report.CheckFree(out); err != nil {
+					return err
+				}
+			}
+			if f.targets != "" {
+				return f.race(cmd, args)
+			}
+			return f.gather(cmd, args)
+		},
+	}
+	fs := cmd.Flags()
+	fs.StringVar(&f.targets, "targets", "", "a YAML `FILE` of targets to measure")
+	fs.BoolVar(&f.publish, "publish", false, "leave host names and server messages out before signing")
+	fs.StringArrayVar(&f.trust.Keys, "trust", nil, "a public `KEY` of which each run needs one (repeatable)")
+	fs.Var(&f.format, "format", "text, markdown, json or html")
+	f.register(cmd)
+	_ = fs.MarkHidden("url")
+	return cmd
+}
+
+func (f *compareFlags) race(cmd *cobra.Command, args []string) error {
+	if len(args) > 1 || len(f.trust.Keys) > 0 {
+		return errors.New("--targets makes new runs, and takes one scenario at most, and no folders or --trust")
+	}
+	plan, signer, err := f.prepare(cmd, args)
+	if err != nil {
+		return err
+	}
+	targets, err := contest.LoadTargets(f.targets, f.options, plan.Limits)
+	if err != nil {
+		return err
+	}
+	c, reports, err := contest.Race(cmd.Context(), plan, targets, folder.Gathering{Out: f.options.Dir, Publish: f.publish, Signer: signer})
+	if err != nil {
+		return err
+	}
+	f.options.Progress.Note("wrote and signed %s", f.options.Dir)
+	return cmp.Or(render.Comparison(cmd.OutOrStdout(), f.format, c), runStatus(reports...))
+}
+
+func (f *compareFlags) gather(cmd *cobra.Command, args []string) (err error) {
+	signingFlags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	new(keys.SignFlags).Register(signingFlags)
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		stores := flag.Name == "publish" || signingFlags.Lookup(flag.Name) != nil
+		if stores && f.options.Dir == "" {
+			err = fmt.Errorf("--%s is for a comparison that is stored\nhint: give --out DIR; --trust names the keys that the runs need", flag.Name)
+		} else if !stores && !slices.Contains([]string{"out", "trust", "format"}, flag.Name) {
+			err = fmt.Errorf("--%s has no effect on runs that are already made", flag.Name)
+		}
+	})
+	if err = cmp.Or(err, cobra.MinimumNArgs(2)(cmd, args)); err != nil {
+		return fmt.Errorf("%w\nusage: %s", err, cmd.UseLine())
+	}
+	g := folder.Gathering{Dirs: args, Out: f.options.Dir, Publish: f.publish}
+	if len(f.trust.Keys) > 0 {
+		policy, err := f.trust.Resolve(cmd.Context())
+		if err != nil {
+			return err
+		}
+		g.Policies = append(g.Policies, policy)
+	}
+	var c *compare.Comparison
+	if g.Out == "" {
+		c, err = folder.Compare(cmd.Context(), g.Dirs, g.Policies...)
+	} else if g.Signer, err = resolveSigner(cmd, &f.sign); err == nil {
+		c, err = g.Store(cmd.Context())
+	}
+	if err != nil {
+		return err
+	}
+	return render.Comparison(cmd.OutOrStdout(), f.format, c)
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/folder"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/gate/policy"
+	"github.com/assay/assay/internal/keys"
+	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/report"
+	"github.com/assay/assay/signing"
+)
+
+// gateFlags are the flags of every command that gives a verdict.
+type gateFlags struct {
+	path    string
+	options gate.Options
+	format  render.VerdictFormat
+}
+
+func (f *gateFlags) register(cmd *cobra.Command) {
+	fs := cmd.Flags()
+	fs.StringVar(&f.path, "policy", "", "a policy `FILE` (default: TTFT, ITL, E2E and throughput within 10%)")
+	fs.StringSliceVar(&f.options.Allow, "allow", nil, "go on despite this `DIFFERENCE`: "+strings.Join(policy.Allowable, ", "))
+	fs.Var(&f.format, "format", "text, markdown, json, junit or html")
+}
+
+// load returns the policy, and the signers that it requires.
+func (f *gateFlags) load(cmd *cobra.Command) (p *gate.Policy, required []signing.Policy, err error) {
+	if p = gate.DefaultPolicy(); cmd.Flags().Changed("policy") {
+		if p, err = gate.LoadPolicy(f.path); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := policy.CheckAllow(f.options.Allow); err != nil {
+		return nil, nil, err
+	}
+	required, err = folder.RequiredSigners(cmd.Context(), p)
+	return p, required, err
+}
+
+// deliver prints a verdict, stores it if there is a folder for it, and gives its exit status.
+func (f *gateFlags) deliver(cmd *cobra.Command, v *gate.Verdict, dir string, signer *keys.Signer) error {
+	if err := f.format.Write(cmd.OutOrStdout(), v); err != nil {
+		return err
+	}
+	if dir != "" {
+		if err := folder.StoreVerdict(context.WithoutCancel(cmd.Context()), dir, v, signer); err != nil {
+			return err
+		}
+	}
+	return exitStatus(v.ExitStatus())
+}
+
+func gateCommand() *cobra.Command {
+	var (
+		flags gateFlags
+		out   string
+		trust = keys.TrustFlags{Threshold: 1}
+		sign  = keys.SignFlags{KeyFlag: "sign-key"}
+	)
+	cmd := &cobra.Command{
+		Use:   "gate [BASELINE]... CANDIDATE",
+		Short: "Verify runs and judge a candidate: pass, fail or inconclusive",
+		Long: `Verify runs and judge a candidate against baselines, objectives, or both.
+
+Each run needs one of the keys named, and the signers that the policy requires.
+Exit status: 0 pass, 1 fail, 2 could not judge, 3 no verdict, 4 not trusted.`,
+		Example: `  assay gate before after
+  assay gate monday tuesday after --policy policy.yaml --key ci.pub
+  assay gate before after --format markdown --out verdict --sign-key ci.key`,
+		Args: arguments(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			p, trusted, err := flags.load(cmd)
+			if err != nil {
+				return err
+			}
+			if len(trusted) == 0 || len(trust.Keys)+len(trust.Identities)+len(trust.IdentityRegexps) > 0 {
+				named, err := trust.Resolve(cmd.Context())
+				if err != nil {
+					return err
+				}
+				trusted = append(trusted, named)
+			}
+			v, err := folder.Judge(cmd.Context(), args, trusted, p, flags.options)
+			if err != nil {
+				return err
+			}
+			var signer *keys.Signer
+			if out != "" {
+				if err = report.CheckFree(out); err == nil {
+					signer, err = resolveSigner(cmd, &sign)
+				}
+			} else if sign.Key != "" || sign.FulcioURL != "" {
+				err = errors.New("a verdict is signed where it is stored\nhint: give --out DIR")
+			}
+			if err != nil {
+				return err
+			}
+			return flags.deliver(cmd, v, out, signer)
+		},
+	}
+	flags.register(cmd)
+	trust.Register(cmd.Flags())
+	cmd.Flags().StringVar(&out, "out", "", "write the verdict, signed, into this new `DIR`")
+	sign.Register(cmd.Flags())
+	return cmd
+}

@@ -1,0 +1,83 @@
+// Assay is a load generator and benchmark harness for OpenAI-compatible LLM endpoints.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/folder"
+	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/version"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	// A closed pipe must not end a run before its report is written and its servers are stopped.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	os.Exit(assay(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// The exit statuses. Where several apply, the order is 4, 2, 1, 3.
+const (
+	exitDone       = 0
+	exitGateFailed = 1
+	exitCannot     = 2
+	exitNoVerdict  = 3
+	exitNotTrusted = 4
+)
+
+// An exitStatus ends a command that has said all that there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:     "assay",
+		Short:   "Benchmark an OpenAI-compatible LLM endpoint, and sign the result",
+		Version: version.String(),
+		Example: `  assay demo
+  assay run --url http://localhost:8000 --concurrency 8
+  assay run cold-warm --url http://localhost:8000 --out before
+  assay gate before after`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(),
+		gateCommand(), duelCommand(), compareCommand(),
+		keygenCommand(), signCommand(), verifyCommand(), simCommand())
+	root.SetFlagErrorFunc(explainFlagError)
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.ExecuteContext(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	} else if err == nil {
+		return exitDone
+	}
+	fmt.Fprintln(stderr, "assay:", render.SanitizeLines(err.Error()))
+	if folder.NotTrusted(err) {
+		return exitNotTrusted
+	}
+	return exitCannot
+}
+
+// arguments accepts from least to most arguments, which it never quotes: a stray one may be a key.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("%d arguments do not fit\nusage: %s", len(args), cmd.UseLine())
+		}
+		return nil
+	}
+}

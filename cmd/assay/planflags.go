@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/assay/assay/scenarios"
+)
+
+// scenarioFlags each set one key of a scenario, whose reader checks the value.
+var scenarioFlags = []struct{ flag, key, kind, usage string }{
+	{"api", "api", "ROUTE", "chat, completions or responses (default chat, or what the URL ends in)"},
+	{"concurrency", "arrival.concurrency", "N", "users in a closed loop, or the cap on a --rate (default 1); a list makes a sweep"},
+	{"rate", "arrival.rate", "R", "requests a second, on a schedule; a list makes a sweep"},
+	{"arrival", "arrival.process", "KIND", "poisson, constant or gamma (default poisson)"},
+	{"burstiness", "arrival.burstiness", "X", "the shape of gamma arrivals; under 1 is burstier than Poisson"},
+	{"together", "arrival.together", "bool", "start a closed loop's users at once, not staggered"},
+	{"think-time", "arrival.think_time", "D", "a user's pause between requests"},
+	{"requests", "requests", "N", "measured requests in each phase (default 100)"},
+	{"duration", "duration", "D", "measured time of each phase, such as 60s"},
+	{"drain", "drain", "D", "how long requests may go on after the last is started (default 60s with --duration)"},
+	{"warmup", "warmup", "N", "unmeasured requests sent first (default: enough to fill the load)"},
+	{"rounds", "rounds", "N", "slices of each phase, the gate's unit of evidence (default 10)"},
+	{"seed", "seed", "N", "seed of prompts, lengths and arrival times (default 1)"},
+	{"input-tokens", "workload.input_tokens", "N", "prompt length as the server counts it (default 128); a list makes a sweep"},
+	{"output-tokens", "workload.output_tokens", "N", "answer length (default 64); a list makes a sweep"},
+	{"natural-stop", "workload.natural_stop", "bool", "let the model end its answer before --output-tokens"},
+	{"turns", "workload.turns", "N", "requests in each conversation"},
+	{"temperature", "temperature", "X", "sent with every request (default 0)"},
+	{"dataset", "workload.dataset", "FILE", "prompts or lengths to send"},
+	{"trace", "workload.trace", "FILE", "timed requests to replay"},
+	{"speedup", "workload.speedup", "X", "replay a trace this many times faster"},
+	{"window", "workload.window", "FROM..TO", "the part of a trace to replay, such as 10m..20m"},
+	{"time-unit", "workload.time_unit", "UNIT", "s, ms, us or ns, where a trace does not settle it"},
+	{"block-size", "workload.block_size", "N", "tokens per block id, where a trace does not settle it"},
+	{"too-long", "workload.too_long", "WHAT", "refuse, clip or skip prompts beyond the model's context (default refuse)"},
+	{"cache", "cache.state", "STATE", "cold, warm, replay, evicted or engine-cold (default cold)"},
+	{"pool", "cache.pool", "N", "prompts to prime in a warm phase"},
+	{"shared-prefix", "cache.shared_prefix", "SHARE", "the share of each warm prompt that is a common prefix"},
+	{"working-set", "cache.working_set", "N", "tokens that push primed prompts out; a list makes a sweep"},
+	{"reset-cache", "cache.reset", "bool", "call the engine's cache reset route first, which hurts a shared server"},
+	{"restart", "engine.restart", "COMMAND", "shell command that restarts the engine in an engine-cold phase"},
+	{"slo", "objectives", "LIMITS", "objectives for goodput, such as ttft=500ms,itl=50ms,e2e=10s,share=0.99"},
+	{"max-rpm", "limits.requests_per_minute", "N", "cap on requests a minute"},
+	{"max-tpm", "limits.tokens_per_minute", "N", "cap on tokens a minute"},
+	{"max-total-tokens", "limits.total_tokens", "N", "cap on all tokens, sizing and priming included"},
+	{"max-cost", "limits.total_cost", "X", "cap on the cost; needs --price"},
+	{"price", "price", "PRICES", "per million tokens, such as input=0.5,output=1.5,cached_input=0.1"},
+}
+
+// planFlags gathers the overrides of a scenario, in the order given.
+type planFlags struct{ overrides []scenarios.Override }
+
+func (p *planFlags) register(fs *pflag.FlagSet) {
+	for _, f := range scenarioFlags {
+		flag := fs.VarPF(setter{f.kind, func(value string) error {
+			p.add(f.key, value, "--"+f.flag)
+			return nil
+		}}, f.flag, "", f.usage)
+		if f.kind == "bool" {
+			flag.NoOptDefVal = "true"
+		}
+	}
+	fs.Var(setter{"KEY=VALUE", func(text string) error {
+		key, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return errors.New("write KEY=VALUE, as in arrival.concurrency=8")
+		}
+		p.add(key, value, "--set "+key)
+		return nil
+	}}, "set", "set any key of the scenario by its dotted path (repeatable)")
+}
+
+// add lets a repeated flag replace its earlier value, as flags do.
+func (p *planFlags) add(key, value, source string) {
+	for i, o := range p.overrides {
+		if o.Source == source {
+			p.overrides[i].Value = value
+			return
+		}
+	}
+	p.overrides = append(p.overrides, scenarios.Override{Key: key, Value: value, Source: source})
+}
+
+// load plans the scenario that args names, if it names one.
+func (p *planFlags) load(ctx context.Context, args []string) (*scenarios.Plan, error) {
+	name := ""
+	if len(args) > 0 {
+		if name = args[0]; strings.Contains(name, "://") {
+			return nil, errors.New("a URL stands where a scenario should\nhint: give it as --url URL")
+		}
+	}
+	return scenarios.Load(ctx, name, p.overrides...)
+}
+
+// A setter is a flag that hands its value on.
+type setter struct {
+	kind string
+	set  func(string) error
+}
+
+func (s setter) Set(value string) error { return s.set(value) }
+func (s setter) Type() string           { return s.kind }
+func (s setter) String() string         { return "" }

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/bench"
+	"github.com/assay/assay/internal/folder"
+	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/report"
+)
+
+func runCommand() *cobra.Command {
+	var flags runFlags
+	var format render.Format
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO] --url URL",
+		Short: "Measure an endpoint and write a signed run folder",
+		Long: `Measure an endpoint and write a signed run folder.
+
+SCENARIO is a YAML file or a shipped scenario (see assay scenarios). Flags override
+it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial report.`,
+		Example: `  assay run --url http://localhost:8000
+  assay run --url http://localhost:8000 --concurrency 32 --input-tokens 2048 --duration 60s
+  assay run --url http://localhost:8000 --rate 10 --slo ttft=500ms,itl=50ms
+  assay run cold-warm --url http://localhost:8000 --out before
+  assay run --url http://localhost:8000 --trace trace.jsonl --speedup 2`,
+		Args: arguments(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			plan, signer, err := flags.prepare(cmd, args)
+			if err != nil {
+				return err
+			}
+			rep, err := bench.Measure(cmd.Context(), plan, flags.options, signer)
+			if rep == nil {
+				return err
+			}
+			return cmp.Or(folder.ShowRun(cmd.OutOrStdout(), format, flags.options.Dir, rep), err, runStatus(rep))
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().Var(&format, "format", "text, markdown, json or html")
+	return cmd
+}
+
+// runStatus gives the error with which some finished runs end a command, or nil.
+func runStatus(reports ...*report.Report) error {
+	var status error
+	for _, rep := range reports {
+		if bench.AllFailed(rep) {
+			return errors.New("no request succeeded" + namedTarget(rep))
+		}
+		if rep.Status != report.Complete {
+			status = exitStatus(exitNoVerdict)
+		}
+	}
+	return status
+}
+
+func namedTarget(rep *report.Report) string {
+	if name := rep.Run.Target.Name; name != "" {
+		return fmt.Sprintf(" against %s", name)
+	}
+	return ""
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/assay/assay/internal/bench"
+	"github.com/assay/assay/internal/endpoint"
+	"github.com/assay/assay/internal/keys"
+	"github.com/assay/assay/internal/progress"
+	"github.com/assay/assay/scenarios"
+)
+
+// runFlags are the flags of every command that sends load.
+type runFlags struct {
+	planFlags
+	sign    keys.SignFlags
+	options bench.Options
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	fs, o, e := cmd.Flags(), &f.options, &f.options.Endpoint
+	fs.SortFlags = false
+	e.KeyEnv, e.KeyOptional, o.Labels = endpoint.DefaultKeyEnv, true, map[string]string{}
+
+	fs.StringVar(&e.URL, "url", "", "the server's `URL`, with or without /v1 or the route")
+	fs.StringVar(&e.Model, "model", "", "the model's `NAME` (default: the one that the server lists)")
+	fs.StringVar(&o.Dir, "out", "", "the `DIR` to write, which must be new or empty (default: under assay-runs)")
+	f.planFlags.register(fs)
+	fs.Var(setter{"K=V", func(text string) error {
+		name, value, ok := strings.Cut(text, "=")
+		if !ok || name == "" {
+			return errors.New("write NAME=VALUE")
+		}
+		o.Labels[name] = value
+		return nil
+	}}, "label", "a label for the report (repeatable)")
+	durationFlag(fs, &e.Timeout, "timeout", "limit on a whole request (default 10m)")
+	durationFlag(fs, &e.StallTimeout, "stall-timeout", "limit on any silence within a request (default 2m)")
+	durationFlag(fs, &o.WaitReady, "wait-ready", "wait this long for a server that is starting")
+	fs.Var(setter{"NAME", func(name string) error {
+		e.KeyEnv, e.KeyOptional = name, false
+		return nil
+	}}, "api-key-env", "the variable that holds the API key (default OPENAI_API_KEY)")
+	fs.StringArrayVar(&e.Headers, "header", nil, "a further header, as `'K: V'` (repeatable)")
+	fs.Var(setter{"JSON", func(text string) error {
+		e.ExtraBody = []byte(text)
+		return nil
+	}}, "extra-body", "an object of further body fields; null removes one")
+	fs.StringVar(&e.CAFile, "ca-file", "", "a `PEM` file of further certificate authorities to trust")
+	fs.StringVar(&e.ClientCert, "client-cert", "", "a `PEM` file with the client's certificate")
+	fs.StringVar(&e.ClientKey, "client-key", "", "a `PEM` file with that certificate's key")
+	fs.StringVar(&e.Proxy, "proxy", "", "an http, https or socks5 proxy's `URL`, or none (default: from the environment)")
+	fs.BoolVar(&e.HTTP2, "http2", false, "use HTTP/2, whose times are taken in user space")
+	fs.BoolVar(&e.UserClock, "user-clock", false, "take times in user space, as on macOS and Windows")
+	fs.BoolVar(&o.AllowCommands, "allow-commands", false, "run the shell commands that a scenario or targets file holds")
+	f.sign.Register(fs)
+}
+
+func durationFlag(fs *pflag.FlagSet, to *time.Duration, name, usage string) {
+	fs.Var(setter{"D", func(text string) (err error) {
+		if *to, err = time.ParseDuration(text); err != nil || *to <= 0 {
+			return errors.New("give a time above zero with its unit, such as 30s or 5m")
+		}
+		return nil
+	}}, name, usage)
+}
+
+// prepare plans the scenario and readies the signer, so that a fault in either shows before any load.
+func (f *runFlags) prepare(cmd *cobra.Command, args []string) (*scenarios.Plan, *keys.Signer, error) {
+	f.options.Progress = progress.New(cmd.ErrOrStderr())
+	plan, err := f.load(cmd.Context(), args)
+	if err != nil {
+		return nil, nil, err
+	}
+	signer, err := resolveSigner(cmd, &f.sign)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, warning := range plan.Warnings {
+		f.options.Progress.Note("warning: %s", warning)
+	}
+	if f.options.Dir == "" {
+		f.options.Dir = newFolderName(cmd.Name())
+	}
+	return plan, signer, nil
+}
+
+func newFolderName(kind string) string {
+	base := filepath.Join("assay-runs", time.Now().UTC().Format("2006-01-02-150405")+"-"+kind)
+	for name, n := base, 2; ; name, n = fmt.Sprintf("%s-%d", base, n), n+1 {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+	}
+}
+
+func resolveSigner(cmd *cobra.Command, flags *keys.SignFlags) (*keys.Signer, error) {
+	signer, err := flags.Resolve(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	notes := progress.New(cmd.ErrOrStderr())
+	if signer.Created {
+		notes.Note("made your signing key; others verify with %s", signer.PublicKeyPath)
+	}
+	if signer.Warning != "" {
+		notes.Note("warning: %s", signer.Warning)
+	}
+	return signer, nil
+}

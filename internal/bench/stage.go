@@ -1,0 +1,91 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/scenarios"
+)
+
+func (r *Runner) fields(request *record.Request) json.RawMessage { return r.body.Fields(request) }
+
+// drive sends a stage of a phase, or of none, and stores its records. Each is shown to observe,
+// which returns false to stop the stage. The error says why the run cannot go on.
+func (r *Runner) drive(ctx context.Context, p *phase, stage scenarios.Stage, observe func(*record.Record) bool) error {
+	load, stop := context.WithCancel(ctx)
+	defer stop()
+	base, measured := r.nextSeq, int64(0)
+	for rec := range r.client.Run(load, stage.Load, stage.Joins, numbered(stage.Sessions, base)) {
+		if p != nil {
+			rec.Phase, rec.Block = p.log.Name, p.blocks
+		}
+		if rec.Measured {
+			measured, r.nextSeq = measured+1, max(r.nextSeq, rec.Seq+1)
+		} else {
+			r.lastUnmeasured--
+			rec.Seq, rec.Session = r.lastUnmeasured, r.lastUnmeasured+int64(rec.Turn)
+		}
+		if r.sizing.method == "borrowed" {
+			rec.AskedInput = 0 // the length was asked of another model's tokenizer
+		}
+		r.countsMoved = r.countsMoved || rec.CachedTokens != nil && *rec.CachedTokens > 0
+		if r.append(rec); r.writeErr != nil || !observe(rec) {
+			stop()
+		}
+	}
+	capped := r.budget.TakeErr()
+	if planned := stage.Requests; planned != nil {
+		if r.nextSeq = max(r.nextSeq, base+*planned); measured == *planned && measured > 0 {
+			capped = nil // only the tail was cut
+		}
+	}
+	if p != nil {
+		capped = cmp.Or(p.work.Err(), capped)
+	}
+	return cmp.Or(r.interruption(ctx), capped)
+}
+
+// numbered moves the measured sessions' places, which count within their phase, to follow base.
+func numbered(sessions iter.Seq[record.Session], base int64) iter.Seq[record.Session] {
+	return func(yield func(record.Session) bool) {
+		shift, found := int64(0), false
+		for s := range sessions {
+			if s.Purpose == record.Measure {
+				if !found {
+					shift, found = base-s.Seq, true
+				}
+				s.Seq, s.ID = s.Seq+shift, s.ID+base
+			}
+			if !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// alone sends one unmeasured request to an otherwise idle server.
+func (r *Runner) alone(ctx context.Context, p *phase, purpose record.Purpose, request record.Request) (rec *record.Record, err error) {
+	stage := scenarios.Stage{Sessions: slices.Values([]record.Session{{Purpose: purpose, First: request}})}
+	err = r.drive(ctx, p, stage, func(got *record.Record) bool { rec = got; return true })
+	if err == nil && rec == nil {
+		err = errors.New("a request was not sent")
+	}
+	return rec, err
+}
+
+// shown is drive with a line of progress. It returns the line's last state.
+func (r *Runner) shown(ctx context.Context, p *phase, name string, stage scenarios.Stage, observe func(*record.Record) bool) (string, error) {
+	duration := time.Duration(stage.Load.DurationUS) * time.Microsecond
+	line := r.options.Progress.Begin(r.labelled(name), stage.Requests, duration, r.client.InFlight)
+	err := r.drive(ctx, p, stage, func(rec *record.Record) bool {
+		line.Add(rec)
+		return observe == nil || observe(rec)
+	})
+	return line.End(), err
+}

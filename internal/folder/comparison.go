@@ -1,0 +1,192 @@
+package folder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/compare"
+	"github.com/assay/assay/internal/keys"
+	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/report"
+	"github.com/assay/assay/signing"
+)
+
+const (
+	comparisonFile = "comparison.json"
+	runsFolder     = "runs"
+)
+
+// RunDir returns where a comparison keeps the run of a given name.
+func RunDir(comparison, name string) string { return filepath.Join(comparison, runsFolder, name) }
+
+// Compare sets run folders side by side. The policies are as for OpenRun.
+func Compare(ctx context.Context, dirs []string, policies ...signing.Policy) (*compare.Comparison, error) {
+	runs, err := openRuns(ctx, dirs, policies)
+	if err != nil {
+		return nil, err
+	}
+	return compare.Build(runs)
+}
+
+var unfitForName = regexp.MustCompile(`^\.|[^\pL\pN._=-]+|\.$`)
+
+// openRuns names each run after its folder, with a number where two names would clash on any file system.
+func openRuns(ctx context.Context, dirs []string, policies []signing.Policy) ([]compare.Run, error) {
+	var runs []compare.Run
+	for _, dir := range dirs {
+		run, err := OpenRun(ctx, dir, policies...)
+		if err != nil {
+			return nil, err
+		}
+		whole, _ := filepath.Abs(dir)
+		base := unfitForName.ReplaceAllString(filepath.Base(cmp.Or(whole, dir)), "-")
+		name := base
+		for n := 2; slices.ContainsFunc(runs, func(r compare.Run) bool { return strings.EqualFold(r.Name, name) }); n++ {
+			name = fmt.Sprintf("%s-%d", base, n)
+		}
+		runs = append(runs, compare.Run{Name: name, Digest: run.Digest, Report: run.Report, Answers: run.Answers})
+	}
+	return runs, nil
+}
+
+// A Gathering is a comparison that is to be stored.
+type Gathering struct {
+	Dirs []string
+	Out  string
+	// Publish leaves host names and server messages out of the runs, which are then signed anew.
+	Publish  bool
+	Policies []signing.Policy
+	Signer   *keys.Signer
+}
+
+// Store copies the runs into a new folder, unless they are there already, and signs it with its table.
+func (g Gathering) Store(ctx context.Context) (*compare.Comparison, error) {
+	runs, err := openRuns(ctx, g.Dirs, g.Policies)
+	if err != nil {
+		return nil, err
+	}
+	if g.Publish {
+		err = g.publish(ctx, runs)
+	} else {
+		err = g.copy(runs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c, err := compare.Build(runs)
+	if err != nil {
+		return nil, err
+	}
+	for name, format := range map[string]render.Format{comparisonFile: render.JSON, "report.html": render.HTML} {
+		if err := write(g.Out, name, func(w io.Writer) error { return render.Comparison(w, format, c) }); err != nil {
+			return nil, err
+		}
+	}
+	_, err = g.Signer.Sign(ctx, g.Out, comparisonKind.predicate())
+	return c, err
+}
+
+func (g Gathering) copy(runs []compare.Run) error {
+	for i, run := range runs {
+		if to := RunDir(g.Out, run.Name); to != g.Dirs[i] {
+			if err := os.CopyFS(to, os.DirFS(g.Dirs[i])); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// publish writes each run again without what is private, and puts the result in its place in runs.
+func (g Gathering) publish(ctx context.Context, runs []compare.Run) error {
+	names, settings := make([]string, len(runs)), make([]*report.Run, len(runs))
+	for i, run := range runs {
+		names[i], settings[i] = run.Name, new(run.Report.Run)
+	}
+	names = compare.RedactNames(names, settings...)
+	compare.Redact(settings...)
+	for i := range runs {
+		run, to := &runs[i], RunDir(g.Out, names[i])
+		rep, err := rewrite(g.Dirs[i], to, *settings[i], run.Report)
+		if err == nil {
+			err = SealRun(ctx, to, rep, g.Signer)
+		}
+		if err == nil {
+			run.Name, run.Report = names[i], rep
+			run.Digest, err = signing.Digest(ctx, to)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func rewrite(from, to string, settings report.Run, old *report.Report) (*report.Report, error) {
+	w, err := report.Create(to, settings)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range old.Phases {
+		compare.RedactPhase(&p.Plan)
+		err = cmp.Or(err, w.Phase(p.Plan))
+	}
+	for rec, readErr := range report.Records(from) {
+		if err = cmp.Or(err, readErr); err != nil {
+			break
+		}
+		compare.RedactRecord(rec)
+		err = w.Append(rec)
+	}
+	// Findings that follow from the records are made again; the others keep their codes.
+	var kept []report.Finding
+	if again, err := w.Summary(); err == nil {
+		kept = slices.DeleteFunc(slices.Clone(old.Findings), func(f report.Finding) bool {
+			return slices.ContainsFunc(again.Findings, func(g report.Finding) bool { return g.Code == f.Code && g.Phase == f.Phase })
+		})
+	}
+	rep, finishErr := w.Finish(compare.RedactMessage(old.Stopped), compare.RedactFindings(kept)...)
+	return rep, cmp.Or(err, finishErr)
+}
+
+func checkComparison(ctx context.Context, dir string) (string, error) {
+	stored, err := os.ReadFile(filepath.Join(dir, comparisonFile))
+	if err != nil {
+		return "", errors.Join(compare.ErrMismatch, err)
+	}
+	entries, err := os.ReadDir(filepath.Join(dir, runsFolder))
+	if err != nil {
+		return "", errors.Join(compare.ErrMismatch, err)
+	}
+	var dirs []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			dirs = append(dirs, RunDir(dir, entry.Name()))
+		}
+	}
+	runs, err := openRuns(ctx, dirs, nil)
+	if err == nil {
+		err = compare.Check(stored, runs)
+	}
+	return fmt.Sprintf("a comparison; its table follows from the records of its %d runs", len(runs)), err
+}
+
+func showComparison(w io.Writer, format render.Format, dir string) error {
+	stored, err := os.ReadFile(filepath.Join(dir, comparisonFile))
+	if err != nil {
+		return err
+	}
+	c, err := compare.Decode(stored)
+	if err != nil {
+		return err
+	}
+	return render.Comparison(w, format, c)
+}

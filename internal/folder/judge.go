@@ -1,0 +1,59 @@
+package folder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/signing"
+)
+
+// RequiredSigners returns the signers that a gate's policy asks for, as a list of none or one.
+func RequiredSigners(ctx context.Context, p *gate.Policy) (_ []signing.Policy, err error) {
+	s := p.Signers
+	if !s.Named() {
+		return nil, nil
+	}
+	required := signing.Policy{Threshold: s.Threshold, RequireLog: s.RequireLog, RequireTimestamp: s.RequireTimestamp}
+	for _, ref := range s.Keys {
+		key, err := signing.LoadPublicKey(ctx, ref)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", p.Path, err)
+		}
+		required.Keys = append(required.Keys, key)
+	}
+	for _, id := range s.Identities {
+		required.Identities = append(required.Identities, signing.Identity(id))
+	}
+	if s.TrustedRoot != "" {
+		if required.TrustedRoot, err = os.ReadFile(s.TrustedRoot); err != nil {
+			return nil, fmt.Errorf("%s: %w", p.Path, err)
+		}
+	}
+	return []signing.Policy{required}, nil
+}
+
+// Judge verifies the runs, of which the last is the candidate, and gives the gate's verdict.
+// A run that is not trusted outranks one that cannot be read.
+func Judge(ctx context.Context, dirs []string, trust []signing.Policy, p *gate.Policy, o gate.Options) (*gate.Verdict, error) {
+	runs := make([]gate.Run, len(dirs))
+	var unreadable error
+	for i, dir := range dirs {
+		var err error
+		if runs[i], err = OpenRun(ctx, dir, trust...); NotTrusted(err) {
+			return nil, err
+		}
+		unreadable = cmp.Or(unreadable, err)
+	}
+	if unreadable != nil {
+		return nil, unreadable
+	}
+	last := len(runs) - 1
+	if last < 0 {
+		return nil, errors.New("there is no run to judge")
+	}
+	return gate.Judge(runs[:last], runs[last], p, o)
+}
