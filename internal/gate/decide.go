@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/assay/assay/internal/stats"
 )
@@ -12,10 +13,27 @@ const (
 	// not divided among the rules, since all of them must pass.
 	falsePass = 0.05
 	// falseFail is the chance that any figure of an unchanged server fails, over all rules and looks.
-	falseFail = 0.01
+	// It is half of the 1% that is promised, since neighbouring rounds are not quite independent.
+	falseFail = 0.005
+	// earlyShare is the part of falsePass that a duel spends before its last look. A quiet server
+	// passes early on little, and a noisy one needs the rest at the end.
+	earlyShare = 0.3
 )
 
-func (j *judge) passAlpha() float64 { return falsePass / float64(j.verdict.Evidence.Looks) }
+// passAlpha is the chance of a false pass that this look may take.
+func (j *judge) passAlpha() float64 {
+	run := j.candidate.Report
+	if j.verdict.Evidence.Looks == 1 {
+		return falsePass
+	}
+	looks := run.Run.Interleaving.Looks
+	for i := range run.Phases {
+		if stats.Of(&run.Run, &run.Phases[i]).Units() >= slices.Max(looks) {
+			return falsePass * (1 - earlyShare)
+		}
+	}
+	return falsePass * earlyShare / float64(len(looks)-1)
+}
 
 // A test is a rule that is decided by an interval.
 type test struct {
@@ -46,8 +64,8 @@ func (r *Rule) settle(outcome Outcome, code, format string, args ...any) {
 }
 
 func (j *judge) decide() {
+	passAlpha := j.passAlpha()
 	for _, t := range j.tests {
-		passAlpha := j.passAlpha()
 		failAlpha := falseFail / float64(len(j.tests)*j.verdict.Evidence.Looks)
 		if t.rule.Limit != nil {
 			// An objective is a figure's own, so a miss raises no false alarm about a change.
@@ -106,7 +124,10 @@ func (j *judge) decideOne(t test, passAlpha, failAlpha float64) {
 		j.ask(t, usualUnits-r.Units)
 	case estimate <= limit:
 		r.settle(Inconclusive, "uncertain", "Within the %s, but not surely.", bound)
-		j.askToShrink(t, passAlpha, worst-estimate, limit-estimate)
+		// An estimate that lies at the limit by chance would ask for endless rounds, though it will
+		// move by about half its margin as they come.
+		margin := worst - estimate
+		j.askToShrink(t, passAlpha, margin, max(limit-estimate, min(margin, limit-neutral)/2))
 	default:
 		best, _ := t.ends(t.interval(failAlpha))
 		switch {
@@ -131,6 +152,10 @@ func (j *judge) unitOf(t test) string {
 	return j.verdict.Evidence.Unit
 }
 
+// headroom makes an estimate of the rounds needed enough about four times in five. A margin that
+// only just fitted its room would be enough half the time.
+const headroom = 1.5
+
 // askToShrink says what would bring a margin down to the room that it has, if the estimate held.
 func (j *judge) askToShrink(t test, alpha, margin, room float64) {
 	if t.drift != nil && t.drift(alpha) >= room {
@@ -139,7 +164,7 @@ func (j *judge) askToShrink(t test, alpha, margin, room float64) {
 		return
 	}
 	units := max(t.rule.Units, 2)
-	j.ask(t, stats.UnitsFor(units, alpha, room/margin)-units)
+	j.ask(t, stats.UnitsFor(units, alpha, room/margin/headroom)-units)
 }
 
 func (j *judge) ask(t test, more int) {

@@ -5,6 +5,7 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -115,7 +116,7 @@ func (j *judge) begin() {
 			return b.Report.Run.Interleaving == nil || b.Report.Run.Interleaving.ID != turns.ID
 		})
 	}
-	e.Confidence = 1 - 2*j.passAlpha()
+	e.Confidence = math.Round(1e4*(1-2*j.passAlpha())) / 1e4
 }
 
 func (r Run) ref() RunRef {

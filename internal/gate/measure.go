@@ -135,7 +135,7 @@ func (j *judge) carried(m *match, w want, t test, sides []*stats.Phase) bool {
 	r, metric := t.rule, m.latency(w.metric)
 	if r.Statistic != r.Asked {
 		r.Reason = fmt.Sprintf("Too few samples for %s, so %s stands in. ", r.Asked, r.Statistic)
-		j.note("fallback", m.name, "%s has too few samples for %s, and is judged at %s instead.", metric, r.Asked, r.Statistic)
+		j.note("fallback", m.name, "Where the samples are too few for %s, %s is judged instead.", r.Asked, r.Statistic)
 		if j.covered(m, w, r, sides) {
 			r.settle(Skipped, "covered", "Another rule judges that.")
 			return false

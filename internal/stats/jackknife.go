@@ -89,7 +89,13 @@ func UnitsFor(n int, alpha, part float64) int {
 	width := func(n int) float64 { return student(float64(n-1), alpha) / math.Sqrt(float64(n)) }
 	n = max(n, 2)
 	want := part * width(n)
-	return n + 1 + sort.Search(maxUnits-n-1, func(i int) bool { return width(n+1+i) <= want })
+	// Student's t is above the normal quantile and falls with the units, which brackets the answer.
+	needs := func(quantile float64) int {
+		return max(n+1, int(math.Ceil(min(math.Pow(quantile/want, 2), maxUnits))))
+	}
+	low := needs(normal(alpha))
+	high := needs(student(float64(low-1), alpha))
+	return low + sort.Search(high-low, func(i int) bool { return width(low+i) <= want })
 }
 
 // MeanInterval returns Student's interval for the mean of n independent values.

@@ -84,7 +84,8 @@ type Phase struct {
 	pools map[Metric]*pool
 }
 
-type unitID struct{ block, round int }
+// A unitID is a unit's place in its phase, by which the units of two runs are paired.
+type unitID int
 
 type unit struct {
 	id     unitID
@@ -95,16 +96,17 @@ type unit struct {
 func Of(run *report.Run, phase *report.Phase) *Phase {
 	p := &Phase{Phase: phase, Decode: report.Summary.Buckets, pools: map[Metric]*pool{}}
 	p.ByBlock = run.Interleaving != nil && run.Interleaving.Restarted
-	place := map[unitID]int{}
+	type slice struct{ block, round int }
+	place := map[slice]int{}
 	for i := range phase.Rounds {
 		round := &phase.Rounds[i]
-		id := unitID{round.Block, round.Round}
+		id := slice{round.Block, round.Round}
 		if p.ByBlock {
 			id.round = 0
 		}
 		if _, ok := place[id]; !ok {
 			place[id] = len(p.units)
-			p.units = append(p.units, unit{id: id})
+			p.units = append(p.units, unit{id: unitID(len(p.units))})
 		}
 		p.units[place[id]].rounds = append(p.units[place[id]].rounds, round)
 	}
@@ -162,9 +164,9 @@ func (p *Phase) FirstTTFT() *Sample {
 
 func (p *Phase) overStarts(of func(report.StartResult) *int64) *Sample {
 	var parts []part
-	for _, start := range p.Starts {
+	for i, start := range p.Starts {
 		if us := of(start); us != nil {
-			parts = append(parts, part{unitID{block: start.Block}, float64(*us) / 1000, 1})
+			parts = append(parts, part{unitID(i), float64(*us) / 1000, 1})
 		}
 	}
 	return quotient(parts)

@@ -138,7 +138,7 @@ func (c *Change) Interval(alpha float64) *Interval {
 // say so little of it that Student's t alone would excuse a server that is many times slower.
 const (
 	driftCeiling  = 0.10 // a relative standard deviation
-	driftMultiple = 3    // times the spread that the baselines show
+	driftMultiple = 2    // times the spread that the baselines show
 )
 
 // DriftMargin returns the margin, in logs, that comes from differences between runs, and that more
