@@ -91,7 +91,8 @@ func UnitsFor(n int, alpha, part float64) int {
 	want := part * width(n)
 	// Student's t is above the normal quantile and falls with the units, which brackets the answer.
 	needs := func(quantile float64) int {
-		return max(n+1, int(math.Ceil(min(math.Pow(quantile/want, 2), maxUnits))))
+		root := quantile / want
+		return max(n+1, int(math.Ceil(min(root*root, maxUnits))))
 	}
 	low := needs(normal(alpha))
 	high := needs(student(float64(low-1), alpha))

@@ -93,7 +93,7 @@ var faults = map[string]string{
 	"- a":                                "1: a policy must be keys with values",
 	"\xff\xfet\x00":                      "1: this is not UTF-8",
 	"version: 2":                         "upgrade",
-	"# a\r\n# b\r\ntolerence: 5%":        `3: a policy has no key "tolerence": did you mean tolerance?`,
+	"# a\r\n# b\r\ntolerancy: 5%":        `3: a policy has no key "tolerancy": did you mean tolerance?`,
 	"tolerance: 0.1":                     `1: tolerance is "0.1": give a percentage`,
 	"tolerance: -5%":                     "give a percentage",
 	"tolerance: 0%":                      "above 0%",
@@ -179,7 +179,7 @@ func TestSchemaAndDocsAgree(t *testing.T) {
 			t.Errorf("%s\nreader: %v\nschema: %v", text, err, validate(text))
 		}
 	}
-	for _, text := range []string{"tolerance: 0.1", "tolerence: 5%", "rules: [{phase: a}]", "objectives: [{metric: e2e}]"} {
+	for _, text := range []string{"tolerance: 0.1", "tolerancy: 5%", "rules: [{phase: a}]", "objectives: [{metric: e2e}]"} {
 		if validate(text) == nil {
 			t.Errorf("the schema takes %q", text)
 		}
