@@ -34,7 +34,7 @@ func (r *Runner) Seal(ctx context.Context, stopped error, signer *keys.Signer) (
 	}
 	rep, err := r.finish(stopped)
 	if err == nil {
-		err = folder.SealRun(context.WithoutCancel(ctx), r.options.Dir, rep, signer)
+		err = folder.SealWatchedRun(context.WithoutCancel(ctx), r.options.Dir, rep, &r.timeline, signer)
 	}
 	if err != nil {
 		return rep, fmt.Errorf("%w\nhint: the finished requests are kept; assay show %s reads them", err, r.options.Dir)

@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/service"
+	"github.com/assay/assay/internal/timeline"
 	"github.com/assay/assay/internal/version"
 	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/loadgen/record"
@@ -68,6 +69,9 @@ type Runner struct {
 	// countsMoved is set once the server has reported any cached token.
 	countsMoved bool
 	writeErr    error
+
+	// timeline sums the stored records for the page.
+	timeline timeline.Timeline
 }
 
 // New checks all that can be checked without the server.
@@ -213,7 +217,9 @@ func (r *Runner) append(rec *record.Record) {
 	if r.writer == nil {
 		r.early = append(r.early, rec)
 	} else if r.writeErr == nil {
-		r.writeErr = r.writer.Append(rec)
+		if r.writeErr = r.writer.Append(rec); r.writeErr == nil {
+			r.timeline.Add(rec)
+		}
 	}
 }
 

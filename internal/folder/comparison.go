@@ -85,10 +85,11 @@ func (g Gathering) Store(ctx context.Context) (*compare.Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	for name, format := range map[string]render.Format{comparisonFile: render.JSON, "report.html": render.HTML} {
-		if err := write(g.Out, name, func(w io.Writer) error { return render.Comparison(w, format, c) }); err != nil {
-			return nil, err
-		}
+	if err := write(g.Out, comparisonFile, func(w io.Writer) error { return render.Comparison(w, render.JSON, c) }); err != nil {
+		return nil, err
+	}
+	if err := write(g.Out, pageFile, func(w io.Writer) error { return comparisonPage(w, g.Out, c) }); err != nil {
+		return nil, err
 	}
 	_, err = g.Signer.Sign(ctx, g.Out, comparisonKind.predicate())
 	return c, err
@@ -187,6 +188,9 @@ func showComparison(w io.Writer, format render.Format, dir string) error {
 	c, err := compare.Decode(stored)
 	if err != nil {
 		return err
+	}
+	if format == render.HTML {
+		return comparisonPage(w, dir, c)
 	}
 	return render.Comparison(w, format, c)
 }

@@ -10,13 +10,19 @@ import (
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/keys"
 	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/timeline"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/signing"
 )
 
 // SealRun adds the page to a run whose report was just computed, and signs it.
 func SealRun(ctx context.Context, dir string, rep *report.Report, signer *keys.Signer) error {
-	if err := write(dir, "report.html", func(w io.Writer) error { return render.Report(w, render.HTML, rep) }); err != nil {
+	return SealWatchedRun(ctx, dir, rep, nil, signer)
+}
+
+// SealWatchedRun is SealRun for a caller that fed each record to a timeline, which spares reading them again.
+func SealWatchedRun(ctx context.Context, dir string, rep *report.Report, seen *timeline.Timeline, signer *keys.Signer) error {
+	if err := write(dir, pageFile, func(w io.Writer) error { return runPage(w, dir, rep, seen) }); err != nil {
 		return err
 	}
 	if _, err := signer.Sign(ctx, dir, runKind.predicate()); err != nil {
@@ -87,7 +93,10 @@ func showRun(w io.Writer, format render.Format, dir string) error {
 
 // ShowRun renders a run's report, and what its kept answers show.
 func ShowRun(w io.Writer, format render.Format, dir string, rep *report.Report) error {
-	if err := render.Report(w, format, rep); err != nil || !keepsAnswers(rep) || format == render.JSON || format == render.HTML {
+	if format == render.HTML {
+		return runPage(w, dir, rep, nil)
+	}
+	if err := render.Report(w, format, rep); err != nil || !keepsAnswers(rep) || format == render.JSON {
 		return err
 	}
 	answers, err := Answers(dir, rep)

@@ -71,13 +71,15 @@ func partings(examples []agreement.Example, baseline, candidate string) []block 
 
 // Answers writes what one run's kept answers show alone.
 func Answers(w io.Writer, format Format, s agreement.Summary) error {
-	return write(w, format, s, func() *document {
-		var facts pairs
-		facts.add("Kept", plural(s.Answers, "answer")+" to "+plural(s.Prompts, "prompt"))
-		facts.add("Repeats", phrase("%s", s.Self, func(a agreement.Agreement) string {
-			return percent(a.Exact) + " identical; on average " + percent(a.MeanShare) + " of the text comes before they first part"
-		}))
-		facts.add("Correct", phrase("%s of "+plural(s.Scored, "prompt"), s.Score, percent))
-		return &document{title: "Answers", blocks: []block{facts}}
-	})
+	return write(w, format, s, func() *document { return &document{title: "Answers", blocks: []block{answerFacts(s)}} })
+}
+
+func answerFacts(s agreement.Summary) pairs {
+	var facts pairs
+	facts.add("Kept", plural(s.Answers, "answer")+" to "+plural(s.Prompts, "prompt"))
+	facts.add("Repeats", phrase("%s", s.Self, func(a agreement.Agreement) string {
+		return percent(a.Exact) + " identical; on average " + percent(a.MeanShare) + " of the text comes before they first part"
+	}))
+	facts.add("Correct", phrase("%s of "+plural(s.Scored, "prompt"), s.Score, percent))
+	return facts
 }

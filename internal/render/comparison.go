@@ -12,6 +12,9 @@ import (
 
 // Comparison writes runs side by side. As JSON it is the content of comparison.json.
 func Comparison(w io.Writer, format Format, c *compare.Comparison) error {
+	if format == HTML {
+		return ComparisonPage(w, c, nil)
+	}
 	return write(w, format, c, func() *document { return (&comparisonView{Comparison: c}).document() })
 }
 

@@ -2,25 +2,60 @@ package render
 
 import (
 	"bytes"
+	"crypto/sha256"
 	_ "embed"
+	"encoding/base64"
 	"html/template"
 	"io"
+	"strconv"
 	"strings"
+	"sync"
 )
 
-//go:embed page.html
-var pageSource string
+var (
+	//go:embed page.html
+	pageSource string
+	//go:embed page.css
+	pageStyle template.CSS
+	//go:embed page.js
+	pageScript template.JS
+)
 
-var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{"text": Sanitize}).Parse(pageSource))
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Funcs(template.FuncMap{"text": Sanitize}).Parse(pageSource))
+})
+
+// A page is a document in the form that the template can read.
+type page struct {
+	Title    string
+	Head     *masthead
+	Chapters []element
+	Children []element
+	Style    template.CSS
+	Script   template.JS
+}
+
+// Policy lets the browser apply this style and run this script, and load or run nothing else.
+func (p page) Policy() string {
+	hash := func(source string) string {
+		sum := sha256.Sum256([]byte(source))
+		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+	}
+	return "default-src 'none'; style-src " + hash(string(p.Style)) + "; script-src " + hash(string(p.Script)) + "; base-uri 'none'; form-action 'none'"
+}
 
 // An element is a block in the form that a template can read. Kind says which fields are set.
 type element struct {
 	Kind, Text string
+	ID         string
 	Tone       tone
 	Items      []htmlItem
 	Head       []htmlCell
 	Rows       [][]htmlCell
 	Children   []element
+	// Printed marks a fold that is opened for printing.
+	Printed bool
+	Data    pageBlock
 }
 
 type htmlItem struct{ Label, Text string }
@@ -30,12 +65,24 @@ type htmlCell struct {
 	Numeric    bool
 }
 
-func writeHTML(w io.Writer, d *document) error {
-	var page bytes.Buffer
-	if err := pageTemplate.Execute(&page, element{Text: d.title, Children: elements(d.blocks)}); err != nil {
+func writeHTML(w io.Writer, d *document) error { return writePage(w, nil, d) }
+
+func writePage(w io.Writer, head *masthead, d *document) error {
+	// A checkout may have changed the line ends, which a browser would change back before it hashes.
+	unix := strings.NewReplacer("\r\n", "\n").Replace
+	p := page{Title: d.title, Head: head, Children: elements(d.blocks),
+		Style: template.CSS(unix(string(pageStyle))), Script: template.JS(unix(string(pageScript)))}
+	for i := range p.Children {
+		if e := &p.Children[i]; e.Kind == "chapter" {
+			e.ID = "part-" + strconv.Itoa(len(p.Chapters)+1)
+			p.Chapters = append(p.Chapters, *e)
+		}
+	}
+	var out bytes.Buffer
+	if err := pageTemplate().Execute(&out, p); err != nil {
 		return err
 	}
-	_, err := page.WriteTo(w)
+	_, err := out.WriteTo(w)
 	return err
 }
 
@@ -65,7 +112,9 @@ func elements(blocks []block) []element {
 		case table:
 			e = tableElement(b)
 		case fold:
-			e = element{Kind: "fold", Text: b.summary, Children: elements(b.blocks)}
+			e = element{Kind: "fold", Text: b.summary, Children: elements(b.blocks), Printed: !b.pageOnly}
+		case pageBlock:
+			e = element{Kind: b.kind(), Data: b}
 		}
 		out = append(out, e)
 	}

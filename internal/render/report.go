@@ -14,6 +14,9 @@ import (
 
 // Report writes a run's report. As JSON it has the content of report.json.
 func Report(w io.Writer, format Format, r *report.Report) error {
+	if format == HTML {
+		return RunPage(w, r, PageEvidence{})
+	}
 	return write(w, format, r, func() *document { return reportDocument(r) })
 }
 

@@ -12,6 +12,9 @@ import (
 
 // Verdict writes a gate's verdict: the outcome, then what failed, and last what passed.
 func Verdict(w io.Writer, format Format, v *gate.Verdict) error {
+	if format == HTML {
+		return verdictPage(w, v)
+	}
 	return write(w, format, v, func() *document { return verdictDocument(v) })
 }
 

@@ -1,0 +1,213 @@
+package render
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/assay/assay/internal/chart"
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
+)
+
+// sweepsLoad reports whether a setting's steps are best read against the throughput that they gave.
+func sweepsLoad(setting string) bool { return setting == "concurrency" || setting == "rate" }
+
+func settingValue(name string, v float64) string {
+	switch name {
+	case "concurrency":
+		return setting(v) + " user" + when(v != 1, "s")
+	case "rate":
+		return setting(v) + " requests/s"
+	}
+	return setting(v) + " " + settingUnit(name)
+}
+
+func settingUnit(name string) string {
+	return cmp.Or(map[string]string{"concurrency": "users", "rate": "requests/s asked", "input_tokens": "tokens in",
+		"output_tokens": "tokens out", "working_set": "tokens in the working set"}[name], settingName(name))
+}
+
+func stepName(p *report.Phase) string {
+	return settingValue(p.Plan.Series.Setting, p.Plan.Series.Value)
+}
+
+func capacityStep(steps []*report.Phase, capacities []report.Capacity) *report.Phase {
+	for _, p := range steps {
+		if slices.ContainsFunc(capacities, func(c report.Capacity) bool { return c.Met != nil && c.Phase == p.Name }) {
+			return p
+		}
+	}
+	return nil
+}
+
+// stepWork picks the throughput that every step with a success knows.
+func stepWork(steps []*report.Phase) (of func(*report.Phase) *float64, unit string) {
+	if slices.ContainsFunc(steps, func(p *report.Phase) bool {
+		return p.Throughput.Requests != nil && p.Requests.OK > 0 && p.Throughput.OutputTokens == nil
+	}) {
+		return func(p *report.Phase) *float64 { return p.Throughput.Requests }, "requests/s"
+	}
+	return func(p *report.Phase) *float64 { return p.Throughput.OutputTokens }, "output tokens/s"
+}
+
+// A sweepView draws the steps of one series.
+type sweepView struct {
+	steps      []*report.Phase
+	capacity   *report.Phase
+	objectives record.Objectives
+	// tail is the percentile that is drawn beside the median: the nearest to the objective's share.
+	tail string
+}
+
+// sweepBlocks puts charts under the heading of a series, and folds a long table of its steps.
+func sweepBlocks(steps []*report.Phase, capacities []report.Capacity) []block {
+	const longestTable = 16
+	var marks legend
+	blocks := seriesSection(steps, capacities, &marks)
+	rest := slices.IndexFunc(blocks, func(b block) bool { _, ok := b.(table); return ok })
+	if rest < 0 {
+		return blocks
+	}
+	v := sweepView{steps: steps, capacity: capacityStep(steps, capacities), tail: "p95"}
+	if o := steps[0].Plan.Objectives; o != nil {
+		v.objectives = *o
+		if o.Share > 0.97 {
+			v.tail = "p99"
+		} else if o.Share < 0.925 {
+			v.tail = "p90"
+		}
+	}
+	figures := slices.Insert(slices.Clone(blocks[rest:]), 1, block(marks.note()))
+	if len(steps) > longestTable {
+		figures = []block{fold{summary: "All " + plural(len(steps), "step"), blocks: figures}}
+	}
+	return slices.Concat(blocks[:rest], []block{v.latencies(), v.outcomes()}, figures)
+}
+
+func (v sweepView) latencies() plots {
+	group := plots{Legend: []key{{chart.Line, "s0", "median"}, {chart.Line, "s1", v.tail}}}
+	plan := when(v.steps[0].Plan.Load.Scheduled(), " from plan")
+	pace, paceOf := "Inter-token latency", func(p *report.Phase) report.Summary { return p.ITL }
+	if v.objectives.ITLUS > 0 { // That objective is held against each request's mean.
+		pace, paceOf = "Time per output token", func(p *report.Phase) report.Summary { return p.TPOT }
+	}
+	group.add(
+		v.latency("Time to first token"+plan, v.objectives.TTFTUS, func(p *report.Phase) report.Summary { s, _ := waits(&p.Latencies, p.Plan.Load); return s }),
+		v.latency(pace, v.objectives.ITLUS, paceOf),
+		v.latency("End to end"+plan, v.objectives.E2EUS, func(p *report.Phase) report.Summary { _, s := waits(&p.Latencies, p.Plan.Load); return s }))
+	if v.steps[0].Plan.Objectives != nil {
+		group.Legend = append(group.Legend, key{chart.Segments, "limit", "objective"})
+	}
+	if v.capacity != nil {
+		group.Legend = append(group.Legend, key{chart.Segments, "found", "capacity: " + stepName(v.capacity)})
+	}
+	return group
+}
+
+func stepValue(p *report.Phase) *float64 { return &p.Plan.Series.Value }
+
+func (v sweepView) latency(title string, limitUS int64, metric func(*report.Phase) report.Summary) *plot {
+	name := v.steps[0].Plan.Series.Setting
+	across, unit := stepValue, settingUnit(name)
+	if sweepsLoad(name) {
+		across, unit = stepWork(v.steps)
+	}
+	p := &plot{Title: title, Unit: "ms", XTitle: unit, nearest: true}
+	for i, stat := range []string{"p50", v.tail} {
+		var points []chart.Point
+		for _, step := range v.steps {
+			s, marks := metric(step), new(legend)
+			at := pt(orNaN(across(step)), orNaN(map[string]*float64{"p50": s.P50, "p90": s.P90, "p95": s.P95, "p99": s.P99}[stat]))
+			if points = append(points, at); s.Count > 0 && across(step) != nil {
+				p.tip(at, stepName(step), when(sweepsLoad(name), number(at.X)+" "+unit), "median: "+inMS(marks.stat(s, "p50")),
+					v.tail+": "+inMS(marks.stat(s, v.tail)), stepOutcome(step), when(marks.tooFew, "* few samples"))
+			}
+		}
+		p.curve(seriesClass(i), points)
+	}
+	x, y := p.reach()
+	if !x.any {
+		return nil
+	}
+	if limitUS > 0 {
+		y.add(float64(limitUS) / 1000)
+	}
+	if p.X, p.Y = chart.Linear(0, x.hi, 5), chart.Fit(y.lo, y.hi, 4); !sweepsLoad(name) {
+		p.settingAxis(x)
+	}
+	v.guides(p, float64(limitUS)/1000, across)
+	return p
+}
+
+func stepOutcome(p *report.Phase) string {
+	return join(", ", okOf(p.Requests)+" ok", when(p.Timing.Invalid, "INVALID"),
+		phrase("objective %s", p.Goodput, func(g report.Goodput) string { return outcome(g.Met) }))
+}
+
+// curve draws a line with a dot at each point, smaller where there are many.
+func (p *plot) curve(class string, points []chart.Point) {
+	p.Add(chart.Line, class, points...)
+	p.Add(chart.Dots, class+when(len(points) > 20, " small"), points...)
+}
+
+func (p *plot) settingAxis(x reach) {
+	if p.X = chart.Fit(x.lo, x.hi, 5); p.X.Log && len(p.tips) > 40 {
+		p.X = chart.Linear(0, x.hi, 5) // So many steps are evenly spaced.
+	}
+	p.XTitle += when(p.X.Log, ", log scale")
+}
+
+// guides draws the objective, if it is above zero, and the capacity.
+func (v sweepView) guides(p *plot, limit float64, across func(*report.Phase) *float64) {
+	var under chart.Plot
+	if limit > 0 {
+		under.Add(chart.Segments, "limit", pt(p.X.Min, limit), pt(p.X.Max, limit))
+	}
+	if v.capacity != nil {
+		x := orNaN(across(v.capacity))
+		under.Add(chart.Segments, "found", pt(x, p.Y.Min), pt(x, p.Y.Max))
+	}
+	p.Marks = append(under.Marks, p.Marks...)
+}
+
+// outcomes draws what each step achieved, against its setting.
+func (v sweepView) outcomes() plots {
+	var group plots
+	work, unit := stepWork(v.steps)
+	group.add(v.outcome("Throughput", unit, 0, work))
+	group.add(v.outcome("Requests within the objective", "%", v.objectives.Share, func(p *report.Phase) *float64 {
+		return cmp.Or(p.Goodput, new(report.Goodput)).Share
+	}))
+	if sweepsWorkingSet(v.steps[0]) {
+		group.add(v.outcome("Cache hit rate", "%", 0, func(p *report.Phase) *float64 { return p.Cache.HitRate }))
+	} else {
+		group.add(v.outcome("In flight", "requests", 0, func(p *report.Phase) *float64 { return p.Concurrency.Mean }))
+	}
+	return group
+}
+
+// outcome takes shares from 0 to 1 where the unit is %.
+func (v sweepView) outcome(title, unit string, limit float64, figure func(*report.Phase) *float64) *plot {
+	p := &plot{Title: title, Unit: unit, XTitle: settingUnit(v.steps[0].Plan.Series.Setting), Size: "low"}
+	format := func(v float64) string { return number(v) + " " + unit }
+	if unit == "%" {
+		format = percent
+	}
+	var points []chart.Point
+	for _, step := range v.steps {
+		at := pt(step.Plan.Series.Value, orNaN(figure(step)))
+		points = append(points, at)
+		p.tip(at, stepName(step), known(figure(step), format), stepOutcome(step))
+	}
+	p.curve("plain", points)
+	x, y := p.reach()
+	if !x.any {
+		return nil
+	}
+	p.settingAxis(x)
+	if p.Y = chart.Linear(0, y.hi, 3); unit == "%" {
+		p.Y = chart.Linear(0, 1, 2).Labelled(func(v float64) string { return chart.Short(100 * v) })
+	}
+	v.guides(p, limit, stepValue)
+	return p
+}
