@@ -133,7 +133,11 @@ func (j *judge) decideOne(t test, passAlpha, failAlpha float64) {
 		switch {
 		case best <= neutral:
 			r.settle(Inconclusive, "uncertain", "Beyond the %s, but that may be noise.", bound)
-			j.askToShrink(t, failAlpha, estimate-best, estimate-neutral)
+			// So strict a margin may reach a lone outlier, which a few more rounds leave behind. The
+			// milder one then says better how it will shrink.
+			mild, _ := t.ends(in)
+			margin := min(estimate-best, (estimate-mild)*stats.Widening(r.Units, passAlpha, failAlpha))
+			j.askToShrink(t, failAlpha, margin, estimate-neutral)
 		case r.Limit != nil:
 			r.settle(Fail, "objective-missed", "Surely beyond the objective.")
 		default:

@@ -124,7 +124,7 @@ func verdictInputs(v *gate.Verdict) pairs {
 	run := func(name string, r gate.RunRef) {
 		p.add(name, join(", ", cmp.Or(r.Path, r.ID), join(" on ", r.Model, join(" ", r.Engine, r.EngineVersion)), labelList(r.Labels)))
 		for _, s := range r.Signers {
-			p.add("", "signed by "+cmp.Or(s.Fingerprint, s.Subject+" from "+s.Issuer))
+			p.add("", "signed by "+cmp.Or(fmt.Sprintf("%.23s", s.Fingerprint), s.Subject+" from "+s.Issuer))
 		}
 	}
 	for _, b := range v.Baselines {

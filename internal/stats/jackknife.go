@@ -99,6 +99,12 @@ func UnitsFor(n int, alpha, part float64) int {
 	return low + sort.Search(high-low, func(i int) bool { return width(low+i) <= want })
 }
 
+// Widening returns the factor by which a margin from n units grows when alpha goes from one value to another.
+func Widening(n int, from, to float64) float64 {
+	df := float64(max(n-1, 1))
+	return student(df, to) / student(df, from)
+}
+
 // MeanInterval returns Student's interval for the mean of n independent values.
 func MeanInterval(mean, stdErr float64, n int, alpha float64) *Interval {
 	if n < 2 {
