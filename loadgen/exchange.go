@@ -101,7 +101,7 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 
 // read is the path that every chunk takes. It must not allocate.
 func (e *exchange) read(ctx context.Context) *stream.Failure {
-	var finished, done bool
+	var begun, finished, done bool
 	for {
 		p, err := e.reply.Next()
 		if errors.Is(err, io.EOF) {
@@ -116,6 +116,10 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 		e.watchdog.heard(e.reply.Received())
 		if failure := e.reader.Feed(p, e.sinceSent()); failure != nil {
 			return failure
+		}
+		if !begun && e.reader.Chunks() > 0 {
+			begun = true
+			e.reply.Relax()
 		}
 		if finished != e.reader.Finished() || done != e.reader.Done() {
 			finished, done = e.reader.Finished(), e.reader.Done()

@@ -21,12 +21,14 @@ type frame struct {
 	id, finish, kind []byte
 	// content, reasoning and tool hold the frame's deltas; delta is that of a Responses event.
 	content, reasoning, tool, delta []byte
-	usage                           usage
+	// literal is the last string of content as it stands in the event, if it has no escapes.
+	literal []byte
+	usage   usage
 	// tokenIDs, predicted and cacheN are the extensions that count tokens frame by frame.
 	tokenIDs, predicted, cacheN int
 	failed, summary, last       bool
 
-	decoder jx.Decoder
+	decoder, escaped jx.Decoder
 }
 
 var errTrailingData = errors.New("more follows the JSON value")
@@ -35,7 +37,7 @@ func (f *frame) decode(data []byte) error {
 	f.id, f.finish, f.kind = f.id[:0], f.finish[:0], f.kind[:0]
 	f.content, f.reasoning, f.tool, f.delta = f.content[:0], f.reasoning[:0], f.tool[:0], f.delta[:0]
 	f.usage, f.tokenIDs, f.predicted, f.cacheN = noUsage, absent, absent, absent
-	f.failed, f.summary, f.last = false, false, false
+	f.failed, f.summary, f.last, f.literal = false, false, false, nil
 	f.decoder.ResetBytes(data)
 	if err := f.decoder.ObjBytes(f.topField); err != nil {
 		return err
@@ -89,7 +91,7 @@ func (f *frame) choiceField(d *jx.Decoder, key []byte) error {
 	case "delta":
 		return fields(d, f.deltaField)
 	case "text":
-		return appendString(d, &f.content)
+		return f.contentValue(d)
 	case "finish_reason":
 		f.finish = f.finish[:0]
 		return appendString(d, &f.finish)
@@ -110,7 +112,7 @@ func (f *frame) deltaField(d *jx.Decoder, key []byte) error {
 		if d.Next() == jx.Array {
 			return d.Arr(func(d *jx.Decoder) error { return fields(d, f.partField) })
 		}
-		return appendString(d, &f.content)
+		return f.contentValue(d)
 	case "reasoning", "reasoning_content":
 		if len(f.reasoning) > 0 { // some servers send the same text under both names
 			return d.Skip()
@@ -124,9 +126,26 @@ func (f *frame) deltaField(d *jx.Decoder, key []byte) error {
 	return d.Skip()
 }
 
+func (f *frame) contentValue(d *jx.Decoder) error {
+	if d.Next() != jx.String {
+		return d.Skip()
+	}
+	raw, err := d.Raw()
+	if err != nil {
+		return err
+	}
+	if inner := raw[bytes.IndexByte(raw, '"')+1 : len(raw)-1]; bytes.IndexByte(inner, '\\') < 0 {
+		f.content, f.literal = append(f.content, inner...), inner
+		return nil
+	}
+	f.escaped.ResetBytes(raw)
+	f.literal = nil
+	return appendString(&f.escaped, &f.content)
+}
+
 func (f *frame) partField(d *jx.Decoder, key []byte) error {
 	if string(key) == "text" {
-		return appendString(d, &f.content)
+		return f.contentValue(d)
 	}
 	return d.Skip()
 }

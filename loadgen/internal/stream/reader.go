@@ -39,6 +39,7 @@ type Reader struct {
 	options Options
 	events  eventSplitter
 	frame   frame
+	repeat  repeat
 	timing  timing
 
 	bytes, frames int
@@ -65,7 +66,7 @@ func (r *Reader) Reset(o Options) {
 	}
 	r.events.reset()
 	*r = Reader{
-		options: o, events: r.events, frame: r.frame, usage: noUsage, cacheN: absent,
+		options: o, events: r.events, frame: r.frame, repeat: repeat{last: r.repeat.last[:0]}, usage: noUsage, cacheN: absent,
 		head: r.head[:0], sizes: r.sizes[:0], running: r.running[:0], text: r.text[:0],
 		timing: timing{witness: o.Witness, chunks: make([]int64, 0, room), answer: absent, finish: absent},
 	}
@@ -148,6 +149,10 @@ func (r *Reader) event(at time.Duration) *Failure {
 		return nil
 	}
 	f := &r.frame
+	if r.repeat.recognise(data, f) {
+		return r.apply(f, at)
+	}
+	r.repeat.forget()
 	if err := f.decode(data); err != nil {
 		if len(name) > 0 && string(name) != "message" && !bytes.HasPrefix(name, []byte("response.")) {
 			return nil // an event of the server's own, such as a ping
@@ -157,6 +162,7 @@ func (r *Reader) event(at time.Duration) *Failure {
 	if f.failed {
 		return &Failure{record.ErrorFrame, ErrorMessage(data)}
 	}
+	r.repeat.learn(data, f)
 	return r.apply(f, at)
 }
 

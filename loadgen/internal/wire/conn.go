@@ -13,6 +13,8 @@ type stampedConn struct {
 	net.Conn
 	kernel *kernelReader // nil where receive times are taken in user space
 
+	// apart has each read stop where the next segment starts, at the cost of two more system calls.
+	apart    bool
 	received time.Time
 	stamped  bool // the kernel gave that time
 
@@ -35,7 +37,7 @@ func (c *stampedConn) Read(p []byte) (n int, err error) {
 	var at time.Time
 	var stamped bool
 	if c.kernel != nil {
-		n, at, stamped, err = c.kernel.read(p)
+		n, at, stamped, err = c.kernel.read(p, c.apart)
 	} else {
 		n, err = c.Conn.Read(p)
 		at = time.Now()
@@ -52,7 +54,7 @@ func (c *stampedConn) Read(p []byte) (n int, err error) {
 func (c *stampedConn) arm() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.armed, c.sent = true, time.Time{}
+	c.armed, c.sent, c.apart = true, time.Time{}, true
 }
 
 func (c *stampedConn) Write(p []byte) (int, error) {

@@ -157,6 +157,7 @@ func (c *http1Conn) readHead() (err error) {
 
 func (c *http1Conn) Head() *http.Response { return c.head }
 func (c *http1Conn) Received() time.Time  { return c.tcp.received }
+func (c *http1Conn) Relax()               { c.tcp.apart = false }
 func (c *http1Conn) Stamped() bool        { return c.tcp.stamped }
 
 func (c *http1Conn) Merged() (merged, known bool) {

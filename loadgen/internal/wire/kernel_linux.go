@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sort"
 	"syscall"
 	"time"
 	"unsafe"
@@ -25,9 +26,14 @@ type kernelReader struct {
 		unix.Cmsghdr
 		unix.Timespec
 	}
-	info  unix.TCPInfo
-	n     int
-	errno syscall.Errno
+	info unix.TCPInfo
+
+	// The read in progress: what it may take, and what came of the last call.
+	room, waiting, n int
+	apart            bool
+	errno            syscall.Errno
+	stamp            int64
+	more             bool // it may have left bytes behind
 
 	// Since merged last looked, the reads account for `arrivals` segments. The last of them took `bytes`.
 	segments        uint32
@@ -48,7 +54,7 @@ func newKernelReader(c net.Conn) *kernelReader {
 	k := &kernelReader{raw: raw, clock: clockMap{now, now.UnixNano()}}
 	k.header.Iov, k.header.Control = &k.vector, (*byte)(unsafe.Pointer(&k.control))
 	k.header.SetIovlen(1)
-	k.receive, k.inquire = k.recvmsg, k.tcpInfo
+	k.receive, k.inquire = k.take, k.tcpInfo
 	return k
 }
 
@@ -75,24 +81,57 @@ func holdStamping() (release func(), ok bool) {
 	return func() { _ = unix.Close(fd) }, askForStamps(fd) == nil
 }
 
-func (k *kernelReader) recvmsg(fd uintptr) bool {
-	for {
+// recvmsg takes, or with MSG_PEEK looks at, up to size bytes, and notes the stamp of the last of them.
+func (k *kernelReader) recvmsg(fd uintptr, size, flags int) {
+	k.vector.SetLen(size)
+	for k.errno = unix.EINTR; k.errno == unix.EINTR; {
 		k.header.SetControllen(int(unsafe.Sizeof(k.control)))
 		// The socket does not block, so the scheduler need not hear of the call.
-		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&k.header)), 0)
-		if errno != unix.EINTR {
-			k.n, k.errno = int(n), errno
-			return errno != unix.EAGAIN
-		}
+		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&k.header)), uintptr(flags))
+		k.n, k.errno, k.stamp = int(n), errno, 0
+	}
+	if k.errno == 0 && k.header.Controllen > 0 && k.control.Level == unix.SOL_SOCKET && k.control.Type == unix.SCM_TIMESTAMPNS {
+		k.stamp = k.control.Nano()
 	}
 }
 
-func (k *kernelReader) read(p []byte) (n int, at time.Time, stamped bool, err error) {
+func (k *kernelReader) take(fd uintptr) bool {
+	size := k.room
+	if k.apart {
+		if size = k.firstArrival(fd); k.errno != 0 {
+			return k.errno != unix.EAGAIN
+		}
+	}
+	k.recvmsg(fd, size, 0)
+	k.more = k.n == k.room || size < k.waiting
+	return k.errno != unix.EAGAIN
+}
+
+// firstArrival returns how many of the waiting bytes share the first one's stamp. A read has only the
+// stamp of its last byte, so one that stops there keeps a time that the next segment would replace.
+func (k *kernelReader) firstArrival(fd uintptr) int {
+	k.recvmsg(fd, k.room, unix.MSG_PEEK)
+	last := k.stamp
+	if k.waiting = k.n; k.errno != 0 || k.n <= 1 {
+		return k.room
+	}
+	k.recvmsg(fd, 1, unix.MSG_PEEK)
+	first := k.stamp
+	if first == last {
+		return k.waiting
+	}
+	return max(1, sort.Search(k.waiting, func(i int) bool {
+		k.recvmsg(fd, i+1, unix.MSG_PEEK)
+		return k.stamp != first
+	}))
+}
+
+// read fills p. With apart, it leaves for the next read what arrived later than the first byte.
+func (k *kernelReader) read(p []byte, apart bool) (n int, at time.Time, stamped bool, err error) {
 	if len(p) == 0 {
 		return 0, at, false, nil
 	}
-	k.vector.Base = &p[0]
-	k.vector.SetLen(len(p))
+	k.vector.Base, k.room, k.apart, k.waiting = &p[0], len(p), apart, 0
 	switch err := k.raw.Read(k.receive); {
 	case err != nil:
 		return 0, at, false, err
@@ -101,19 +140,15 @@ func (k *kernelReader) read(p []byte) (n int, at time.Time, stamped bool, err er
 	case k.n == 0:
 		return 0, at, false, io.EOF
 	}
-	var stamp int64
-	if k.header.Controllen > 0 && k.control.Level == unix.SOL_SOCKET && k.control.Type == unix.SCM_TIMESTAMPNS {
-		stamp = k.control.Nano()
-	}
-	if stamp != k.lastStamp || stamp == 0 {
-		k.arrivals, k.bytes, k.lastStamp = k.arrivals+1, 0, stamp
+	if k.stamp != k.lastStamp || k.stamp == 0 {
+		k.arrivals, k.bytes, k.lastStamp = k.arrivals+1, 0, k.stamp
 	}
 	k.bytes += k.n
 	now := time.Now()
 	if !k.clock.agrees(now, now.UnixNano()) {
 		now = time.Now() // more likely interrupted between the two clocks than stepped
 	}
-	at, stamped = k.clock.place(stamp, now, now.UnixNano())
+	at, stamped = k.clock.place(k.stamp, now, now.UnixNano())
 	return k.n, at, stamped, nil
 }
 
@@ -125,7 +160,9 @@ func (k *kernelReader) merged() (merged, known bool) {
 	}
 	expected := k.arrivals + (k.bytes-1)/int(max(info.Advmss, 1))
 	merged = int(info.Data_segs_in-k.segments) > expected
-	k.segments, k.arrivals, k.bytes = info.Data_segs_in, 0, 0
+	if !k.more { // otherwise the count holds segments that the next read must answer for
+		k.segments, k.arrivals, k.bytes = info.Data_segs_in, 0, 0
+	}
 	return merged, true
 }
 

@@ -13,7 +13,7 @@ type kernelReader struct{}
 
 func newKernelReader(net.Conn) *kernelReader { return nil }
 
-func (*kernelReader) read([]byte) (int, time.Time, bool, error) {
+func (*kernelReader) read([]byte, bool) (int, time.Time, bool, error) {
 	return 0, time.Time{}, false, errors.ErrUnsupported
 }
 

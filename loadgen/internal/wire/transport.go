@@ -64,6 +64,8 @@ type Reply interface {
 	Stamped() bool
 	// Merged reports whether the latest read spanned segments that were sent apart, if that is known.
 	Merged() (merged, known bool)
+	// Relax says that the first token is in. Until then, segments are read one by one.
+	Relax()
 	Close()
 }
 
