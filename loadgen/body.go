@@ -13,7 +13,7 @@ import (
 func (c *Client) body(r *record.Request) []byte {
 	size := 512
 	for _, m := range r.Messages {
-		size += len(m.Content) + 32
+		size += len(m.Content) + len(m.Extra) + 32
 	}
 	w := jx.Writer{Buf: make([]byte, 0, size)}
 	w.RawStr(`{"model":`)
@@ -40,7 +40,10 @@ func (c *Client) body(r *record.Request) []byte {
 }
 
 func writeMessages(w *jx.Writer, messages []record.Message) {
-	writeList(w, messages, func(m record.Message) { w.Str(m.Content) })
+	writeList(w, messages, func(m record.Message) {
+		w.Str(m.Content)
+		writeMembers(w, m.Extra)
+	})
 }
 
 // writeItems gives an earlier answer the typed form, which every engine's Responses route takes.

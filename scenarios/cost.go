@@ -83,7 +83,7 @@ func withSizingError(n int64) int64 { return n + n/100 + 2 }
 func textBytes(t workfile.Turn) int {
 	n := 0
 	for _, m := range t.Messages {
-		n += len(m.Content)
+		n += len(m.Content) + len(m.Extra)
 	}
 	return n
 }

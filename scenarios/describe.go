@@ -135,7 +135,7 @@ const (
 func (p *Plan) warn(points []*Phase) {
 	each := make([][]string, len(points))
 	for i, point := range points {
-		each[i] = point.design.warnings()
+		each[i] = point.design.warnings(p.API)
 	}
 	for i, point := range points {
 		for _, warning := range each[i] {
@@ -159,7 +159,7 @@ func (p *Plan) note(warning string) {
 	}
 }
 
-func (d *design) warnings() []string {
+func (d *design) warnings(api record.API) []string {
 	var list []string
 	add := func(format string, args ...any) { list = append(list, fmt.Sprintf(format, args...)) }
 	l, rounds := d.lap, d.describe(d.lap).Load.Rounds
@@ -184,8 +184,8 @@ func (d *design) warnings() []string {
 	if d.narrowed {
 		add("agreement sends its prompts as they are, primed and one at a time, so other settings of load, cache and input length do not apply")
 	}
-	if l.lossy {
-		add("only the role and the text of each message are sent, not fields such as name or tool_calls")
+	if l.lossy && api != "" && api != record.Chat {
+		add("only the chat route sends a message's further fields, such as name or tool_calls")
 	}
 	return list
 }

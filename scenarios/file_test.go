@@ -56,7 +56,7 @@ func TestADatasetIsSentInOrder(t *testing.T) {
 		all := measured(workload(t, path, "requests=3", "cache.state="+state))
 		expectAll(t, "prompts", each(all, func(s record.Session) string { _, rest := nonce(text(s)); return rest }), "Be brief.", "How?", "Be brief.")
 		expect(t, "different prompts", distinct(each(all, text)), 3)
-		expect(t, "second message", all[0].First.Messages[1], record.Message{Role: "user", Content: "Why?"})
+		expect(t, "second message", sent(all[0].First.Messages[1]), `{"role":"user","content":"Why?"}`)
 		expect(t, "extra fields", string(all[0].First.Extra), `{"top_p":0.5}`)
 		expectAll(t, "answers", each(all, outputTokens), 7, 64, 7)
 	}
@@ -72,7 +72,21 @@ func TestADatasetOfConversationsIsReplayed(t *testing.T) {
 	w := workload(t, "workload.dataset="+path)
 	expect(t, "name", w.Phase.Name, "replay")
 	next := measured(w)[0].Next(&record.Record{}, "The real answer")
-	expectAll(t, "later messages", next.Messages[1:], record.Message{Role: "assistant", Content: "The real answer"}, record.Message{Role: "user", Content: "Bye"})
+	expectAll(t, "later messages", each(next.Messages[1:], sent), `{"role":"assistant","content":"The real answer"}`, `{"role":"user","content":"Bye"}`)
+}
+
+func sent(m record.Message) string {
+	b, _ := m.MarshalJSON()
+	return string(b)
+}
+
+func TestAMessagesFurtherFieldsGoToTheChatRoute(t *testing.T) {
+	const call, result = `{"role":"assistant","content":"","tool_calls":[{"id":"c"}]}`, `{"role":"tool","content":"4","tool_call_id":"c"}`
+	path := "workload.dataset=" + write(t, "tools.jsonl", `{"messages":[{"role":"user","content":"Add"},`+call+","+result+"]}")
+	expectAll(t, "messages", each(measured(workload(t, path))[0].First.Messages[1:], sent), call, result)
+	for api, want := range map[string]bool{"chat": false, "completions": true, "responses": true} {
+		expect(t, "a warning for "+api, strings.Contains(strings.Join(load(t, "", path, "api="+api).Warnings, " "), "tool_calls"), want)
+	}
 }
 
 func TestPromptsBeyondTheContext(t *testing.T) {

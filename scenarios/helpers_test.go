@@ -148,7 +148,7 @@ func (c cache) serve(req record.Request) (hit int) {
 	return hit
 }
 
-func each[T any](all []record.Session, get func(record.Session) T) []T {
+func each[S, T any](all []S, get func(S) T) []T {
 	var values []T
 	for _, s := range all {
 		values = append(values, get(s))

@@ -32,7 +32,7 @@ type lap struct {
 	head []row
 	// pool holds the prompts of a warm phase.
 	pool []row
-	// lossy says that some message has fields that cannot be sent.
+	// lossy says that some message has fields that only the chat route sends.
 	lossy bool
 }
 

@@ -76,9 +76,9 @@ func (w *Workload) render(t workfile.Turn, v voice) string {
 	}
 	segments := make([]prose.Segment, 1, len(t.Blocks)+2)
 	segments[0] = prose.Segment{Label: v.nonce, LabelWords: prose.NonceWords, Seed: uint64(v.commonWords), End: prose.NonceWords}
-	add := func(label uint64, words draw.Key, to int) {
+	add := func(label uint64, labelWords int, words draw.Key, to int) {
 		if to > segments[len(segments)-1].End {
-			segments = append(segments, prose.Segment{Label: label, LabelWords: prose.NonceWords, Seed: uint64(words), End: to})
+			segments = append(segments, prose.Segment{Label: label, LabelWords: labelWords, Seed: uint64(words), End: to})
 		}
 	}
 	if v.share > 0 {
@@ -86,17 +86,28 @@ func (w *Workload) render(t workfile.Turn, v voice) string {
 		for at := prose.NonceWords + piece; at <= words; at += piece {
 			segments = append(segments, prose.Segment{Seed: uint64(v.commonWords), End: at})
 		}
-	} else {
+	} else if len(t.Blocks) > 0 {
 		// A block's text depends on the ids before it too. So prompts that part stay apart, even
 		// where the block at which they part is all template and nonce, and has no words of its own.
 		var chain draw.Key
+		size := w.design.input.BlockSize
+		labelWords, reach := min(max(size/8, 2), prose.NonceWords), w.blockReach()
 		for i, id := range t.Blocks {
 			chain = chain.At(int64(id))
-			add(uint64(chain), chain, min(end, w.sizer.Words(min(t.InputTokens, (i+1)*w.design.input.BlockSize))))
+			add(uint64(chain), labelWords, chain, min(end, w.sizer.Words(min(t.InputTokens, (i+1)*size+reach))))
 		}
 	}
-	add(v.label, v.words, end)
+	add(v.label, prose.NonceWords, v.words, end)
 	return w.text.Render(segments...)
+}
+
+// blockReach is the number of tokens by which a block's text runs on past its end. Some of a chat
+// template's tokens follow the text, so without it the last shared block would fall short by those,
+// and a server that caches whole blocks would miss it.
+func (w *Workload) blockReach() int {
+	const mostAfterText, rounding = 8, 2
+	template, _ := w.sizer.Template()
+	return min(template+rounding, mostAfterText, w.design.input.BlockSize/2)
 }
 
 // prefixPiece is the number of words by which shared prefixes of different lengths grow. A shorter
@@ -246,6 +257,7 @@ func keep(t workfile.Turn) *record.Answer {
 	h := sha256.New()
 	for _, m := range t.Messages {
 		fmt.Fprintf(h, "%q%q", m.Role, m.Content)
+		h.Write(m.Extra)
 	}
 	h.Write(t.Extra)
 	return &record.Answer{Prompt: hex.EncodeToString(h.Sum(nil)[:8]), Expected: t.Expected}
@@ -255,7 +267,7 @@ func keep(t workfile.Turn) *record.Answer {
 func headed(head string, messages []workfile.Message) []record.Message {
 	out := make([]record.Message, len(messages))
 	for i, m := range messages {
-		out[i] = record.Message{Role: m.Role, Content: head + m.Content}
+		out[i] = record.Message{Role: m.Role, Content: head + m.Content, Extra: m.Extra}
 		head = ""
 	}
 	return out

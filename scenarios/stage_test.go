@@ -246,7 +246,7 @@ func TestAConversationCarriesTheAnswersForward(t *testing.T) {
 		roles = append(roles, m.Role)
 	}
 	expectAll(t, "roles", roles, "user", "assistant", "user", "assistant", "user")
-	expectAll(t, "history", third.Messages[:3], second.Messages...)
+	expectAll(t, "history", each(third.Messages[:3], sent), each(second.Messages, sent)...)
 	expectAll(t, "text", []string{third.Messages[0].Content, third.Messages[1].Content, third.Messages[3].Content}, text(s), "First answer", "Second answer")
 	expectAll(t, "counts", []int{second.InputTokens, second.ReusableTokens, third.ReusableTokens}, 0, 51, 0)
 	expectAll(t, "pauses", []time.Duration{s.First.Delay, second.Delay}, 0, 2*time.Second)

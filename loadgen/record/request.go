@@ -4,7 +4,9 @@
 package record
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 )
@@ -38,6 +40,27 @@ const (
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
+	// Extra is a JSON object of further members, such as name, tool_calls and tool_call_id. Only the
+	// chat route sends them.
+	Extra json.RawMessage `json:"-"`
+}
+
+// MarshalJSON gives the message as the chat route takes it, with the members of Extra beside the others.
+func (m Message) MarshalJSON() ([]byte, error) {
+	type plain Message
+	object, err := json.Marshal(plain(m))
+	if err != nil || len(m.Extra) == 0 {
+		return object, err
+	}
+	var extra bytes.Buffer
+	if json.Compact(&extra, m.Extra) != nil || extra.Bytes()[0] != '{' {
+		return nil, errors.New("a message's Extra is not a JSON object")
+	}
+	if extra.String() == "{}" {
+		return object, nil
+	}
+	object[len(object)-1] = ','
+	return append(object, extra.Bytes()[1:]...), nil
 }
 
 // Flatten returns messages as the one prompt that the completions route takes.
