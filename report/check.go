@@ -93,7 +93,7 @@ func (p *Phase) summaries() []*Summary {
 	for i := range p.Groups {
 		add(&p.Groups[i].Latencies)
 	}
-	return all
+	return append(all, p.Stages.summaries()...)
 }
 
 // windows returns the windows that the report claims for a phase.

@@ -22,6 +22,7 @@ type options struct {
 
 // A runTally gathers every record of a run.
 type runTally struct {
+	dir    string
 	run    Run
 	phases []*phaseTally
 	byName map[string]*phaseTally
@@ -54,7 +55,7 @@ func compute(dir string, o options) (*Report, error) {
 			return nil, err
 		}
 		t.torn = t.torn || torn
-		if t.guessedRight() {
+		if t.dir = dir; t.guessedRight() {
 			return t.result(o)
 		}
 		o.windows = t.spans.windows
@@ -179,6 +180,9 @@ func (t *runTally) result(o options) (*Report, error) {
 	}
 	if rep.Stopped != "" {
 		rep.Status = Partial
+	}
+	if err := t.addStages(rep, z); err != nil {
+		return nil, err
 	}
 	rep.Capacities = t.capacities(rep.Phases)
 	rep.Findings = t.findings(rep)

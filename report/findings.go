@@ -28,6 +28,7 @@ func (t *runTally) findings(rep *Report) []Finding {
 		tally.lengthFindings(n, p)
 		tally.streamFindings(n, p)
 		t.cacheCase(tally).findings(n, p)
+		stageFindings(n, p)
 	}
 	for _, p := range t.phases {
 		if p.skipped() {

@@ -22,6 +22,7 @@ type phaseTally struct {
 	groups   groups
 	self     selfCheck
 	cache    cacheTally
+	first    firstTokens
 
 	counts   Counts
 	failures []Failure
@@ -66,6 +67,7 @@ func (t *phaseTally) add(r *record.Record) error {
 	s := sampleOf(r)
 	t.timeline.add(r, &s)
 	t.cache.add(r)
+	t.first.add(r)
 	if inLoad(r) {
 		t.throttled += one(r.Lag.ThrottleUS > 0 || r.RetryAfterUS > 0 || r.Status == record.RateLimited && !t.plan.Load.Scheduled())
 	}
@@ -195,6 +197,7 @@ func (t *phaseTally) result(b belief, z *summarizer) Phase {
 		ClientLag:   z.summary(&t.clientLag, false),
 		Rounds:      []Round{},
 		Groups:      t.groups.result(b, z),
+		Aggregate:   t.first.aggregate(t.plan.Sums),
 	}
 	p.Timing, _ = t.timing()
 	var total work

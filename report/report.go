@@ -29,6 +29,8 @@ type Report struct {
 	// Capacities has an entry for each capacity search.
 	Capacities []Capacity `json:"capacities,omitempty"`
 	Spent      Spent      `json:"spent"`
+	// StageSources lists the kinds of stage evidence that the run received.
+	StageSources []StageSource `json:"stage_sources,omitempty"`
 }
 
 // A Finding is something that a reader of the figures should know.
@@ -69,6 +71,10 @@ type Phase struct {
 	Groups []Group `json:"groups,omitempty"`
 	// Starts has an entry for each start of the engine.
 	Starts []StartResult `json:"starts,omitempty"`
+	// Stages is nil where the server gave no times for single requests.
+	Stages *Stages `json:"stages,omitempty"`
+	// Aggregate is nil where the server has no histogram of its own TTFT.
+	Aggregate *Aggregate `json:"stage_aggregate,omitempty"`
 }
 
 // Latencies are taken over the requests that succeeded.

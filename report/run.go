@@ -25,6 +25,8 @@ type Run struct {
 	Interleaving *Interleaving `json:"interleaving,omitempty"`
 	// Redacted marks a run from which host names and server messages were left out.
 	Redacted bool `json:"redacted,omitempty"`
+	// AttachedTo is set where this run is another with further evidence.
+	AttachedTo *Origin `json:"attached_to,omitempty"`
 }
 
 // A Client describes the program and the machine that sent the load.
@@ -112,6 +114,8 @@ type PhaseLog struct {
 	Sizing         *Sizing `json:"sizing,omitempty"`
 	// Counters is the change in the server's own prefix-cache counters over the phase's load.
 	Counters *CacheCounters `json:"cache_counters,omitempty"`
+	// Sums is the change in the server's own latency histograms over the same time.
+	Sums *ServerSums `json:"server_sums,omitempty"`
 	// Reset is what the server's reset route answered, which proves nothing.
 	Reset  string       `json:"cache_reset,omitempty"`
 	Starts []Start      `json:"starts,omitempty"`

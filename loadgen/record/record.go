@@ -126,8 +126,30 @@ type Record struct {
 	// Doubts lists the times that may be late because the client was.
 	Doubts []Doubt `json:"doubts,omitempty"`
 
+	// ServerTimings holds what the reply says of the server's own times.
+	ServerTimings []ServerTiming `json:"server_timings,omitempty"`
+
 	Answer *Answer `json:"answer,omitempty"`
 }
+
+// A ServerTiming is one field of a reply, as the server wrote it.
+type ServerTiming struct {
+	Field string `json:"field"`
+	// Text is JSON, or the value of a header.
+	Text string `json:"text"`
+	// AtUS is when the first prompt_progress arrived. The other fields have no use for it.
+	AtUS int64 `json:"at_us,omitempty"`
+}
+
+// The fields that are kept. Of a frame's field the last is kept, but of prompt_progress the first.
+const (
+	TimingsField  = "timings"
+	ProgressField = "prompt_progress"
+	MetricsField  = "metrics"
+	NVExtField    = "nvext.timing"
+	// HeaderField comes as a header, as a trailer, or in an event after the stream's end.
+	HeaderField = "Server-Timing"
+)
 
 // Lag splits the time from PlannedUS to SentUS. The parts add up to it.
 type Lag struct {

@@ -30,6 +30,14 @@ func Append(b []byte, r *record.Record) []byte {
 	b = appendTokens(b, r)
 	b = appendSending(b, r)
 	b = appendStream(b, r)
+	if len(r.ServerTimings) > 0 {
+		b = append(b, `,"server_timings":[`...)
+		for _, t := range r.ServerTimings {
+			b = text(append(text(append(b, `{"field":`...), t.Field), `,"text":`...), t.Text)
+			b = append(nonzero(b, `,"at_us":`, t.AtUS), "},"...)
+		}
+		b[len(b)-1] = ']'
+	}
 	if a := r.Answer; a != nil {
 		b = text(append(b, `,"answer":{"prompt":`...), a.Prompt)
 		b = nonempty(b, `,"expected":`, a.Expected)

@@ -55,6 +55,7 @@ var lineMembers = object(map[string]func(*jx.Decoder, *decoded) error{
 	"merged_chunks":       func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.MergedChunks) },
 	"batched_chunks":      func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.BatchedChunks) },
 	"doubts":              func(d *jx.Decoder, v *decoded) error { return readList(d, &v.Doubts, doubtMembers.read) },
+	"server_timings":      func(d *jx.Decoder, v *decoded) error { return readList(d, &v.ServerTimings, timingMembers.read) },
 	"answer":              func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.Answer, answerMembers.read) },
 	"ttft_ms":             func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.TTFT, readFloat) },
 	"e2e_ms":              func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.E2E, readFloat) },
@@ -71,6 +72,12 @@ var lagMembers = object(map[string]func(*jx.Decoder, *record.Lag) error{
 var doubtMembers = object(map[string]func(*jx.Decoder, *record.Doubt) error{
 	"chunk": func(d *jx.Decoder, v *record.Doubt) error { return readInt(d, &v.Chunk) },
 	"us":    func(d *jx.Decoder, v *record.Doubt) error { return readInt(d, &v.US) },
+})
+
+var timingMembers = object(map[string]func(*jx.Decoder, *record.ServerTiming) error{
+	"field": func(d *jx.Decoder, v *record.ServerTiming) error { return readText(d, &v.Field) },
+	"text":  func(d *jx.Decoder, v *record.ServerTiming) error { return readText(d, &v.Text) },
+	"at_us": func(d *jx.Decoder, v *record.ServerTiming) error { return readInt(d, &v.AtUS) },
 })
 
 var answerMembers = object(map[string]func(*jx.Decoder, *record.Answer) error{

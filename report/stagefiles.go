@@ -1,0 +1,177 @@
+package report
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report/internal/strict"
+)
+
+const (
+	stagesFile    = "stages.jsonl"
+	sourcesFile   = "stage-sources.json"
+	sourcesSchema = "assay.stage-sources/v1"
+
+	maxSources = 32
+	// maxPieces bounds the lines of one request, and maxStageUS a stage, so that no sum overflows.
+	maxPieces  = 4 * maxSources
+	maxStageUS = 1 << 47
+)
+
+type sourceList struct {
+	Schema  string        `json:"schema"`
+	Sources []StageSource `json:"sources"`
+}
+
+// WriteStages stores the evidence that join hands to add, which must follow the order of the records,
+// and the sources that it returns. Call it once, after the last Append. After an error, or with no
+// sources, it leaves nothing behind.
+func (w *Writer) WriteStages(join func(add func(StageEvidence) error) ([]StageSource, error)) error {
+	path := filepath.Join(w.dir, stagesFile)
+	f, err := createNew(path)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(f)
+	encoder := json.NewEncoder(out)
+	sources, err := join(func(e StageEvidence) error { return errors.Join(e.validate(), encoder.Encode(&e)) })
+	if err = errors.Join(err, out.Flush(), f.Sync(), f.Close()); err == nil && len(sources) > 0 {
+		// The list comes last: without it the lines are not read.
+		var list []byte
+		if list, err = indented(sourceList{sourcesSchema, sources}); err == nil {
+			err = writeWhole(filepath.Join(w.dir, sourcesFile), list)
+		}
+	}
+	if err != nil || len(sources) == 0 {
+		discard(f)
+	}
+	return err
+}
+
+func (e *StageEvidence) validate() error {
+	if e.UnattributedUS != nil {
+		return errors.New("unattributed_us follows from the other stages, and cannot be given")
+	}
+	for s := range Unattributed {
+		if us := e.Of(s); us != nil && (*us > maxStageUS || *us < -maxStageUS) {
+			return fmt.Errorf("%s_us is %d, which is out of range", s, *us)
+		}
+	}
+	return nil
+}
+
+// readSources returns nil for a run without stage evidence.
+func readSources(dir string) ([]StageSource, error) {
+	path := filepath.Join(dir, sourcesFile)
+	data, err := readFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var list sourceList
+	if err := decodeDocument(path, data, sourcesSchema, &list); err != nil {
+		return nil, err
+	}
+	if len(list.Sources) > maxSources {
+		return nil, mismatchf("%s: a run has at most %d sources", path, maxSources)
+	}
+	return list.Sources, nil
+}
+
+// StageLines yields the lines of dir's stages.jsonl, if it has one. An error is the last thing yielded.
+func StageLines(dir string) iter.Seq2[StageEvidence, error] {
+	return func(yield func(StageEvidence, error) bool) {
+		sources, err := readSources(dir)
+		if err == nil && len(sources) > 0 {
+			var torn bool
+			torn, err = scanLines(filepath.Join(dir, stagesFile), func(text []byte) error {
+				e, err := decodeEvidence(text, sources)
+				if err == nil && !yield(e, nil) {
+					return errStop
+				}
+				return err
+			})
+			if torn {
+				err = mismatchf("%s: the last line is cut short", filepath.Join(dir, stagesFile))
+			}
+		}
+		if err != nil {
+			yield(StageEvidence{}, err)
+		}
+	}
+}
+
+func decodeEvidence(text []byte, sources []StageSource) (e StageEvidence, err error) {
+	if err := strict.Unmarshal(text, &e); err != nil {
+		return e, err
+	}
+	if !slices.ContainsFunc(sources, func(s StageSource) bool { return s.Name == e.Source }) {
+		return e, fmt.Errorf("source %.64q is not in %s", e.Source, sourcesFile)
+	}
+	return e, e.validate()
+}
+
+// scanJoined hands each record to each, with its evidence, neither of which may be kept. It reads
+// the two files side by side, so its memory does not grow with the run.
+func scanJoined(dir string, each func(*record.Record, []StageEvidence) error) error {
+	next, stop := iter.Pull2(StageLines(dir))
+	defer stop()
+	ahead, fault, more := next()
+	var own []StageEvidence
+	var stopped bool
+	_, err := scanRecords(dir, func(r *record.Record) error {
+		for own = own[:0]; more && fault == nil && ahead.ID == r.ID; ahead, fault, more = next() {
+			if own = append(own, ahead); len(own) > maxPieces {
+				return fmt.Errorf("the request has over %d lines in %s", maxPieces, stagesFile)
+			}
+		}
+		if fault != nil {
+			return errStop
+		}
+		err := each(r, own)
+		stopped = errors.Is(err, errStop)
+		return err
+	})
+	if err == nil && fault == nil && more && !stopped {
+		return mismatchf("%s: request %.64q is not in %s, or not in the same order", filepath.Join(dir, stagesFile), ahead.ID, requestsFile)
+	}
+	return errors.Join(err, fault)
+}
+
+// A Split is a request with the stages of its TTFT.
+type Split struct {
+	// Record is valid until the next Split is yielded.
+	Record *record.Record
+	// Stages add up to the request's TTFT. They are nil where it was not joined.
+	Stages *StageTimes
+}
+
+// Splits yields every request of dir, measured or not, in the order of Records, split as rep splits
+// its phase. An error is the last thing yielded.
+func Splits(dir string, rep *Report) iter.Seq2[Split, error] {
+	forms := map[string]stageForm{}
+	for i := range rep.Phases {
+		if p := &rep.Phases[i]; p.Stages != nil {
+			forms[p.Name] = p.Stages.form()
+		}
+	}
+	return func(yield func(Split, error) bool) {
+		err := scanJoined(dir, func(r *record.Record, evidence []StageEvidence) error {
+			if !yield(Split{r, forms[r.Phase].split(r, evidence).times}, nil) {
+				return errStop
+			}
+			return nil
+		})
+		if err != nil {
+			yield(Split{}, err)
+		}
+	}
+}
