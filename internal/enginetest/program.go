@@ -1,11 +1,11 @@
 // Package enginetest lets tests use real programs: llama.cpp, vLLM and Ollama
-// serving a small real model, cosign, and actionlint.
+// serving a small real model, cosign, actionlint, fio, node_exporter and promtool.
 //
 // A program is used only when ASSAY_REAL names it, as in
 // ASSAY_REAL=llama.cpp,cosign; otherwise the test skips. A program that is
 // named but not installed fails the test. The scripts in .ci pick tests by
 // name, so start each with TestRealLlama, TestRealCosign, TestRealActionlint,
-// TestRealVLLM or TestRealOllama.
+// TestRealFio, TestRealNodeExporter, TestRealPromtool, TestRealVLLM or TestRealOllama.
 package enginetest
 
 import (
@@ -19,15 +19,18 @@ import (
 
 // programs maps each name, as ASSAY_REAL and .ci/install know it, to its file in bin.
 var programs = map[string]string{
-	"actionlint": "actionlint",
-	"cosign":     "cosign",
-	"llama.cpp":  "llama-server",
-	"ollama":     "ollama",
-	"vllm":       "vllm-server",
+	"actionlint":    "actionlint",
+	"cosign":        "cosign",
+	"llama.cpp":     "llama-server",
+	"fio":           "fio",
+	"node_exporter": "node_exporter",
+	"promtool":      "promtool",
+	"ollama":        "ollama",
+	"vllm":          "vllm-server",
 }
 
-// Program returns the path of "llama.cpp", "cosign", "actionlint", "vllm" or
-// "ollama". It skips the test unless ASSAY_REAL names that program.
+// Program returns the path of a program, such as "llama.cpp" or "fio".
+// It skips the test unless ASSAY_REAL names that program.
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	if strings.HasPrefix(t.Name(), "Test") && !strings.HasPrefix(t.Name(), "TestReal") {
