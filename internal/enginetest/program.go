@@ -1,11 +1,12 @@
 // Package enginetest lets tests use real programs: llama.cpp, vLLM and Ollama
-// serving a small real model, cosign, actionlint, fio, node_exporter and promtool.
+// serving a small real model, cosign, actionlint, Chromium, fio, node_exporter and promtool.
 //
 // A program is used only when ASSAY_REAL names it, as in
 // ASSAY_REAL=llama.cpp,cosign; otherwise the test skips. A program that is
 // named but not installed fails the test. The scripts in .ci pick tests by
 // name, so start each with TestRealLlama, TestRealCosign, TestRealActionlint,
-// TestRealFio, TestRealNodeExporter, TestRealPromtool, TestRealVLLM or TestRealOllama.
+// TestRealFio, TestRealNodeExporter, TestRealPromtool, TestRealChromium,
+// TestRealVLLM or TestRealOllama.
 package enginetest
 
 import (
@@ -20,6 +21,7 @@ import (
 // programs maps each name, as ASSAY_REAL and .ci/install know it, to its file in bin.
 var programs = map[string]string{
 	"actionlint":    "actionlint",
+	"chromium":      "chromium",
 	"cosign":        "cosign",
 	"llama.cpp":     "llama-server",
 	"fio":           "fio",

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/compare"
 	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/telemetry"
 	"github.com/assay/assay/internal/timeline"
 	"github.com/assay/assay/report"
 )
@@ -33,6 +34,8 @@ func runPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timelin
 			e.Answers = new(answers.Summary())
 		}
 	}
+	e.Telemetry, err = telemetry.Read(dir, render.PagePoints)
+	unread("The telemetry", err)
 	return render.RunPage(w, rep, e)
 }
 

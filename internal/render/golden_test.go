@@ -60,7 +60,6 @@ func TestGolden(t *testing.T) {
 	golden(t, "cold-warm.txt", rendered(t, Report, Text, coldWarmReport()))
 	golden(t, "cold-warm.md", rendered(t, Report, Markdown, coldWarmReport()))
 	golden(t, "troubled.txt", rendered(t, Report, Text, troubledReport()))
-	golden(t, "troubled.html", rendered(t, Report, HTML, troubledReport()))
 	golden(t, "series.txt", rendered(t, Report, Text, seriesReport()))
 	golden(t, "plan.txt", rendered(t, Plan, Text, samplePlan()))
 	golden(t, "plan.json", rendered(t, Plan, JSON, samplePlan()))

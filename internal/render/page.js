@@ -1,7 +1,7 @@
 
 "use strict";
 // Shows a chart's values at the pointer, at a touch, or by the arrow keys. A tip is
-// [across, down, ...lines], with places in thousandths. Lines only ever become text.
+// [across, down, text], with places in thousandths. The text never becomes markup.
 (() => {
   const parsed = new WeakMap();
   let added = [], current = -1;
@@ -27,7 +27,7 @@
     clear();
     if (!tipsOf(plot)[index]) return;
     current = index;
-    const [across, down, ...lines] = tipsOf(plot)[index];
+    const [across, down, text] = tipsOf(plot)[index];
     const left = across / 10 + "%";
     if (!plot.closest(".bar")) {
       for (const each of plot.closest(".stack") ? document.querySelectorAll(".stack .plot") : [plot]) add(each, "cursor", { left });
@@ -35,7 +35,7 @@
     if (down !== null) add(plot, "ring", { left, top: down / 10 + "%" });
     const tip = add(document.body, "tip");
     tip.setAttribute("role", "status");
-    for (const line of lines) add(tip, "").textContent = line;
+    for (const line of text.split("\n")) add(tip, "").textContent = line;
 
     const box = plot.getBoundingClientRect(), gap = 12, room = document.documentElement.clientWidth;
     const x = box.left + box.width * across / 1000, y = box.top + box.height * (down ?? 0) / 1000;

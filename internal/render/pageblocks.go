@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/assay/assay/internal/chart"
 )
@@ -83,6 +84,8 @@ type plot struct {
 	// Size is a class for the height: empty, low, short or strip.
 	Size   string
 	Labels []plotLabel
+	// Legend is for series that no other plot of the group has.
+	Legend []key
 	tips   []tip
 	// nearest picks a tip by its distance from the pointer, and not only by its place across.
 	nearest bool
@@ -100,9 +103,11 @@ type tip struct {
 // bars is a list of figures, each drawn on the axis that they share.
 type bars struct {
 	Title, Unit string
-	Legend      []key
-	Axis        chart.Axis
-	Rows        []bar
+	// Class is ids where the rows are named by requests' IDs.
+	Class  string
+	Legend []key
+	Axis   chart.Axis
+	Rows   []bar
 }
 
 type bar struct {
@@ -110,7 +115,8 @@ type bar struct {
 	Plot          *plot
 	Value, Detail string
 	Tone          tone
-	Word          string
+	// Word sums the row up, and Limit is what it was held against.
+	Word, Limit string
 }
 
 func (chapter) kind() string  { return "chapter" }
@@ -171,6 +177,11 @@ func (b bars) Texts() []plotLabel { return xLabels(b.Axis) }
 // Scale names the unit and the kind of the vertical axis.
 func (p *plot) Scale() string { return join(", ", p.Unit, when(p.Y.Log, "log scale")) }
 
+// Worded reports whether the rows need a column for their words.
+func (b bars) Worded() bool {
+	return slices.ContainsFunc(b.Rows, func(r bar) bool { return r.Word != "" })
+}
+
 // Ticked reports whether there are labels under the plot.
 func (p *plot) Ticked() bool { return len(p.X.Ticks) > 0 && p.X.Ticks[0].Label != "" }
 
@@ -178,7 +189,7 @@ func (p *plot) Ticked() bool { return len(p.X.Ticks) > 0 && p.X.Ticks[0].Label !
 func (p *plot) Nearest() bool { return p.nearest }
 
 // Tips returns what page.js reads: for each tip, its place in thousandths across and down, or null
-// for down, and then its lines.
+// for down, and then its text.
 func (p *plot) Tips() (string, error) {
 	rows := make([][]any, len(p.tips))
 	for i, t := range p.tips {
@@ -186,9 +197,11 @@ func (p *plot) Tips() (string, error) {
 		if !math.IsNaN(t.at.Y) {
 			rows[i][1] = math.Round(1000 * (1 - p.Y.At(t.at.Y)))
 		}
-		for _, line := range t.lines {
-			rows[i] = append(rows[i], Sanitize(line))
+		lines := make([]string, len(t.lines))
+		for j, line := range t.lines {
+			lines[j] = Sanitize(line)
 		}
+		rows[i] = append(rows[i], strings.Join(lines, "\n"))
 	}
 	text, err := json.Marshal(rows)
 	return string(text), err

@@ -54,11 +54,10 @@ func phaseCurves(phases []*report.Phase) plots {
 
 // stepCurves draws a few steps of a series, evenly spread, with the one at capacity among them.
 func stepCurves(steps []*report.Phase, capacities []report.Capacity) plots {
-	const most = 4
 	steps = slices.DeleteFunc(slices.Clone(steps), func(p *report.Phase) bool { return p.Requests.OK == 0 })
 	picked := map[*report.Phase]bool{capacityStep(steps, capacities): true}
-	for i := 0; i < most && len(steps) > 0; i++ {
-		picked[steps[i*(len(steps)-1)/(most-1)]] = true
+	for _, p := range spread(steps, 4) {
+		picked[p] = true
 	}
 	var sources []curveSource
 	for _, p := range steps {
@@ -139,14 +138,14 @@ func percentileName(tail int64) string {
 	return "p" + strconv.FormatFloat(float64(million-tail)/10_000, 'f', -1, 64)
 }
 
-// percentilePlot is nil where no phase has a histogram of the metric.
+// percentilePlot is nil where no phase has a histogram of the metric with two samples or more.
 func percentilePlot(title string, sources []curveSource, metric func(*report.Phase) report.Summary) *plot {
 	const mostNines = 6
 	var all []distribution
 	p := &plot{Title: title, Unit: "ms", XTitle: "percentile", nearest: true, Plot: chart.Plot{X: chart.Axis{Max: 1.15}}}
 	for _, s := range sources {
 		d := distribution{curveSource: s, Summary: metric(s.phase)}
-		if d.buckets, _ = d.Buckets(); len(d.buckets) > 0 {
+		if d.buckets, _ = d.Buckets(); len(d.buckets) > 0 && d.Count > 1 {
 			all, p.X.Max = append(all, d), min(max(p.X.Max, d.end()), mostNines+0.15)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/agreement"
+	"github.com/assay/assay/internal/telemetry"
 	"github.com/assay/assay/internal/timeline"
 	"github.com/assay/assay/report"
 )
@@ -14,6 +15,8 @@ import (
 type PageEvidence struct {
 	Timeline *timeline.Timeline
 	Answers  *agreement.Summary
+	// Telemetry has at most PagePoints points in a series.
+	Telemetry *telemetry.Timeline
 	// Unread says which files could not be read, and why.
 	Unread []string
 }
@@ -57,7 +60,8 @@ func RunPage(w io.Writer, r *report.Report, e PageEvidence) error {
 	d.add(chapter{Short: "Sweep", Title: "Latency against load"}.part(sweeps...)...)
 	d.add(chapter{"Latency", "Latency by percentile", percentileLead}.part(append(curves, cacheTable(r.Phases, &own), own.note())...)...)
 	d.add(timeChapter(r, e, coloured)...)
-	d.add(slowestChapter(e.Timeline)...)
+	d.add(stageChapter(r)...)
+	d.add(slowestChapter(r, e.Timeline)...)
 	d.add(chapter{Short: "Findings", Title: "Findings"}.part(found)...)
 	d.add(chapter{Short: "Figures", Title: "All the figures"}.part(append(tables, marks.note())...)...)
 	if e.Answers != nil {

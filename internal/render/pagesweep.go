@@ -144,10 +144,14 @@ func stepOutcome(p *report.Phase) string {
 		phrase("objective %s", p.Goodput, func(g report.Goodput) string { return outcome(g.Met) }))
 }
 
-// curve draws a line with a dot at each point, smaller where there are many.
+// curve draws a dot at each point, and a line through them unless they are many and turn back, as
+// they do past saturation, where it would be a scribble.
 func (p *plot) curve(class string, points []chart.Point) {
-	p.Add(chart.Line, class, points...)
-	p.Add(chart.Dots, class+when(len(points) > 20, " small"), points...)
+	many := len(points) > 16
+	if !many || slices.IsSortedFunc(points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) }) {
+		p.Add(chart.Line, class, points...)
+	}
+	p.Add(chart.Dots, class+when(many, " small"), points...)
 }
 
 func (p *plot) settingAxis(x reach) {
@@ -178,6 +182,9 @@ func (v sweepView) outcomes() plots {
 	group.add(v.outcome("Requests within the objective", "%", v.objectives.Share, func(p *report.Phase) *float64 {
 		return cmp.Or(p.Goodput, new(report.Goodput)).Share
 	}))
+	if first := v.steps[0]; first.Plan.Objectives == nil && sweepsLoad(first.Plan.Series.Setting) {
+		group.add(v.outcome("Median time to first token", "ms", 0, func(p *report.Phase) *float64 { s, _ := waits(&p.Latencies, p.Plan.Load); return s.P50 }))
+	}
 	if sweepsWorkingSet(v.steps[0]) {
 		group.add(v.outcome("Cache hit rate", "%", 0, func(p *report.Phase) *float64 { return p.Cache.HitRate }))
 	} else {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/assay/assay/internal/chart"
 	"github.com/assay/assay/internal/timeline"
@@ -76,6 +77,9 @@ func timeChapter(r *report.Report, e PageEvidence, coloured []*report.Phase) []b
 		return nil
 	}
 	v := newTimeView(e.Timeline)
+	if len(v.Requests()) == 1 && v.failures() == nil {
+		return nil
+	}
 	group := plots{Legend: []key{{chart.Dots, "s0", "one request"}}}
 	lead := "Each measured request stands at the time that it was sent."
 	if len(coloured) > 1 {
@@ -95,17 +99,20 @@ func timeChapter(r *report.Report, e PageEvidence, coloured []*report.Phase) []b
 	if failures != nil {
 		group.Legend = append(group.Legend, key{chart.Segments, "failed", "failed or cut off"})
 	}
-	group.add(v.phases(), v.latency("Time to first token", "", timeline.TTFT), failures,
+	group.add(v.phases(r), v.latency("Time to first token", "", timeline.TTFT), failures,
 		v.latency("Longest gap in the stream", "low", timeline.LongestGap), v.latency("End to end", "low", timeline.E2E))
 	if slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Plan.Load.Scheduled() || p.Throttled }) {
 		group.add(v.latency("Wait to be sent, on top of those", "low", timeline.SendLag))
 	}
 	group.add(v.inFlight())
-	return chapter{"Time", "Requests over time", lead}.part(v.stack(group))
+	chief, rest, left := v.signalPlots(e.Telemetry)
+	group.add(slices.Concat(chief, v.markers(e.Telemetry))...)
+	more := fold{summary: plural(len(rest), "more signal") + " on the same time axis", blocks: []block{v.stack(plots{Plots: rest})}, pageOnly: true}
+	return chapter{"Time", "Requests over time", lead}.part(v.stack(group), more, left)
 }
 
 // phases is a strip that says which phase ran when.
-func (v timeView) phases() *plot {
+func (v timeView) phases(r *report.Report) *plot {
 	const mostSpans = 200
 	spans := v.Spans()
 	if len(spans) < 2 || len(spans) > mostSpans {
@@ -113,17 +120,28 @@ func (v timeView) phases() *plot {
 	}
 	p := v.plot("Phases", "", "strip")
 	p.X.Ticks, p.Y = nil, chart.Axis{Max: 1}
+	names := map[string]string{}
+	for i := range r.Phases {
+		if step := &r.Phases[i]; step.Plan.Series != nil {
+			names[step.Name] = strings.Replace(stepName(step), " requests/s", "/s", 1)
+		}
+	}
 	for i, s := range spans {
 		from, to := float64(s.FromUS), float64(s.ToUS)
 		p.Add(chart.Boxes, "phase"+when(i%2 == 1, " odd"), pt(from, 0), pt(to, 1))
 		p.tip(pt((from+to)/2, math.NaN()), shorten(s.Phase, longestTitle), v.moment(s.FromUS)+" to "+v.moment(s.ToUS))
-		// A character takes about this share of the narrowest plot that shows the label.
-		const onPhone, onDesk = 0.024, 0.011
-		if room := (p.X.At(to) - p.X.At(from)) / float64(len(s.Phase)); room >= onDesk {
-			p.label(pt((from+to)/2, 0.5), "name"+when(room < onPhone, " roomy"), s.Phase)
-		}
+		p.name(from, to, cmp.Or(names[s.Phase], s.Phase))
 	}
 	return p
+}
+
+// name writes on a strip, between two times, if there is room.
+func (p *plot) name(from, to float64, text string) {
+	// A character takes about this share of the narrowest plot that shows the label.
+	const onPhone, onDesk = 0.024, 0.009
+	if room := (p.X.At(to) - p.X.At(from)) / float64(len(text)); room >= onDesk {
+		p.label(pt((from+to)/2, 0.5), "name"+when(room < onPhone, " roomy"), text)
+	}
 }
 
 func inMillis(us int64) float64 { return float64(us) / 1000 }
@@ -242,9 +260,18 @@ func slowestTable(t *timeline.Timeline) table {
 	return list
 }
 
-func slowestChapter(t *timeline.Timeline) []block {
-	if t == nil || len(t.Slowest) < 2 {
-		return nil
+func slowestChapter(r *report.Report, t *timeline.Timeline) []block {
+	var list block
+	if t != nil && len(t.Slowest) > 1 {
+		list = slowestTable(t)
 	}
-	return chapter{"Slowest", "The slowest requests", "By time to first token. Each ID was sent as X-Request-Id, so the server's log may have it."}.part(slowestTable(t))
+	var drawn bars
+	// Phases without stages may hold slower requests, which only the table would show.
+	if worst := worstSplits(r); len(worst) > 1 {
+		drawn = splitBars("", "TTFT, ms", worst)
+		if drawn.Class = "ids"; list != nil && inMillis(t.Slowest[0].US[timeline.TTFT]) <= worst[0].total {
+			list = fold{summary: "Their times and lengths", blocks: []block{list}, pageOnly: true}
+		}
+	}
+	return chapter{"Slowest", "The slowest requests", "By time to first token. Each ID was sent as X-Request-Id, so the server's log may have it."}.part(drawn, list)
 }

@@ -230,11 +230,12 @@ func ruleBars(rules []gate.Rule) bars {
 			p.Add(chart.Boxes, "zone", pt(bound, 0), pt(end, 1))
 			p.Add(chart.Segments, "edge", pt(bound, 0), pt(bound, 1))
 		}
-		row := bar{Name: ruleName(r), Plot: p, Tone: style.tone, Word: style.word, Value: cells.candidate, About: cells.limit,
+		row := bar{Name: ruleName(r), Plot: p, Tone: style.tone, Word: style.word, Value: cells.candidate, About: "objective: " + cells.limit,
 			Detail: when(cells.interval != unknown, cells.interval)}
 		if r.Limit == nil {
 			p.Add(chart.Segments, "zero", pt(0, 0), pt(0, 1))
-			row.Value, row.About = cells.change, strings.TrimSuffix(cells.baseline, " ms")+" → "+cells.candidate+" · limit "+cells.limit
+			row.Value, row.About = cells.change, strings.TrimSuffix(cells.baseline, " ms")+" → "+cells.candidate
+			row.Limit = when(r.Tolerance != nil, "limit "+cells.limit)
 		}
 		p.change(string(style.tone), c)
 		p.tip(pt(c.value, math.NaN()), ruleName(r)+": "+style.word, when(r.Baseline != nil, "baseline: "+cells.baseline), "candidate: "+cells.candidate,

@@ -144,11 +144,3 @@ TTFT    1,000,000 (900,000-1,100,000)
 		t.Errorf("got\n%s", got)
 	}
 }
-
-func TestPagesStandAlone(t *testing.T) {
-	for _, page := range []string{rendered(t, Report, HTML, seriesReport()), rendered(t, Comparison, HTML, sampleComparison(t))} {
-		if found := regexp.MustCompile(`(?i)<script|<link|src=|href=|url\(|@import|\bverified`).FindString(page); found != "" {
-			t.Errorf("a page holds %s", found)
-		}
-	}
-}

@@ -1,0 +1,130 @@
+package render
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/assay/assay/internal/chart"
+	"github.com/assay/assay/report"
+)
+
+// A split is a time to the first token in its stages, in milliseconds. One that was not measured is nil.
+type split struct {
+	name, about, detail string
+	total               float64
+	stages              [report.StageCount]*float64
+}
+
+func meanSplit(name, about string, ttft report.Summary, of *report.StageSummaries) split {
+	s := split{name: name, about: about, total: orNaN(ttft.Mean)}
+	for stage := range report.StageCount {
+		s.stages[stage] = of.Of(stage).Mean
+	}
+	return s
+}
+
+func stageClass(s report.Stage) string { return "stage " + s.String() }
+
+func stageLabel(s report.Stage) string {
+	if s == report.Undivided {
+		return "queue and prefill"
+	}
+	return s.String()
+}
+
+// splitBars stacks each split's stages on one axis. A split with no stages is drawn as an outline.
+func splitBars(title, unit string, splits []split) bars {
+	splits = slices.DeleteFunc(splits, func(s split) bool { return math.IsNaN(s.total) })
+	var totals reach
+	for _, s := range splits {
+		totals.add(s.total)
+	}
+	b := bars{Title: title, Unit: unit, Axis: chart.Linear(0, totals.hi, 6)}
+	for stage := range report.StageCount {
+		if slices.ContainsFunc(splits, func(s split) bool { return s.stages[stage] != nil }) {
+			b.Legend = append(b.Legend, key{chart.Boxes, stageClass(stage), stageLabel(stage)})
+		}
+	}
+	for _, s := range splits {
+		p, at, lines := barPlot(b.Axis), 0.0, []string{s.name}
+		row := bar{Name: s.name, About: s.about, Plot: p, Value: number(s.total) + " ms", Detail: "not joined", Tone: toneNone}
+		largest := 0.0
+		for stage := range report.StageCount {
+			if ms := s.stages[stage]; ms != nil {
+				part := when(s.total > 0, percent(*ms/s.total))
+				p.Add(chart.Boxes, stageClass(stage), pt(at, 0.22), pt(at+*ms, 0.78))
+				at, lines = at+*ms, append(lines, stageLabel(stage)+": "+join(", ", number(*ms)+" ms", part))
+				if *ms >= largest {
+					largest, row.Detail = *ms, join(" ", part, stageLabel(stage))
+				}
+			}
+		}
+		if len(lines) == 1 {
+			p.Add(chart.Boxes, "outline", pt(0, 0.22), pt(s.total, 0.78))
+		}
+		p.tip(pt(s.total, math.NaN()), append(lines, s.detail)...)
+		b.Rows = append(b.Rows, row)
+	}
+	return b
+}
+
+// spread picks at most so many items, evenly, with the first and the last among them.
+func spread[T any](all []T, most int) []T {
+	if len(all) <= most {
+		return all
+	}
+	picked := make([]T, most)
+	for i := range picked {
+		picked[i] = all[i*(len(all)-1)/(most-1)]
+	}
+	return picked
+}
+
+func stageChapter(r *report.Report) []block {
+	const mostPhases = 6
+	var staged []*report.Phase
+	for _, p := range slices.Concat(bySeries(r.Phases)...) {
+		if p.Stages != nil && p.Stages.Join.Joined > 0 {
+			staged = append(staged, p)
+		}
+	}
+	var splits []split
+	for _, p := range spread(staged, mostPhases) {
+		s, name := p.Stages, shorten(p.Name, longestName)
+		if p.Plan.Series != nil {
+			name = stepName(p)
+		}
+		splits = append(splits, meanSplit(name, plural(s.Join.Joined, "request")+", "+percent(s.Coverage)+" joined", s.Join.JoinedTTFT, &s.StageSummaries))
+		if s.Slowest.TTFT.Count < s.Join.Joined {
+			splits = append(splits, meanSplit(name+", the slowest", plural(s.Slowest.TTFT.Count, "request")+" at or above p95", s.Slowest.TTFT, &s.Slowest.StageSummaries))
+		}
+	}
+	return chapter{"Stages", "Where the first token's time goes", when(len(splits) > 0, "The stages never overlap, and their means add up to the mean TTFT. What no source covers is unattributed.")}.part(
+		splitBars("", "mean TTFT, ms", splits), note(when(len(staged) > mostPhases, count(mostPhases)+" of "+plural(len(staged), "phase")+" are drawn.")))
+}
+
+// worstSplits gives the ten slowest requests of the phases that have stages.
+func worstSplits(r *report.Report) []split {
+	var all []split
+	for _, p := range r.Phases {
+		if p.Stages == nil {
+			continue
+		}
+		for _, w := range p.Stages.Worst {
+			o := w.Others
+			s := split{name: shorten(w.ID, longestID), total: inMillis(w.TTFTUS), detail: shorten(p.Name, longestName) + ", sent at " + span(w.SentUS)}
+			s.about = cmp.Or(join(", ", when(o.Waiting > 0, count(o.Waiting)+" waiting"), when(o.Prefill > 0, count(o.Prefill)+" in prefill"),
+				when(o.Unknown > 0, count(o.Unknown)+" with no token yet"), when(o.Decode > 0, count(o.Decode)+" in decode")), "none")
+			s.about = "others: " + s.about
+			for stage := range report.StageCount {
+				if w.Stages != nil && w.Stages.Of(stage) != nil {
+					s.stages[stage] = new(inMillis(*w.Stages.Of(stage)))
+				}
+			}
+			all = append(all, s)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b split) int { return cmp.Compare(b.total, a.total) })
+	return all[:min(len(all), 10)]
+}
