@@ -21,6 +21,7 @@ import (
 	"github.com/assay/assay/internal/timeline"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
+	"github.com/assay/assay/scenarios"
 )
 
 // hostileText tries to leave every context that a page has for text.
@@ -293,6 +294,23 @@ func TestAFailedRulesDotIsInTheShading(t *testing.T) {
 	}
 	if judged < 3 {
 		t.Errorf("only %d rules were judged", judged)
+	}
+}
+
+// The page's commands rest on this: the settings in run.json are a scenario for the same plan.
+func TestStoredSettingsReproduceThePlan(t *testing.T) {
+	for _, name := range []string{"", "cold-warm", "capacity", "concurrency-sweep", "multi-turn", "chat", "kv-tiers", "upgrade-gate", "agreement", "warm-burst"} {
+		plan, err := scenarios.Load(t.Context(), name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		path := filepath.Join(t.TempDir(), "scenario.json")
+		if err := os.WriteFile(path, plan.Settings, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if again, err := scenarios.Load(t.Context(), path); err != nil || again.Digest != plan.Digest {
+			t.Errorf("the settings of %q make another plan, or none: %v", name, err)
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"io"
 	"math"
 	"slices"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/assay/assay/internal/chart"
 	"github.com/assay/assay/internal/compare"
-	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -35,12 +33,13 @@ func ComparisonPage(w io.Writer, c *compare.Comparison, reports map[string]*repo
 		}
 	}
 	for _, s := range v.Sweeps {
+		changes = append(changes, v.stepCharts(s)...)
 		blocks := v.sweepSection(s)
 		sweeps = append(sweeps, slices.Insert(blocks, min(1, len(blocks)), block(v.sweepPlots(s)))...)
 	}
+	d.add(chapter{Short: "Sweeps", Title: "Latency against load"}.part(slices.Concat(sweeps, section("Capacity", v.capacityList()))...)...)
 	d.add(chapter{"Changes", "Each change, with its interval", "Ratios are to " + names[0] + ", with " + percent(v.Confidence) +
 		" intervals. The shading, for scale, is what the gate's default tolerance would not allow; a comparison gives no verdict."}.part(changes...)...)
-	d.add(chapter{Short: "Sweeps", Title: "Latency against load"}.part(slices.Concat(sweeps, section("Capacity", v.capacityList()))...)...)
 	d.add(v.marks.note())
 	d.add(chapter{Short: "Differences", Title: "What differs"}.part(slices.Concat([]block{v.differenceTable()},
 		section("Not compared", v.unmatchedList()), section("Findings of the runs", v.findingCodes()))...)...)
@@ -140,88 +139,6 @@ func (v *comparisonView) scores(marks *legend) scores {
 		rows = append(rows, row)
 	}
 	return rows
-}
-
-func (v *comparisonView) matchCharts(m *compare.Match, reports map[string]*report.Report) []block {
-	var sources []curveSource
-	var blocks []block
-	for run, p := range m.Phases {
-		if p == nil {
-			continue
-		}
-		if r := reports[v.Runs[run].Name]; r != nil {
-			if at := slices.IndexFunc(r.Phases, func(own report.Phase) bool { return own.Name == p.Phase }); at >= 0 {
-				sources = append(sources, curveSource{v.Runs[run].Name, seriesClass(run), &r.Phases[at]})
-			}
-		}
-		blocks = append(blocks, v.ratioBars(m, run))
-	}
-	var own legend
-	details := fold{summary: "The figures in full", blocks: []block{v.figureTable(m, &own), note(headlineNote(m.Load)), v.populationTable(m), own.note()}}
-	return section("Phase "+m.Name+": "+place(m.Place), append(blocks, v.outside(m), percentilePlots(sources), details)...)
-}
-
-// ratioAxis is the same for every run of a match. It is logarithmic, so that half and twice are equally far.
-func ratioAxis(m *compare.Match) chart.Axis {
-	firm, all := reach{0.8, 1.25, true}, reach{0.8, 1.25, true}
-	for _, f := range m.Figures {
-		for _, value := range f.Values {
-			if value != nil && value.Ratio != nil {
-				c := ratioChange(*value.Ratio)
-				firm.add(c.value)
-				all.add(c.value, c.low, c.high)
-			}
-		}
-	}
-	lo, hi := max(all.lo, firm.lo/2), min(all.hi, firm.hi*2)
-	axis := chart.Log(lo, hi)
-	if hi/lo < 4 {
-		axis = chart.Axis{Min: lo / 1.03, Max: hi * 1.03, Log: true}
-		for _, t := range chart.Linear(lo, hi, 6).Ticks {
-			if t.Value >= axis.Min && t.Value <= axis.Max {
-				axis.Ticks = append(axis.Ticks, t)
-			}
-		}
-	}
-	return axis.Labelled(func(v float64) string { return chart.Short(v) + "x" })
-}
-
-func ratioChange(e compare.Estimate) change {
-	if e.Interval == nil {
-		return change{e.Value, math.NaN(), math.NaN()}
-	}
-	return change{e.Value, e.Interval.Low, e.Interval.High}
-}
-
-func (v *comparisonView) ratioBars(m *compare.Match, run int) bars {
-	b := bars{Title: when(len(v.Runs) > 2, v.Runs[run].Name), Axis: ratioAxis(m), Unit: v.Runs[run].Name + " / " + v.Runs[0].Name + ", log scale"}
-	tolerance := gate.DefaultPolicy().Tolerance
-	for _, f := range m.Figures {
-		first, value := f.Values[0], f.Values[run]
-		minor := f.Statistic == "mean" && len(m.Figures) > 8 || f.Metric == "output_chars_per_s" && !v.modelsDiffer()
-		if minor || first == nil || value == nil || value.Ratio == nil {
-			continue
-		}
-		c, p, unit := ratioChange(*value.Ratio), barPlot(b.Axis), ""
-		if strings.HasSuffix(f.Metric, "_ms") {
-			unit = " ms"
-			p.Add(chart.Boxes, "zone", pt(1+tolerance, 0), pt(b.Axis.Max, 1))
-		} else {
-			p.Add(chart.Boxes, "zone", pt(b.Axis.Min, 0), pt(1-tolerance, 1))
-		}
-		p.Add(chart.Segments, "zero", pt(1, 0), pt(1, 1))
-		p.change(seriesClass(run), c)
-		text := ratio(f, run, &v.marks)
-		row := bar{Name: figureName(f), About: number(first.Value) + " → " + number(value.Value) + unit, Plot: p, Tone: toneNone,
-			Word: cmp.Or(when(c.low > 1, "higher"), when(c.high < 1, "lower"), "unclear")}
-		estimate, rest, _ := strings.Cut(text, " (")
-		bounds, mark, _ := strings.Cut(rest, ")")
-		row.Value, row.Detail = estimate+mark, strings.Replace(bounds, "-", " to ", 1)
-		p.tip(pt(c.value, math.NaN()), row.Name+": "+text, shorten(v.Runs[0].Name, longestName)+": "+number(first.Value)+unit+interval(first.Estimate, number),
-			shorten(v.Runs[run].Name, longestName)+": "+number(value.Value)+unit+interval(value.Estimate, number))
-		b.Rows = append(b.Rows, row)
-	}
-	return b
 }
 
 func (v *comparisonView) sweepPlots(s compare.Sweep) plots {

@@ -115,7 +115,7 @@ func worstSplits(r *report.Report) []split {
 			o := w.Others
 			s := split{name: shorten(w.ID, longestID), total: inMillis(w.TTFTUS), detail: shorten(p.Name, longestName) + ", sent at " + span(w.SentUS)}
 			s.about = cmp.Or(join(", ", when(o.Waiting > 0, count(o.Waiting)+" waiting"), when(o.Prefill > 0, count(o.Prefill)+" in prefill"),
-				when(o.Unknown > 0, count(o.Unknown)+" with no token yet"), when(o.Decode > 0, count(o.Decode)+" in decode")), "none")
+				when(o.Unknown > 0, count(o.Unknown)+" with no token yet"), when(o.Decode > 0, count(o.Decode)+" in decode")), "none in flight")
 			s.about = "others: " + s.about
 			for stage := range report.StageCount {
 				if w.Stages != nil && w.Stages.Of(stage) != nil {

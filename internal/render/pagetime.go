@@ -21,24 +21,22 @@ type timeView struct {
 	// colours has the class of each phase that has its own.
 	colours map[string]string
 	axis    chart.Axis
-	// unit is the length of the axis' unit, and unitName its name.
-	unit     float64
-	unitName string
 }
 
 func newTimeView(t *timeline.Timeline) timeView {
-	v := timeView{Timeline: t, View: t.View(), unit: 1e6, unitName: "seconds"}
+	v := timeView{Timeline: t, View: t.View()}
 	margin := float64(max(v.ToUS-v.FromUS, 1000)) / 100
 	from, to := float64(v.FromUS)-margin, float64(v.ToUS)+margin
+	unit, name := 1e6, " s"
 	if to-from > 5*3600e6 {
-		v.unit, v.unitName = 3600e6, "hours"
+		unit, name = 3600e6, " h"
 	} else if to-from > 5*60e6 {
-		v.unit, v.unitName = 60e6, "minutes"
+		unit, name = 60e6, " min"
 	}
 	v.axis = chart.Axis{Min: from, Max: to}
-	for _, tick := range chart.Linear(from/v.unit, to/v.unit, 8).Ticks {
-		if tick.Value *= v.unit; tick.Value >= from && tick.Value <= to {
-			v.axis.Ticks = append(v.axis.Ticks, tick)
+	for _, tick := range chart.Linear(from/unit, to/unit, 7).Ticks {
+		if at := tick.Value * unit; at >= from && at <= to {
+			v.axis.Ticks = append(v.axis.Ticks, chart.Tick{Value: at, Label: tick.Label + name})
 		}
 	}
 	return v
@@ -48,12 +46,12 @@ func (v timeView) plot(title, unit, size string) *plot {
 	return &plot{Title: title, Unit: unit, Size: size, Plot: chart.Plot{X: v.axis.Labelled(func(float64) string { return "" })}}
 }
 
-// stack labels the time axis under the last plot, and under each few above it.
+// stack labels the time axis under the last plot, and under each tall one.
 func (v timeView) stack(group plots) plots {
 	group.Stacked = true
 	for i, p := range group.Plots {
 		if last := i == len(group.Plots)-1; last || p.Size == "" {
-			p.X, p.XTitle = v.axis, when(last, v.unitName+" from the start of the run")
+			p.X, p.XTitle = v.axis, when(last, "time from the start of the run")
 		}
 	}
 	return group
@@ -101,7 +99,7 @@ func timeChapter(r *report.Report, e PageEvidence, coloured []*report.Phase) []b
 	}
 	group.add(v.phases(r), v.latency("Time to first token", "", timeline.TTFT), failures,
 		v.latency("Longest gap in the stream", "low", timeline.LongestGap), v.latency("End to end", "low", timeline.E2E))
-	if slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Plan.Load.Scheduled() || p.Throttled }) {
+	if slices.ContainsFunc(r.Phases, waitedToBeSent) {
 		group.add(v.latency("Wait to be sent, on top of those", "low", timeline.SendLag))
 	}
 	group.add(v.inFlight())
@@ -109,6 +107,11 @@ func timeChapter(r *report.Report, e PageEvidence, coloured []*report.Phase) []b
 	group.add(slices.Concat(chief, v.markers(e.Telemetry))...)
 	more := fold{summary: plural(len(rest), "more signal") + " on the same time axis", blocks: []block{v.stack(plots{Plots: rest})}, pageOnly: true}
 	return chapter{"Time", "Requests over time", lead}.part(v.stack(group), more, left)
+}
+
+// waitedToBeSent reports whether a phase's send lag is judged, and came to a twentieth of its median TTFT.
+func waitedToBeSent(p report.Phase) bool {
+	return (p.Plan.Load.Scheduled() || p.Throttled) && orNaN(p.SendLag.Max) > orNaN(p.TTFT.P50)/20
 }
 
 // phases is a strip that says which phase ran when.
@@ -273,5 +276,5 @@ func slowestChapter(r *report.Report, t *timeline.Timeline) []block {
 			list = fold{summary: "Their times and lengths", blocks: []block{list}, pageOnly: true}
 		}
 	}
-	return chapter{"Slowest", "The slowest requests", "By time to first token. Each ID was sent as X-Request-Id, so the server's log may have it."}.part(drawn, list)
+	return chapter{"Slowest", "The slowest requests", "By the time from being sent to the first token. Each ID was sent as X-Request-Id, so the server's log may have it."}.part(drawn, list)
 }

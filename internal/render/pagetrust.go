@@ -28,6 +28,10 @@ func findingCodes(r *report.Report, wanted func(code string) bool) []string {
 	return codes
 }
 
+func anySuccess(r *report.Report) bool {
+	return slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Requests.OK > 0 })
+}
+
 func statusCheck(r *report.Report) check {
 	// These have a check or a banner of their own, or cast no doubt on the figures.
 	elsewhere := []string{"simulated", "partial", "invalid", "failures", "few-samples", "cache-refuted", "cache-unverified",
@@ -39,6 +43,8 @@ func statusCheck(r *report.Report) check {
 		return check{toneBad, "Invalid run", join(" ", "The figures do not describe the server.", see)}
 	case r.Status != report.Complete:
 		return check{toneWarn, "Partial run", join(" ", "It stopped before its plan ended.", see)}
+	case !anySuccess(r):
+		return check{}
 	case see != "":
 		return check{toneWarn, "Complete, with remarks", see}
 	}
@@ -79,7 +85,7 @@ func timingCheck(r *report.Report) check {
 	switch {
 	case r.Status == report.Invalid:
 		return check{toneBad, "The client fell behind", "Its own delay is in these figures."}
-	case !slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Requests.OK > 0 }):
+	case !anySuccess(r):
 		return check{}
 	case len(late) > 0:
 		return check{toneWarn, "The client was late at times", "See the findings: " + strings.Join(late, ", ") + "."}
