@@ -54,6 +54,8 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(),
 		gateCommand(), duelCommand(), compareCommand(),
 		keygenCommand(), signCommand(), verifyCommand(), simCommand())
+	teachCompletion(root)
+	wrapHelp(root)
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetArgs(args)
 	root.SetOut(stdout)

@@ -1,26 +1,46 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/folder"
 	"github.com/assay/assay/internal/render"
 )
 
 func showCommand() *cobra.Command {
-	var format render.Format
+	const formats = "text, markdown, json, html, csv, vllm or hlog"
+	var name, phase string
 	cmd := &cobra.Command{
 		Use:   "show DIR",
-		Short: "Print a run, a comparison or a verdict",
-		Long: `Print a run, a comparison or a verdict. It does not verify them.
+		Short: "Print or export a run, a comparison or a verdict",
+		Long: `Print a run, a comparison or a verdict. It does not verify them. Of a run that
+was killed, it shows the requests that had finished.
 
-Of a run that was killed, it shows the requests that had finished.`,
-		Example: "  assay show before --format markdown",
-		Args:    arguments(1, 1),
+A run can also be exported: as CSV with a row for each request, as the result
+JSON of vllm bench serve, or as an HdrHistogram interval log.`,
+		Example: `  assay show before --format markdown
+  assay show before --format csv > requests.csv
+  assay show before --format vllm --phase cold > result.json`,
+		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if write, ok := export.Formats[strings.ToLower(name)]; ok {
+				return folder.Export(cmd.OutOrStdout(), write, args[0], phase)
+			}
+			var format render.Format
+			if format.Set(name) != nil {
+				return fmt.Errorf("no format %q: choose %s", name, formats)
+			} else if phase != "" {
+				return errors.New("--phase is for the formats csv, vllm and hlog")
+			}
 			return folder.Show(cmd.OutOrStdout(), format, args[0])
 		},
 	}
-	cmd.Flags().Var(&format, "format", "text, markdown, json or html")
+	cmd.Flags().StringVar(&name, "format", "text", formats)
+	cmd.Flags().StringVar(&phase, "phase", "", "export only the phase of this `NAME`")
 	return cmd
 }

@@ -131,12 +131,16 @@ func Show(w io.Writer, format render.Format, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := kind.show(w, format, dir); NotTrusted(err) {
-		return errors.New(err.Error()) // nothing was verified, so this is only a folder that cannot be read
-	} else if err != nil {
-		return err
+	return unverified(kind.show(w, format, dir))
+}
+
+// unverified takes the distrust out of an error. Where nothing is verified, a damaged folder is only
+// one that cannot be read.
+func unverified(err error) error {
+	if NotTrusted(err) {
+		return errors.New(err.Error())
 	}
-	return nil
+	return err
 }
 
 // write makes a file of what a renderer gives, or no file.

@@ -57,12 +57,25 @@ func write(w io.Writer, format Format, data any, layout func() *document) error 
 	return unknownFormat(string(format))
 }
 
-// writeJSON also escapes the controls that JSON allows raw, since it often goes to a terminal.
 func writeJSON(w io.Writer, data any) error {
 	encoded, err := json.MarshalIndent(data, "", "  ")
 	if err != nil {
 		return err
 	}
+	return writeEscaped(w, encoded)
+}
+
+// JSONLine writes data as one line of JSON.
+func JSONLine(w io.Writer, data any) error {
+	encoded, err := json.Marshal(data)
+	if err != nil {
+		return err
+	}
+	return writeEscaped(w, encoded)
+}
+
+// writeEscaped also escapes the controls that JSON allows raw, since it often goes to a terminal.
+func writeEscaped(w io.Writer, encoded []byte) error {
 	var out bytes.Buffer
 	for _, r := range string(encoded) {
 		if r == '\n' || !hidden(r) {
@@ -74,7 +87,7 @@ func writeJSON(w io.Writer, data any) error {
 		}
 	}
 	out.WriteByte('\n')
-	_, err = out.WriteTo(w)
+	_, err := out.WriteTo(w)
 	return err
 }
 

@@ -1,0 +1,111 @@
+package progress
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const barWidth = 30
+
+// A snapshot is a stage at one moment. Its text is safe to print.
+type snapshot struct {
+	name                    string
+	planned                 int64 // 0 if unknown
+	duration, elapsed, left time.Duration
+	done, failed            int64
+	unmeasured              int64
+	inFlight                int
+	ttft, itl               []int64 // sorted, in microseconds
+	lastError               string
+}
+
+func (s snapshot) measures() bool { return s.planned > 0 || s.duration > 0 }
+
+func (s snapshot) count() string {
+	switch {
+	case s.planned > 0:
+		return fmt.Sprintf("%d/%d done", s.done, s.planned)
+	case s.duration > 0:
+		return fmt.Sprintf("%d done", s.done)
+	}
+	return fmt.Sprintf("%d unmeasured", s.unmeasured)
+}
+
+func (s snapshot) clock() string {
+	text := s.elapsed.Round(time.Second).String()
+	if s.left >= time.Second/2 {
+		text += ", " + s.left.Round(time.Second).String() + " left"
+	}
+	return text
+}
+
+// line is the stage for a log.
+func (s snapshot) line() string {
+	parts := []string{s.count(), fmt.Sprintf("%d failed", s.failed)}
+	if s.inFlight > 0 {
+		parts = append(parts, fmt.Sprintf("%d in flight", s.inFlight))
+	}
+	if len(s.ttft) > 0 {
+		parts = append(parts, "TTFT "+percentile(s.ttft, 50))
+	}
+	if len(s.itl) > 0 {
+		parts = append(parts, "ITL "+percentile(s.itl, 50))
+	}
+	return s.name + ": " + strings.Join(append(parts, s.clock()), ", ")
+}
+
+// view is the stage for a terminal.
+func (s snapshot) view() []row {
+	counts := row{{"  " + s.count(), plain}, {fmt.Sprintf("   %d in flight", s.inFlight), plain}}
+	rows := []row{{{s.name, bold}, {"  " + s.clock(), dim}}}
+	if !s.measures() {
+		return append(rows, counts)
+	}
+	failures := piece{fmt.Sprintf("   %d failed", s.failed), plain}
+	if s.failed > 0 {
+		failures.style = red
+	}
+	filled := int(s.share() * barWidth)
+	bar := row{{"  " + strings.Repeat("━", filled), blue}, {strings.Repeat("·", barWidth-filled), dim}}
+	rows = append(rows, append(append(bar, counts...), failures))
+	if s.done == 0 {
+		return append(rows, row{{"  no measured request has ended yet", dim}})
+	}
+	rows = append(rows,
+		append(latency("TTFT", s.ttft), piece{fmt.Sprintf("   last %d requests", len(s.ttft)), dim}), latency("ITL", s.itl))
+	if s.lastError != "" {
+		rows = append(rows, row{{"  " + s.lastError, red}})
+	}
+	return rows
+}
+
+func (s snapshot) share() float64 {
+	switch {
+	case s.planned > 0:
+		return min(1, float64(s.done)/float64(s.planned))
+	case s.done == 0:
+		return 0
+	}
+	return 1 - min(1, float64(s.left)/float64(s.duration))
+}
+
+func latency(name string, sorted []int64) row {
+	return row{
+		{fmt.Sprintf("  %-4s", name), plain},
+		{"   p50 ", dim}, {fmt.Sprintf("%9s", percentile(sorted, 50)), plain},
+		{"   p95 ", dim}, {fmt.Sprintf("%9s", percentile(sorted, 95)), plain},
+	}
+}
+
+func percentile(sorted []int64, p int) string {
+	if len(sorted) == 0 {
+		return "-"
+	}
+	ms, decimals := float64(sorted[(p*len(sorted)+99)/100-1])/1000, 0
+	if ms < 100 {
+		decimals = 1
+	}
+	return strconv.FormatFloat(ms, 'f', decimals, 64) + " ms"
+}
