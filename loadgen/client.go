@@ -16,6 +16,7 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -79,6 +80,12 @@ func New(c Config) (*Client, error) {
 	case record.Chat, record.Completions, record.Responses:
 	default:
 		return nil, fmt.Errorf("the API %q is none of chat, completions and responses", c.API)
+	}
+	if p := c.Proxy; p != nil && (p.Host == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, p.Scheme)) {
+		return nil, errors.New("the proxy must start with http://, https:// or socks5:// and a host")
+	}
+	if c.Timeout < 0 || c.StallTimeout < 0 {
+		return nil, errors.New("a time-out cannot be negative")
 	}
 	header, err := fixedHeader(c.Header)
 	if err != nil {

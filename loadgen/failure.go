@@ -55,7 +55,7 @@ func (e *exchange) explain(ctx context.Context, err error) *stream.Failure {
 		return fail(record.Cancelled, "the load was stopped")
 	case exhausted(err):
 		return fail(record.ClientLimit, "the client, not the server, is at a limit: %v", err)
-	case e.trace.Sent.IsZero():
+	case e.trace.Sent.IsZero(), e.reply == nil && wire.Alerted(err):
 		return fail(record.NoConnect, "%v", err)
 	case errors.Is(err, wire.ErrFraming):
 		return fail(record.BadStream, "%v", err)

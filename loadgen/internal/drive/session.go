@@ -52,19 +52,16 @@ func (d *driver) send(j *job, turn int) (out Outcome, sent bool) {
 	request := &j.call.Request
 	if request.Delay > 0 {
 		j.planned = j.planned.Add(request.Delay)
-		pace.Sleep(d.starting, time.Until(j.planned))
+		d.think(j)
 	}
 	j.lag.ThrottleUS = d.awaitPause().Microseconds()
-	if d.timed() && j.Purpose == record.Measure && (turn > 0 || request.Delay > 0 || j.lag.ThrottleUS > 0) {
-		if d.placeInTime(j); j.Purpose == record.Tail {
-			d.seal()
-			d.leave(j)
-		}
+	if turn > 0 || request.Delay > 0 || j.lag.ThrottleUS > 0 {
+		d.placeAgain(j)
 	}
 	if d.starting.Err() != nil {
 		return out, false
 	}
-	settle := func(*record.Record) {}
+	var settle func(*record.Record)
 	if d.Admit != nil {
 		asked := time.Now()
 		var err error
@@ -74,15 +71,42 @@ func (d *driver) send(j *job, turn int) (out Outcome, sent bool) {
 		}
 		if waited := time.Since(asked); waited >= leastThrottle {
 			j.lag.ThrottleUS += waited.Microseconds()
+			d.placeAgain(j)
 		}
 	}
 	out = j.call.Send(d.sending, j.planned, j.lag)
 	r := out.Record
 	r.Seq, r.Session, r.Turn, r.Round, r.Filling = j.Seq+int64(turn), j.ID, turn, j.Round, j.filling
 	r.Purpose, r.Measured = j.Purpose, j.Purpose == record.Measure
-	settle(r)
+	if settle != nil {
+		settle(r)
+	}
 	d.learn(r)
 	return out, true
+}
+
+// think waits for a request's planned time. One that is planned past the end of a timed loop can only
+// be a tail, and must not keep the loop going.
+func (d *driver) think(j *job) {
+	if d.timed() && j.Purpose == record.Measure {
+		d.mu.Lock()
+		end := d.began.Add(d.duration)
+		d.mu.Unlock()
+		if j.planned.After(end) && pace.Sleep(d.starting, time.Until(end)) {
+			d.placeAgain(j)
+		}
+	}
+	pace.Sleep(d.starting, time.Until(j.planned))
+}
+
+// placeAgain is for a request of a timed loop that has waited: its round is the one in which it is sent.
+func (d *driver) placeAgain(j *job) {
+	if d.timed() && j.Purpose == record.Measure {
+		if d.placeInTime(j); j.Purpose == record.Tail {
+			d.seal()
+			d.leave(j)
+		}
+	}
 }
 
 // leastThrottle tells a wait under a limit from the cost of asking.
@@ -109,7 +133,7 @@ func (d *driver) awaitPause() (waited time.Duration) {
 	for {
 		d.mu.Lock()
 		left := time.Until(d.pausedUntil)
-		if d.timed() && !d.began.IsZero() {
+		if left > 0 && d.timed() && !d.began.IsZero() {
 			if toEnd := time.Until(d.began.Add(d.duration)); left > toEnd {
 				d.mu.Unlock()
 				pace.Sleep(d.starting, toEnd)

@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"errors"
+	"io"
 	"math"
 
 	"github.com/go-faster/jx"
@@ -42,7 +43,7 @@ func (f *frame) decode(data []byte) error {
 	if err := f.decoder.ObjBytes(f.topField); err != nil {
 		return err
 	}
-	if f.decoder.Next() != jx.Invalid {
+	if !errors.Is(f.decoder.Skip(), io.EOF) {
 		return errTrailingData
 	}
 	f.applyKind()
@@ -59,12 +60,13 @@ func (f *frame) topField(d *jx.Decoder, key []byte) error {
 		return fields(d, f.usageField)
 	case "timings":
 		return fields(d, f.timingsField)
-	case "type", "object":
-		if len(f.kind) > 0 && string(key) == "object" {
-			return d.Skip()
-		}
+	case "type":
 		f.kind = f.kind[:0]
 		return appendString(d, &f.kind)
+	case "object": // in a flat error, the type is the kind of error
+		raw, err := d.Raw()
+		f.failed = f.failed || string(bytes.TrimSpace(raw)) == `"error"`
+		return err
 	case "delta":
 		return appendString(d, &f.delta)
 	case "response":

@@ -241,8 +241,7 @@ func (r *Reader) Fill(rec *record.Record) *Failure {
 		return nil
 	}
 	// Tokens that the length cap cut off before any had text, such as half a character, are an answer.
-	capped := r.finish == "length" || r.finish == "incomplete" ||
-		r.finish == "completed" && r.usage.output >= r.options.AskedTokens
+	capped := r.finish == "length" || r.finish == "incomplete" || r.finish == "completed" && r.reachedCap()
 	if capped && r.usage.output > 0 {
 		return nil
 	}

@@ -31,10 +31,11 @@ func (r *Reader) fillCounts(rec *record.Record) {
 	if streamed > chunks && r.stoppedItself() {
 		streamed-- // the end token is counted, and has no text
 	}
+	counted := rec.HiddenTokens == 0 && chunks > 1 && rising(r.running, u.output)
 	switch {
-	case streamed == chunks:
+	case counted && r.running[chunks-1] == chunks, !counted && streamed == chunks:
 		rec.ChunkSource = record.FromUsage
-	case rec.HiddenTokens == 0 && chunks > 1 && rising(r.running, u.output):
+	case counted:
 		rec.ChunkTokens, rec.ChunkSource = differences(r.running), record.FromUsage
 	default:
 		rec.ChunkTokens, rec.ChunkSource = apportion(streamed, r.sizes), record.FromEstimate
@@ -46,9 +47,14 @@ func (r *Reader) stoppedItself() bool {
 	case "stop", "tool_calls", "eos_token":
 		return true
 	case "completed":
-		return r.usage.output < r.options.AskedTokens
+		return !r.reachedCap()
 	}
 	return false
+}
+
+// reachedCap is for the Responses route, where some engines call an answer that was cut completed.
+func (r *Reader) reachedCap() bool {
+	return r.options.AskedTokens > 0 && r.usage.output >= r.options.AskedTokens
 }
 
 // rising reports whether every chunk carried a higher count than the one before, up to total.

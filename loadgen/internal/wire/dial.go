@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -132,4 +133,11 @@ func hostPort(u *url.URL) string {
 		port = "1080"
 	}
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+}
+
+// Alerted reports whether the peer ended the connection with a TLS alert. TLS 1.3 refuses a client's
+// certificate only after the client has finished its handshake and written its request.
+func Alerted(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "remote error"
 }

@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 )
 
@@ -38,6 +39,7 @@ func newHTTP1(o Options) *http1 {
 	t := &http1{dialer: dialer{Options: o, sessions: tls.NewLRUClientSessionCache(0)}, release: func() {}}
 	if !o.UserClock {
 		t.release, t.kernel = holdStamping()
+		t.release = sync.OnceFunc(t.release) // by a second Close the descriptor may be someone else's
 	}
 	header, target := o.Header.Clone(), o.URL.RequestURI()
 	if o.forwarded() {
@@ -129,6 +131,9 @@ func (c *http1Conn) exchange(ctx context.Context, request []byte, trace *Trace) 
 	// A server may refuse a request, and say why, before it has read all of it.
 	if err := c.readHead(); err != nil {
 		c.Close()
+		if Alerted(err) {
+			return err
+		}
 		return cmp.Or(writeErr, err)
 	}
 	c.head.Close = c.head.Close || writeErr != nil

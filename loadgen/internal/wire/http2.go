@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"context"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"sync"
@@ -13,25 +14,85 @@ import (
 // are taken in user space.
 type http2 struct {
 	dialer
-	transport *http.Transport
+	shared, single *http.Transport
+
+	// The transport closes only the connections that it knows to be idle, and learns late of a stream
+	// that was cancelled or a dial that was given up. So they are kept track of here.
+	mu       sync.Mutex
+	open     map[*trackedConn]struct{}
+	inFlight int
+	closed   bool
 }
 
 func newHTTP2(o Options) *http2 {
-	t := &http2{dialer: dialer{Options: o}}
-	t.transport = &http.Transport{
-		Protocols: new(http.Protocols), Proxy: http.ProxyURL(o.Proxy), DialContext: t.tcp, TLSClientConfig: o.TLS.Clone(),
-		DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes,
-	}
-	t.transport.Protocols.SetHTTP2(true)
-	t.transport.Protocols.SetUnencryptedHTTP2(true)
+	t := &http2{dialer: dialer{Options: o}, open: map[*trackedConn]struct{}{}}
+	t.shared, t.single = t.newTransport(false), t.newTransport(true)
 	return t
 }
 
+func (t *http2) newTransport(single bool) *http.Transport {
+	protocols := new(http.Protocols)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true)
+	return &http.Transport{
+		Protocols: protocols, Proxy: http.ProxyURL(t.Proxy), DialContext: t.track, TLSClientConfig: t.TLS.Clone(),
+		DisableCompression: true, DisableKeepAlives: single, MaxResponseHeaderBytes: maxHeaderBytes,
+	}
+}
+
+type trackedConn struct {
+	net.Conn
+	owner *http2
+}
+
+func (c *trackedConn) Close() error {
+	c.owner.update(func() { delete(c.owner.open, c) })
+	return c.Conn.Close()
+}
+
+func (t *http2) track(ctx context.Context, network, address string) (net.Conn, error) {
+	tcp, err := t.tcp(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	c := &trackedConn{tcp, t}
+	t.update(func() { t.open[c] = struct{}{} })
+	return c, nil
+}
+
+// update makes a change, and closes every connection once the last request after Close has ended.
+func (t *http2) update(change func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if change(); t.closed && t.inFlight == 0 {
+		for c := range t.open {
+			c.Conn.Close()
+		}
+		clear(t.open)
+	}
+}
+
 func (t *http2) KernelClock() bool                       { return false }
-func (t *http2) Close()                                  { t.transport.CloseIdleConnections() }
+func (t *http2) Close()                                  { t.update(func() { t.closed = true }) }
 func (t *http2) Prepare(id string, body []byte) Prepared { return Prepared{id, body} }
 
 func (t *http2) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error) {
+	transport := t.shared
+	t.update(func() {
+		if t.inFlight++; fresh || t.closed {
+			transport = t.single
+		}
+	})
+	ended := func() { t.update(func() { t.inFlight-- }) }
+	head, err := t.roundTrip(ctx, transport, p, trace) //nolint:bodyclose // closed with the reply
+	if err != nil {
+		ended()
+		return nil, err
+	}
+	return &http2Reply{head: head, received: time.Now(), ended: ended}, nil
+}
+
+func (t *http2) roundTrip(ctx context.Context, transport *http.Transport, p Prepared, trace *Trace) (*http.Response, error) {
 	// The hooks run on the transport's goroutines, perhaps after RoundTrip has failed.
 	var mu sync.Mutex
 	var returned bool
@@ -52,20 +113,19 @@ func (t *http2) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 	if err != nil {
 		return nil, err
 	}
-	request.Header, request.Host, request.Close = t.Header.Clone(), t.Header.Get("Host"), fresh
+	request.Header, request.Host = t.Header.Clone(), t.Header.Get("Host")
 	request.Header.Set("X-Request-Id", p.id)
-	head, err := t.transport.RoundTrip(request) //nolint:bodyclose // closed with the reply
+	head, err := transport.RoundTrip(request)
 	mu.Lock()
 	defer mu.Unlock()
-	if returned = true; err != nil {
-		return nil, err
-	}
-	return &http2Reply{head: head, received: time.Now()}, nil
+	returned = true
+	return head, err
 }
 
 type http2Reply struct {
 	head     *http.Response
 	received time.Time
+	ended    func()
 	err      error
 	buffer   [readBufferSize]byte
 }
@@ -75,7 +135,11 @@ func (r *http2Reply) Received() time.Time          { return r.received }
 func (r *http2Reply) Stamped() bool                { return false }
 func (r *http2Reply) Merged() (merged, known bool) { return false, false }
 func (r *http2Reply) Relax()                       {}
-func (r *http2Reply) Close()                       { r.head.Body.Close() }
+
+func (r *http2Reply) Close() {
+	r.head.Body.Close()
+	r.ended()
+}
 
 func (r *http2Reply) Next() ([]byte, error) {
 	for r.err == nil {

@@ -1,0 +1,30 @@
+package stream
+
+import (
+	"fmt"
+	"testing"
+)
+
+func FuzzARepeatSaysWhatDecodingWould(f *testing.F) {
+	for _, next := range []string{"b", "", "é", `\n`, `b"},"finish_reason":"stop","x":{"y":"`, "\x01", "\xff"} {
+		f.Add(text("a"), text(next))
+	}
+	f.Add(`{"choices":[{"text":"a","token_ids":[1]},{"text":""}]}`, `{"choices":[{"text":"a","token_ids":[1]},{"text":"b"}]}`)
+	f.Add(`{"choices":[{"text": "a"}],"usage":{"output_tokens":1}}`, `{"choices":[{"text": "bc"}],"usage":{"output_tokens":1}}`)
+	says := func(f *frame) string {
+		return fmt.Sprint(f.id, f.finish, f.content, f.reasoning, f.tool, f.usage, f.tokenIDs, f.predicted, f.cacheN, f.failed, f.last)
+	}
+	f.Fuzz(func(t *testing.T, first, second string) {
+		var got, want frame
+		var r repeat
+		data := []byte(first)
+		if got.decode(data) != nil {
+			return
+		}
+		if r.learn(data, &got); r.recognise([]byte(second), &got) {
+			if err := want.decode([]byte(second)); err != nil || says(&got) != says(&want) {
+				t.Errorf("as a repeat it says %s, and decoded %s (%v)", says(&got), says(&want), err)
+			}
+		}
+	})
+}

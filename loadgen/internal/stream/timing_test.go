@@ -1,0 +1,56 @@
+package stream
+
+import (
+	"testing"
+	"time"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+func TestFramesThatShareARead(t *testing.T) {
+	const ms = time.Millisecond
+	a := text("a")
+	for name, c := range map[string]struct {
+		late            witness
+		frames          []string
+		merged, batched int
+		doubts          []record.Doubt
+	}{
+		"sent together":          {witness{behind: 40 * ms}, []string{a, a, a}, 0, 2, nil},
+		"merged, on time":        {witness{merged: true}, []string{a, a, a}, 2, 0, nil},
+		"merged, a little late":  {witness{merged: true, behind: 8 * ms}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 8000}, {Chunk: 2, US: 4000}}},
+		"merged, very late":      {witness{merged: true, behind: time.Hour}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 40000}, {Chunk: 2, US: 20000}}},
+		"finish merged with end": {witness{merged: true, behind: 8 * ms}, []string{ends("stop"), "[DONE]"}, 0, 0, []record.Doubt{{Chunk: -1, US: 8000}}},
+		"alone, late":            {witness{behind: 8 * ms}, []string{a}, 0, 0, nil},
+		"alone, late, unstamped": {witness{user: true, behind: 8 * ms}, []string{a}, 0, 0, []record.Doubt{{Chunk: 1, US: 8000}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var r Reader
+			var w witness
+			r.Reset(Options{Witness: &w})
+			r.Feed([]byte(events(a)), 10*ms)
+			w = c.late
+			r.Feed([]byte(events(c.frames...)), 70*ms)
+			var rec record.Record
+			r.Fill(&rec)
+			expect(t, "merged and batched", [2]int{rec.MergedChunks, rec.BatchedChunks}, [2]int{c.merged, c.batched})
+			expect(t, "user clock", rec.Clock == record.UserClock, c.late.user)
+			expectAll(t, "doubts", rec.Doubts, c.doubts...)
+		})
+	}
+}
+
+func TestAFrameHasTheTimeOfItsLastByte(t *testing.T) {
+	var r Reader
+	r.Reset(Options{Witness: &witness{}})
+	split := events(text("b"))
+	for i, p := range []string{
+		events(text("")), events(`{"choices":[{"delta":{"reasoning":"a"}}]}`), ": ping\n\n", split[:9], split[9:], events(ends("stop")), events("[DONE]"),
+	} {
+		r.Feed([]byte(p), time.Duration(i)*time.Millisecond)
+	}
+	var rec record.Record
+	r.Fill(&rec)
+	expectAll(t, "chunks", rec.ChunksUS, 1000, 4000)
+	expect(t, "answer and finish", [2]int64{*rec.AnswerUS, *rec.FinishUS}, [2]int64{4000, 5000})
+}
