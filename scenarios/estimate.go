@@ -11,9 +11,11 @@ import (
 
 const (
 	// boundedSamples is how many calls of Sample an Estimate allows for.
-	boundedSamples = 8
+	boundedSamples = 10
 	// probeOutputTokens is the longest answer that an Estimate allows a Binding's Count to ask for.
 	probeOutputTokens = 16
+	// A run begins with short trial requests, which find the body that the server takes.
+	trialRequests, trialInputTokens = 12, templateAllowance + 48
 )
 
 func (d *design) estimate() Estimate {
@@ -80,7 +82,8 @@ func (d *design) bound(andBelow bool) cost {
 	if d.Arrival.Idle > 0 || d.Engine != nil {
 		blocks = int64(d.Rounds)
 	}
-	return measured.plus(again).plus(perBlock.times(blocks)).plus(l.opener.times(boundedSamples)).plus(d.probeBound())
+	apart := l.opener.times(boundedSamples).plus(d.probeBound()).plus(cost{1, trialInputTokens, probeOutputTokens}.times(trialRequests))
+	return measured.plus(again).plus(perBlock.times(blocks)).plus(apart)
 }
 
 // probeBound covers the counts that are generations. The others cost nothing.

@@ -164,8 +164,8 @@ func TestTurnsThatGiveTheirWholePrompt(t *testing.T) {
 		seen.serve(sent[0])
 		expectAll(t, state, []int{len(second.Messages), second.InputTokens, second.ReusableTokens}, 1, 1100, 512)
 		expect(t, "delay", second.Delay, 1500*time.Millisecond)
-		if hit := seen.serve(second); hit < 510 || hit > 516 {
-			t.Errorf("%s: the turns share %d tokens, want a block of 512", state, hit)
+		if hit := seen.serve(second); hit < 512+6 || hit > 512+8+4 {
+			t.Errorf("%s: the turns share %d tokens, want a block of 512 and its reach of 8", state, hit)
 		}
 	}
 }

@@ -88,8 +88,8 @@ type Estimate struct {
 	// These cover the measured requests, and are nil where only a server can tell.
 	Requests, InputTokens, OutputTokens *int64
 	Span                                *time.Duration
-	// These bound all that one pass over the planned rounds can send, with sizing probes and up to
-	// eight Samples, and are nil where nothing bounds it. Text counts a token a byte, and a search
+	// These bound all that one pass over the planned rounds can send, with trials, sizing probes and
+	// ten Samples, and are nil where nothing bounds it. Text counts a token a byte, and a search
 	// counts its worst case. The rounds are taken as one block, or one each with Idle or Engine.
 	MaxRequests, MaxInputTokens, MaxOutputTokens *int64
 }

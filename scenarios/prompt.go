@@ -94,7 +94,9 @@ func (w *Workload) render(t workfile.Turn, v voice) string {
 		labelWords, reach := min(max(size/8, 2), prose.NonceWords), w.blockReach()
 		for i, id := range t.Blocks {
 			chain = chain.At(int64(id))
-			add(uint64(chain), labelWords, chain, min(end, w.sizer.Words(min(t.InputTokens, (i+1)*size+reach))))
+			add(uint64(chain), labelWords, chain, min(end, w.sizer.Words((i+1)*size)))
+			// The reach is a segment apart, so that a prompt which ends within it still has the same block.
+			add(0, 0, chain, min(end, w.sizer.Words((i+1)*size+reach)))
 		}
 	}
 	add(v.label, prose.NonceWords, v.words, end)

@@ -192,6 +192,9 @@ func TestReusableTokensAreWhatACacheFinds(t *testing.T) {
 						hit, length := seen.serve(req), len(tokenize(req.Messages))
 						// Two tokens are the tolerance of sizing. Beyond the plan's, only a nonce and a few chance words may hit.
 						most := max(req.ReusableTokens, templateTokens) + 12
+						if strings.Contains(strings.Join(c.settings, " "), "trace.jsonl") {
+							most += 8 // a block's text reaches past its end
+						}
 						if w.Phase.Cache == record.Cold {
 							most = templateTokens + 5
 						}
