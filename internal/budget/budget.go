@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/assay/assay/loadgen/record"
@@ -28,21 +29,24 @@ type Budget struct {
 	limits scenarios.Limits
 	price  scenarios.Price
 	turn   chan struct{} // waiting requests go in order
+	// settled wakes the request whose turn it is, since it may now go sooner.
+	settled chan struct{}
+	doubt   atomic.Bool
 
 	mu     sync.Mutex
 	tokens int64
 	cost   float64
 	err    error
 
-	// Guarded by turn.
-	recent       []admission
+	recent       []*admission
 	recentTokens int64
 	paidUntil    time.Time
 }
 
 type admission struct {
-	at     time.Time
-	tokens int64
+	at      time.Time
+	tokens  int64
+	expired bool
 }
 
 // New returns a Budget, or nil if there are no limits.
@@ -50,13 +54,20 @@ func New(limits scenarios.Limits, price *scenarios.Price) (*Budget, error) {
 	if limits == (scenarios.Limits{}) {
 		return nil, nil
 	}
-	b := &Budget{limits: limits, turn: make(chan struct{}, 1)}
+	b := &Budget{limits: limits, turn: make(chan struct{}, 1), settled: make(chan struct{}, 1)}
 	if price != nil {
 		b.price = *price
 	} else if limits.TotalCost > 0 {
 		return nil, errors.New("a cap on cost needs a price\nhint: give --price input=X,output=Y, per million tokens")
 	}
 	return b, nil
+}
+
+// DoubtLengths is for prompts that were not sized against the server. They are then charged by their bytes.
+func (b *Budget) DoubtLengths() {
+	if b != nil {
+		b.doubt.Store(true)
+	}
 }
 
 // TakeErr returns why a request was refused since the last call, or nil.
@@ -73,12 +84,13 @@ func (b *Budget) TakeErr() error {
 
 // Admit waits until a request fits the caps a minute. It refuses one that could pass a cap in all.
 func (b *Budget) Admit(ctx context.Context, r *record.Request) (settle func(*record.Record), err error) {
-	input, output := mostInput(r), int64(r.OutputTokens)
+	input, output := b.mostInput(r), int64(r.OutputTokens)
 	if err := b.charge(input+output, b.costOf(input, 0, output), true); err != nil {
 		return nil, err
 	}
 	refund := func() { _ = b.charge(-input-output, -b.costOf(input, 0, output), false) }
-	if err := b.wait(ctx, input+output); err != nil {
+	admitted, err := b.wait(ctx, input+output)
+	if err != nil {
 		refund()
 		return nil, err
 	}
@@ -92,20 +104,22 @@ func (b *Budget) Admit(ctx context.Context, r *record.Request) (settle func(*rec
 				cached = min(in, int64(*rec.CachedTokens))
 			}
 			_ = b.charge(in+out-input-output, b.costOf(in, cached, out)-b.costOf(input, 0, output), false)
+			b.correct(admitted, in+max(out, output)) // a provider may count the answer as asked for
 		}
 	}, nil
 }
 
-// mostInput bounds a prompt's tokens: by its sized length and tolerance, or else by its bytes.
-func mostInput(r *record.Request) int64 {
+// mostInput bounds a prompt's tokens: by its sized length and tolerance, or else by its bytes. No
+// prompt can be sized to less than the template.
+func (b *Budget) mostInput(r *record.Request) int64 {
 	bytes := int64(len(r.Extra) + templateAllowance)
 	for _, m := range r.Messages {
 		bytes += int64(len(m.Content) + 8)
 	}
-	if r.InputTokens == 0 || len(r.Extra) > 0 {
+	if r.InputTokens == 0 || len(r.Extra) > 0 || b.doubt.Load() {
 		return bytes
 	}
-	return int64(r.InputTokens + max(2, r.InputTokens/100))
+	return int64(max(r.InputTokens+max(2, r.InputTokens/100), templateAllowance))
 }
 
 func (b *Budget) costOf(input, cached, output int64) float64 {
@@ -133,30 +147,67 @@ func (b *Budget) charge(tokens int64, cost float64, check bool) error {
 	return nil
 }
 
-func (b *Budget) wait(ctx context.Context, tokens int64) error {
+// wait returns nil if there is no cap a minute.
+func (b *Budget) wait(ctx context.Context, tokens int64) (*admission, error) {
 	if b.limits.RequestsPerMinute == 0 && b.limits.TokensPerMinute == 0 {
-		return nil
+		return nil, nil
 	}
 	select {
 	case b.turn <- struct{}{}:
 		defer func() { <-b.turn }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
-	if wait := time.Until(b.earliest(tokens)); wait > 0 {
+	for {
+		admitted, wait := b.try(tokens)
+		if admitted != nil {
+			return admitted, nil
+		}
 		select {
 		case <-time.After(wait):
+		case <-b.settled:
 		case <-ctx.Done():
-			return ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
+}
+
+// try admits a request now, or says how long it has to wait.
+func (b *Budget) try(tokens int64) (*admission, time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	now := time.Now()
+	if wait := b.earliest(tokens).Sub(now); wait > 0 {
+		return nil, wait
+	}
 	for len(b.recent) > 0 && now.Sub(b.recent[0].at) >= window {
+		b.recent[0].expired = true
 		b.recentTokens, b.recent = b.recentTokens-b.recent[0].tokens, b.recent[1:]
 	}
-	b.recent, b.recentTokens = append(b.recent, admission{now, tokens}), b.recentTokens+tokens
-	b.paidUntil = later(b.paidUntil, now).Add(max(share(1, b.limits.RequestsPerMinute), share(tokens, b.limits.TokensPerMinute)))
-	return nil
+	admitted := &admission{at: now, tokens: tokens}
+	b.recent, b.recentTokens = append(b.recent, admitted), b.recentTokens+tokens
+	b.paidUntil = later(b.paidUntil, now).Add(b.pace(tokens))
+	return admitted, 0
+}
+
+// correct puts a request's true size in place of its bound, which for text is some four times as much.
+func (b *Budget) correct(a *admission, tokens int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if a == nil || a.expired {
+		return
+	}
+	b.paidUntil = b.paidUntil.Add(b.pace(tokens) - b.pace(a.tokens))
+	b.recentTokens, a.tokens = b.recentTokens+tokens-a.tokens, tokens
+	select {
+	case b.settled <- struct{}{}:
+	default:
+	}
+}
+
+// pace returns the time that a request takes up of an even flow.
+func (b *Budget) pace(tokens int64) time.Duration {
+	return max(share(1, b.limits.RequestsPerMinute), share(tokens, b.limits.TokensPerMinute))
 }
 
 // earliest returns when a request keeps the even pace, and leaves no window over a cap.
