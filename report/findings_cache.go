@@ -1,10 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/assay/assay/loadgen/record"
 )
+
+var cacheStates = map[record.Cache]string{record.Replay: "reusing its shared prefixes"}
 
 var cacheAdvice = map[record.Cache]string{
 	record.Cold:       "Its TTFT is better than a cold one would be. Check that nothing else sends these prompts, and that no gateway puts text before them.",
@@ -18,21 +21,24 @@ func (c *cacheCase) findings(n *notes, p *Phase) {
 	if p.Requests.OK == 0 || p.Cache.Intent == "" {
 		return
 	}
-	switch p.Cache.Verdict {
-	case Refuted:
-		n.add("cache-refuted", "The phase was meant to be %s, and was not: %s. %s", p.Cache.Intent, p.Cache.Reason, cacheAdvice[p.Cache.Intent])
-	case Unverified:
+	state := cmp.Or(cacheStates[p.Cache.Intent], string(p.Cache.Intent))
+	switch {
+	case p.Cache.Intent == record.Replay && c.nothingReusable():
+		// A workload that shares nothing has no cache state to fall short of.
+	case p.Cache.Verdict == Refuted:
+		n.add("cache-refuted", "The phase was meant to be %s, and was not: %s. %s", state, p.Cache.Reason, cacheAdvice[p.Cache.Intent])
+	case p.Cache.Verdict == Unverified:
 		speedup := ""
 		if s := p.Cache.Speedup; s != nil {
 			speedup = fmt.Sprintf(" The speed-up in median TTFT over %s was %s×.", p.Cache.SpeedupOver, figure(*s))
 		}
-		n.add("cache-unverified", "The phase could not be shown to be %s: %s.%s", p.Cache.Intent, p.Cache.Reason, speedup)
+		n.add("cache-unverified", "The phase could not be shown to be %s: %s.%s", state, p.Cache.Reason, speedup)
 	}
 	reusing := p.Cache.Intent == record.Warm || p.Cache.Intent == record.Replay
 	if reusing && !c.nothingReusable() {
 		c.hitRateFinding(n)
 	}
-	if p.Plan.Reset != "" && (!c.counted && p.Cache.Verdict != Confirmed || c.hits.beyond*100 > c.hits.requests || !reusing && p.Cache.Verdict == Refuted) {
+	if p.Plan.Reset != "" && (c.hits.beyond*100 > c.hits.requests || !reusing && p.Cache.Verdict == Refuted) {
 		n.add("reset-unproven", "The server answered the cache reset with %.100q, but the evidence does not show that its cache was emptied.", p.Plan.Reset)
 	}
 	pageCacheFinding(n, p.Plan.Starts)
@@ -45,11 +51,14 @@ func (c *cacheCase) hitRateFinding(n *notes) {
 	}
 	// With no hits at all the cache is off, which the verdict has said.
 	s, known := c.share()
-	if !known || !s.below(low) || s.below(2) {
+	// Replicas each warm up on their first miss, so the rate may be high while the tail is cold.
+	r := c.hits.reuse[c.belief.guess]
+	coldTail := c.plan.Cache == record.Warm && c.counted && r.none*100 > r.requests
+	if !known || !s.below(low) && !coldTail || s.below(2) {
 		return
 	}
 	cause := "Prompts were evicted before they came again, or they reach replicas without sticky routing."
-	if r := c.hits.reuse[c.belief.guess]; c.counted && r.whole > 0 && (r.whole+r.none)*10 >= r.requests*9 {
+	if c.counted && r.whole > 0 && (r.whole+r.none)*10 >= r.requests*9 {
 		cause = fmt.Sprintf("Hits were all or nothing (%d whole, %d none), which points to replicas without sticky routing, or else to whole prompts being evicted.", r.whole, r.none)
 	}
 	n.add("low-hit-rate", "Only %s. %s Route by prefix, or use fewer prompts.", s, cause)

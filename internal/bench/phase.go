@@ -21,6 +21,8 @@ type phase struct {
 	sent           int64 // the measured requests planned for the blocks so far
 	// judge, in a step of a search, reports whether the step can still succeed.
 	judge func(*record.Record) bool
+	// ended, if set, sees each record while that still has its session's own ID.
+	ended func(*record.Record)
 }
 
 func (r *Runner) log(p *phase) {
@@ -83,10 +85,12 @@ func (r *Runner) runBlock(ctx context.Context, p *phase, rounds int) error {
 	stage := p.work.Measure(block)
 	p.plan(stage, rounds, r.options.Interleaving != nil)
 	if r.log(p); p.Reset {
-		r.reset(ctx, p)
+		if err := r.reset(ctx, p); err != nil {
+			return err
+		}
 	}
 	for _, preparation := range p.work.Prepare(block) {
-		if _, err := r.shown(ctx, p, p.log.Name+", preparing", preparation, nil); err != nil {
+		if err := r.prepare(ctx, p, preparation); err != nil {
 			return err
 		}
 	}
@@ -122,14 +126,6 @@ func (p *phase) plan(stage scenarios.Stage, rounds int, interleaved bool) {
 	}
 	if p.log.Load.Rounds = p.rounds + rounds; stage.Requests != nil {
 		p.log.Requests = new(p.sent)
-	}
-}
-
-func (r *Runner) reset(ctx context.Context, p *phase) {
-	answer, err := r.server.ResetCache(ctx)
-	if p.log.Reset = answer; err != nil {
-		p.log.Reset = ""
-		r.find("reset-failed", p.log.Name, "the cache was not reset: %v", err)
 	}
 }
 
@@ -179,7 +175,7 @@ func (r *Runner) timeAlone(ctx context.Context, p *phase, purpose record.Purpose
 	if !setsPace {
 		request.OutputTokens = r.body.LeastOutput()
 	}
-	rec, err := r.alone(ctx, p, purpose, request)
+	rec, err := r.ask(ctx, p, purpose, request)
 	if err != nil || rec.Status != record.OK {
 		return 0, err
 	}

@@ -39,7 +39,9 @@ func phaseFacts(p *report.Phase) pairs {
 	var list pairs
 	list.add("Requests", requestCounts(p.Requests))
 	for _, f := range p.Failures {
-		list.add("", failure(f))
+		if f.Cause != record.Cancelled || f.Count > p.Requests.CancelledByPlan {
+			list.add("", failure(f))
+		}
 	}
 	if p.Requests.Sent == 0 {
 		return list
@@ -108,8 +110,12 @@ func achievedLoad(p *report.Phase) string {
 		when(p.Throttled, "THROTTLED by a limit"))
 }
 
+// fewReadings of a gauge say little of its mean.
+const fewReadings = 5
+
 func serverLoad(s report.ServerLoad) string {
-	return number(s.Running) + " running and " + number(s.Waiting) + " waiting, by its own count"
+	return number(s.Running) + " running and " + number(s.Waiting) + " waiting, by its own count" +
+		when(0 < s.Samples && s.Samples < fewReadings, " in only "+plural(s.Samples, "reading"))
 }
 
 func throughput(t report.Throughput) string {
