@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"html"
 	"net/url"
 	"regexp"
 	"slices"
@@ -22,9 +23,27 @@ var secretName = regexp.MustCompile(`(?i)(key|token|secret|passw(or)?d|credentia
 // Named reports whether a header, field or parameter has a name that suggests a secret.
 func Named(name string) bool { return secretName.MatchString(name) }
 
+// shortWord matches placeholders such as "test" and "none", which are also parts of longer words.
+var shortWord = regexp.MustCompile(`^[A-Za-z]{1,7}$`)
+
+// letters matches a run of letters, or an escape that must not be taken for the start of one.
+var letters = regexp.MustCompile(`\\u[0-9A-Fa-f]{4}|\\[nrt]|%[0-9A-Fa-f]{2}|[A-Za-z]+`)
+
+var (
+	providersKey = regexp.MustCompile(`(^|[\s"'=:])(sk-|hf_|gsk_|nvapi-|xai-|AIza)[\w-]{6,}`)
+	urlPassword  = regexp.MustCompile(`(\w):[^\s:/@]+@`)
+)
+
+// Scrub masks what looks like a provider's key or a URL's password. It is for messages that quote
+// the command line, where a secret in the wrong place belongs to no Set.
+func Scrub(text string) string {
+	return urlPassword.ReplaceAllString(providersKey.ReplaceAllString(text, "${1}"+Mask), "${1}:"+Mask+"@")
+}
+
 // A Set is the secrets of one endpoint. The zero value is empty. Add must not run beside Redact.
 type Set struct {
 	forms    []string
+	words    []string // masked only where they stand alone
 	replacer *strings.Replacer
 }
 
@@ -33,9 +52,13 @@ func (s *Set) Add(value string) {
 	if value = strings.TrimSpace(value); len(value) < shortest {
 		return
 	}
+	if shortWord.MatchString(value) {
+		s.words = append(s.words, value)
+		return
+	}
 	quoted, _ := json.Marshal(value)
 	s.forms = append(s.forms, value, url.QueryEscape(value), url.PathEscape(value), string(quoted[1:len(quoted)-1]),
-		strings.ReplaceAll(value, "/", `\/`), base64.StdEncoding.EncodeToString([]byte(value)))
+		strings.ReplaceAll(value, "/", `\/`), html.EscapeString(value), base64.StdEncoding.EncodeToString([]byte(value)))
 	slices.SortFunc(s.forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	s.forms = slices.Compact(s.forms)
 	var pairs []string
@@ -46,10 +69,11 @@ func (s *Set) Add(value string) {
 }
 
 // AddHeader adds a header's value and the credentials inside it, as in "Bearer X" or "a=X; b=Y".
-// Any header may hold a secret, but a short value under a plain name is more likely a common word.
+// Any header may hold a secret, but a short value under a plain name is more likely a common word,
+// and gateways route by headers that repeat the model's name.
 func (s *Set) AddHeader(name, value string) {
 	const shortestUnderPlainName = 8
-	if !Named(name) && len(value) < shortestUnderPlainName {
+	if !Named(name) && (len(value) < shortestUnderPlainName || strings.Contains(strings.ToLower(name), "model")) {
 		return
 	}
 	s.Add(value)
@@ -59,6 +83,22 @@ func (s *Set) AddHeader(name, value string) {
 	for part := range strings.SplitSeq(value, ";") {
 		if _, inner, ok := strings.Cut(part, "="); ok && len(inner) >= shortestUnderPlainName {
 			s.Add(inner)
+		}
+	}
+}
+
+// AddQuery adds the values of a URL's query, both as they are spelt there and decoded.
+func (s *Set) AddQuery(query string) {
+	for part := range strings.SplitSeq(query, "&") {
+		name, value, named := strings.Cut(part, "=")
+		if !named {
+			name, value = "", part
+		} else if name == "api-version" {
+			continue
+		}
+		s.AddHeader(name, value)
+		if decoded, err := url.QueryUnescape(value); err == nil {
+			s.AddHeader(name, decoded)
 		}
 	}
 }
@@ -75,10 +115,18 @@ func (s *Set) AddUser(user *url.Userinfo) {
 
 // Redact masks every secret in text.
 func (s *Set) Redact(text string) string {
-	if s.replacer == nil {
+	if s.replacer != nil {
+		text = s.replacer.Replace(text)
+	}
+	if !slices.ContainsFunc(s.words, func(word string) bool { return strings.Contains(text, word) }) {
 		return text
 	}
-	return s.replacer.Replace(text)
+	return letters.ReplaceAllStringFunc(text, func(word string) string {
+		if slices.Contains(s.words, word) {
+			return Mask
+		}
+		return word
+	})
 }
 
 // MaskJSON returns a JSON value in which the strings under secret names are masked, and adds them to the set.
