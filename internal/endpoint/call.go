@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -20,7 +19,8 @@ const (
 	maxShownSize = 500
 )
 
-var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+// variableName matches short words in capitals, joined by underscores, as no key is.
+var variableName = regexp.MustCompile(`^[A-Z0-9]{0,15}(_[A-Z0-9]{0,15})*$`)
 
 // A CallError is the failure of a call, without secrets.
 type CallError struct {
@@ -87,6 +87,9 @@ func (e *Endpoint) Call(ctx context.Context, method, path string, body []byte) (
 		return fail(0, err)
 	}
 	request.Header, request.Host = e.header.Clone(), e.header.Get("Host")
+	if request.UserAgent() == "" {
+		request.Header.Set("User-Agent", "assay") // as on the timed requests, so that a firewall treats both alike
+	}
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
@@ -95,13 +98,29 @@ func (e *Endpoint) Call(ctx context.Context, method, path string, body []byte) (
 		return fail(0, err)
 	}
 	defer reply.Body.Close()
+	if e.HTTP2 && reply.ProtoMajor != 2 { // net/http falls back where TLS names no protocol
+		return fail(0, errors.New("the server answers in "+reply.Proto))
+	}
 	data, err := io.ReadAll(io.LimitReader(reply.Body, maxReplySize))
 	if reply.StatusCode != http.StatusOK {
-		return fail(reply.StatusCode, fmt.Errorf("HTTP %s: %s", reply.Status, e.excerpt(data)))
+		return fail(reply.StatusCode, errors.New(e.refusal(reply, data)))
 	} else if err != nil {
 		return fail(reply.StatusCode, err)
 	}
 	return data, nil
+}
+
+// refusal gives a reply's status with the server's own message, or else with the start of its body.
+func (e *Endpoint) refusal(reply *http.Response, body []byte) string {
+	var refusal struct{ Error struct{ Message string } }
+	if json.Unmarshal(body, &refusal) == nil && refusal.Error.Message != "" {
+		body = []byte(refusal.Error.Message)
+	}
+	text := strings.TrimSuffix("HTTP "+reply.Status+": "+e.excerpt(body), ": ")
+	if to, _, _ := strings.Cut(reply.Header.Get("Location"), "?"); to != "" {
+		text += " (redirected to " + e.excerpt([]byte(to)) + ")"
+	}
+	return text
 }
 
 func (e *Endpoint) excerpt(body []byte) string {

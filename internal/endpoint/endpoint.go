@@ -82,13 +82,7 @@ func New(s Settings) (*Endpoint, error) {
 			return nil, err
 		}
 	}
-	for name, values := range e.url.Query() {
-		for _, value := range values {
-			if name != "api-version" {
-				e.Secrets.AddHeader(name, value)
-			}
-		}
-	}
+	e.Secrets.AddQuery(e.url.RawQuery)
 	if len(s.ExtraBody) > 0 {
 		e.shownExtra = e.Secrets.MaskJSON(s.ExtraBody)
 	}

@@ -19,9 +19,9 @@ var wireHints = []struct{ sign, hint string }{
 	{"does not look like a TLS handshake", "the server speaks plain HTTP: start the URL with http://"},
 	{"HTTP request to an HTTPS", "the server speaks TLS: start the URL with https://"},
 	{"HTTPS port", "the server speaks TLS: start the URL with https://"},
-	{"proxy", "check the proxy, or go without it by --proxy none"},
-	{"no such host", "check the host name in the URL"},
-	{"refused", "check that the server is running at that host and port; --wait-ready 5m waits for one that is starting"},
+	{"looked like an HTTP/1.1 header", "the server does not speak HTTP/2: leave out --http2"},
+	{"answers in HTTP/1", "the server does not speak HTTP/2: leave out --http2"},
+	{"no application protocol", "the server does not speak this version of HTTP: add or leave out --http2"},
 }
 
 // Hint says what to try after a failure with the given HTTP status, or 0, and message.
@@ -47,9 +47,24 @@ func (e *Endpoint) Hint(status int, message string) string {
 		}
 	}
 	if status == 0 {
-		return "check the URL's scheme, host and port; --wait-ready 5m waits for a server that is starting"
+		return e.reachHint(message)
 	}
 	return "check that the URL is an OpenAI-compatible endpoint that streams, and check --model, --api and --extra-body"
+}
+
+func (e *Endpoint) reachHint(message string) string {
+	const wait = "; --wait-ready 5m waits for a server that is starting"
+	switch {
+	case strings.Contains(message, http.StatusText(http.StatusProxyAuthRequired)):
+		return e.Hint(http.StatusProxyAuthRequired, "")
+	case e.proxy != nil:
+		return "check the proxy " + e.proxy.Host + ", or go without it by --proxy none" + wait
+	case strings.Contains(message, "no such host"):
+		return "check the host name in the URL" + wait
+	case strings.Contains(message, "refused"):
+		return "check that the server is running at that host and port" + wait
+	}
+	return "check the URL's scheme, host and port" + wait
 }
 
 func (e *Endpoint) keyHint() string {

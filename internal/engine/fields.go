@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/assay/assay/loadgen/record"
@@ -55,7 +56,14 @@ func (s *Server) Body(temp float64) (Body, error) {
 	} else if s.API == record.Chat && s.dialect.newCap {
 		b.Cap = maxCompletionTokens
 	}
-	return b.With(b.Cap, optional), err
+	return b.With(b.Cap, slices.DeleteFunc(optional, extra.removes)), err
+}
+
+// removes reports whether o has null at a dotted path, or on the way to it.
+func (o object) removes(path string) bool {
+	name, rest, nested := strings.Cut(path, ".")
+	var inner object
+	return string(o[name]) == "null" || nested && json.Unmarshal(o[name], &inner) == nil && inner.removes(rest)
 }
 
 // CheckExtra refuses an extra body that is no JSON object, or that would make the report untrue.
@@ -154,6 +162,9 @@ func (b Body) encode(r *record.Request) json.RawMessage {
 		case name == minTokens && forced:
 			fields[name] = length
 		}
+	}
+	if _, ok := b.extra["stream_options"]; ok { // so that a null inside it is dropped, not sent
+		fields.merge(object{"stream_options": json.RawMessage(`{}`)})
 	}
 	fields.merge(b.extra)
 	return fields.marshal()

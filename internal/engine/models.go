@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -20,6 +21,26 @@ type model struct {
 	Root        string   `json:"root"`
 	Parent      string   `json:"parent"`
 	MaxModelLen float64  `json:"max_model_len"`
+}
+
+// A modelList is a list of models as servers give it: under "data", or bare.
+type modelList []model
+
+// UnmarshalJSON keeps every entry that has an id, though its other fields may be of a gateway's own types.
+func (l *modelList) UnmarshalJSON(text []byte) error {
+	var list struct{ Data []json.RawMessage }
+	if json.Unmarshal(text, &list.Data) != nil {
+		if err := json.Unmarshal(text, &list); err != nil {
+			return err
+		}
+	}
+	for _, entry := range list.Data {
+		var m model
+		if _ = json.Unmarshal(entry, &m); m.ID != "" {
+			*l = append(*l, m)
+		}
+	}
+	return nil
 }
 
 func (m model) answersTo(name string) bool {
@@ -80,15 +101,16 @@ func (s *Server) findModel(ctx context.Context) (model, error) {
 }
 
 func (s *Server) listModels(ctx context.Context) error {
-	var list struct{ Data []model }
+	var list modelList
 	err := s.Get(ctx, s.InAPI("/models"), &list)
-	if endpoint.Status(err) == http.StatusNotFound {
-		if other := *s.Endpoint; other.TryOtherBase() && other.Get(ctx, other.InAPI("/models"), &list) == nil && len(list.Data) > 0 {
+	// A server with a web page may answer every unknown path with it, and status 200.
+	if status := endpoint.Status(err); status == http.StatusNotFound || status == http.StatusOK {
+		if other := *s.Endpoint; other.TryOtherBase() && other.Get(ctx, other.InAPI("/models"), &list) == nil && len(list) > 0 {
 			s.TryOtherBase()
 			err = nil
 		}
 	}
-	s.models = list.Data
+	s.models = list
 	return err
 }
 
