@@ -18,7 +18,7 @@ import (
 const (
 	terminalPeriod = 500 * time.Millisecond
 	logPeriod      = 5 * time.Second
-	width          = 79
+	usualColumns   = 80
 )
 
 // A Printer writes notes, and a line of progress: rewritten in place on a terminal, and repeated
@@ -26,6 +26,7 @@ const (
 type Printer struct {
 	w        io.Writer
 	terminal bool
+	columns  func() int
 
 	mu      sync.Mutex
 	shown   int // the length of the progress line that is on the screen
@@ -35,7 +36,12 @@ type Printer struct {
 // New returns a Printer that writes to w.
 func New(w io.Writer) *Printer {
 	f, ok := w.(*os.File)
-	return &Printer{w: w, terminal: ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"}
+	return &Printer{w: w, terminal: ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb", columns: func() int {
+		if n, _, err := term.GetSize(int(f.Fd())); err == nil && n > 0 {
+			return n
+		}
+		return usualColumns
+	}}
 }
 
 // Note writes a line that stays.
@@ -65,7 +71,7 @@ func (p *Printer) period() time.Duration {
 
 func (p *Printer) erase() {
 	if p.shown > 0 {
-		fmt.Fprint(p.w, "\r"+strings.Repeat(" ", p.shown)+"\r")
+		fmt.Fprint(p.w, "\r"+strings.Repeat(" ", min(p.shown, p.columns()-1))+"\r")
 		p.shown = 0
 	}
 }
@@ -79,8 +85,9 @@ func (p *Printer) update(line string) {
 		fmt.Fprintln(p.w, string(text))
 		return
 	}
+	width := p.columns() - 1 // a line that wraps cannot be rewritten
 	text = text[:min(len(text), width)]
-	fmt.Fprintf(p.w, "\r%-*s", p.shown, string(text))
+	fmt.Fprintf(p.w, "\r%-*s", min(p.shown, width), string(text))
 	p.shown = len(text)
 }
 
