@@ -12,7 +12,8 @@ func FuzzARepeatSaysWhatDecodingWould(f *testing.F) {
 	f.Add(`{"choices":[{"text":"a","token_ids":[1]},{"text":""}]}`, `{"choices":[{"text":"a","token_ids":[1]},{"text":"b"}]}`)
 	f.Add(`{"choices":[{"text": "a"}],"usage":{"output_tokens":1}}`, `{"choices":[{"text": "bc"}],"usage":{"output_tokens":1}}`)
 	says := func(f *frame) string {
-		return fmt.Sprint(f.id, f.finish, f.content, f.reasoning, f.tool, f.usage, f.tokenIDs, f.predicted, f.cacheN, f.failed, f.last)
+		texts := fmt.Sprintf("%q", [][]byte{f.id, f.finish, f.content, f.reasoning, f.tool})
+		return fmt.Sprint(texts, f.usage, f.tokenIDs, f.predicted, f.cacheN, f.failed, f.last)
 	}
 	f.Fuzz(func(t *testing.T, first, second string) {
 		var got, want frame

@@ -174,7 +174,7 @@ func (c *http1Conn) Merged() (merged, known bool) {
 
 func (c *http1Conn) Next() ([]byte, error) {
 	p, err := c.body.next()
-	c.whole = err == io.EOF
+	c.whole = errors.Is(err, io.EOF)
 	return p, err
 }
 
