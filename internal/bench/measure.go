@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -32,11 +33,11 @@ func (r *Runner) Seal(ctx context.Context, stopped error, signer *keys.Signer) (
 	if stopped != nil {
 		r.note("stopped: %v", stopped)
 	}
-	rep, err := r.finish(stopped)
+	rep, err := r.finish(cmp.Or(stopped, r.writeErr))
 	if err == nil {
 		err = folder.SealRun(context.WithoutCancel(ctx), r.options.Dir, rep, signer)
 	}
-	if err != nil {
+	if err = cmp.Or(r.writeErr, err); err != nil {
 		return rep, fmt.Errorf("%w\nhint: the finished requests are kept; assay show %s reads them", err, r.options.Dir)
 	}
 	r.note("wrote and signed %s", r.options.Dir)

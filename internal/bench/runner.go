@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -73,7 +74,7 @@ type Runner struct {
 // New checks all that can be checked without the server.
 func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 	if err := report.CheckFree(o.Dir); err != nil {
-		return nil, fmt.Errorf("%w\nhint: a run is never overwritten; give another --out", err)
+		return nil, fmt.Errorf("--out: %w", err)
 	}
 	for _, p := range plan.Phases {
 		if p.Engine != nil && p.Engine.CommandsInFile && !o.AllowCommands {
@@ -97,12 +98,18 @@ func (r *Runner) Open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	id := r.server.Identity
-	r.note("%s: model %s on %s %s", r.endpoint.Shown(), r.endpoint.Describe().Model, id.Name, id.Version)
+	on := strings.TrimSpace(r.server.Identity.Name + " " + r.server.Identity.Version)
+	if on == "unknown" {
+		on = "an engine that Assay does not know"
+	}
+	r.note("%s: model %s on %s", r.endpoint.Shown(), r.endpoint.Describe().Model, on)
 	r.service = service.Service{Ready: r.server.Ready, Wait: r.options.WaitReady}
 	r.chooseSizing(ctx, trial)
 	if err := r.bind(ctx); err != nil {
 		return err
+	}
+	if r.sizing.method == "none" || r.sizing.method == "borrowed" {
+		r.budget.DoubtLengths()
 	}
 	if r.writer, err = report.Create(r.options.Dir, r.describe()); err != nil {
 		return err
@@ -162,8 +169,7 @@ func (r *Runner) finish(stopped error) (*report.Report, error) {
 	if stopped != nil {
 		reason = r.Redact(stopped.Error())
 	}
-	rep, err := r.writer.Finish(reason, r.findings...)
-	return rep, cmp.Or(r.writeErr, err)
+	return r.writer.Finish(reason, r.findings...)
 }
 
 // Close lets go of connections, and ends any command that is still running.

@@ -23,7 +23,9 @@ func (r *Runner) drive(ctx context.Context, p *phase, stage scenarios.Stage, obs
 	base, measured := r.nextSeq, int64(0)
 	for rec := range r.client.Run(load, stage.Load, stage.Joins, numbered(stage.Sessions, base)) {
 		if p != nil {
-			rec.Phase, rec.Block = p.log.Name, p.blocks
+			if rec.Phase, rec.Block = p.log.Name, p.blocks; p.ended != nil {
+				p.ended(rec)
+			}
 		}
 		if rec.Measured {
 			measured, r.nextSeq = measured+1, max(r.nextSeq, rec.Seq+1)
@@ -83,9 +85,42 @@ func (r *Runner) alone(ctx context.Context, p *phase, purpose record.Purpose, re
 func (r *Runner) shown(ctx context.Context, p *phase, name string, stage scenarios.Stage, observe func(*record.Record) bool) (string, error) {
 	duration := time.Duration(stage.Load.DurationUS) * time.Microsecond
 	line := r.options.Progress.Begin(r.labelled(name), stage.Requests, duration, r.client.InFlight)
+	pauses := watchPauses()
 	err := r.drive(ctx, p, stage, func(rec *record.Record) bool {
 		line.Add(rec)
 		return observe == nil || observe(rec)
 	})
-	return line.End(), err
+	last := line.End()
+	if pause := pauses(); pause > notablePause {
+		r.find("client-paused", p.log.Name, "Assay itself did not run for about %v: it was suspended, or starved of CPU. "+
+			"The server had less load than planned meanwhile, and a time-out then may not be its fault.", pause.Round(10*time.Millisecond))
+	}
+	return last, err
+}
+
+const (
+	heartbeat    = 50 * time.Millisecond
+	notablePause = 250 * time.Millisecond
+)
+
+// watchPauses keeps a heartbeat until its result is called, which gives the longest time between two
+// beats. The records alone do not show a pause in a closed loop, since the kernel goes on stamping.
+func watchPauses() (end func() time.Duration) {
+	ended, result := make(chan struct{}), make(chan time.Duration)
+	go func(last time.Time) {
+		ticker := time.NewTicker(heartbeat)
+		defer ticker.Stop()
+		var longest time.Duration
+		for {
+			select {
+			case <-ticker.C:
+				now := time.Now()
+				longest, last = max(longest, now.Sub(last)), now
+			case <-ended:
+				result <- max(longest, time.Since(last))
+				return
+			}
+		}
+	}(time.Now())
+	return func() time.Duration { close(ended); return <-result }
 }

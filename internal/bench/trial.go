@@ -64,6 +64,7 @@ func (r *Runner) trial(ctx context.Context) (trial *record.Record, err error) {
 	if r.server, err = engine.Discover(ctx, r.endpoint); err != nil {
 		return nil, err
 	}
+	r.refused = nil
 	offered, err := r.server.Body(r.plan.Temperature)
 	if err != nil {
 		return nil, err
@@ -72,11 +73,11 @@ func (r *Runner) trial(ctx context.Context) (trial *record.Record, err error) {
 		return nil, err
 	}
 	if trial, err = r.tryBody(ctx, offered); err == nil && mayRefuseField(trial) {
-		trial, err = r.negotiate(ctx, offered, trial)
+		trial, err = r.negotiate(ctx, offered)
 	}
 	if err == nil && trial.Status != record.OK {
 		status := trial.HTTPStatus
-		if status == 0 && trial.Status != record.NoConnect && trial.Status != record.CutStream {
+		if trial.Status == record.Timeout || trial.Status == record.Stalled {
 			return nil, fmt.Errorf("the trial request to %s failed: %s\nhint: --timeout and --stall-timeout give a slow server longer", r.endpoint.Shown(), trial.Error)
 		}
 		err = r.server.Failure("the trial request to "+r.endpoint.Shown()+" failed", status, trial.Error)
@@ -102,17 +103,19 @@ func (r *Runner) tryBody(ctx context.Context, body engine.Body) (*record.Record,
 	return r.insist(ctx, record.Trial, record.Request{Messages: trialPrompt, OutputTokens: max(trialAnswerAt, body.LeastOutput())})
 }
 
+// mayRefuseField counts 500 in, since gateways answer so to a field that the engine behind them refuses.
 func mayRefuseField(trial *record.Record) bool {
-	return trial.HTTPStatus == http.StatusBadRequest || trial.HTTPStatus == http.StatusUnprocessableEntity ||
-		trial.Status == record.ErrorFrame
+	refusals := []int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError}
+	return slices.Contains(refusals, trial.HTTPStatus) || trial.Status == record.ErrorFrame
 }
 
 // negotiate finds the barest body that the server takes, and then adds the optional fields back one
 // by one. Messages are no guide to the culprit, since some quote the whole request.
-func (r *Runner) negotiate(ctx context.Context, offered engine.Body, refusal *record.Record) (*record.Record, error) {
+func (r *Runner) negotiate(ctx context.Context, offered engine.Body) (*record.Record, error) {
 	taken := offered.With(offered.Cap, nil)
 	trial, err := r.tryBody(ctx, taken)
 	if err == nil && mayRefuseField(trial) && offered.OtherCap() != "" {
+		refusal := trial // of the barest body, so it blames no optional field
 		taken, r.refused = offered.With(offered.OtherCap(), nil), []string{offered.Cap}
 		if trial, err = r.tryBody(ctx, taken); err == nil && trial.Status != record.OK {
 			trial = refusal

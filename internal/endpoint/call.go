@@ -76,15 +76,15 @@ func (e *Endpoint) callJSON(ctx context.Context, method, path string, body []byt
 
 // Call returns the body of a reply with status 200, or a *CallError.
 func (e *Endpoint) Call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
-	fail := func(status int, err error) ([]byte, error) {
+	fail := func(status int, err error) error {
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
 			err = wrapped.Err // the wrapper quotes the URL, query and all
 		}
-		return nil, &CallError{e.shown(path), status, e.Secrets.Redact(err.Error())}
+		return &CallError{e.shown(path), status, e.Secrets.Redact(err.Error())}
 	}
 	request, err := http.NewRequestWithContext(ctx, method, e.locate(path), bytes.NewReader(body))
 	if err != nil {
-		return fail(0, err)
+		return nil, fail(0, err)
 	}
 	request.Header, request.Host = e.header.Clone(), e.header.Get("Host")
 	if request.UserAgent() == "" {
@@ -95,17 +95,17 @@ func (e *Endpoint) Call(ctx context.Context, method, path string, body []byte) (
 	}
 	reply, err := e.client.Do(request)
 	if err != nil {
-		return fail(0, err)
+		return nil, fail(0, err)
 	}
 	defer reply.Body.Close()
 	if e.HTTP2 && reply.ProtoMajor != 2 { // net/http falls back where TLS names no protocol
-		return fail(0, errors.New("the server answers in "+reply.Proto))
+		return nil, fail(0, errors.New("the server answers in "+reply.Proto))
 	}
 	data, err := io.ReadAll(io.LimitReader(reply.Body, maxReplySize))
 	if reply.StatusCode != http.StatusOK {
-		return fail(reply.StatusCode, errors.New(e.refusal(reply, data)))
+		return nil, fail(reply.StatusCode, errors.New(e.refusal(reply, data)))
 	} else if err != nil {
-		return fail(reply.StatusCode, err)
+		return nil, fail(reply.StatusCode, err)
 	}
 	return data, nil
 }
