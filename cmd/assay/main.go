@@ -12,8 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/endpoint"
 	"github.com/assay/assay/internal/folder"
 	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/secret"
 	"github.com/assay/assay/internal/version"
 )
 
@@ -33,6 +35,9 @@ const (
 	exitNoVerdict  = 3
 	exitNotTrusted = 4
 )
+
+// shortestRealKey spares messages that have a placeholder such as "none" among their own words.
+const shortestRealKey = 8
 
 // An exitStatus ends a command that has said all that there is to say.
 type exitStatus int
@@ -65,7 +70,11 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	} else if err == nil {
 		return exitDone
 	}
-	fmt.Fprintln(stderr, "assay:", render.SanitizeLines(err.Error()))
+	var known secret.Set // a message may quote an argument that was a key in the wrong place
+	if key := os.Getenv(endpoint.DefaultKeyEnv); len(key) >= shortestRealKey {
+		known.Add(key)
+	}
+	fmt.Fprintln(stderr, "assay:", render.SanitizeLines(secret.Scrub(known.Redact(err.Error()))))
 	if folder.NotTrusted(err) {
 		return exitNotTrusted
 	}
@@ -75,8 +84,10 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 // arguments accepts from least to most arguments, which it never quotes: a stray one may be a key.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return fmt.Errorf("%d arguments do not fit\nusage: %s", len(args), cmd.UseLine())
+		if len(args) < least {
+			return fmt.Errorf("an argument is missing\nusage: %s", cmd.UseLine())
+		} else if len(args) > most {
+			return fmt.Errorf("too many arguments; quote a value that has spaces\nusage: %s", cmd.UseLine())
 		}
 		return nil
 	}

@@ -38,12 +38,16 @@ var peerFlags = []struct{ theirs, ours string }{
 	{"extra-inputs", "use --extra-body JSON"},
 	{"H", "use --header"},
 	{"tokenizer trust-remote-code use-server-token-count", "no tokenizer is needed: the server's own counts are used"},
+	{"insecure k", "certificates are always checked: give the server's own, or its CA's, with --ca-file"},
 	{"api-key", "put the key in OPENAI_API_KEY, where other users of the machine cannot see it"},
 }
 
 // explainFlagError quotes only a flag's name, since what follows it may be a key.
 func explainFlagError(cmd *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if _, malformed := errors.AsType[*pflag.InvalidSyntaxError](err); malformed {
+		err = errors.New("a flag is not of the form --name or --name=value")
+	}
 	if !ok {
 		return fmt.Errorf("%w\nhint: see %s --help", err, cmd.CommandPath())
 	}

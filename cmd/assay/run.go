@@ -51,13 +51,22 @@ func runStatus(reports ...*report.Report) error {
 	var status error
 	for _, rep := range reports {
 		if bench.AllFailed(rep) {
-			return errors.New("no request succeeded" + namedTarget(rep))
+			return errors.New("no request succeeded" + namedTarget(rep) + commonestFailure(rep))
 		}
 		if rep.Status != report.Complete {
 			status = exitStatus(exitNoVerdict)
 		}
 	}
 	return status
+}
+
+func commonestFailure(rep *report.Report) string {
+	for _, p := range rep.Phases {
+		if len(p.Failures) > 0 {
+			return ": " + cmp.Or(p.Failures[0].Message, string(p.Failures[0].Cause))
+		}
+	}
+	return ""
 }
 
 func namedTarget(rep *report.Report) string {

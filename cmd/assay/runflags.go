@@ -104,7 +104,9 @@ func newFolderName(kind string) string {
 
 func resolveSigner(cmd *cobra.Command, flags *keys.SignFlags) (*keys.Signer, error) {
 	signer, err := flags.Resolve(cmd.Context())
-	if err != nil {
+	if errors.Is(err, os.ErrNotExist) && flags.Key != "" && !strings.ContainsAny(flags.Key, `./\`) {
+		return nil, errors.New("the signing key's file does not exist\nhint: this key signs the report; an API key goes in " + endpoint.DefaultKeyEnv)
+	} else if err != nil {
 		return nil, err
 	}
 	notes := progress.New(cmd.ErrOrStderr())

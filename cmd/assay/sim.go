@@ -30,7 +30,7 @@ Its base URL goes to standard output.`,
 
   # An unreliable server, on a free port
   assay sim --port 0 --fault cut:share=0.02 --fault 429:every=10,after=50`,
-		Args: cobra.NoArgs,
+		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return c.Run(cmd.Context(), func(url string) {
 				fmt.Fprintln(cmd.ErrOrStderr(), "This engine is simulated: no model runs, and its timings come from its flags. Ctrl-C stops it.")

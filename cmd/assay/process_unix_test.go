@@ -1,0 +1,137 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/report"
+)
+
+// A runProcess is assay run as a process of its own, against a simulator.
+type runProcess struct {
+	*testing.T
+	cmd    *exec.Cmd
+	dir    string
+	output bytes.Buffer
+}
+
+// startRunProcess starts a run from a shell, after the shell's commands in before.
+func startRunProcess(t *testing.T, before, flags string) *runProcess {
+	t.Parallel()
+	server, err := sim.Start(sim.Config{FirstToken: 20 * time.Millisecond})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Close() })
+	p := &runProcess{T: t, dir: t.TempDir()}
+	p.start(before + "\nexec assay run --out run --output-tokens 2 --url " + server.URL + " " + flags)
+	return p
+}
+
+func (p *runProcess) start(script string) {
+	ctx, stop := context.WithTimeout(p.Context(), 2*time.Minute)
+	p.Cleanup(stop)
+	p.output.Reset()
+	p.cmd = exec.CommandContext(ctx, "sh", "-c", script)
+	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = p.dir, &p.output, &p.output
+	p.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "ASSAY_HOME=" + p.dir, "GORACE=atexit_sleep_ms=0"}
+	if err := p.cmd.Start(); err != nil {
+		p.Fatal(err)
+	}
+}
+
+// signalAfter sends a signal once so many more measured requests are on the disk.
+func (p *runProcess) signalAfter(requests int, signal os.Signal) {
+	measured := func() int {
+		records, _ := os.ReadFile(filepath.Join(p.dir, "run", "requests.jsonl"))
+		return bytes.Count(records, []byte(`"measured":true`))
+	}
+	for want, deadline := measured()+requests, time.Now().Add(time.Minute); measured() < want; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			p.Fatal("no records came")
+		}
+	}
+	if err := p.cmd.Process.Signal(signal); err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p *runProcess) wantExit(status int, text string) {
+	p.Helper()
+	if err := p.cmd.Wait(); p.cmd.ProcessState.ExitCode() != status || !strings.Contains(p.output.String(), text) {
+		p.Fatalf("%v, want status %d and %q, in:\n%s", err, status, text, &p.output)
+	}
+}
+
+func (p *runProcess) wantReport(finding string, leastOK int64) {
+	p.Helper()
+	rep, err := report.Read(filepath.Join(p.dir, "run"))
+	if err != nil {
+		p.Fatal(err)
+	}
+	if !slices.ContainsFunc(rep.Findings, func(f report.Finding) bool { return f.Code == finding }) || rep.Phases[0].Requests.OK < leastOK {
+		p.Errorf("want %s and %d ok, got %+v and %+v", finding, leastOK, rep.Findings, rep.Phases[0].Requests)
+	}
+}
+
+func TestASignalLeavesASignedPartialReport(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []os.Signal{syscall.SIGINT, syscall.SIGTERM} {
+		t.Run(signal.String(), func(t *testing.T) {
+			p := startRunProcess(t, "", "--duration 1h --concurrency 2")
+			p.signalAfter(3, signal)
+			p.wantExit(exitNoVerdict, "PARTIAL")
+			p.wantReport("partial", 3)
+			p.start("assay verify run")
+			p.wantExit(exitDone, "a run that is partial")
+		})
+	}
+}
+
+func TestAKilledRunKeepsItsFinishedRequests(t *testing.T) {
+	p := startRunProcess(t, "", "--duration 1h")
+	p.signalAfter(3, syscall.SIGKILL)
+	p.wantExit(-1, "")
+	p.wantReport("partial", 3)
+	p.start("assay show run")
+	p.wantExit(exitDone, "PARTIAL")
+	p.start("assay verify run")
+	p.wantExit(exitNotTrusted, "is not signed")
+}
+
+func TestASuspendedClientSaysSo(t *testing.T) {
+	p := startRunProcess(t, "", "--duration 1h --concurrency 2")
+	p.signalAfter(1, syscall.SIGSTOP)
+	time.Sleep(time.Second)
+	p.signalAfter(0, syscall.SIGCONT)
+	p.signalAfter(2, syscall.SIGTERM)
+	p.wantExit(exitNoVerdict, "suspended")
+	p.wantReport("client-paused", 3)
+}
+
+func TestAFullDiskStopsTheRunAndLosesNothing(t *testing.T) {
+	p := startRunProcess(t, "ulimit -f 128", "--requests 100000 --concurrency 16")
+	p.wantExit(exitCannot, "the finished requests are kept")
+	p.wantReport("partial", 10)
+	p.start("assay verify run")
+	p.wantExit(exitDone, "a run that is partial")
+}
+
+func TestWantOfDescriptorsIsTheClientsFault(t *testing.T) {
+	p := startRunProcess(t, "ulimit -n 32", "--requests 200 --concurrency 200 --together --warmup 0")
+	if _ = p.cmd.Wait(); p.cmd.ProcessState.Success() {
+		t.Errorf("the run succeeded:\n%s", &p.output)
+	}
+	p.wantReport("client-limit", 0)
+}
