@@ -47,6 +47,7 @@ type Config struct {
 	HTTP2 bool
 	// UserClock takes times in user space even where the kernel could.
 	UserClock bool
+	Trace     Trace
 	// Timeout limits a whole request, and StallTimeout any silence within it.
 	Timeout, StallTimeout time.Duration
 	// Origin is the time from which records count. The default is the call to New.
@@ -80,6 +81,9 @@ func New(c Config) (*Client, error) {
 	default:
 		return nil, fmt.Errorf("the API %q is none of chat, completions and responses", c.API)
 	}
+	if c.Trace != "" && c.Trace != Sampled && c.Trace != Unsampled {
+		return nil, errors.New("the trace is neither Sampled nor Unsampled")
+	}
 	header, err := fixedHeader(c.Header)
 	if err != nil {
 		return nil, err
@@ -88,7 +92,7 @@ func New(c Config) (*Client, error) {
 	if c.Origin.IsZero() {
 		c.Origin = time.Now()
 	}
-	options := wire.Options{URL: u, Header: header, TLS: c.TLS, Proxy: c.Proxy, HTTP2: c.HTTP2, UserClock: c.UserClock}
+	options := wire.Options{URL: u, Header: header, TLS: c.TLS, Proxy: c.Proxy, HTTP2: c.HTTP2, UserClock: c.UserClock, TraceFlags: string(c.Trace)}
 	return &Client{config: c, transport: wire.New(options)}, nil
 }
 

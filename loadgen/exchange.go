@@ -37,6 +37,7 @@ type exchange struct {
 
 func (c *Client) prepare(r record.Request, keep, fresh bool, watch *pace.Watch) drive.Call {
 	id := uuid.NewString()
+	r.ID = id
 	e := &exchange{client: c, watch: watch, keep: keep || r.Keep != nil, fresh: fresh, prepared: c.transport.Prepare(id, c.body(&r))}
 	e.rec = &record.Record{
 		ID: id, Tags: r.Tags, ChunksUS: []int64{},
@@ -94,6 +95,7 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 	if coding := head.Header.Get("Content-Encoding"); coding != "" && coding != "identity" {
 		return &stream.Failure{Status: record.BadStream, Message: "the reply is compressed, which was not asked for: " + coding}
 	}
+	defer e.keepHeaderTimes(head)
 	e.reader = readers.Get().(*stream.Reader)
 	e.reader.Reset(stream.Options{AskedTokens: e.request.OutputTokens, KeepText: e.keep, Labelled: isEventStream(head), Witness: e})
 	return e.read(ctx)
@@ -152,6 +154,7 @@ func (e *exchange) conclude(failure *stream.Failure, answer string) {
 		r.Status, r.Error = failure.Status, e.client.tidy(failure.Message)
 	}
 	r.ReplyID, r.FinishReason = e.client.tidy(r.ReplyID), e.client.tidy(r.FinishReason)
+	e.redactServerTimes()
 	if keep := e.request.Keep; keep != nil {
 		r.Answer = &record.Answer{Prompt: keep.Prompt, Expected: keep.Expected, Text: e.client.redact(answer)}
 	}

@@ -51,6 +51,8 @@ func Flatten(messages []Message) string {
 
 // A Request is one prompt, apart from any route or engine.
 type Request struct {
+	// ID is set by the client that sends the request, to the value of X-Request-Id.
+	ID       string
 	Messages []Message
 	// InputTokens is the length that the prompt was sized to, template included; 0 if unknown.
 	InputTokens int

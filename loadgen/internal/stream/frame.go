@@ -28,6 +28,7 @@ type frame struct {
 	tokenIDs, predicted, cacheN int
 	failed, summary, last       bool
 
+	server           serverTimes
 	decoder, escaped jx.Decoder
 }
 
@@ -58,7 +59,13 @@ func (f *frame) topField(d *jx.Decoder, key []byte) error {
 	case "usage":
 		return fields(d, f.usageField)
 	case "timings":
-		return fields(d, f.timingsField)
+		return f.timingsValue(d)
+	case "metrics":
+		return f.server.metricsValue(d)
+	case "nvext":
+		return fields(d, f.server.nvextField)
+	case "prompt_progress":
+		return f.server.progressValue(d)
 	case "type", "object":
 		if len(f.kind) > 0 && string(key) == "object" {
 			return d.Skip()
@@ -204,6 +211,8 @@ func (f *frame) responseField(d *jx.Decoder, key []byte) error {
 	case "status":
 		f.finish = f.finish[:0]
 		return appendString(d, &f.finish)
+	case "metrics":
+		return f.server.metricsValue(d)
 	case "usage":
 		return fields(d, f.usageField)
 	case "error":

@@ -65,6 +65,7 @@ func (r *Reader) Reset(o Options) {
 		r.sizes, r.running = make([]int, 0, room), make([]int, 0, room)
 	}
 	r.events.reset()
+	r.frame.server.reset()
 	*r = Reader{
 		options: o, events: r.events, frame: r.frame, repeat: repeat{last: r.repeat.last[:0]}, usage: noUsage, cacheN: absent,
 		head: r.head[:0], sizes: r.sizes[:0], running: r.running[:0], text: r.text[:0],
@@ -105,6 +106,9 @@ func (r *Reader) Feed(p []byte, at time.Duration) *Failure {
 				return failure
 			}
 		}
+	}
+	if len(p) > 0 {
+		r.afterEnd(p)
 	}
 	return nil
 }
@@ -176,6 +180,9 @@ func (r *Reader) apply(f *frame, at time.Duration) *Failure {
 	r.cacheN = max(r.cacheN, f.cacheN)
 	r.tokenIDs += max(f.tokenIDs, 0)
 	r.done = f.last
+	if s := &f.server; len(s.progress) > 0 && s.progressUS == 0 {
+		s.progressUS = microseconds(at)
+	}
 
 	size := len(f.content) + len(f.reasoning) + len(f.tool)
 	finishes := len(f.finish) > 0 && r.finish == ""
@@ -237,6 +244,7 @@ func (r *Reader) Fill(rec *record.Record) *Failure {
 	rec.ReplyID, rec.FinishReason, rec.OutputChars = r.id, r.finish, r.chars
 	r.timing.fill(rec)
 	r.fillCounts(rec)
+	r.frame.server.fill(rec)
 	if !r.Finished() || r.Chunks() > 0 {
 		return nil
 	}

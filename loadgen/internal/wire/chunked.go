@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"net/http"
 	"strconv"
 )
 
@@ -15,6 +16,7 @@ var ErrFraming = errors.New("malformed HTTP")
 // the rest of an HTTP chunk, which would give the frames already in hand a later time.
 type body struct {
 	in      *bufio.Reader
+	head    *http.Response // takes the trailer
 	chunked bool
 	// left counts the bytes still due in this chunk, or in the body; it is negative where only the
 	// closing of the connection ends the body.
@@ -72,12 +74,14 @@ func (b *body) nextChunk() error {
 		return nil
 	}
 	for range maxTrailerLines {
-		if line, err := b.line(); err != nil {
+		line, err := b.line()
+		if err != nil {
 			return err
 		} else if len(line) == 0 {
 			b.chunked = false
 			return io.EOF
 		}
+		b.keepTrailer(line)
 	}
 	return ErrFraming
 }

@@ -60,8 +60,11 @@ func (t *http1) Close() {
 }
 
 func (t *http1) Prepare(id string, body []byte) Prepared {
-	b := append(make([]byte, 0, len(t.head)+len(id)+len(body)+64), t.head...)
+	b := append(make([]byte, 0, len(t.head)+len(id)+len(body)+160), t.head...)
 	b = append(append(b, "X-Request-Id: "...), id...)
+	if t.TraceFlags != "" {
+		b = append(append(b, "\r\nTraceparent: "...), traceparent(id, t.TraceFlags)...)
+	}
 	b = strconv.AppendInt(append(b, "\r\nContent-Length: "...), int64(len(body)), 10)
 	return Prepared{id, append(append(b, "\r\n\r\n"...), body...)}
 }
@@ -133,7 +136,7 @@ func (c *http1Conn) exchange(ctx context.Context, request []byte, trace *Trace) 
 	}
 	c.head.Close = c.head.Close || writeErr != nil
 	c.limit.N = math.MaxInt64
-	c.body = body{in: c.in, left: c.head.ContentLength}
+	c.body = body{in: c.in, head: c.head, left: c.head.ContentLength}
 	if len(c.head.TransferEncoding) > 0 {
 		c.body.chunked, c.body.left = true, 0
 	}

@@ -54,6 +54,9 @@ func (t *http2) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 	}
 	request.Header, request.Host, request.Close = t.Header.Clone(), t.Header.Get("Host"), fresh
 	request.Header.Set("X-Request-Id", p.id)
+	if t.TraceFlags != "" {
+		request.Header.Set("Traceparent", traceparent(p.id, t.TraceFlags))
+	}
 	head, err := t.transport.RoundTrip(request) //nolint:bodyclose // closed with the reply
 	mu.Lock()
 	defer mu.Unlock()

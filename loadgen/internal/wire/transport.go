@@ -17,6 +17,8 @@ type Options struct {
 	Proxy     *url.URL
 	HTTP2     bool
 	UserClock bool
+	// TraceFlags, if set, are those of a traceparent header made of each request's id.
+	TraceFlags string
 }
 
 // A Transport sends POST requests to one URL. It follows no redirect, asks for no compression, and
