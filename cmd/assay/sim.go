@@ -45,6 +45,7 @@ Its base URL goes to standard output.`,
 	f.StringVar(&c.Log, "log", "", "append a line of JSON for each request to this `file`, without its text")
 	simModelFlags(f, &c.Config)
 	simTimingFlags(f, &c.Config)
+	simStageFlags(f, &c)
 	simCacheFlags(f, &c)
 	simQuirkFlags(f, &c)
 	return cmd

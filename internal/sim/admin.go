@@ -92,4 +92,5 @@ func (e *Engine) metrics(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprintf(w, "vllm:%s{engine=\"%d\",model_name=\"%s\"} %d\n", s.name, i, model, s.value(r))
 		}
 	}
+	e.latencyMetrics(w, model)
 }

@@ -13,6 +13,7 @@ type completion struct {
 	Model   string   `json:"model"`
 	Choices []choice `json:"choices"`
 	Usage   *usage   `json:"usage,omitempty"`
+	replyTimes
 }
 
 type choice struct {
@@ -67,7 +68,8 @@ func (e envelope) send(x *exchange, c choice) {
 func (e envelope) sendLast(x *exchange, c choice) {
 	c.FinishReason = &x.finish
 	e.send(x, c)
-	if last := e.wrap(x, []choice{}, x.req.StreamOptions.IncludeUsage, true); last.Usage != nil {
+	last := e.wrap(x, []choice{}, x.req.StreamOptions.IncludeUsage, true)
+	if last.replyTimes = x.lastTimes(); last.Usage != nil || last.replyTimes != (replyTimes{}) {
 		x.frame("", last)
 	}
 	x.write([]byte(doneFrame))

@@ -2,15 +2,12 @@ package sim
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -23,6 +20,10 @@ type Command struct {
 	Tiers  []string // each TOKENS:COST
 	Faults []string // each KIND[:KEY=VALUE,...]
 	Log    string   // a file to which each request appends a line of JSON
+
+	Spike     string // N:STAGE=D,...
+	StagesLog string // a file to which each request appends its stages
+	Spans     Spans
 }
 
 // Run serves until ctx is done. It calls ready with the base URL once that
@@ -38,15 +39,15 @@ func (c Command) Run(ctx context.Context, ready func(url string)) (err error) {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	if c.Log != "" {
-		file, openErr := os.OpenFile(c.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-		if openErr != nil {
-			return errors.Join(fmt.Errorf("--log: %w", openErr), ln.Close())
-		}
-		log := &fileLog{to: json.NewEncoder(file), failed: stop}
-		cfg.OnRequest = log.add
-		defer func() { err = errors.Join(err, log.err, file.Close()) }()
+	var out outputs
+	defer func() { err = errors.Join(err, out.close()) }()
+	if err := out.open(c, stop); err != nil {
+		return errors.Join(err, ln.Close())
 	}
+	if cfg.OnRequest != nil {
+		out.each = append(out.each, cfg.OnRequest)
+	}
+	cfg.OnRequest, cfg.Traced = out.add, c.Spans.URL != ""
 	s, err := Serve(ln, cfg)
 	if err != nil {
 		return err
@@ -75,7 +76,13 @@ func (c Command) config() (Config, error) {
 		}
 		cfg.Faults = append(cfg.Faults, f)
 	}
-	return cfg, errors.Join(within("port", c.Port, 0, 65535), cfg.check())
+	if c.Spike != "" {
+		var err error
+		if cfg.Spike, err = parseSpike(c.Spike); err != nil {
+			return cfg, err
+		}
+	}
+	return cfg, errors.Join(within("port", c.Port, 0, 65535), cfg.check(), c.Spans.check())
 }
 
 func parseTier(spec string) (Tier, error) {
@@ -121,20 +128,4 @@ func (f *Fault) set(key, value string) bool {
 		return err == nil && f.RetryAfter != 0
 	}
 	return false
-}
-
-type fileLog struct {
-	mu     sync.Mutex
-	to     *json.Encoder
-	failed func()
-	err    error
-}
-
-func (l *fileLog) add(e Entry) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err := l.to.Encode(e); err != nil && l.err == nil {
-		l.err = fmt.Errorf("--log: %w", err)
-		l.failed()
-	}
 }

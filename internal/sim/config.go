@@ -49,6 +49,12 @@ type Config struct {
 	Slow              Slow
 	TokensPerChunk    int // the first token is never held back; 1 if zero
 
+	Delays     Delays
+	Spike      Spike
+	Timings    []string      // the shapes in which times are given; see [TimingShapes]
+	Traced     bool          // OnRequest exports spans
+	TimingCost time.Duration // added to the admission of a request whose times are given or traced
+
 	NoCache     bool
 	BlockTokens int    // the cache holds whole blocks of this size; 16 if zero
 	CacheTokens int    // capacity of the first tier, whose hits are free; 1048576 if zero
@@ -143,6 +149,7 @@ func (c Config) check() error {
 		within("tokens-per-chunk", c.TokensPerChunk, 1, manyTokens),
 		within("block-tokens", c.BlockTokens, 1, manyTokens),
 		within("cache-tokens", c.CacheTokens, c.BlockTokens, math.MaxInt32),
+		c.checkStages(),
 	}
 	if !slices.Contains([]CachedMode{CachedTrue, CachedOmitted, CachedOmitZero, CachedZero}, c.Cached) {
 		errs = append(errs, fmt.Errorf("cached is %q; give true, omitted, omit-zero or zero", c.Cached))

@@ -9,6 +9,7 @@ package sim
 import (
 	"crypto/subtle"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,6 +26,7 @@ type Engine struct {
 	limit    bucket
 	accepted atomic.Int64
 	resets   atomic.Int64
+	perf     perfLog
 }
 
 type replica struct {
@@ -33,6 +35,8 @@ type replica struct {
 
 	queries, hits, externalHits atomic.Int64 // in tokens
 	promptTokens, outputTokens  atomic.Int64
+
+	firstTokens, ttftUS, queueUS, prefillUS atomic.Int64
 }
 
 // New returns an engine. It panics if cfg fails [Config.Validate].
@@ -62,6 +66,9 @@ func New(cfg Config) *Engine {
 	}
 	if !cfg.NoMetrics {
 		e.handle("GET /metrics", e.metrics)
+	}
+	if slices.Contains(cfg.Timings, ShapeTRTPerf) {
+		e.handle("GET /perf_metrics", e.perf.drain)
 	}
 	return e
 }

@@ -48,6 +48,7 @@ type exchange struct {
 	timer   *time.Timer
 	events  int  // frames of a Responses stream so far
 	gone    bool // a write failed
+	watch   stopwatch
 	entry   Entry
 }
 
@@ -128,6 +129,7 @@ func (x *exchange) accept() *refusal {
 	case FaultEndlessStream:
 		x.length = math.MaxInt
 	}
+	x.approach()
 	if x.ticket = x.replica.queue.join(); x.ticket == nil {
 		return refuse(http.StatusServiceUnavailable, "", "The request queue is full.")
 	}
@@ -170,6 +172,9 @@ func (x *exchange) settle(outcome Outcome) {
 
 // id is the reply's id, which holds the client's as on vLLM.
 func (x *exchange) id(prefix string) string {
+	if x.gives(ShapeTRTPerf) {
+		return prefix + strconv.Itoa(x.entry.N)
+	}
 	return prefix + cmp.Or(x.entry.ID, strconv.Itoa(x.entry.N))
 }
 

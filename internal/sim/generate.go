@@ -25,11 +25,16 @@ func (x *exchange) run() {
 	if !x.sleepUntil(x.engine.loaded()) {
 		return
 	}
-	due := time.Now().Add(x.prefillCost())
-	if !x.sleepUntil(due) {
+	x.watch.lap(&x.watch.times.QueueUS)
+	due := time.Now().Add(x.prefillCost() + x.watch.extraPrefill)
+	if x.announcePrefill(); !x.sleepUntil(due) {
 		return
 	}
 	x.replica.cache.store(x.prompt)
+	x.watch.lap(&x.watch.times.PrefillUS)
+	if due = due.Add(x.watch.delays.Delivery); !x.sleepUntil(due) {
+		return
+	}
 	if x.streaming && !x.cfg.EarlyRole {
 		x.route.begin(x)
 	}
@@ -102,6 +107,7 @@ func (x *exchange) produce(tokens int) {
 	x.entry.LastToken = time.Now()
 	if x.entry.OutputTokens == 0 {
 		x.entry.FirstToken = x.entry.LastToken
+		x.firstResponse()
 	}
 	x.entry.OutputTokens += tokens
 	x.replica.outputTokens.Add(int64(tokens))
@@ -118,6 +124,7 @@ func (x *exchange) complete(text string) {
 	}
 	if x.streaming {
 		x.route.end(x, text)
+		x.timesAfterEnd()
 	} else {
 		writeJSON(x.w, http.StatusOK, x.route.whole(x))
 	}

@@ -42,6 +42,9 @@ type Entry struct {
 	FirstToken time.Time `json:"first_token,omitzero"`
 	LastToken  time.Time `json:"last_token,omitzero"`
 	Ended      time.Time `json:"ended"`
+
+	Stages       *StageTimes `json:"stages,omitempty"`       // nil without a first token
+	Instrumented bool        `json:"instrumented,omitempty"` // its times were given or traced
 }
 
 // TTFT runs from arrival to the first token. It is zero if there was none.

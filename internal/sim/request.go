@@ -31,6 +31,10 @@ type request struct {
 		IncludeUsage bool `json:"include_usage"`
 		Continuous   bool `json:"continuous_usage_stats"`
 	} `json:"stream_options"`
+	ReturnProgress bool `json:"return_progress"`
+	NVExt          struct {
+		ExtraFields []string `json:"extra_fields"`
+	} `json:"nvext"`
 }
 
 type message struct {

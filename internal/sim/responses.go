@@ -15,6 +15,7 @@ type response struct {
 	Incomplete *incomplete    `json:"incomplete_details"`
 	Output     []outputItem   `json:"output"`
 	Usage      *responseUsage `json:"usage"`
+	Metrics    *vllmMetrics   `json:"metrics,omitempty"`
 }
 
 type incomplete struct {
@@ -137,7 +138,7 @@ func newResponse(x *exchange) *response {
 
 func finishedResponse(x *exchange) *response {
 	r := newResponse(x)
-	r.Status = "completed"
+	r.Status, r.Metrics = "completed", x.lastTimes().Metrics
 	if x.finish == "length" {
 		r.Status, r.Incomplete = "incomplete", &incomplete{"max_output_tokens"}
 	}

@@ -1,0 +1,132 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Delays are what a request meets on its way to the first token, beside its prefill and any wait for a slot.
+type Delays struct {
+	Outside   time.Duration // before the server's own clock starts, so that no timing of the server's shows it
+	Tokenize  time.Duration
+	Admission time.Duration // from tokenizing to the queue
+	Queued    time.Duration // in the queue, even with a slot free
+	Delivery  time.Duration // from each token to its frame
+}
+
+// A Spike gives every so-manyth request other delays, and more prefill.
+type Spike struct {
+	Every int
+	// Delays replace the usual ones, where they are not zero.
+	Delays
+	Prefill time.Duration
+}
+
+// StageTimes is what each stage of one request really took.
+type StageTimes struct {
+	OutsideUS   int64 `json:"outside_us"`
+	TokenizeUS  int64 `json:"tokenize_us"`
+	AdmissionUS int64 `json:"admission_us"`
+	QueueUS     int64 `json:"queue_us"`
+	PrefillUS   int64 `json:"prefill_us"`
+	DeliveryUS  int64 `json:"delivery_us"`
+}
+
+// untilToken runs from the start of the server's own clock to the first token.
+func (t *StageTimes) untilToken() int64 {
+	return t.TokenizeUS + t.AdmissionUS + t.QueueUS + t.PrefillUS
+}
+
+func (c *Config) checkStages() error {
+	errs := []error{within("timing-cost", c.TimingCost, 0, time.Hour), within("the prefill of a spike", c.Spike.Prefill, 0, time.Hour)}
+	for _, d := range []Delays{c.Delays, c.Spike.Delays} {
+		errs = append(errs, within("outside", d.Outside, 0, time.Hour), within("tokenize", d.Tokenize, 0, time.Hour),
+			within("admission", d.Admission, 0, time.Hour), within("queued", d.Queued, 0, time.Hour), within("delivery", d.Delivery, 0, time.Hour))
+	}
+	for _, shape := range c.Timings {
+		if !slices.Contains(TimingShapes(), shape) {
+			errs = append(errs, fmt.Errorf("timings has %q; give any of %v", shape, TimingShapes()))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func parseSpike(spec string) (s Spike, err error) {
+	every, options, _ := strings.Cut(spec, ":")
+	s.Every, err = strconv.Atoi(every)
+	named := map[string]*time.Duration{
+		"outside": &s.Outside, "tokenize": &s.Tokenize, "admission": &s.Admission, "queued": &s.Queued, "prefill": &s.Prefill, "delivery": &s.Delivery,
+	}
+	valid := err == nil && s.Every > 0
+	for option := range strings.SplitSeq(options, ",") {
+		name, value, _ := strings.Cut(option, "=")
+		d, err := time.ParseDuration(value)
+		if valid = valid && err == nil && named[name] != nil; valid {
+			*named[name] = d
+		}
+	}
+	if !valid {
+		return s, fmt.Errorf("--spike %q: write it as in 50:admission=616ms,queued=401ms; the stages are outside, tokenize, admission, queued, prefill and delivery", spec)
+	}
+	return s, nil
+}
+
+// A stopwatch times a request's stages, one after another.
+type stopwatch struct {
+	delays       Delays
+	extraPrefill time.Duration
+	last         time.Time
+	times        StageTimes
+}
+
+// lap ends a stage. It keeps the fraction of a microsecond for the next, so that the stages add up.
+func (w *stopwatch) lap(into *int64) {
+	*into = time.Since(w.last).Microseconds()
+	w.last = w.last.Add(time.Duration(*into) * time.Microsecond)
+}
+
+// approach takes a numbered request as far as the queue.
+func (x *exchange) approach() {
+	w := &x.watch
+	w.delays, w.last = x.cfg.Delays, x.entry.Arrived
+	if s := x.cfg.Spike; s.Every > 0 && x.entry.N%s.Every == 0 {
+		or := func(usual *time.Duration, spiked time.Duration) {
+			if spiked > 0 {
+				*usual = spiked
+			}
+		}
+		or(&w.delays.Outside, s.Outside)
+		or(&w.delays.Tokenize, s.Tokenize)
+		or(&w.delays.Admission, s.Admission)
+		or(&w.delays.Queued, s.Queued)
+		or(&w.delays.Delivery, s.Delivery)
+		w.extraPrefill = s.Prefill
+	}
+	if x.entry.Instrumented = x.instrumented(); x.entry.Instrumented {
+		w.delays.Admission += x.cfg.TimingCost
+	}
+	pass := func(d time.Duration, into *int64) {
+		x.sleepUntil(w.last.Add(d))
+		w.lap(into)
+	}
+	pass(w.delays.Outside, &w.times.OutsideUS)
+	pass(w.delays.Tokenize, &w.times.TokenizeUS)
+	pass(w.delays.Admission, &w.times.AdmissionUS)
+	x.sleepUntil(w.last.Add(w.delays.Queued))
+}
+
+// firstResponse ends the stages, just before the first token is written.
+func (x *exchange) firstResponse() {
+	t := &x.watch.times
+	x.watch.lap(&t.DeliveryUS)
+	x.entry.Stages = t
+	r := x.replica
+	r.firstTokens.Add(1)
+	r.ttftUS.Add(t.untilToken())
+	r.queueUS.Add(t.QueueUS)
+	r.prefillUS.Add(t.PrefillUS)
+}
