@@ -51,7 +51,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(),
+	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(),
 		gateCommand(), duelCommand(), compareCommand(),
 		keygenCommand(), signCommand(), verifyCommand(), simCommand())
 	root.SetFlagErrorFunc(explainFlagError)

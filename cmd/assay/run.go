@@ -15,6 +15,7 @@ import (
 
 func runCommand() *cobra.Command {
 	var flags runFlags
+	var evidence stageFlags
 	var format render.Format
 	cmd := &cobra.Command{
 		Use:   "run [SCENARIO] --url URL",
@@ -34,6 +35,10 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 			if err != nil {
 				return err
 			}
+			if flags.options.Timing.Collector, err = evidence.open(); err != nil {
+				return err
+			}
+			defer flags.options.Timing.Collector.Close()
 			rep, err := bench.Measure(cmd.Context(), plan, flags.options, signer)
 			if rep == nil {
 				return err
@@ -42,6 +47,7 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 		},
 	}
 	flags.register(cmd)
+	evidence.register(cmd.Flags())
 	cmd.Flags().Var(&format, "format", "text, markdown, json or html")
 	return cmd
 }

@@ -60,6 +60,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	fs.StringVar(&e.Proxy, "proxy", "", "an http, https or socks5 proxy's `URL`, or none (default: from the environment)")
 	fs.BoolVar(&e.HTTP2, "http2", false, "use HTTP/2, whose times are taken in user space")
 	fs.BoolVar(&e.UserClock, "user-clock", false, "take times in user space, as on macOS and Windows")
+	fs.BoolVar(&o.Timing.Ask, "server-timing", false, "ask the server for each request's own times, which may cost it some")
 	fs.BoolVar(&o.AllowCommands, "allow-commands", false, "run the shell commands that a scenario or targets file holds")
 	f.sign.Register(fs)
 }

@@ -32,6 +32,7 @@ func (r *Runner) Seal(ctx context.Context, stopped error, signer *keys.Signer) (
 	if stopped != nil {
 		r.note("stopped: %v", stopped)
 	}
+	r.joinStages(ctx)
 	rep, err := r.finish(stopped)
 	if err == nil {
 		err = folder.SealRun(context.WithoutCancel(ctx), r.options.Dir, rep, signer)

@@ -39,6 +39,7 @@ type Options struct {
 	// SameTextAs, if set and of another model, has the prompts sized against that runner's server.
 	SameTextAs *Runner
 	Progress   *progress.Printer
+	Timing     Timing
 }
 
 // A Runner is one run against one server. Its methods are for one goroutine.
@@ -68,6 +69,9 @@ type Runner struct {
 	// countsMoved is set once the server has reported any cached token.
 	countsMoved bool
 	writeErr    error
+	// timesCame is set once a reply has held any of the server's own times.
+	timesCame bool
+	drain     *drain
 }
 
 // New checks all that can be checked without the server.
@@ -86,7 +90,7 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 	r.endpoint, errs[0] = endpoint.New(o.Endpoint)
 	r.budget, errs[1] = budget.New(*cmp.Or(o.Limits, &plan.Limits), o.Price)
 	errs[2] = engine.CheckExtra(o.Endpoint.ExtraBody)
-	return r, cmp.Or(errs[:]...)
+	return r, cmp.Or(cmp.Or(errs[:]...), r.checkTiming())
 }
 
 // Open tries the server, sizes every phase's prompts and creates the folder. After it, no failure
@@ -116,6 +120,7 @@ func (r *Runner) Open(ctx context.Context) error {
 		r.append(rec)
 	}
 	r.early = nil
+	r.startDrain(ctx)
 	return r.writeErr
 }
 
@@ -134,6 +139,7 @@ func (r *Runner) describe() report.Run {
 	}
 	t := &run.Target
 	t.Temperature, t.Fields, t.Refused = r.body.Temperature(), append([]string{r.body.Cap}, r.body.Optional...), r.refused
+	t.Headers = r.timedHeaders(t.Headers)
 	if rtt := r.client.RoundTrip(); rtt > 0 {
 		t.RoundTripUS = new(rtt.Microseconds())
 	}
@@ -171,6 +177,7 @@ func (r *Runner) Close() {
 	if r.client != nil {
 		r.client.Close()
 	}
+	r.drain.close()
 	r.service.Close()
 }
 
@@ -210,7 +217,7 @@ func (r *Runner) find(code, phase, format string, args ...any) {
 
 // append stores a record. After a failed write, the disk is taken to be full and nothing more is tried.
 func (r *Runner) append(rec *record.Record) {
-	if r.writer == nil {
+	if r.timesCame = r.timesCame || len(rec.ServerTimings) > 0; r.writer == nil {
 		r.early = append(r.early, rec)
 	} else if r.writeErr == nil {
 		r.writeErr = r.writer.Append(rec)

@@ -56,11 +56,12 @@ func (w *serverWatch) finish(ctx context.Context) {
 		mean.Waiting += (*s.Waiting - mean.Waiting) / float64(mean.Samples)
 		w.log.Server = mean
 	}
-	if w.before.Hits == nil || w.before.Queries == nil {
+	if w.before.Hits == nil && w.before.Sums.TTFT.Count == 0 {
 		return
 	}
 	after, _ := w.server.Read(ctx)
-	if after.Hits == nil || after.Queries == nil {
+	addSums(w.log, w.before.Sums, after.Sums)
+	if w.before.Hits == nil || w.before.Queries == nil || after.Hits == nil || after.Queries == nil {
 		return
 	}
 	// Counters that fell were reset, or belong to another replica.

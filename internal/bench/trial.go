@@ -64,7 +64,7 @@ func (r *Runner) trial(ctx context.Context) (trial *record.Record, err error) {
 	if r.server, err = engine.Discover(ctx, r.endpoint); err != nil {
 		return nil, err
 	}
-	offered, err := r.server.Body(r.plan.Temperature)
+	offered, err := r.timedBody()
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (r *Runner) newClient() (err error) {
 	if r.client != nil {
 		r.client.Close()
 	}
-	config := r.endpoint.Config()
+	config := r.timed(r.endpoint.Config())
 	config.Origin, config.Fields = r.origin, r.fields
 	if r.budget != nil {
 		config.Admit = r.budget.Admit

@@ -34,6 +34,7 @@ type dialect struct {
 	reset       func(context.Context, *Server) (string, error)
 	unload      func(context.Context, *Server) error
 	metrics     *metricNames
+	timing      timingAsks
 }
 
 var dialects []*dialect
@@ -43,7 +44,7 @@ func register(d *dialect) { dialects = append(dialects, d) }
 // unknown serves for any server that is not recognised, such as a gateway.
 var unknown = &dialect{
 	name: "unknown", fields: []string{ignoreEOS, minTokens}, health: "/health",
-	counters: []Counter{countLikeVLLM, countLikeLlama}, reset: resetLikeVLLM,
+	counters: []Counter{countLikeVLLM, countLikeLlama}, reset: resetLikeVLLM, timing: anyTiming,
 }
 
 // A Server is an endpoint whose engine has been looked at.

@@ -117,14 +117,14 @@ func (b Body) Temperature() *float64 {
 // Fields returns a request's fields as a JSON object.
 func (b Body) Fields(r *record.Request) json.RawMessage {
 	if len(r.Extra) > 0 {
-		return b.encode(r)
+		return b.withID(b.encode(r), r.ID)
 	}
 	key := fieldsKey{r.OutputTokens, r.NaturalStop, r.Keep != nil}
 	fields, ok := b.made.Load(key)
 	if !ok {
 		fields, _ = b.made.LoadOrStore(key, b.encode(r))
 	}
-	return fields.(json.RawMessage)
+	return b.withID(fields.(json.RawMessage), r.ID)
 }
 
 // encode lays the plan's fields over those of a dataset's row, and the user's over both.
@@ -153,6 +153,8 @@ func (b Body) encode(r *record.Request) json.RawMessage {
 			fields[name] = json.RawMessage("true")
 		case name == minTokens && forced:
 			fields[name] = length
+		default:
+			fields.merge(timingFields[name])
 		}
 	}
 	fields.merge(b.extra)

@@ -17,7 +17,7 @@ func init() {
 	register(&dialect{
 		name: "llama.cpp", owners: []string{"llamacpp"}, identify: identifyLlama, anyModel: true, health: "/health",
 		fields: []string{ignoreEOS}, cacheCounts: report.CountsTrue, cacheBlock: 1,
-		counters: []Counter{countLikeLlama}, reset: eraseLlamaSlots,
+		counters: []Counter{countLikeLlama}, reset: eraseLlamaSlots, timing: timingAsks{fields: []string{returnProgress}},
 		metrics: &metricNames{route: "/metrics", running: "llamacpp:requests_processing", waiting: "llamacpp:requests_deferred"},
 	})
 }

@@ -9,6 +9,8 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	prom "github.com/prometheus/common/model"
+
+	"github.com/assay/assay/report"
 )
 
 // metricNames gives an engine's names for the Prometheus series that a run reads.
@@ -17,10 +19,14 @@ type metricNames struct {
 	running, waiting string
 	// hits and queries count tokens in the prefix cache.
 	hits, queries string
+	latencies     latencyNames
 }
 
 // A Reading is what the server's own metrics say at one moment. What they do not say is nil.
-type Reading struct{ Running, Waiting, Hits, Queries *float64 }
+type Reading struct {
+	Running, Waiting, Hits, Queries *float64
+	Sums                            report.ServerSums
+}
 
 // Read scrapes the engine's metrics. It reports false if there are none.
 func (s *Server) Read(ctx context.Context) (Reading, bool) {
@@ -28,10 +34,10 @@ func (s *Server) Read(ctx context.Context) (Reading, bool) {
 	if names == nil {
 		return Reading{}, false
 	}
-	families := s.scrape(ctx, names.route, names.running, names.waiting, names.hits, names.queries)
+	families := s.scrape(ctx, names.route, append(names.latencies.series(), names.running, names.waiting, names.hits, names.queries)...)
 	return Reading{
 		Running: sum(families[names.running]), Waiting: sum(families[names.waiting]),
-		Hits: sum(families[names.hits]), Queries: sum(families[names.queries]),
+		Hits: sum(families[names.hits]), Queries: sum(families[names.queries]), Sums: names.latencies.read(families),
 	}, len(families) > 0
 }
 

@@ -17,6 +17,10 @@ func init() {
 			_, err := s.Call(ctx, http.MethodPost, s.AtRoot("/flush_cache"), nil)
 			return "the flush route answered 200", err
 		},
-		metrics: &metricNames{route: "/metrics", running: "sglang:num_running_reqs", waiting: "sglang:num_queue_reqs"},
+		metrics: &metricNames{
+			route: "/metrics", running: "sglang:num_running_reqs", waiting: "sglang:num_queue_reqs",
+			latencies: latencyNames{ttft: "sglang:time_to_first_token_seconds", queue: "sglang:queue_time_seconds"},
+		},
+		timing: timingAsks{idField: true},
 	})
 }

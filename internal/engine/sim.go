@@ -11,5 +11,6 @@ func init() {
 			return identifyVLLM(ctx, s)
 		},
 		counters: []Counter{countLikeVLLM}, reset: resetLikeVLLM, metrics: vllmMetrics,
+		timing: timingAsks{fields: anyTiming.fields, header: trtllmTiming.header, drain: trtllmTiming.drain},
 	})
 }

@@ -22,6 +22,7 @@ func init() {
 var vllmMetrics = &metricNames{
 	route: "/metrics", running: "vllm:num_requests_running", waiting: "vllm:num_requests_waiting",
 	hits: "vllm:prefix_cache_hits_total", queries: "vllm:prefix_cache_queries_total",
+	latencies: latencyNames{"vllm:time_to_first_token_seconds", "vllm:request_queue_time_seconds", "vllm:request_prefill_time_seconds"},
 }
 
 func identifyVLLM(ctx context.Context, s *Server) bool {

@@ -53,7 +53,7 @@ func (j *judge) nameOf(i int) string {
 }
 
 func sameRun(a, b Run) bool {
-	return a.Report == b.Report || a.Digest != "" && a.Digest == b.Digest || a.Report.Run.ID != "" && a.Report.Run.ID == b.Report.Run.ID
+	return a.Report == b.Report || a.Digest != "" && a.Digest == b.Digest || a.Report.Run.ID != "" && a.Report.Run.MeasuredAs() == b.Report.Run.MeasuredAs()
 }
 
 func (j *judge) checkStatus(r Run, name string) {

@@ -29,6 +29,7 @@ func reportDocument(r *report.Report) *document {
 			d.add(seriesSection(group, r.Capacities, &marks)...)
 		}
 	}
+	d.add(stageSections(r, &marks)...)
 	d.add(section("Cold and warm", cacheTable(r.Phases, &marks))...)
 	d.add(marks.note())
 	d.add(section("Findings", found)...)
@@ -73,6 +74,9 @@ func overview(r *report.Report, found int) pairs {
 	p.add("Endpoint", join(", ", run.Target.Name, run.Target.URL, string(run.Target.API), run.Target.Protocol,
 		when(run.Target.Proxy != "", "through "+run.Target.Proxy)))
 	p.add("Run", join(", ", run.ID, when(!run.Started.IsZero(), run.Started.UTC().Format("2006-01-02 15:04 UTC"))))
+	if old := run.AttachedTo; old != nil {
+		p.add("Made from", "run "+old.ID+", with further evidence")
+	}
 	p.add("Labels", labelList(run.Labels))
 	p.add("Status", join(", ", string(r.Status), clock(r), when(found > 0, plural(found, "finding")+" below"),
 		when(run.Redacted, "host names and server messages left out")))

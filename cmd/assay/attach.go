@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/attach"
+	"github.com/assay/assay/internal/folder"
+	"github.com/assay/assay/internal/keys"
+	"github.com/assay/assay/internal/progress"
+	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/stages"
+)
+
+// attachFlags name the evidence to attach.
+type attachFlags struct {
+	stages stages.Files
+}
+
+// steps returns a step for each kind of evidence that was named.
+func (f *attachFlags) steps() (steps []attach.Step) {
+	if !f.stages.Empty() {
+		steps = append(steps, attach.Stages(f.stages))
+	}
+	return steps
+}
+
+func attachCommand() *cobra.Command {
+	var (
+		evidence attachFlags
+		sign     keys.SignFlags
+		out      string
+		format   render.Format
+	)
+	cmd := &cobra.Command{
+		Use:   "attach DIR --out NEW",
+		Short: "Add evidence to a finished run, as a new signed run",
+		Long: `Add evidence to a finished run. DIR stays as it was signed: the result is a new
+run that names it. DIR must be signed by the key that signs the new run.`,
+		Example: `  assay attach before --otlp-file traces.json --out before-traced
+  assay attach before --stages-file stages.jsonl --out before-staged`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			steps := evidence.steps()
+			if out == "" || len(steps) == 0 {
+				return errors.New("give the evidence to attach, and --out\nhint: assay attach DIR --otlp-file FILE --out NEW")
+			}
+			signer, err := resolveSigner(cmd, &sign)
+			if err != nil {
+				return err
+			}
+			rep, err := attach.Run(cmd.Context(), args[0], out, signer, steps...)
+			if err != nil {
+				return err
+			}
+			progress.New(cmd.ErrOrStderr()).Note("wrote and signed %s", out)
+			return folder.ShowRun(cmd.OutOrStdout(), format, out, rep)
+		},
+	}
+	fs := cmd.Flags()
+	fs.SortFlags = false
+	fs.StringVar(&out, "out", "", "the `DIR` to write, which must be new or empty")
+	evidenceFileFlags(fs, &evidence.stages)
+	fs.Var(&format, "format", "text, markdown, json or html")
+	sign.Register(fs)
+	return cmd
+}
