@@ -16,6 +16,7 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -83,6 +84,12 @@ func New(c Config) (*Client, error) {
 	}
 	if c.Trace != "" && c.Trace != Sampled && c.Trace != Unsampled {
 		return nil, errors.New("the trace is neither Sampled nor Unsampled")
+	}
+	if p := c.Proxy; p != nil && (p.Host == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, p.Scheme)) {
+		return nil, errors.New("the proxy must start with http://, https:// or socks5:// and a host")
+	}
+	if c.Timeout < 0 || c.StallTimeout < 0 {
+		return nil, errors.New("a time-out cannot be negative")
 	}
 	header, err := fixedHeader(c.Header)
 	if err != nil {
