@@ -9,7 +9,7 @@ import (
 )
 
 // worstShown is how many of the worst requests are laid out. report.json has more.
-const worstShown = 5
+const worstShown = 3
 
 // stageName is a stage as tables call it.
 func stageName(s report.Stage) string {

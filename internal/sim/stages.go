@@ -109,14 +109,21 @@ func (x *exchange) approach() {
 	if x.entry.Instrumented = x.instrumented(); x.entry.Instrumented {
 		w.delays.Admission += x.cfg.TimingCost
 	}
-	pass := func(d time.Duration, into *int64) {
-		x.sleepUntil(w.last.Add(d))
-		w.lap(into)
+	// The schedule is absolute, so a late timer shortens the next stage, and not every one runs long.
+	due, spiked := x.entry.Arrived, w.extraPrefill
+	pass := func(d time.Duration) {
+		if due = due.Add(d); d > 0 {
+			x.sleepUntil(due)
+			w.extraPrefill = spiked - time.Since(due)
+		}
 	}
-	pass(w.delays.Outside, &w.times.OutsideUS)
-	pass(w.delays.Tokenize, &w.times.TokenizeUS)
-	pass(w.delays.Admission, &w.times.AdmissionUS)
-	x.sleepUntil(w.last.Add(w.delays.Queued))
+	pass(w.delays.Outside)
+	w.lap(&w.times.OutsideUS)
+	pass(w.delays.Tokenize)
+	w.lap(&w.times.TokenizeUS)
+	pass(w.delays.Admission)
+	w.lap(&w.times.AdmissionUS)
+	pass(w.delays.Queued)
 }
 
 // firstResponse ends the stages, just before the first token is written.
