@@ -115,6 +115,9 @@ func (t *http2) roundTrip(ctx context.Context, transport *http.Transport, p Prep
 	}
 	request.Header, request.Host = t.Header.Clone(), t.Header.Get("Host")
 	request.Header.Set("X-Request-Id", p.id)
+	if t.TraceFlags != "" {
+		request.Header.Set("Traceparent", traceparent(p.id, t.TraceFlags))
+	}
 	head, err := transport.RoundTrip(request)
 	mu.Lock()
 	defer mu.Unlock()
