@@ -61,6 +61,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	fs.BoolVar(&e.HTTP2, "http2", false, "use HTTP/2, whose times are taken in user space")
 	fs.BoolVar(&e.UserClock, "user-clock", false, "take times in user space, as on macOS and Windows")
 	fs.BoolVar(&o.AllowCommands, "allow-commands", false, "run the shell commands that a scenario or targets file holds")
+	registerTelemetry(fs, o)
 	f.sign.Register(fs)
 }
 

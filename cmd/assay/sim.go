@@ -28,6 +28,9 @@ Its base URL goes to standard output.`,
   # A small cache in front of a larger, slower tier
   assay sim --cache-tokens 16384 --tier 262144:20us
 
+  # The same tier on a real disk
+  assay sim --cache-tokens 16384 --tier 262144:0s --tier-dir /mnt/nvme
+
   # An unreliable server, on a free port
   assay sim --port 0 --fault cut:share=0.02 --fault 429:every=10,after=50`,
 		Args: cobra.NoArgs,
@@ -84,6 +87,9 @@ func simCacheFlags(f *pflag.FlagSet, c *sim.Command) {
 	f.IntVar(&cfg.CacheTokens, "cache-tokens", cfg.CacheTokens, "capacity of the prefix cache, in `tokens`")
 	f.IntVar(&cfg.BlockTokens, "block-tokens", cfg.BlockTokens, "size of a cache block, in `tokens`")
 	f.StringArrayVar(&c.Tiers, "tier", nil, "a further cache tier as `TOKENS:COST`, its capacity and load cost per token; repeatable")
+	f.StringVar(&c.TierDir, "tier-dir", "", "really read the last tier's blocks, with direct I/O, from a scratch file in this `folder`")
+	f.IntVar(&c.TierBlockBytes, "tier-block-bytes", 65536, "size of a block in that file, in `bytes`")
+	f.IntVar(&cfg.KVTokens, "kv-tokens", cfg.KVTokens, "KV memory of the running requests, in `tokens`, beyond which they wait or are preempted; 0 for no limit")
 	f.StringVar((*string)(&cfg.Cached), "cached", string(cfg.Cached), "`mode` of reporting cached tokens: true, omitted, omit-zero or zero")
 }
 

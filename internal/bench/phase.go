@@ -99,9 +99,7 @@ func (r *Runner) runBlock(ctx context.Context, p *phase, rounds int) error {
 
 	watch := r.watchServer(ctx, p)
 	line, err := r.shown(ctx, p, p.log.Name, stage, func(rec *record.Record) bool {
-		if rec.Purpose == record.Tail {
-			watch.pause()
-		}
+		watch.observe(rec)
 		return p.judge == nil || p.judge(rec)
 	})
 	watch.finish(ctx)

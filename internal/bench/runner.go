@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/service"
+	"github.com/assay/assay/internal/telemetry/collect"
 	"github.com/assay/assay/internal/version"
 	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/loadgen/record"
@@ -39,6 +40,7 @@ type Options struct {
 	// SameTextAs, if set and of another model, has the prompts sized against that runner's server.
 	SameTextAs *Runner
 	Progress   *progress.Printer
+	Telemetry  collect.Options
 }
 
 // A Runner is one run against one server. Its methods are for one goroutine.
@@ -59,7 +61,8 @@ type Runner struct {
 	phases  []*phase
 	service service.Service
 
-	writer *report.Writer
+	writer    *report.Writer
+	telemetry *collect.Recorder
 	// early holds the records from before the folder exists: a run that cannot start leaves none.
 	early    []*record.Record
 	findings []report.Finding
@@ -86,7 +89,7 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 	r.endpoint, errs[0] = endpoint.New(o.Endpoint)
 	r.budget, errs[1] = budget.New(*cmp.Or(o.Limits, &plan.Limits), o.Price)
 	errs[2] = engine.CheckExtra(o.Endpoint.ExtraBody)
-	return r, cmp.Or(errs[:]...)
+	return r, cmp.Or(cmp.Or(errs[:]...), o.Telemetry.Check())
 }
 
 // Open tries the server, sizes every phase's prompts and creates the folder. After it, no failure
@@ -107,6 +110,7 @@ func (r *Runner) Open(ctx context.Context) error {
 	if r.writer, err = report.Create(r.options.Dir, r.describe()); err != nil {
 		return err
 	}
+	r.beginEvidence(ctx)
 	for _, p := range r.phases {
 		if p.Search == nil {
 			r.log(p)
@@ -157,6 +161,7 @@ func (r *Runner) Opened() bool { return r.writer != nil }
 func (r *Runner) Summary() (*report.Report, error) { return r.writer.Summary() }
 
 func (r *Runner) finish(stopped error) (*report.Report, error) {
+	r.endEvidence()
 	r.Close()
 	reason := ""
 	if stopped != nil {
@@ -171,6 +176,7 @@ func (r *Runner) Close() {
 	if r.client != nil {
 		r.client.Close()
 	}
+	r.telemetry.Close()
 	r.service.Close()
 }
 

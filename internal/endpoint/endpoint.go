@@ -61,6 +61,7 @@ type Endpoint struct {
 	proxy      *url.URL
 	shownExtra json.RawMessage
 	client     *http.Client
+	streams    *http.Client
 }
 
 // New checks the settings. It does not connect.
@@ -93,6 +94,7 @@ func New(s Settings) (*Endpoint, error) {
 		e.shownExtra = e.Secrets.MaskJSON(s.ExtraBody)
 	}
 	e.client = e.newClient()
+	e.streams = e.newStreamClient()
 	return e, nil
 }
 

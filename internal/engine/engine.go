@@ -54,6 +54,8 @@ type Server struct {
 	Unlisted bool
 	// WeightsPath is where the server says its weights are, on its own machine.
 	WeightsPath string
+	// Settings are what the server says of its configuration, under dotted names. They may hold secrets.
+	Settings map[string]string
 
 	dialect *dialect
 	models  []model
@@ -61,7 +63,7 @@ type Server struct {
 
 // Discover settles the model and recognises the engine. It generates nothing.
 func Discover(ctx context.Context, e *endpoint.Endpoint) (*Server, error) {
-	s := &Server{Endpoint: e, dialect: unknown}
+	s := &Server{Endpoint: e, dialect: unknown, Settings: map[string]string{}}
 	chosen, err := s.findModel(ctx)
 	if err != nil {
 		return nil, err

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"regexp"
 	"strings"
 
+	"github.com/assay/assay/internal/telemetry"
+	"github.com/assay/assay/internal/telemetry/meter"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -18,9 +21,20 @@ func init() {
 		name: "llama.cpp", owners: []string{"llamacpp"}, identify: identifyLlama, anyModel: true, health: "/health",
 		fields: []string{ignoreEOS}, cacheCounts: report.CountsTrue, cacheBlock: 1,
 		counters: []Counter{countLikeLlama}, reset: eraseLlamaSlots,
-		metrics: &metricNames{route: "/metrics", running: "llamacpp:requests_processing", waiting: "llamacpp:requests_deferred"},
+		metrics: &metricNames{route: "/metrics", rules: []meter.Rule{
+			{Signal: telemetry.EngineRunning, Of: "llamacpp:requests_processing"},
+			{Signal: telemetry.EngineWaiting, Of: "llamacpp:requests_deferred"},
+			{Signal: telemetry.PromptTokens, Of: "llamacpp:prompt_tokens_total"},
+			{Signal: telemetry.OutputTokens, Of: "llamacpp:tokens_predicted_total"},
+			{Signal: telemetry.KVUse, Of: "llamacpp:kv_cache_usage_ratio"},
+			{Signal: telemetry.SpecAcceptance, Of: "llamacpp:spec_decode_num_accepted_tokens_total", Over: "llamacpp:spec_decode_num_draft_tokens_total"},
+		}},
 	})
 }
+
+// llamaPassing matches what differs from one start or moment to the next, what concerns the web page,
+// and what the run's identity already holds.
+var llamaPassing = regexp.MustCompile(`^(media_marker|is_sleeping|(web)?ui.*|build_info|total_slots|default_generation_settings\.n_ctx)$`)
 
 func identifyLlama(ctx context.Context, s *Server) bool {
 	var props struct {
@@ -31,7 +45,7 @@ func identifyLlama(ctx context.Context, s *Server) bool {
 			Context int `json:"n_ctx"`
 		} `json:"default_generation_settings"`
 	}
-	if s.Get(ctx, s.AtRoot("/props"), &props) != nil {
+	if !s.readSettings(ctx, "/props", llamaPassing, &props) {
 		return false
 	}
 	s.Identity.Version, s.Identity.Slots, s.Identity.ContextTokens = props.Build, max(0, props.Slots), max(0, props.Settings.Context)

@@ -1,72 +1,69 @@
 package engine
 
 import (
-	"bytes"
 	"context"
-	"math"
+	"io"
+	"maps"
 	"net/http"
+	"slices"
 
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-	prom "github.com/prometheus/common/model"
+	"github.com/assay/assay/internal/telemetry/meter"
 )
 
-// metricNames gives an engine's names for the Prometheus series that a run reads.
+// metricNames gives an engine's names for the signals of the catalogue.
 type metricNames struct {
-	route            string
-	running, waiting string
-	// hits and queries count tokens in the prefix cache.
-	hits, queries string
+	route string
+	rules []meter.Rule
+	// cacheProof marks an engine whose counters of first-tier hits are exact enough to judge a phase by.
+	cacheProof bool
+	// info maps the metrics whose labels are settings to the prefix under which those are recorded.
+	info map[string]string
 }
 
-// A Reading is what the server's own metrics say at one moment. What they do not say is nil.
-type Reading struct{ Running, Waiting, Hits, Queries *float64 }
+// Metrics says how to read an engine's own Prometheus page.
+type Metrics struct {
+	Rules []meter.Rule
+	// Open starts a scrape. It is nil for an engine that has no such page.
+	Open func(context.Context) (io.ReadCloser, error)
+	// CacheProof is set if the first tier's hits may decide a cache verdict.
+	CacheProof bool
+}
 
-// Read scrapes the engine's metrics. It reports false if there are none.
-func (s *Server) Read(ctx context.Context) (Reading, bool) {
+// Metrics returns the server's page. One that was not recognised may pass on any engine's.
+func (s *Server) Metrics() Metrics {
 	names := s.dialect.metrics
-	if names == nil {
-		return Reading{}, false
+	if s.dialect == unknown {
+		names = &metricNames{route: "/metrics", rules: AllRules()}
+	} else if names == nil {
+		return Metrics{}
 	}
-	families := s.scrape(ctx, names.route, names.running, names.waiting, names.hits, names.queries)
-	return Reading{
-		Running: sum(families[names.running]), Waiting: sum(families[names.waiting]),
-		Hits: sum(families[names.hits]), Queries: sum(families[names.queries]),
-	}, len(families) > 0
+	open := func(ctx context.Context) (io.ReadCloser, error) { return s.Stream(ctx, s.AtRoot(names.route)) }
+	return Metrics{Rules: names.rules, Open: open, CacheProof: names.cacheProof}
 }
 
-// scrape parses only the series that are asked for, since this happens while requests are being timed.
-func (s *Server) scrape(ctx context.Context, route string, names ...string) map[string]*dto.MetricFamily {
-	page, err := s.Call(ctx, http.MethodGet, s.AtRoot(route), nil)
-	if err != nil {
-		return nil
+// AllRules returns the rules of every engine, for a page whose engine is not known.
+func AllRules() []meter.Rule {
+	var rules []meter.Rule
+	for _, d := range dialects {
+		if d.metrics != nil {
+			rules = append(rules, d.metrics.rules...) // where two dialects share a rule, the first wins
+		}
 	}
-	var wanted bytes.Buffer
-	for line := range bytes.Lines(page) {
-		end := max(0, bytes.IndexAny(line, "{ "))
-		for _, name := range names {
-			if name != "" && string(line[:end]) == name {
-				wanted.Write(bytes.TrimSpace(line))
-				wanted.WriteByte('\n')
+	return append(rules, dynamoRules...)
+}
+
+// readInfo records the labels of the engine's info metrics as settings.
+func (s *Server) readInfo(ctx context.Context) {
+	names := s.dialect.metrics
+	page, err := s.Call(ctx, http.MethodGet, s.AtRoot(names.route), nil)
+	if err != nil {
+		return
+	}
+	for _, metric := range slices.Sorted(maps.Keys(names.info)) {
+		for label, value := range meter.Labels(page, metric) {
+			if label != "engine" {
+				s.Settings[names.info[metric]+"."+label] = value
 			}
 		}
 	}
-	parser := expfmt.NewTextParser(prom.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(&wanted)
-	if err != nil {
-		return nil
-	}
-	return families
-}
-
-// sum adds up the series of a server's several engines.
-func sum(family *dto.MetricFamily) *float64 {
-	var total float64
-	for _, m := range family.GetMetric() {
-		total += m.GetUntyped().GetValue()
-	}
-	if family == nil || math.IsNaN(total) || total < 0 || total > 1<<53 {
-		return nil
-	}
-	return &total
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -14,8 +15,29 @@ import (
 func init() {
 	register(&dialect{
 		name: "ollama", cacheCounts: report.CountsFalse, health: "/api/version", unload: unloadOllama,
-		identify: func(ctx context.Context, s *Server) bool { return s.readVersion(ctx, "/api/version") },
+		identify: identifyOllama,
 	})
+}
+
+// identifyOllama takes the quantization from the list of models, which loads none of them.
+func identifyOllama(ctx context.Context, s *Server) bool {
+	if !s.readVersion(ctx, "/api/version") {
+		return false
+	}
+	var tags struct {
+		Models []struct {
+			Name, Digest string
+			Details      json.RawMessage
+		}
+	}
+	_ = s.Get(ctx, s.AtRoot("/api/tags"), &tags) // without the list, the settings are unknown
+	for _, m := range tags.Models {
+		if (model{ID: m.Name}).answersTo(s.Model) {
+			s.Settings["model.digest"] = m.Digest
+			s.flatten("model", m.Details, nil)
+		}
+	}
+	return true
 }
 
 // unloadOllama waits for the list of loaded models, since the 200 comes before the unloading.

@@ -1,6 +1,12 @@
 package engine
 
-import "context"
+import (
+	"context"
+	"slices"
+
+	"github.com/assay/assay/internal/telemetry"
+	"github.com/assay/assay/internal/telemetry/meter"
+)
 
 // Assay's own simulator can be told to misreport its cache, so its counts are checked like a stranger's.
 func init() {
@@ -10,6 +16,12 @@ func init() {
 			s.Identity.Simulated = true
 			return identifyVLLM(ctx, s)
 		},
-		counters: []Counter{countLikeVLLM}, reset: resetLikeVLLM, metrics: vllmMetrics,
+		counters: []Counter{countLikeVLLM}, reset: resetLikeVLLM, metrics: simMetrics(),
 	})
+}
+
+func simMetrics() *metricNames {
+	names := *vllmMetrics
+	names.rules = append(slices.Clip(names.rules), meter.Rule{Signal: telemetry.TierReadTime, Of: "assay_sim_tier_read_seconds", Scale: 1000})
+	return &names
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 
+	"github.com/assay/assay/internal/telemetry"
+	"github.com/assay/assay/internal/telemetry/meter"
 	"github.com/assay/assay/report"
 )
 
@@ -10,7 +12,11 @@ import (
 func init() {
 	register(&dialect{
 		name: "tgi", identify: identifyTGI, cacheCounts: report.CountsFalse, health: "/health",
-		metrics: &metricNames{route: "/metrics", running: "tgi_batch_current_size", waiting: "tgi_queue_size"},
+		metrics: &metricNames{route: "/metrics", rules: []meter.Rule{
+			{Signal: telemetry.EngineRunning, Of: "tgi_batch_current_size"},
+			{Signal: telemetry.EngineWaiting, Of: "tgi_queue_size"},
+			{Signal: telemetry.EngineQueueTime, Of: "tgi_request_queue_duration_sum", Over: "tgi_request_queue_duration_count", Scale: 1000},
+		}},
 	})
 }
 
@@ -20,7 +26,8 @@ func identifyTGI(ctx context.Context, s *Server) bool {
 		Model   string `json:"model_id"`
 		Context int    `json:"max_total_tokens"`
 	}
-	if s.Get(ctx, s.AtRoot("/info"), &info) != nil || info.Model == "" || info.Version == "" {
+	if !s.readSettings(ctx, "/info", nil, &info) || info.Model == "" || info.Version == "" {
+		clear(s.Settings) // the page was some other server's
 		return false
 	}
 	s.Identity.Version, s.Identity.Weights, s.Identity.ContextTokens = info.Version, info.Model, max(0, info.Context)

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/internal/telemetry"
+	"github.com/assay/assay/internal/telemetry/meter"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -19,19 +21,26 @@ func init() {
 	})
 }
 
-var vllmMetrics = &metricNames{
-	route: "/metrics", running: "vllm:num_requests_running", waiting: "vllm:num_requests_waiting",
-	hits: "vllm:prefix_cache_hits_total", queries: "vllm:prefix_cache_queries_total",
-}
+var vllmMetrics = &metricNames{route: "/metrics", cacheProof: true, info: map[string]string{"vllm:cache_config_info": "cache"}, rules: []meter.Rule{
+	{Signal: telemetry.EngineRunning, Of: "vllm:num_requests_running"},
+	{Signal: telemetry.EngineWaiting, Of: "vllm:num_requests_waiting"},
+	{Signal: telemetry.EngineQueueTime, Of: "vllm:request_queue_time_seconds_sum", Over: "vllm:request_queue_time_seconds_count", Scale: 1000},
+	{Signal: telemetry.EnginePrefill, Of: "vllm:request_prefill_time_seconds_sum", Over: "vllm:request_prefill_time_seconds_count", Scale: 1000},
+	{Signal: telemetry.PromptTokens, Of: "vllm:prompt_tokens_total"},
+	{Signal: telemetry.OutputTokens, Of: "vllm:generation_tokens_total"},
+	{Signal: telemetry.KVUse, Of: "vllm:kv_cache_usage_perc", Max: true},
+	{Signal: telemetry.KVUse, Of: "vllm:gpu_cache_usage_perc", Max: true},
+	{Signal: telemetry.CacheHits, Device: telemetry.TierLocal, Of: "vllm:prefix_cache_hits_total", Over: "vllm:prefix_cache_queries_total"},
+	{Signal: telemetry.CacheHits, Device: telemetry.TierExternal, Of: "vllm:external_prefix_cache_hits_total", Over: "vllm:prefix_cache_queries_total"},
+	{Signal: telemetry.ExternalHits, By: "source", Of: "vllm:prompt_tokens_cached_by_source_total{source=host|disk|p2p}", Over: "vllm:prompt_tokens_total"},
+	{Signal: telemetry.Preemptions, Of: "vllm:num_preemptions_total"},
+	{Signal: telemetry.SpecAcceptance, Of: "vllm:spec_decode_num_accepted_tokens_total", Over: "vllm:spec_decode_num_draft_tokens_total"},
+}}
 
 func identifyVLLM(ctx context.Context, s *Server) bool {
-	const config = "vllm:cache_config_info"
-	for _, series := range s.scrape(ctx, "/metrics", config)[config].GetMetric() {
-		for _, label := range series.GetLabel() {
-			if n, err := strconv.Atoi(label.GetValue()); label.GetName() == "block_size" && err == nil && n > 0 {
-				s.Identity.CacheBlockTokens = n
-			}
-		}
+	s.readInfo(ctx)
+	if n, err := strconv.Atoi(s.Settings["cache.block_size"]); err == nil && n > 0 {
+		s.Identity.CacheBlockTokens = n
 	}
 	return s.readVersion(ctx, "/version")
 }

@@ -66,15 +66,17 @@ var series = []struct {
 	value            func(*replica) int64
 }{
 	{"num_requests_running", "gauge", "Requests that hold a slot.",
-		func(r *replica) int64 { n, _ := r.queue.load(); return int64(n) }},
+		func(r *replica) int64 { n, _ := r.load(); return int64(n) }},
 	{"num_requests_waiting", "gauge", "Requests that wait for a slot.",
-		func(r *replica) int64 { _, n := r.queue.load(); return int64(n) }},
+		func(r *replica) int64 { _, n := r.load(); return int64(n) }},
 	{"prefix_cache_queries_total", "counter", "Prompt tokens looked up in the prefix cache.",
 		func(r *replica) int64 { return r.queries.Load() }},
 	{"prefix_cache_hits_total", "counter", "Prompt tokens found in the first tier.",
 		func(r *replica) int64 { return r.hits.Load() }},
 	{"external_prefix_cache_hits_total", "counter", "Prompt tokens found in the further tiers.",
 		func(r *replica) int64 { return r.externalHits.Load() }},
+	{"num_preemptions_total", "counter", "Running requests that lost their KV memory.",
+		func(r *replica) int64 { return r.preemptions.Load() }},
 	{"prompt_tokens_total", "counter", "Prompt tokens of admitted requests.",
 		func(r *replica) int64 { return r.promptTokens.Load() }},
 	{"generation_tokens_total", "counter", "Tokens generated.",
@@ -91,5 +93,19 @@ func (e *Engine) metrics(w http.ResponseWriter, _ *http.Request) {
 		for i, r := range e.replicas {
 			fmt.Fprintf(w, "vllm:%s{engine=\"%d\",model_name=\"%s\"} %d\n", s.name, i, model, s.value(r))
 		}
+	}
+	if e.cfg.KVTokens > 0 {
+		const name = "vllm:kv_cache_usage_perc"
+		fmt.Fprintf(w, "# HELP %s Share of the KV memory that running requests hold.\n# TYPE %[1]s gauge\n", name)
+		for i, r := range e.replicas {
+			used, _ := r.kv.load()
+			fmt.Fprintf(w, "%s{engine=\"%d\",model_name=\"%s\"} %g\n", name, i, model, min(1, float64(used)/float64(e.cfg.KVTokens)))
+		}
+	}
+	fmt.Fprintf(w, "# HELP vllm:cache_config_info Settings of the cache.\n# TYPE vllm:cache_config_info gauge\n"+
+		"vllm:cache_config_info{enable_prefix_caching=\"%s\",prefix_cache_tokens=\"%d\",further_tiers=\"%d\",kv_cache_size_tokens=\"%d\"} 1\n",
+		map[bool]string{false: "True", true: "False"}[e.cfg.NoCache], e.cfg.CacheTokens, len(e.cfg.Tiers), e.cfg.KVTokens)
+	if e.cfg.Disk != nil {
+		e.cfg.Disk.metrics(w)
 	}
 }

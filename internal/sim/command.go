@@ -23,6 +23,9 @@ type Command struct {
 	Tiers  []string // each TOKENS:COST
 	Faults []string // each KIND[:KEY=VALUE,...]
 	Log    string   // a file to which each request appends a line of JSON
+
+	TierDir        string // if set, the last tier is read from a scratch file in this folder
+	TierBlockBytes int    // the size of each of those reads
 }
 
 // Run serves until ctx is done. It calls ready with the base URL once that
@@ -31,6 +34,15 @@ func (c Command) Run(ctx context.Context, ready func(url string)) (err error) {
 	cfg, err := c.config()
 	if err != nil {
 		return err
+	}
+	if c.TierDir != "" {
+		if len(cfg.Tiers) == 0 {
+			return errors.New("--tier-dir needs a tier to keep there; add one, such as --tier 1000000:0s")
+		}
+		if cfg.Disk, err = NewDisk(ctx, c.TierDir, cfg.Tiers[len(cfg.Tiers)-1].Tokens/cfg.BlockTokens, c.TierBlockBytes); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, cfg.Disk.Close()) }()
 	}
 	ln, err := net.Listen("tcp", net.JoinHostPort(c.Host, strconv.Itoa(c.Port)))
 	if err != nil {

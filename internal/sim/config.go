@@ -53,7 +53,12 @@ type Config struct {
 	BlockTokens int    // the cache holds whole blocks of this size; 16 if zero
 	CacheTokens int    // capacity of the first tier, whose hits are free; 1048576 if zero
 	Tiers       []Tier // each takes what the one before it evicts
+	Disk        *Disk  // if set, hits in the last tier are also read from it
 	Cached      CachedMode
+
+	// KVTokens is the KV memory that a replica's running requests share, apart from the prefix cache.
+	// A request waits until its prompt fits, and is preempted if its answer does not. No limit if zero.
+	KVTokens int
 
 	Faults []Fault // the first that matches a request applies
 
@@ -100,6 +105,7 @@ func Defaults() Config {
 		DecodePerSequence: 150 * time.Microsecond,
 		Jitter:            0.05,
 		CacheTokens:       262144,
+		KVTokens:          1 << 22,
 	}.filled()
 }
 
@@ -141,6 +147,7 @@ func (c Config) check() error {
 		within("slow-share", c.Slow.Share, 0, 1),
 		within("slow-factor", c.Slow.Factor, 1, 1000),
 		within("tokens-per-chunk", c.TokensPerChunk, 1, manyTokens),
+		within("kv-tokens", c.KVTokens, 0, math.MaxInt32),
 		within("block-tokens", c.BlockTokens, 1, manyTokens),
 		within("cache-tokens", c.CacheTokens, c.BlockTokens, math.MaxInt32),
 	}

@@ -30,9 +30,11 @@ type Engine struct {
 type replica struct {
 	queue queue
 	cache *prefixCache
+	kv    kvPool
 
 	queries, hits, externalHits atomic.Int64 // in tokens
 	promptTokens, outputTokens  atomic.Int64
+	preemptions                 atomic.Int64
 }
 
 // New returns an engine. It panics if cfg fails [Config.Validate].
@@ -46,6 +48,7 @@ func New(cfg Config) *Engine {
 		e.replicas = append(e.replicas, &replica{
 			queue: queue{slots: cfg.Slots, limit: cfg.QueueLimit},
 			cache: newPrefixCache(&e.cfg),
+			kv:    kvPool{capacity: cfg.KVTokens},
 		})
 	}
 	e.generate("/v1/chat/completions", chatRoute{})

@@ -45,6 +45,7 @@ type exchange struct {
 
 	replica *replica
 	ticket  *ticket
+	kv      *kvClaim
 	timer   *time.Timer
 	events  int  // frames of a Responses stream so far
 	gone    bool // a write failed
@@ -158,6 +159,9 @@ func (x *exchange) throttle(wait time.Duration) *refusal {
 func (x *exchange) settle(outcome Outcome) {
 	if x.entry.Outcome != "" {
 		return
+	}
+	if x.kv != nil {
+		x.replica.kv.release(x.kv)
 	}
 	if x.ticket != nil {
 		x.replica.queue.leave(x.ticket)

@@ -21,11 +21,15 @@ func (x *exchange) run() {
 	case <-x.r.Context().Done():
 		return
 	}
+	if !x.holdKV() {
+		return
+	}
 	x.entry.Admitted = time.Now()
 	if !x.sleepUntil(x.engine.loaded()) {
 		return
 	}
-	due := time.Now().Add(x.prefillCost())
+	cost := x.prefillCost() // which may wait for the disk
+	due := time.Now().Add(cost)
 	if !x.sleepUntil(due) {
 		return
 	}
@@ -40,6 +44,9 @@ func (x *exchange) run() {
 func (x *exchange) prefillCost() time.Duration {
 	cost := x.cfg.FirstToken
 	for tier, tokens := range x.replica.cache.lookup(x.prompt) {
+		if x.cfg.Disk != nil && tier == len(x.cfg.Tiers) && tokens > 0 {
+			tokens = x.cfg.BlockTokens * x.cfg.Disk.read(x.r.Context(), tokens/x.cfg.BlockTokens)
+		}
 		x.entry.CachedTokens += tokens
 		if tier == 0 {
 			x.replica.queries.Add(int64(len(x.prompt)))
@@ -69,7 +76,7 @@ func (x *exchange) decode(due time.Time) {
 		n := 1
 		if sent > 0 {
 			n = min(x.cfg.TokensPerChunk, stop-sent)
-			due = due.Add(x.decodeCost(n))
+			due = x.growKV(n, due).Add(x.decodeCost(n))
 		}
 		if !x.sleepUntil(due) {
 			return
@@ -93,8 +100,8 @@ func (x *exchange) decode(due time.Time) {
 }
 
 func (x *exchange) decodeCost(tokens int) time.Duration {
-	running, _ := x.replica.queue.load()
-	step := x.cfg.DecodePerToken + time.Duration(running-1)*x.cfg.DecodePerSequence
+	running, _ := x.replica.load()
+	step := x.cfg.DecodePerToken + time.Duration(max(0, running-1))*x.cfg.DecodePerSequence
 	return scale(step, float64(tokens)*x.decodeNoise)
 }
 

@@ -1,5 +1,11 @@
 package telemetry
 
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
 // File is the telemetry's name in a run folder, and Schema what its first line declares.
 const (
 	File   = "telemetry.jsonl"
@@ -45,7 +51,7 @@ func (h Host) Serves() bool { return h == Server || h == Storage }
 // A Source is something that was sampled.
 type Source struct {
 	Name string `json:"name"`
-	// Kind is engine, local, nvidia-smi, smart, read-probe, rtt, or what a scraped page proved to
+	// Kind is engine, local, nvidia-smi, read-probe, rtt, or what a scraped page proved to
 	// be: node_exporter, dcgm-exporter, prometheus and so on.
 	Kind string `json:"kind"`
 	Host Host   `json:"host"`
@@ -84,7 +90,7 @@ type Histogram struct {
 	Buckets [][3]float64 `json:"buckets"`
 }
 
-// A Stretch is an unbroken piece of a phase's load, from its first request until its tail.
+// A Stretch is an unbroken piece of a phase's load, from its first request to the end of its last.
 type Stretch struct {
 	Phase  string `json:"phase"`
 	FromUS int64  `json:"from_us"`
@@ -109,6 +115,29 @@ const (
 	Stale     FlawKind = "stale"     // it repeated old values, which were left out
 	Truncated FlawKind = "truncated" // it has more series than are kept
 )
+
+// Describe puts so many flaws of a kind into words, with their time in all and the first one's message.
+func (k FlawKind) Describe(count int, us int64, message string) string {
+	lasted := (time.Duration(us) * time.Microsecond).Round(100 * time.Millisecond)
+	times := fmt.Sprint(count, " times")
+	if count == 1 {
+		times = "once"
+	}
+	words := string(k)
+	switch k {
+	case Reset:
+		words = "its counters were reset " + times + ", and those intervals are left out"
+	case Gap:
+		words = fmt.Sprintf("it fell silent %s, for %v in all", times, lasted)
+	case Dead:
+		words = "it gave no figures"
+	case Stale:
+		words = fmt.Sprintf("it repeated old values for %v, which are left out; dcgm-exporter does that unless given --collect-interval 1000", lasted)
+	case Truncated:
+		words = "it has more series than are kept; --scrape-metric picks some"
+	}
+	return strings.TrimSuffix(words+": "+message, ": ")
+}
 
 // A Flaw is a time for which a source's figures are missing or incomplete.
 type Flaw struct {

@@ -15,8 +15,10 @@ const (
 	OutputTokens    Signal = "output_tokens"
 	KVUse           Signal = "kv_use"
 	CacheHits       Signal = "cache_hits"
+	ExternalHits    Signal = "external_hits"
 	Preemptions     Signal = "preemptions"
 	SpecAcceptance  Signal = "spec_acceptance"
+	SpecAcceptRate  Signal = "spec_accept_rate"
 	TierReadTime    Signal = "tier_read_time"
 )
 
@@ -90,7 +92,7 @@ const (
 	OtherRate  Signal = "other_rate"
 )
 
-// The tiers of CacheHits that the engines' files name. SGLang's are as it labels them.
+// The tiers of CacheHits, which may be added.
 const (
 	TierLocal    = "local"    // the engine's own KV memory
 	TierExternal = "external" // whatever lies behind it: host memory, a disk, a remote store
@@ -148,8 +150,10 @@ var Catalogue = []Info{
 	{OutputTokens, "engine", Rate, PerSecond, "Generated tokens, by the engine's count"},
 	{KVUse, "engine", Gauge, Share, "KV memory that running requests hold, in the fullest rank"},
 	{CacheHits, "engine", Ratio, Share, "Prompt tokens found in a cache tier, of all that were looked up"},
+	{ExternalHits, "engine", Ratio, Share, "The external tier's part of the prompt tokens, by the store that held them"},
 	{Preemptions, "engine", Rate, PerSecond, "Running requests that lost their KV memory"},
 	{SpecAcceptance, "engine", Ratio, Share, "Draft tokens that were accepted"},
+	{SpecAcceptRate, "engine", Gauge, Share, "The same, from an engine that gives only its own running figure"},
 	{TierReadTime, "engine", Distribution, Millis, "Time that a request spent reading KV blocks from storage"},
 
 	{GPUUse, "gpu", Gauge, Share, "Time with a kernel running"},
@@ -164,7 +168,7 @@ var Catalogue = []Info{
 	{GPUThrottleOther, "gpu", Gauge, Share, "Slowed by the hardware, for either reason"},
 
 	{CPUCount, "cpu", Gauge, Cores, "Processors of the host"},
-	{CPUBusy, "cpu", Ratio, Share, "Processor time that was neither idle nor iowait"},
+	{CPUBusy, "cpu", Ratio, Share, "Processor time that was not idle, iowait or stolen"},
 	{CPUIOWait, "cpu", Ratio, Share, "Processor time idle with I/O outstanding"},
 	{CPUSteal, "cpu", Ratio, Share, "Processor time that the hypervisor gave to others"},
 	{CPUEngine, "cpu", Rate, Cores, "Used by the engine's process and its children"},
@@ -188,7 +192,7 @@ var Catalogue = []Info{
 	{ReadLatency, "storage", Distribution, Millis, "Time of single reads, from an exported histogram or the read probe"},
 	{EngineReadBytes, "storage", Rate, BytesPerSec, "Bytes that the engine's processes fetched from block devices"},
 	{EngineDisk, "storage", Gauge, Share, "The engine has a file open or mapped on this disk"},
-	{DriveTemperature, "storage", Gauge, Celsius, "Temperature of the drive's hottest sensor"},
+	{DriveTemperature, "storage", Gauge, Celsius, "Temperature of the drive"},
 	{DriveWear, "storage", Gauge, Share, "Rated endurance that is used up"},
 	{DriveWarning, "storage", Gauge, Share, "The drive reports a critical SMART warning"},
 	{DriveMediaErrors, "storage", Gauge, Count, "Media errors in the drive's life"},

@@ -1,0 +1,17 @@
+//go:build !linux
+
+package collect
+
+import (
+	"net"
+	"time"
+)
+
+// Only Linux has /proc and /sys.
+func (*Recorder) addLocal(Place) {}
+
+func tunnelAt(int) string { return "" }
+
+func diskOf(string) string { return "" }
+
+func kernelRTT(net.Conn) time.Duration { return 0 }
