@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/service"
+	"github.com/assay/assay/internal/telemetry/collect"
 	"github.com/assay/assay/internal/timeline"
 	"github.com/assay/assay/internal/version"
 	"github.com/assay/assay/loadgen"
@@ -42,6 +43,7 @@ type Options struct {
 	SameTextAs *Runner
 	Progress   *progress.Printer
 	Timing     Timing
+	Telemetry  collect.Options
 }
 
 // A Runner is one run against one server. Its methods are for one goroutine.
@@ -62,7 +64,8 @@ type Runner struct {
 	phases  []*phase
 	service service.Service
 
-	writer *report.Writer
+	writer    *report.Writer
+	telemetry *collect.Recorder
 	// early holds the records from before the folder exists: a run that cannot start leaves none.
 	early    []*record.Record
 	findings []report.Finding
@@ -95,7 +98,7 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 	r.endpoint, errs[0] = endpoint.New(o.Endpoint)
 	r.budget, errs[1] = budget.New(*cmp.Or(o.Limits, &plan.Limits), o.Price)
 	errs[2] = engine.CheckExtra(o.Endpoint.ExtraBody)
-	return r, cmp.Or(cmp.Or(errs[:]...), r.checkTiming())
+	return r, cmp.Or(cmp.Or(errs[:]...), r.checkTiming(), o.Telemetry.Check())
 }
 
 // Open tries the server, sizes every phase's prompts and creates the folder. After it, no failure
@@ -122,6 +125,7 @@ func (r *Runner) Open(ctx context.Context) error {
 	if r.writer, err = report.Create(r.options.Dir, r.describe()); err != nil {
 		return err
 	}
+	r.beginEvidence(ctx)
 	for _, p := range r.phases {
 		if p.Search == nil {
 			r.log(p)
@@ -174,6 +178,7 @@ func (r *Runner) Opened() bool { return r.writer != nil }
 func (r *Runner) Summary() (*report.Report, error) { return r.writer.Summary() }
 
 func (r *Runner) finish(stopped error) (*report.Report, error) {
+	r.endEvidence()
 	r.Close()
 	reason := ""
 	if stopped != nil {
@@ -188,6 +193,7 @@ func (r *Runner) Close() {
 		r.client.Close()
 	}
 	r.drain.close()
+	r.telemetry.Close()
 	r.service.Close()
 }
 

@@ -147,7 +147,7 @@ func (p *plot) name(from, to float64, text string) {
 	}
 }
 
-func inMillis(us int64) float64 { return float64(us) / 1000 }
+func toMS(us int64) float64 { return float64(us) / 1000 }
 
 func (v timeView) latency(title, size string, m timeline.Metric) *plot {
 	p := v.plot(title, "ms", size)
@@ -185,7 +185,7 @@ func (v timeView) requestDots(p *plot, class string, requests []timeline.Request
 	var points []chart.Point
 	for _, q := range requests {
 		if q.US[m] != timeline.Unknown {
-			at := pt(float64(q.SentUS), inMillis(q.US[m]))
+			at := pt(float64(q.SentUS), toMS(q.US[m]))
 			points = append(points, at)
 			p.tip(at, number(at.Y)+" ms", shorten(q.Phase, longestName)+", sent at "+v.moment(q.SentUS), shorten(q.ID, longestID))
 		}
@@ -205,9 +205,9 @@ func (v timeView) binned(p *plot, m timeline.Metric) {
 		}
 		mean := pt(v.middle(b), s.Sum/float64(s.Count)/1000)
 		means = append(means, mean)
-		ranges = append(ranges, pt(float64(b.FromUS), inMillis(s.Min)), pt(float64(b.FromUS+v.WidthUS), inMillis(s.Max)))
-		p.tip(mean, v.during(b), plural(s.Count, "request"), "slowest: "+number(inMillis(s.Max))+" ms", "mean: "+number(mean.Y)+" ms",
-			"fastest: "+number(inMillis(s.Min))+" ms")
+		ranges = append(ranges, pt(float64(b.FromUS), toMS(s.Min)), pt(float64(b.FromUS+v.WidthUS), toMS(s.Max)))
+		p.tip(mean, v.during(b), plural(s.Count, "request"), "slowest: "+number(toMS(s.Max))+" ms", "mean: "+number(mean.Y)+" ms",
+			"fastest: "+number(toMS(s.Min))+" ms")
 	}
 	p.Add(chart.Boxes, "s0 range", ranges...)
 	p.Add(chart.Line, "s0 thin", means...)
@@ -258,7 +258,7 @@ func slowestTable(t *timeline.Timeline) table {
 	list.columns = slices.Insert(list.columns, 1, column{name: "phase"})
 	for _, q := range t.Slowest {
 		list.add(shorten(q.ID, longestID), shorten(q.Phase, longestTitle), strconv.FormatFloat(float64(q.SentUS)/1e6, 'f', 2, 64),
-			number(inMillis(q.US[timeline.TTFT])), number(inMillis(q.US[timeline.E2E])), known(q.Input, count), known(q.Cached, count), count(q.InFlight))
+			number(toMS(q.US[timeline.TTFT])), number(toMS(q.US[timeline.E2E])), known(q.Input, count), known(q.Cached, count), count(q.InFlight))
 	}
 	return list
 }
@@ -272,7 +272,7 @@ func slowestChapter(r *report.Report, t *timeline.Timeline) []block {
 	// Phases without stages may hold slower requests, which only the table would show.
 	if worst := worstSplits(r); len(worst) > 1 {
 		drawn = splitBars("", "TTFT, ms", worst)
-		if drawn.Class = "ids"; list != nil && inMillis(t.Slowest[0].US[timeline.TTFT]) <= worst[0].total {
+		if drawn.Class = "ids"; list != nil && toMS(t.Slowest[0].US[timeline.TTFT]) <= worst[0].total {
 			list = fold{summary: "Their times and lengths", blocks: []block{list}, pageOnly: true}
 		}
 	}
