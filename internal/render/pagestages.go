@@ -26,13 +26,6 @@ func meanSplit(name, about string, ttft report.Summary, of *report.StageSummarie
 
 func stageClass(s report.Stage) string { return "stage " + s.String() }
 
-func stageLabel(s report.Stage) string {
-	if s == report.Undivided {
-		return "queue and prefill"
-	}
-	return s.String()
-}
-
 // splitBars stacks each split's stages on one axis. A split with no stages is drawn as an outline.
 func splitBars(title, unit string, splits []split) bars {
 	splits = slices.DeleteFunc(splits, func(s split) bool { return math.IsNaN(s.total) })
@@ -43,7 +36,7 @@ func splitBars(title, unit string, splits []split) bars {
 	b := bars{Title: title, Unit: unit, Axis: chart.Linear(0, totals.hi, 6)}
 	for stage := range report.StageCount {
 		if slices.ContainsFunc(splits, func(s split) bool { return s.stages[stage] != nil }) {
-			b.Legend = append(b.Legend, key{chart.Boxes, stageClass(stage), stageLabel(stage)})
+			b.Legend = append(b.Legend, key{chart.Boxes, stageClass(stage), stageName(stage)})
 		}
 	}
 	for _, s := range splits {
@@ -54,9 +47,9 @@ func splitBars(title, unit string, splits []split) bars {
 			if ms := s.stages[stage]; ms != nil {
 				part := when(s.total > 0, percent(*ms/s.total))
 				p.Add(chart.Boxes, stageClass(stage), pt(at, 0.22), pt(at+*ms, 0.78))
-				at, lines = at+*ms, append(lines, stageLabel(stage)+": "+join(", ", number(*ms)+" ms", part))
+				at, lines = at+*ms, append(lines, stageName(stage)+": "+join(", ", number(*ms)+" ms", part))
 				if *ms >= largest {
-					largest, row.Detail = *ms, join(" ", part, stageLabel(stage))
+					largest, row.Detail = *ms, join(" ", part, stageName(stage))
 				}
 			}
 		}
@@ -100,8 +93,16 @@ func stageChapter(r *report.Report) []block {
 			splits = append(splits, meanSplit(name+", the slowest", plural(s.Slowest.TTFT.Count, "request")+" at or above p95", s.Slowest.TTFT, &s.Slowest.StageSummaries))
 		}
 	}
-	return chapter{"Stages", "Where the first token's time goes", when(len(splits) > 0, "The stages never overlap, and their means add up to the mean TTFT. What no source covers is unattributed.")}.part(
-		splitBars("", "mean TTFT, ms", splits), note(when(len(staged) > mostPhases, count(mostPhases)+" of "+plural(len(staged), "phase")+" are drawn.")))
+	lead := "The stages never overlap, and their means add up to the mean TTFT. What no source covers is unattributed" +
+		when(slices.ContainsFunc(staged, func(p *report.Phase) bool { return queueUnknown(p.Stages) }), ", which here includes any wait for a slot") + "."
+	var marks legend
+	// The slowest requests have a chapter of their own.
+	tables := slices.DeleteFunc(stageSections(r, &marks), func(b block) bool { _, ok := b.(findings); return ok })
+	if tables = append(tables, marks.note()); len(splits) > 0 {
+		tables = []block{splitBars("", "mean TTFT, ms", splits), note(when(len(staged) > mostPhases, count(mostPhases)+" of "+plural(len(staged), "phase")+" are drawn.")),
+			fold{summary: "Percentiles, coverage and clocks", blocks: tables}}
+	}
+	return chapter{"Stages", "Where the first token's time goes", when(len(splits) > 0, lead)}.part(tables...)
 }
 
 // worstSplits gives the ten slowest requests of the phases that have stages.
