@@ -156,7 +156,7 @@ func (j *judge) conclude() {
 	failed, open := v.With(Fail), v.With(Inconclusive)
 	judged := len(v.Rules) - len(v.With(Skipped))
 	if len(v.Reasons) == 0 && judged <= j.guards {
-		j.refuse("no-rules", "", "There is nothing to judge. Name a baseline, or a policy with rules or objectives that suit these phases.")
+		j.refuse("no-rules", "", "There is nothing to judge. %s", j.whatToName())
 	}
 	if len(v.Reasons)+len(failed) == 0 {
 		for _, r := range open {
@@ -174,6 +174,16 @@ func (j *judge) conclude() {
 	if len(v.Reasons) > 0 {
 		v.Verdict = v.Reasons[0].Verdict
 	}
+}
+
+func (j *judge) whatToName() string {
+	switch {
+	case len(j.verdict.Agreements) > 0:
+		return "Name a policy with a limit under agreement, such as min_common_share."
+	case len(j.baselines) > 0:
+		return "Name a policy with rules or objectives that suit these phases."
+	}
+	return "Name a baseline, or a policy with objectives that suit these phases."
 }
 
 func (j *judge) remedy(open []Rule) string {

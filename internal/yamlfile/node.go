@@ -105,6 +105,10 @@ func (n Node) Text() (string, error) {
 			return "", n.Errorf("is empty: give a value, or leave it out")
 		}
 		return v.Value, nil
+	case *ast.LiteralNode:
+		block := *v.Value
+		block.Value = strings.TrimRight(block.Value, "\n")
+		return Node{&block, n.Key, n.Line}.Text()
 	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
 		return v.GetToken().Value, nil
 	}

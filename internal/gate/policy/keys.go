@@ -6,34 +6,36 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	y "github.com/assay/assay/internal/yamlfile"
 )
 
-func (p *Policy) keys() keys {
-	return keys{
-		"version":              into(new(string), version),
-		"tolerance":            into(&p.Tolerance, tolerance),
-		"min_difference":       into(&p.MinDifferenceMS, milliseconds),
-		"error_rate_tolerance": into(&p.ErrorRateTolerance, share),
-		"token_tolerance":      into(&p.TokenTolerance, share),
-		"run_noise":            into(&p.RunNoise, share),
-		"default_rules":        into(&p.DefaultRules, boolean),
-		"rules":                each(p.readRule),
-		"objectives":           each(p.readObjective),
-		"max_age":              into(&p.MaxAge, age),
-		"allow":                list(&p.Allow, oneOf[string](Allowable...)),
+func (p *Policy) keys() y.Keys {
+	return y.Keys{
+		"version":              y.Into(new(string), version),
+		"tolerance":            y.Into(&p.Tolerance, tolerance),
+		"min_difference":       y.Into(&p.MinDifferenceMS, milliseconds),
+		"error_rate_tolerance": y.Into(&p.ErrorRateTolerance, share),
+		"token_tolerance":      y.Into(&p.TokenTolerance, share),
+		"run_noise":            y.Into(&p.RunNoise, share),
+		"default_rules":        y.Into(&p.DefaultRules, y.Boolean),
+		"rules":                y.Each(p.readRule),
+		"objectives":           y.Each(p.readObjective),
+		"max_age":              y.Into(&p.MaxAge, age),
+		"allow":                y.List(&p.Allow, y.OneOf[string](Allowable...)),
 		"signers":              p.readSigners,
-		"agreement": keys{
-			"min_common_share":     optional(&p.Agreement.MinCommonShare, share),
-			"max_drop_beyond_self": optional(&p.Agreement.MaxDropBeyondSelf, share),
-			"max_score_drop":       optional(&p.Agreement.MaxScoreDrop, share),
-			"min_score":            optional(&p.Agreement.MinScore, share),
-		}.read,
-		"expect": keys{
-			"model":          into(&p.Expect.Model, plain),
-			"engine":         into(&p.Expect.Engine, plain),
-			"engine_version": into(&p.Expect.EngineVersion, plain),
-			"labels":         func(n node) error { return n.entries(p.readLabel) },
-		}.read,
+		"agreement": y.Keys{
+			"min_common_share":     y.Optional(&p.Agreement.MinCommonShare, share),
+			"max_drop_beyond_self": y.Optional(&p.Agreement.MaxDropBeyondSelf, share),
+			"max_score_drop":       y.Optional(&p.Agreement.MaxScoreDrop, share),
+			"min_score":            y.Optional(&p.Agreement.MinScore, share),
+		}.Read,
+		"expect": y.Keys{
+			"model":          y.Into(&p.Expect.Model, y.Plain),
+			"engine":         y.Into(&p.Expect.Engine, y.Plain),
+			"engine_version": y.Into(&p.Expect.EngineVersion, y.Plain),
+			"labels":         func(n y.Node) error { return n.Entries(p.readLabel) },
+		}.Read,
 	}
 }
 
@@ -52,13 +54,13 @@ func age(text string) (time.Duration, error) {
 	return time.Duration(ms * float64(time.Millisecond)), nil
 }
 
-func (p *Policy) readLabel(n node) error {
+func (p *Policy) readLabel(n y.Node) error {
 	var value Pattern
-	err := into(&value, plain)(n)
+	err := y.Into(&value, y.Plain)(n)
 	if p.Expect.Labels == nil {
 		p.Expect.Labels = map[string]Pattern{}
 	}
-	p.Expect.Labels[n.key] = value
+	p.Expect.Labels[n.Key] = value
 	return err
 }
 
@@ -69,44 +71,44 @@ var (
 )
 
 // read takes the selector's keys from n, along with others.
-func (s *Selector) read(n node, metrics []string, others keys) error {
-	s.Line = n.line
-	others["phase"] = into(&s.Phase, plain)
-	others["metric"] = into(&s.Metric, oneOf[Metric](metrics...))
-	others["statistic"] = func(n node) error {
-		if err := list(&s.Statistics, oneOf[string](statistics...))(n); err != nil || len(s.Statistics) > 0 {
+func (s *Selector) read(n y.Node, metrics []string, others y.Keys) error {
+	s.Line = n.Line
+	others["phase"] = y.Into(&s.Phase, y.Plain)
+	others["metric"] = y.Into(&s.Metric, y.OneOf[Metric](metrics...))
+	others["statistic"] = func(n y.Node) error {
+		if err := y.List(&s.Statistics, y.OneOf[string](statistics...))(n); err != nil || len(s.Statistics) > 0 {
 			return err
 		}
-		return n.errorf("is an empty list: name one, such as p95")
+		return n.Errorf("is an empty list: name one, such as p95")
 	}
-	switch err := others.read(n); {
+	switch err := others.Read(n); {
 	case err != nil:
 		return err
 	case s.Metric == "":
-		return n.errorf("needs a metric: %s", suggest("", metrics))
+		return n.Errorf("needs a metric: %s", y.Suggest("", metrics))
 	case !s.Metric.PerRequest() && len(s.Statistics) > 0:
-		return n.errorf("on %s takes no statistic: leave it out", s.Metric)
+		return n.Errorf("on %s takes no statistic: leave it out", s.Metric)
 	}
 	return nil
 }
 
-func (p *Policy) readRule(n node) error {
-	n.key = "a rule"
+func (p *Policy) readRule(n y.Node) error {
+	n.Key = "a rule"
 	var r Rule
-	var given *node
-	err := r.read(n, ruleMetrics, keys{
-		"tolerance":      func(n node) error { given = &n; return nil },
-		"min_difference": optional(&r.MinDifferenceMS, milliseconds),
+	var given *y.Node
+	err := r.read(n, ruleMetrics, y.Keys{
+		"tolerance":      func(n y.Node) error { given = &n; return nil },
+		"min_difference": y.Optional(&r.MinDifferenceMS, milliseconds),
 	})
 	switch {
 	case err != nil:
 		return err
 	case r.MinDifferenceMS != nil && !r.Metric.IsTime():
-		return n.errorf("on %s takes no min_difference, which is for latencies", r.Metric)
+		return n.Errorf("on %s takes no min_difference, which is for latencies", r.Metric)
 	case given != nil && r.Metric.IsTime():
-		err = optional(&r.Tolerance, tolerance)(*given)
+		err = y.Optional(&r.Tolerance, tolerance)(*given)
 	case given != nil:
-		err = optional(&r.Tolerance, share)(*given)
+		err = y.Optional(&r.Tolerance, share)(*given)
 	}
 	if r.Metric.PerRequest() && r.Statistics == nil {
 		r.Statistics = DefaultStatistics
@@ -115,12 +117,12 @@ func (p *Policy) readRule(n node) error {
 	return err
 }
 
-func (p *Policy) readObjective(n node) error {
-	n.key = "an objective"
+func (p *Policy) readObjective(n y.Node) error {
+	n.Key = "an objective"
 	var o Objective
-	var limits []node
-	keep := func(n node) error { limits = append(limits, n); return nil }
-	if err := o.read(n, objectiveMetrics, keys{"max": keep, "min": keep}); err != nil {
+	var limits []y.Node
+	keep := func(n y.Node) error { limits = append(limits, n); return nil }
+	if err := o.read(n, objectiveMetrics, y.Keys{"max": keep, "min": keep}); err != nil {
 		return err
 	}
 	want := "max"
@@ -128,12 +130,12 @@ func (p *Policy) readObjective(n node) error {
 		want = "min"
 	}
 	switch {
-	case len(limits) != 1 || limits[0].key != want:
-		return n.errorf("on %s needs one limit, named %s", o.Metric, want)
+	case len(limits) != 1 || limits[0].Key != want:
+		return n.Errorf("on %s needs one limit, named %s", o.Metric, want)
 	case o.Metric.PerRequest() && o.Statistics == nil:
-		return n.errorf("on %s needs a statistic, such as p95", o.Metric)
+		return n.Errorf("on %s needs a statistic, such as p95", o.Metric)
 	}
-	err := into(&o.Limit, o.parseLimit)(limits[0])
+	err := y.Into(&o.Limit, o.parseLimit)(limits[0])
 	p.Objectives = append(p.Objectives, o)
 	return err
 }
@@ -156,25 +158,25 @@ func (o *Objective) parseLimit(text string) (float64, error) {
 	return v, nil
 }
 
-func (p *Policy) readSigners(n node) error {
+func (p *Policy) readSigners(n y.Node) error {
 	s := &p.Signers
-	err := keys{
-		"keys":              list(&s.Keys, p.resolve),
-		"identities":        each(s.readIdentity),
-		"threshold":         into(&s.Threshold, threshold),
-		"trusted_root":      into(&s.TrustedRoot, p.resolve),
-		"require_log":       into(&s.RequireLog, boolean),
-		"require_timestamp": into(&s.RequireTimestamp, boolean),
-	}.read(n)
+	err := y.Keys{
+		"keys":              y.List(&s.Keys, p.resolve),
+		"identities":        y.Each(s.readIdentity),
+		"threshold":         y.Into(&s.Threshold, threshold),
+		"trusted_root":      y.Into(&s.TrustedRoot, p.resolve),
+		"require_log":       y.Into(&s.RequireLog, y.Boolean),
+		"require_timestamp": y.Into(&s.RequireTimestamp, y.Boolean),
+	}.Read(n)
 	switch named := len(s.Keys) + len(s.Identities); {
 	case err != nil:
 		return err
 	case named == 0:
-		return n.errorf("names nobody: give keys or identities")
+		return n.Errorf("names nobody: give keys or identities")
 	case s.Threshold > named:
-		return n.errorf("has a threshold of %d, but names only %d", s.Threshold, named)
+		return n.Errorf("has a threshold of %d, but names only %d", s.Threshold, named)
 	case s.TrustedRoot == "" && (len(s.Identities) > 0 || s.RequireLog || s.RequireTimestamp):
-		return n.errorf("needs a trusted_root, against which identities, log entries and time stamps are checked")
+		return n.Errorf("needs a trusted_root, against which identities, log entries and time stamps are checked")
 	}
 	return nil
 }
@@ -187,20 +189,20 @@ func threshold(text string) (int, error) {
 	return n, nil
 }
 
-func (s *Signers) readIdentity(n node) error {
-	n.key = "an identity"
+func (s *Signers) readIdentity(n y.Node) error {
+	n.Key = "an identity"
 	var id Identity
-	err := keys{
-		"subject": into(&id.Subject, plain), "subject_regexp": into(&id.SubjectRegexp, expression),
-		"issuer": into(&id.Issuer, plain), "issuer_regexp": into(&id.IssuerRegexp, expression),
-	}.read(n)
+	err := y.Keys{
+		"subject": y.Into(&id.Subject, y.Plain), "subject_regexp": y.Into(&id.SubjectRegexp, expression),
+		"issuer": y.Into(&id.Issuer, y.Plain), "issuer_regexp": y.Into(&id.IssuerRegexp, expression),
+	}.Read(n)
 	switch {
 	case err != nil:
 		return err
 	case (id.Subject == "") == (id.SubjectRegexp == ""):
-		return n.errorf("needs either subject or subject_regexp")
+		return n.Errorf("needs either subject or subject_regexp")
 	case (id.Issuer == "") == (id.IssuerRegexp == ""):
-		return n.errorf("needs either issuer or issuer_regexp")
+		return n.Errorf("needs either issuer or issuer_regexp")
 	}
 	s.Identities = append(s.Identities, id)
 	return nil

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/yamlfile"
 )
 
 // A Policy says what a candidate must meet. Shares and tolerances run from 0 to 1.
@@ -168,7 +170,7 @@ var Allowable = []string{AllowPlan, AllowInputTokens, AllowOutputTokens}
 func CheckAllow(names []string) error {
 	for _, name := range names {
 		if !slices.Contains(Allowable, name) {
-			return fmt.Errorf("%s is not a difference that can be allowed: %s", quote(name), suggest(name, Allowable))
+			return fmt.Errorf("%s is not a difference that can be allowed: %s", yamlfile.Quote(name), yamlfile.Suggest(name, Allowable))
 		}
 	}
 	return nil

@@ -88,10 +88,10 @@ func TestVariants(t *testing.T) {
 }
 
 var faults = map[string]string{
-	"":                                   "1: the policy is empty",
-	"# only this\n":                      "1: the policy is empty",
+	"":                                   "1: the file is empty",
+	"# only this\n":                      "1: the file is empty",
 	"- a":                                "1: a policy must be keys with values",
-	"\xff\xfet\x00":                      "1: this is not UTF-8",
+	"t\xe9":                              "1: this is not UTF-8",
 	"version: 2":                         "upgrade",
 	"# a\r\n# b\r\ntolerancy: 5%":        `3: a policy has no key "tolerancy": did you mean tolerance?`,
 	"tolerance: 0.1":                     `1: tolerance is "0.1": give a percentage`,
