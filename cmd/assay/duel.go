@@ -1,14 +1,12 @@
 package main
 
 import (
-	"context"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/bench"
 	"github.com/assay/assay/internal/contest"
-	"github.com/assay/assay/internal/folder"
 	"github.com/assay/assay/report"
 )
 
@@ -31,8 +29,7 @@ target is the baseline, and start and stop commands let the two share a machine.
   assay duel upgrade-gate --targets targets.yaml --allow-commands --max-time 1h`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			policy, required, err := judging.load(cmd)
-			if err != nil {
+			if duel.Policy, duel.Required, err = judging.load(cmd); err != nil {
 				return err
 			}
 			if duel.Plan, duel.Signer, err = flags.prepare(cmd, args); err != nil {
@@ -42,7 +39,7 @@ target is the baseline, and start and stop commands let the two share a machine.
 			if err := report.CheckFree(out); err != nil {
 				return err
 			}
-			duel.Policy, duel.Gate = policy, judging.options
+			duel.Gate = judging.options
 			if err := duel.Enter(flags.options, baseline, candidate, file); err != nil {
 				return err
 			}
@@ -54,8 +51,7 @@ target is the baseline, and start and stop commands let the two share a machine.
 			if bench.AllFailed(reports[0]) {
 				return runStatus(reports[0])
 			}
-			dirs := []string{duel.Baseline.Dir, duel.Candidate.Dir}
-			v, err := folder.Judge(context.WithoutCancel(cmd.Context()), dirs, required, policy, judging.options)
+			v, err := duel.Judge(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -13,7 +13,6 @@ import (
 	"github.com/assay/assay/internal/gate/policy"
 	"github.com/assay/assay/internal/keys"
 	"github.com/assay/assay/internal/render"
-	"github.com/assay/assay/report"
 	"github.com/assay/assay/signing"
 )
 
@@ -47,13 +46,12 @@ func (f *gateFlags) load(cmd *cobra.Command) (p *gate.Policy, required []signing
 
 // deliver prints a verdict, stores it if there is a folder for it, and gives its exit status.
 func (f *gateFlags) deliver(cmd *cobra.Command, v *gate.Verdict, dir string, signer *keys.Signer) error {
-	if err := f.format.Write(cmd.OutOrStdout(), v); err != nil {
-		return err
-	}
+	err := f.format.Write(cmd.OutOrStdout(), v)
 	if dir != "" {
-		if err := folder.StoreVerdict(context.WithoutCancel(cmd.Context()), dir, v, signer); err != nil {
-			return err
-		}
+		err = errors.Join(err, folder.StoreVerdict(context.WithoutCancel(cmd.Context()), dir, v, signer))
+	}
+	if err != nil {
+		return err
 	}
 	return exitStatus(v.ExitStatus())
 }
@@ -94,7 +92,7 @@ Exit status: 0 pass, 1 fail, 2 could not judge, 3 no verdict, 4 not trusted.`,
 			}
 			var signer *keys.Signer
 			if out != "" {
-				if err = report.CheckFree(out); err == nil {
+				if err = folder.CheckOut(out, args); err == nil {
 					signer, err = resolveSigner(cmd, &sign)
 				}
 			} else if sign.Key != "" || sign.FulcioURL != "" {

@@ -39,18 +39,36 @@ func TestRatiosAreToTheFirstRun(t *testing.T) {
 }
 
 func TestInterleavedRunsArePaired(t *testing.T) {
-	ratio := func(idA, idB string) (*Value, Side) {
+	ratio := func(idA, idB, planB string) (*Value, Side) {
 		a, b := newServer("a", 1), newServer("b", 2)
 		a.drift, b.drift, b.slow = []float64{1, 2, 0.5, 1.5, 0.7}, []float64{1, 2, 0.5, 1.5, 0.7}, 1.2
 		a.run.Interleaving, b.run.Interleaving = &report.Interleaving{ID: idA}, &report.Interleaving{ID: idB, Position: 1}
+		a.run.Digest, b.run.Digest = "plan", planB
 		c := build(t, a.make(t, closed("cold", 1)), b.make(t, closed("cold", 1)))
 		return figure(t, c.Matches[0], "ttft_ms", "mean")[1], c.Runs[1]
 	}
-	if v, side := ratio("x", "x"); !v.Paired || !side.Interleaved || holds(v.Ratio, 1) {
+	if v, side := ratio("x", "x", "plan"); !v.Paired || !side.Interleaved || holds(v.Ratio, 1) {
 		t.Errorf("shared drift should cancel: %+v", v.Ratio.Interval)
 	}
-	if v, side := ratio("x", "y"); v.Paired || side.Interleaved || !holds(v.Ratio, 1) {
-		t.Errorf("runs of two comparisons have nothing in common: %+v", v.Ratio.Interval)
+	if v, side := ratio("x", "y", "plan"); !v.Paired || side.Interleaved || holds(v.Ratio, 1) {
+		t.Errorf("what one plan does to the same rounds of separate runs should cancel: %+v", v.Ratio.Interval)
+	}
+	if v, side := ratio("x", "y", "another"); v.Paired || side.Interleaved || !holds(v.Ratio, 1) {
+		t.Errorf("separate runs of two plans have nothing in common: %+v", v.Ratio.Interval)
+	}
+}
+
+func TestDrawnArrivalsAreNoErrorOfThroughput(t *testing.T) {
+	p := closed("cold", 0)
+	p.Load.Arrival, p.Load.Rate = record.Poisson, 10
+	a, b := newServer("a", 1), newServer("b", 2)
+	a.drift, b.drift = []float64{1, 2, 0.5, 1.5, 0.7}, []float64{1, 2, 0.5, 1.5, 0.7}
+	m := build(t, a.make(t, p), b.make(t, p)).Matches[0]
+	if v := figure(t, m, "requests_per_s", "")[1]; v.Interval != nil || !holds(v.Ratio, 1) || holds(v.Ratio, 1.15) {
+		t.Errorf("its own interval is %+v, and the ratio's %+v", v.Interval, v.Ratio.Interval)
+	}
+	if figure(t, m, "ttft_from_plan_ms", "mean")[1].Interval == nil {
+		t.Error("a latency has lost its interval")
 	}
 }
 

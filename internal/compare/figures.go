@@ -24,6 +24,8 @@ type probe struct {
 	take              func(*stats.Phase) (*stats.Sample, error)
 }
 
+var rates = []stats.Rate{stats.Requests, stats.OutputTokens, stats.OutputChars}
+
 func probes(load record.Load) []probe {
 	var all []probe
 	add := func(metric, statistic string, take func(*stats.Phase) *stats.Sample) {
@@ -36,7 +38,7 @@ func probes(load record.Load) []probe {
 			all = append(all, probe{string(m), fmt.Sprint("p", pct), func(p *stats.Phase) (*stats.Sample, error) { return p.Percentile(m, pct) }})
 		}
 	}
-	for _, rate := range []stats.Rate{stats.Requests, stats.OutputTokens, stats.OutputChars} {
+	for _, rate := range rates {
 		add(string(rate), "", func(p *stats.Phase) *stats.Sample { return p.Throughput(rate) })
 	}
 	add("ready_ms", "mean", (*stats.Phase).Ready)
@@ -51,6 +53,13 @@ type contender struct {
 	options stats.Options
 }
 
+// planSets reports whether a figure differs from round to round chiefly because the plan's arrivals
+// do. That spread is no error of the figure, since the same plan would bring the same arrivals again.
+func (c contender) planSets(metric string) bool {
+	load := c.phase.Plan.Load
+	return load.Scheduled() && load.Arrival != record.Constant && slices.Contains(rates, stats.Rate(metric))
+}
+
 func measure(runs []Run, g group) (Match, error) {
 	m := Match{Name: g.first().Name, Place: placeOf(g.first()), Phases: make([]*Population, len(runs)), Figures: []Figure{}}
 	all := make([]contender, len(runs))
@@ -61,6 +70,8 @@ func measure(runs []Run, g group) (Match, error) {
 		all[i] = contender{run: runs[i].Name, phase: stats.Of(&runs[i].Report.Run, p)}
 		if interleaved(runs[0], runs[i]) {
 			all[i].options.Pairing = stats.Interleaved
+		} else if digest := runs[0].Report.Run.Digest; digest != "" && digest == runs[i].Report.Run.Digest {
+			all[i].options.Pairing = stats.SamePlan
 		}
 		m.Phases[i] = population(p)
 		if errors := all[i].phase.ErrorRate(); errors.Total > 0 {
@@ -103,7 +114,9 @@ func (pr probe) across(all []contender) (Figure, error) {
 		if s.Value <= 0 { // Intervals and ratios are taken in logarithms.
 			continue
 		}
-		v.Interval = s.Interval(alpha)
+		if !c.planSets(pr.metric) {
+			v.Interval = s.Interval(alpha)
+		}
 		if i == 0 {
 			first = s
 		} else if first != nil {

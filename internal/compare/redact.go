@@ -162,7 +162,19 @@ func (h hosts) scrubLabels(labels map[string]string) map[string]string {
 	return out
 }
 
-// scrubJSON leaves JSON that holds no host as it is, and gives null for what it cannot read.
+// withoutLocal leaves out of a scenario's setting what speaks of the user's machines. A command may
+// name hosts that no URL does.
+func withoutLocal(key, value string) string {
+	switch key {
+	case "restart", "start", "stop":
+		return RedactMessage(value)
+	case "dataset", "trace", "weights":
+		return value[strings.LastIndexAny(strings.TrimRight(value, `/\`), `/\`)+1:]
+	}
+	return value
+}
+
+// scrubJSON leaves JSON that holds nothing private as it is, and gives null for what it cannot read.
 func (h hosts) scrubJSON(raw json.RawMessage) json.RawMessage {
 	tree, err := decodeTree(raw)
 	if err != nil {
@@ -179,6 +191,9 @@ func (h hosts) scrubJSON(raw json.RawMessage) json.RawMessage {
 			return mapped(node, scrub)
 		case map[string]any:
 			for key, value := range node {
+				if text, ok := value.(string); ok && withoutLocal(key, text) != text {
+					value, changed = withoutLocal(key, text), true
+				}
 				node[key] = scrub(value)
 			}
 		}

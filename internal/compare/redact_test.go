@@ -87,3 +87,11 @@ func TestRedactNames(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestRedactLeavesOutCommandsAndFolders(t *testing.T) {
+	run := &report.Run{Settings: []byte(`{"phases":[{"engine":{"restart":"ssh gpu9 reboot","weights":"/srv/m/"},"workload":{"dataset":"C:\\Users\\me\\q.jsonl"}}]}`)}
+	Redact(run)
+	if want := `{"phases":[{"engine":{"restart":"(redacted)","weights":"m/"},"workload":{"dataset":"q.jsonl"}}]}`; string(run.Settings) != want {
+		t.Errorf("the settings are %s", run.Settings)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/google/uuid"
@@ -34,11 +35,13 @@ type contest struct {
 	plan      *scenarios.Plan
 	sides     []*side
 	restarted bool
-	// rounds is the most that any phase plans, and perUnit how many a unit takes.
-	rounds, perUnit int
-	// open lets phases go beyond their planned rounds.
-	open  bool
-	units int
+	// rounds is the most that a phase plans, of those that can be taken in parts. It is 0 with none.
+	rounds int
+	// budget, if set, has every phase take as many rounds as the longest, and go on up to this many.
+	budget int
+	units  int
+	// measured is set once any round has begun.
+	measured bool
 }
 
 type side struct {
@@ -48,12 +51,14 @@ type side struct {
 }
 
 func newContest(plan *scenarios.Plan, targets []Target) (*contest, error) {
-	c := &contest{plan: plan, perUnit: 1, rounds: 1}
+	c := &contest{plan: plan}
 	for _, p := range plan.Phases {
 		if p.Engine != nil && (p.Engine.Restart != "" || p.Engine.Start != "") {
 			return nil, fmt.Errorf("phase %s has commands that restart one server, and there are several\nhint: run it against each, and give those runs to gate or compare", p.Name)
 		}
-		c.rounds = max(c.rounds, p.Load.Rounds)
+		if p.Search == nil && !p.Agreement {
+			c.rounds = max(c.rounds, p.Load.Rounds)
+		}
 	}
 	for _, t := range targets {
 		if t.Start != "" && !t.AllowCommands {
@@ -62,13 +67,26 @@ func newContest(plan *scenarios.Plan, targets []Target) (*contest, error) {
 		c.restarted = c.restarted || t.Start != ""
 		c.sides = append(c.sides, &side{Target: t})
 	}
-	if c.restarted {
-		c.perUnit = ceilDiv(c.rounds, plannedBlocks)
-	}
 	return c, nil
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
+// unitsOf returns the number of units over which some planned rounds are spread.
+func (c *contest) unitsOf(planned int) int {
+	if c.restarted {
+		planned = min(planned, plannedBlocks)
+	}
+	return max(planned, 1)
+}
+
+// roundsAfter returns how many rounds a phase has had after some units. Blocks are equal to within a round.
+func (c *contest) roundsAfter(units, planned int) int {
+	most := planned
+	if c.budget > 0 {
+		planned, most = max(c.rounds, 1), c.budget
+	}
+	per := c.unitsOf(planned)
+	return min((units*planned+per-1)/per, most)
+}
 
 // enlist checks each side's settings. With sameText, sides of another model get the first one's prompts.
 func (c *contest) enlist(looks []int, sameText bool) error {
@@ -162,26 +180,30 @@ func (c *contest) playBlock(ctx context.Context, s *side) (err error) {
 }
 
 func (c *contest) playRounds(ctx context.Context, s *side, phase int) error {
-	n := c.perUnit
-	if !c.open {
-		n = min(n, s.runner.Rounds(phase)-c.units*c.perUnit)
-	}
-	if n <= 0 {
+	planned := s.runner.Rounds(phase)
+	n := c.roundsAfter(c.units+1, planned) - c.roundsAfter(c.units, planned)
+	if n == 0 {
 		return nil
 	}
+	c.measured = true
 	return s.runner.RunRounds(ctx, phase, n)
 }
 
 // finish signs the run of every side that began one. If the contest was stopped, all are partial.
-// The error is nil if every side has a signed run.
+// The error is nil if every side has a signed run. A contest that could not start leaves no run, so
+// that the same command can be tried again.
 func (c *contest) finish(ctx context.Context, stopped error, signer *keys.Signer) (reports []*report.Report, err error) {
 	for _, s := range c.sides {
-		if s.runner.Close(); !s.runner.Opened() {
+		switch s.runner.Close(); {
+		case !s.runner.Opened():
 			err = cmp.Or(err, stopped)
-			continue
+		case stopped != nil && !c.measured:
+			err = cmp.Or(err, stopped)
+			_ = os.RemoveAll(s.Dir) // It was empty or absent before.
+		default:
+			rep, sealErr := s.runner.Seal(ctx, stopped, signer)
+			reports, err = append(reports, rep), cmp.Or(err, sealErr)
 		}
-		rep, sealErr := s.runner.Seal(ctx, stopped, signer)
-		reports, err = append(reports, rep), cmp.Or(err, sealErr)
 	}
 	return reports, err
 }

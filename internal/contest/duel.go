@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/keys"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/signing"
 )
 
 // DefaultMaxRounds is the budget for which the gate's error rates are stated.
@@ -26,6 +27,8 @@ type Duel struct {
 	Baseline, Candidate Target
 	Policy              *gate.Policy
 	Gate                gate.Options
+	// Required holds the signers that the policy asks for.
+	Required []signing.Policy
 	// MaxRounds, and MaxTime if set, are the budget. The planned rounds run whatever the time.
 	MaxRounds int
 	MaxTime   time.Duration
@@ -70,30 +73,78 @@ func (d Duel) Run(ctx context.Context) ([]*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.open = true
-	planned := ceilDiv(c.rounds, c.perUnit)
-	looks := gate.Looks(planned, ceilDiv(cmp.Or(d.MaxRounds, max(DefaultMaxRounds, c.rounds)), c.perUnit))
+	looks := c.allot(d.MaxRounds)
 	if err := c.enlist(looks, false); err != nil {
 		return nil, err
 	}
-	began, notes := time.Now(), d.Baseline.Progress
-	for err = c.begin(ctx); err == nil && c.units < looks[len(looks)-1]; {
-		if d.MaxTime > 0 && c.units >= planned && time.Since(began) >= d.MaxTime {
-			notes.Note("the time budget has ended after %d rounds", c.units*c.perUnit)
-			break
-		}
-		notes.Status("round %d of at most %d, %v", c.units*c.perUnit+1, looks[len(looks)-1]*c.perUnit, time.Since(began).Round(time.Second))
-		if err = c.playUnit(ctx); err != nil || !slices.Contains(looks, c.units) {
-			continue
-		}
-		var v *gate.Verdict
-		if v, err = d.look(c); err == nil {
-			if notes.Note("after %d rounds: %s", c.units*c.perUnit, v.Verdict); !v.Open() {
-				break
-			}
-		}
+	d.warnOfSigners()
+	if err = c.begin(ctx); err == nil {
+		err = d.play(ctx, c, looks)
 	}
 	return c.finish(ctx, err, d.Signer)
+}
+
+// allot sets the budget, and returns the numbers of units after which to look for a verdict.
+func (c *contest) allot(most int) (looks []int) {
+	if c.rounds == 0 {
+		c.budget = 1 // Searches and agreement phases are over after one turn.
+		return []int{1}
+	}
+	c.budget = cmp.Or(most, max(DefaultMaxRounds, c.rounds))
+	units := 1
+	for c.roundsAfter(units, c.rounds) < c.budget {
+		units++
+	}
+	return gate.Looks(c.unitsOf(c.rounds), units)
+}
+
+func (d Duel) play(ctx context.Context, c *contest, looks []int) error {
+	began, notes := time.Now(), d.Baseline.Progress
+	played := func() int { return c.roundsAfter(c.units, c.rounds) }
+	for c.units < looks[len(looks)-1] {
+		if d.MaxTime > 0 && c.units >= looks[0] && time.Since(began) >= d.MaxTime {
+			notes.Note("the time budget has ended after %d rounds", played())
+			break
+		}
+		notes.Status("round %d of at most %d, %v", played()+1, c.budget, time.Since(began).Round(time.Second))
+		if err := c.playUnit(ctx); err != nil {
+			return err
+		}
+		if !slices.Contains(looks[:len(looks)-1], c.units) {
+			continue
+		}
+		v, err := d.look(c)
+		if err != nil || !v.Open() {
+			return err
+		}
+		notes.Note("no verdict after %d rounds, so the duel goes on", played())
+	}
+	return nil
+}
+
+// warnOfSigners says before any load that the duel's own signature will not satisfy the policy.
+func (d Duel) warnOfSigners() {
+	own := d.Signer.Fingerprint()
+	for _, p := range d.Required {
+		named := own == "" && len(p.Identities) > 0 ||
+			slices.ContainsFunc(p.Keys, func(k *signing.PublicKey) bool { return k.Fingerprint() == own })
+		if !named || cmp.Or(p.Threshold, len(p.Keys)+len(p.Identities)) > 1 {
+			d.Baseline.Progress.Note("warning: the policy requires other signers, so there will be no verdict until they have signed both runs")
+		}
+	}
+}
+
+// Judge gives the verdict on the two signed runs, as the gate does.
+func (d Duel) Judge(ctx context.Context) (*gate.Verdict, error) {
+	trust := d.Required
+	if len(trust) == 0 && d.Signer.Fingerprint() != "" {
+		trust = []signing.Policy{d.Signer.Policy()}
+	}
+	v, err := folder.Judge(context.WithoutCancel(ctx), []string{d.Baseline.Dir, d.Candidate.Dir}, trust, d.Policy, d.Gate)
+	if len(d.Required) > 0 && errors.Is(err, signing.ErrNotTrusted) {
+		err = fmt.Errorf("%w\nhint: the runs are kept; have both signed with assay sign, and give them to assay gate", err)
+	}
+	return v, err
 }
 
 func (d Duel) look(c *contest) (_ *gate.Verdict, err error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/assay/assay/internal/compare"
 	"github.com/assay/assay/internal/folder"
@@ -15,7 +16,12 @@ import (
 func Race(ctx context.Context, plan *scenarios.Plan, targets []Target, g folder.Gathering) (*compare.Comparison, []*report.Report, error) {
 	into := g.Out
 	if g.Publish {
-		into += "-private" // what is to be left out never enters the folder that is published
+		// What is to be left out never enters the folder that is published, however that is spelt.
+		whole, err := filepath.Abs(g.Out)
+		if err != nil {
+			return nil, nil, err
+		}
+		into = whole + "-private"
 	}
 	for i := range targets {
 		targets[i].Dir = folder.RunDir(into, targets[i].Endpoint.Name)
@@ -31,13 +37,17 @@ func Race(ctx context.Context, plan *scenarios.Plan, targets []Target, g folder.
 	if err != nil {
 		return nil, nil, err
 	}
-	units := ceilDiv(c.rounds, c.perUnit)
+	units := c.unitsOf(c.rounds)
 	for err = c.begin(ctx); err == nil && c.units < units; {
 		targets[0].Progress.Status("turn %d of %d", c.units+1, units)
 		err = c.playUnit(ctx)
 	}
 	reports, err := c.finish(ctx, err, g.Signer)
 	if err != nil {
+		// Only empty folders go.
+		if _ = os.Remove(filepath.Dir(g.Dirs[0])); g.Publish {
+			_ = os.Remove(into)
+		}
 		return nil, nil, err
 	}
 	comparison, err := g.Store(context.WithoutCancel(ctx))

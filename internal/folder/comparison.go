@@ -3,6 +3,7 @@ package folder
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -73,13 +74,10 @@ func (g Gathering) Store(ctx context.Context) (*compare.Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	if g.Publish {
-		err = g.publish(ctx, runs)
-	} else {
-		err = g.copy(runs)
-	}
-	if err != nil {
-		return nil, err
+	if g.Dirs[0] != RunDir(g.Out, runs[0].Name) {
+		if err := g.bringIn(ctx, runs); err != nil {
+			return nil, err
+		}
 	}
 	c, err := compare.Build(runs)
 	if err != nil {
@@ -94,15 +92,22 @@ func (g Gathering) Store(ctx context.Context) (*compare.Comparison, error) {
 	return c, err
 }
 
-func (g Gathering) copy(runs []compare.Run) error {
-	for i, run := range runs {
-		if to := RunDir(g.Out, run.Name); to != g.Dirs[i] {
-			if err := os.CopyFS(to, os.DirFS(g.Dirs[i])); err != nil {
-				return err
-			}
+// bringIn puts all of the runs into the new folder, or none.
+func (g Gathering) bringIn(ctx context.Context, runs []compare.Run) (err error) {
+	if err := CheckOut(g.Out, g.Dirs); err != nil {
+		return err
+	}
+	if g.Publish {
+		err = g.publish(ctx, runs)
+	} else {
+		for i := 0; err == nil && i < len(runs); i++ {
+			err = os.CopyFS(RunDir(g.Out, runs[i].Name), os.DirFS(g.Dirs[i]))
 		}
 	}
-	return nil
+	if err != nil {
+		_ = os.RemoveAll(filepath.Join(g.Out, runsFolder))
+	}
+	return err
 }
 
 // publish writes each run again without what is private, and puts the result in its place in runs.
@@ -135,10 +140,7 @@ func rewrite(from, to string, settings report.Run, old *report.Report) (*report.
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range old.Phases {
-		compare.RedactPhase(&p.Plan)
-		err = cmp.Or(err, w.Phase(p.Plan))
-	}
+	err = declarePhases(from, w)
 	for rec, readErr := range report.Records(from) {
 		if err = cmp.Or(err, readErr); err != nil {
 			break
@@ -155,6 +157,26 @@ func rewrite(from, to string, settings report.Run, old *report.Report) (*report.
 	}
 	rep, finishErr := w.Finish(compare.RedactMessage(old.Stopped), compare.RedactFindings(kept)...)
 	return rep, cmp.Or(err, finishErr)
+}
+
+// declarePhases goes by the run's log of phases, since its report lacks those that were skipped.
+func declarePhases(from string, w *report.Writer) error {
+	f, err := os.Open(filepath.Join(from, "phases.jsonl"))
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	for lines := json.NewDecoder(f); lines.More(); {
+		var p report.PhaseLog
+		if err := lines.Decode(&p); err != nil {
+			return fmt.Errorf("%s: %w", f.Name(), err)
+		}
+		compare.RedactPhase(&p)
+		if err := w.Phase(p); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func checkComparison(ctx context.Context, dir string) (string, error) {

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/report"
 	"github.com/assay/assay/signing"
 )
 
@@ -34,6 +36,27 @@ func RequiredSigners(ctx context.Context, p *gate.Policy) (_ []signing.Policy, e
 		}
 	}
 	return []signing.Policy{required}, nil
+}
+
+// CheckOut refuses a folder to write to that is taken, or that lies in one of the runs, whose
+// signatures it would break.
+func CheckOut(out string, runs []string) error {
+	at, err := filepath.Abs(out)
+	if err != nil {
+		return err
+	}
+	for below := ""; at != below; below, at = at, filepath.Dir(at) {
+		above, err := os.Stat(at)
+		if err != nil {
+			continue
+		}
+		for _, dir := range runs {
+			if run, err := os.Stat(dir); err == nil && os.SameFile(run, above) {
+				return fmt.Errorf("%s lies in the run %s, which must not change\nhint: give an --out beside it", out, dir)
+			}
+		}
+	}
+	return report.CheckFree(out)
 }
 
 // Judge verifies the runs, of which the last is the candidate, and gives the gate's verdict.
