@@ -1,0 +1,142 @@
+package predict
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// A Prediction is what a simulator wrote.
+type Prediction struct {
+	// Simulator is AISim or Vidur.
+	Simulator string
+	byPlace   map[int]*forecast
+	// strays counts the lines that name no place in any trace.
+	strays int
+}
+
+// A forecast is one predicted request, in milliseconds. What the simulator did not say is nil.
+type forecast struct {
+	line int
+	// arrival is on the simulator's clock, and the other times count from it.
+	arrival, queue, ttft, e2e *float64
+	input, output, reused     *float64
+}
+
+func (f *forecast) finished() bool { return f != nil && f.ttft != nil && f.e2e != nil }
+
+const (
+	maxLine     = 1 << 20
+	maxRequests = 5_000_000
+	// maxValue bounds every time and count, so that no sum overflows.
+	maxValue = 1e13
+	// slackMS allows for the rounding of printed times.
+	slackMS = 0.002
+
+	wanted = "\nhint: give the requests.jsonl of aisim predict --capture-per-request, or Vidur's request_metrics.csv"
+)
+
+// ReadFile reads a prediction, and knows the simulator by the content.
+func ReadFile(path string) (*Prediction, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	p, err := Read(f)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return p, nil
+}
+
+// Read is ReadFile for a stream.
+func Read(r io.Reader) (*Prediction, error) {
+	in := bufio.NewReader(&shortLines{from: r})
+	if head, _ := in.Peek(3); string(head) == "\ufeff" {
+		_, _ = in.Discard(len(head))
+	}
+	head, err := in.Peek(in.Size())
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	p := &Prediction{byPlace: map[int]*forecast{}}
+	switch head = bytes.TrimSpace(head); {
+	case len(head) == 0:
+		err = errors.New("it is empty" + wanted)
+	case bytes.IndexByte(head[:min(len(head), 64)], 0) >= 0:
+		err = errors.New("it is not UTF-8 text\nhint: unpack it, or save it as UTF-8")
+	case head[0] == '{' || head[0] == '[':
+		p.Simulator, err = "AISim", p.readAISim(in)
+	default:
+		p.Simulator, err = "Vidur", p.readVidur(in)
+	}
+	if err == nil && len(p.byPlace)+p.strays == 0 {
+		err = errors.New("it holds no requests")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// shortLines fails on a line that is too long, before a reader has gathered it.
+type shortLines struct {
+	from          io.Reader
+	lines, length int
+}
+
+func (s *shortLines) Read(to []byte) (int, error) {
+	n, err := s.from.Read(to)
+	for _, b := range to[:n] {
+		if s.length++; b == '\n' {
+			s.lines, s.length = s.lines+1, 0
+		} else if s.length > maxLine {
+			return 0, fmt.Errorf("line %d is over %d bytes long"+wanted, s.lines+1, maxLine)
+		}
+	}
+	return n, err
+}
+
+func (p *Prediction) add(place int, f *forecast) error {
+	switch earlier := p.byPlace[place]; {
+	case f.queue != nil && *f.queue < -slackMS:
+		return errors.New("the request is scheduled before it arrives")
+	case f.queue != nil && f.ttft != nil && *f.queue > *f.ttft+slackMS:
+		return errors.New("the request is scheduled after its first token")
+	case f.finished() && *f.ttft > *f.e2e+slackMS:
+		return errors.New("the request ends before its first token")
+	case place < 0:
+		p.strays++
+	case earlier != nil:
+		return fmt.Errorf("the request is also on line %d\nhint: give the output of one simulation", earlier.line)
+	case len(p.byPlace) == maxRequests:
+		return fmt.Errorf("a prediction has %d requests at most", maxRequests)
+	default:
+		p.byPlace[place] = f
+	}
+	return nil
+}
+
+// A cell is a number as it was read, with the name under which errors report it.
+type cell struct {
+	name  string
+	value *float64
+	whole bool
+}
+
+func checkCells(cells ...cell) error {
+	for _, c := range cells {
+		switch v := c.value; {
+		case v == nil:
+		case !(*v >= 0 && *v <= maxValue):
+			return fmt.Errorf("%s is %v, which is out of range", c.name, *v)
+		case c.whole && *v != float64(int64(*v)):
+			return fmt.Errorf("%s is %v, which is not a whole number", c.name, *v)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package predict
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The columns of request_metrics.csv that are used. The first three are required.
+const (
+	vidurID = iota
+	vidurTTFT
+	vidurE2E
+	vidurQueue
+	vidurGap
+	vidurInput
+	vidurOutput
+	vidurColumns
+)
+
+var vidurNames = [vidurColumns]string{"Request Id", "prefill_e2e_time", "request_e2e_time", "request_scheduling_delay",
+	"request_inter_arrival_delay", "request_num_prefill_tokens", "request_num_decode_tokens"}
+
+func (p *Prediction) readVidur(in io.Reader) error {
+	table := csv.NewReader(in)
+	table.TrimLeadingSpace = true
+	header, err := table.Read()
+	if err != nil {
+		return fmt.Errorf("%w"+wanted, err)
+	}
+	columns, err := findColumns(header)
+	if err != nil {
+		line, _ := table.FieldPos(0)
+		return fmt.Errorf("line %d: %w", line, err)
+	}
+	for {
+		fields, err := table.Read()
+		if errors.Is(err, io.EOF) {
+			p.sumGaps()
+			return nil
+		} else if err != nil {
+			return err
+		}
+		line, _ := table.FieldPos(0)
+		if err := p.addVidur(line, fields, columns); err != nil {
+			return fmt.Errorf("line %d: %w", line, err)
+		}
+	}
+}
+
+func findColumns(header []string) (at [vidurColumns]int, err error) {
+	for c, name := range vidurNames {
+		named := func(s string) bool { return strings.EqualFold(strings.TrimSpace(s), name) }
+		switch at[c] = slices.IndexFunc(header, named); {
+		case at[c] < 0 && len(header) == 1 && strings.ContainsAny(header[0], ";\t"):
+			return at, errors.New("its columns are not separated by commas\nhint: give the file as Vidur wrote it")
+		case at[c] < 0 && c <= vidurE2E:
+			return at, fmt.Errorf("there is no column %q"+wanted, name)
+		case at[c] >= 0 && slices.ContainsFunc(header[at[c]+1:], named):
+			return at, fmt.Errorf("there are two columns %q", name)
+		}
+	}
+	return at, nil
+}
+
+func (p *Prediction) addVidur(line int, fields []string, columns [vidurColumns]int) error {
+	if strings.TrimSpace(strings.Join(fields, "")) == "" {
+		return nil
+	}
+	var v [vidurColumns]*float64
+	for c, at := range columns {
+		if at < 0 || strings.TrimSpace(fields[at]) == "" {
+			continue
+		}
+		x, err := strconv.ParseFloat(strings.TrimSpace(fields[at]), 64)
+		if err != nil {
+			return fmt.Errorf("%s is %.40q, which is not a plain number", vidurNames[c], fields[at])
+		}
+		isCount := c == vidurID || c >= vidurInput
+		if err := checkCells(cell{vidurNames[c], &x, isCount}); err != nil {
+			return err
+		}
+		if v[c] = &x; !isCount {
+			x *= 1000 // Vidur's times are in seconds.
+		}
+	}
+	if v[vidurID] == nil {
+		return fmt.Errorf("%s is empty", vidurNames[vidurID])
+	}
+	return p.add(int(*v[vidurID]), &forecast{line: line, arrival: v[vidurGap], queue: v[vidurQueue],
+		ttft: v[vidurTTFT], e2e: v[vidurE2E], input: v[vidurInput], output: v[vidurOutput]})
+}
+
+// sumGaps turns the delays between arrivals into times. After a missing one, they are unknown.
+func (p *Prediction) sumGaps() {
+	now, known := 0.0, 0
+	for ; p.byPlace[known] != nil && (known == 0 || p.byPlace[known].arrival != nil); known++ {
+		f := p.byPlace[known]
+		if known > 0 {
+			now += *f.arrival
+		}
+		f.arrival = new(now)
+	}
+	for place, f := range p.byPlace {
+		if place >= known {
+			f.arrival = nil
+		}
+	}
+}
