@@ -52,7 +52,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(),
-		gateCommand(), duelCommand(), compareCommand(),
+		gateCommand(), duelCommand(), compareCommand(), overheadCommand(), predictedCommand(),
 		keygenCommand(), signCommand(), verifyCommand(), simCommand())
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetArgs(args)

@@ -26,6 +26,8 @@ type Target struct {
 	bench.Options
 	// Start and Stop are shell commands. With Start, the server is up only during its turns.
 	Start, Stop string
+	// accept, if set, may call the contest off once a server that is always up has been tried.
+	accept func(*side) error
 }
 
 // A contest's unit is a turn of every side: one round of each phase, or a block of rounds where
@@ -108,6 +110,11 @@ func (c *contest) begin(ctx context.Context) error {
 		if s.Start == "" && (s.SameTextAs == nil || s.SameTextAs.Opened()) {
 			if err := s.runner.Open(ctx); err != nil {
 				return s.blame(err)
+			}
+			if s.accept != nil {
+				if err := s.accept(s); err != nil {
+					return err
+				}
 			}
 		}
 	}
