@@ -45,7 +45,7 @@ func TestScripts(t *testing.T) {
 
 var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, args []string){
 	"sim": scriptSim, "exits": scriptExits, "json": scriptJSON, "schema": scriptSchema,
-	"replace": scriptReplace, "nowhere": scriptNowhere,
+	"replace": scriptReplace, "nowhere": scriptNowhere, "aisim": scriptAISim,
 }
 
 func need(ts *testscript.TestScript, ok bool, usage string) {
