@@ -40,6 +40,8 @@ func TestSchemas(t *testing.T) {
 		{"run", runFile, "Assay's run.json", Run{}},
 		{"phase", phasesFile, "A line of Assay's phases.jsonl", PhaseLog{}},
 		{"request", requestsFile, "A line of Assay's requests.jsonl", requestLine{}},
+		{"stage", "", "A line of Assay's stages.jsonl", StageEvidence{}},
+		{"stage-sources", "", "Assay's stage-sources.json", sourceList{}},
 	} {
 		schema := r.Reflect(c.value)
 		schema.Title = c.title
@@ -53,8 +55,10 @@ func TestSchemas(t *testing.T) {
 		if got, _ := os.ReadFile(path); !bytes.Equal(bytes.ReplaceAll(got, []byte("\r"), nil), want) {
 			t.Errorf("%s is out of date: run go test ./report -run TestSchemas -update", path)
 		}
-		validate(t, path, filepath.Join(dir, c.file))
-		validate(t, path, filepath.Join(sampleRun, c.file))
+		if c.file != "" { // the tests of stages validate the others
+			validate(t, path, filepath.Join(dir, c.file))
+			validate(t, path, filepath.Join(sampleRun, c.file))
+		}
 	}
 }
 

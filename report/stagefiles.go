@@ -159,7 +159,7 @@ type Split struct {
 func Splits(dir string, rep *Report) iter.Seq2[Split, error] {
 	forms := map[string]stageForm{}
 	for i := range rep.Phases {
-		if p := &rep.Phases[i]; p.Stages != nil {
+		if p := &rep.Phases[i]; p.Stages != nil && p.Stages.Join.Joined > 0 {
 			forms[p.Name] = p.Stages.form()
 		}
 	}
@@ -174,4 +174,19 @@ func Splits(dir string, rep *Report) iter.Seq2[Split, error] {
 			yield(Split{}, err)
 		}
 	}
+}
+
+// CopyStages is WriteStages with the evidence of the run in from, which has the same records.
+func (w *Writer) CopyStages(from string) error {
+	return w.WriteStages(func(add func(StageEvidence) error) ([]StageSource, error) {
+		for e, err := range StageLines(from) {
+			if err == nil {
+				err = add(e)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		return readSources(from)
+	})
 }

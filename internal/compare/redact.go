@@ -53,7 +53,7 @@ var plainWord = regexp.MustCompile(`^[a-z_]{0,32}$`)
 
 // RedactRecord leaves out what the server wrote, apart from a kept answer. No figure changes.
 func RedactRecord(r *record.Record) {
-	r.Error, r.ReplyID = "", ""
+	r.Error, r.ReplyID, r.ServerTimings = "", "", nil
 	if !plainWord.MatchString(r.FinishReason) {
 		r.FinishReason = leftOut
 	}

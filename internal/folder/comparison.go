@@ -146,6 +146,7 @@ func rewrite(from, to string, settings report.Run, old *report.Report) (*report.
 		compare.RedactRecord(rec)
 		err = w.Append(rec)
 	}
+	err = cmp.Or(err, w.CopyStages(from))
 	// Findings that follow from the records are made again; the others keep their codes.
 	var kept []report.Finding
 	if again, err := w.Summary(); err == nil {

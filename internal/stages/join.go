@@ -137,7 +137,7 @@ func firstAndOther(all []report.StageTimes) []report.StageTimes {
 	return []report.StageTimes{all[0], all[max(differs, 1)]}
 }
 
-// AddRun adds the evidence that an earlier run joined, apart from what its replies held.
+// AddRun adds the evidence that an earlier run joined, apart from what its records still hold.
 func (s *Store) AddRun(dir string, rep *report.Report) error {
 	named := map[string]*source{}
 	for _, listed := range rep.StageSources {
@@ -152,7 +152,7 @@ func (s *Store) AddRun(dir string, rep *report.Report) error {
 		if err != nil {
 			return err
 		}
-		if from := named[e.Source]; from != nil && from.fromReply == nil {
+		if from := named[e.Source]; from != nil && (from.fromReply == nil || rep.Run.Redacted) {
 			s.add(whole(from, e.StageTimes, e.ID, ""))
 		}
 	}
