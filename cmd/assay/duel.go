@@ -46,6 +46,9 @@ target is the baseline, and start and stop commands let the two share a machine.
 			if err := duel.Enter(flags.options, baseline, candidate, file); err != nil {
 				return err
 			}
+			if err := contest.CheckShared(flags.options, []contest.Target{duel.Baseline, duel.Candidate}); err != nil {
+				return err
+			}
 			reports, err := duel.Run(cmd.Context())
 			if err != nil {
 				return err

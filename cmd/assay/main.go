@@ -61,6 +61,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		keygenCommand(), signCommand(), verifyCommand(), simCommand())
 	teachCompletion(root)
 	wrapHelp(root)
+	root.AddCommand(telemetryCommand(), configCommand(), probeCommand())
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetArgs(args)
 	root.SetOut(stdout)

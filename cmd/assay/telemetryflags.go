@@ -8,6 +8,7 @@ import (
 
 func registerTelemetry(fs *pflag.FlagSet, o *bench.Options) {
 	t := &o.Telemetry
+	fs.StringArrayVar(&o.Attach, "attach", nil, "add a `FILE` of assay config or assay probe to the run (repeatable)")
 	fs.StringArrayVar(&t.Scrape, "scrape", nil, "also sample a Prometheus exporter, as `[NAME=]URL`; the name server, client or storage says whose it is (repeatable)")
 	fs.StringSliceVar(&t.Metrics, "scrape-metric", nil, "keep the exporters' metric of this `NAME` as it is; it may end in * (repeatable)")
 	fs.StringVar(&t.LocalHost, "local-host", "", "what this machine is: `server or client` (default: server if the URL is loopback)")

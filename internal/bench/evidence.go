@@ -3,13 +3,31 @@ package bench
 import (
 	"context"
 
+	"github.com/assay/assay/internal/environment"
+	"github.com/assay/assay/internal/host"
+	"github.com/assay/assay/internal/setup"
 	"github.com/assay/assay/internal/telemetry/collect"
 )
 
-// beginEvidence starts the telemetry.
+func (r *Runner) checkEvidence() (err error) {
+	if r.attachments, err = environment.LoadAttachments(r.options.Attach); err != nil {
+		return err
+	}
+	return r.options.Telemetry.Check()
+}
+
+// beginEvidence records the configuration, and starts the telemetry.
 func (r *Runner) beginEvidence(ctx context.Context) {
 	o := r.options
-	r.telemetry = collect.Start(ctx, o.Dir, r.origin, o.Telemetry, r.server, o.Telemetry.Locate(r.endpoint))
+	place := o.Telemetry.Locate(r.endpoint)
+	config := setup.New(
+		setup.OfEngine(r.server.Identity, r.server.Settings, r.Redact),
+		setup.OfMachine(ctx, host.This, place.Host, place.Port, r.Redact),
+	)
+	if err := (environment.Evidence{Config: config}).Store(o.Dir, r.attachments, r.Redact); err != nil {
+		r.find("config-lost", "", "the configuration is not recorded: %v", err)
+	}
+	r.telemetry = collect.Start(ctx, o.Dir, r.origin, o.Telemetry, r.server, place)
 }
 
 func (r *Runner) endEvidence() {

@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/budget"
 	"github.com/assay/assay/internal/endpoint"
 	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/environment"
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/telemetry/collect"
@@ -42,6 +43,8 @@ type Options struct {
 	SameTextAs *Runner
 	Progress   *progress.Printer
 	Telemetry  collect.Options
+	// Attach lists files of assay config and assay probe.
+	Attach []string
 }
 
 // A Runner is one run against one server. Its methods are for one goroutine.
@@ -62,8 +65,9 @@ type Runner struct {
 	phases  []*phase
 	service service.Service
 
-	writer    *report.Writer
-	telemetry *collect.Recorder
+	writer      *report.Writer
+	telemetry   *collect.Recorder
+	attachments environment.Attachments
 	// early holds the records from before the folder exists: a run that cannot start leaves none.
 	early    []*record.Record
 	findings []report.Finding
@@ -90,7 +94,7 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 	r.endpoint, errs[0] = endpoint.New(o.Endpoint)
 	r.budget, errs[1] = budget.New(*cmp.Or(o.Limits, &plan.Limits), o.Price)
 	errs[2] = engine.CheckExtra(o.Endpoint.ExtraBody)
-	return r, cmp.Or(cmp.Or(errs[:]...), o.Telemetry.Check())
+	return r, cmp.Or(cmp.Or(errs[:]...), r.checkEvidence())
 }
 
 // Open tries the server, sizes every phase's prompts and creates the folder. After it, no failure

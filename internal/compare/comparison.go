@@ -7,6 +7,7 @@ package compare
 
 import (
 	"github.com/assay/assay/internal/agreement"
+	"github.com/assay/assay/internal/setup"
 	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
@@ -27,6 +28,7 @@ type Run struct {
 	Name, Digest string
 	Report       *report.Report
 	Answers      agreement.Answers
+	Config       *setup.Config
 }
 
 // A Comparison is the content of comparison.json. A list "by run" has an entry for each of Runs, in

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/internal/setup"
 	"github.com/assay/assay/report"
 )
 
@@ -109,6 +110,9 @@ func runDifferences(runs []Run) ([]Difference, error) {
 	d.addTree("extra_body", Conditions, bodies)
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		d.addIfAny("labels."+key, Subject, mapped(runs, func(r Run) string { return r.Report.Run.Labels[key] }))
+	}
+	for _, c := range setup.Changes(mapped(runs, func(r Run) *setup.Config { return r.Config })...) {
+		d.add(c.Name, Subject, "", c.Values)
 	}
 	return d, nil
 }

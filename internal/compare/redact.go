@@ -49,6 +49,9 @@ func RedactNames(names []string, runs ...*report.Run) []string {
 	return out
 }
 
+// Scrubber returns what leaves out a text that holds one of the runs' hosts. Call it before Redact.
+func Scrubber(runs ...*report.Run) func(string) string { return hostsOf(runs).scrub }
+
 var plainWord = regexp.MustCompile(`^[a-z_]{0,32}$`)
 
 // RedactRecord leaves out what the server wrote, apart from a kept answer. No figure changes.

@@ -1,6 +1,7 @@
 package contest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -52,7 +53,7 @@ func LoadTargets(path string, common bench.Options, limits scenarios.Limits) ([]
 		}
 		return root.Errorf("needs at least two entries under targets")
 	})
-	return targets, err
+	return targets, cmp.Or(err, CheckShared(common, targets))
 }
 
 func (t *Target) keys(dir string) y.Keys {
@@ -70,6 +71,8 @@ func (t *Target) keys(dir string) y.Keys {
 		"ca_file": y.Into(&e.CAFile, file), "client_cert": y.Into(&e.ClientCert, file), "client_key": y.Into(&e.ClientKey, file),
 		"start": y.Into(&t.Start, y.Plain), "stop": y.Into(&t.Stop, y.Plain),
 		"headers": t.readHeaders,
+		"scrape":  list(&t.Telemetry.Scrape, y.Plain), "attach": list(&t.Attach, file),
+		"local_host": y.Into(&t.Telemetry.LocalHost, y.OneOf[string]("server", "client")),
 		"extra_body": func(n y.Node) (err error) {
 			e.ExtraBody, err = n.JSON()
 			return err

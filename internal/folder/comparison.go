@@ -13,8 +13,10 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/compare"
+	"github.com/assay/assay/internal/environment"
 	"github.com/assay/assay/internal/keys"
 	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/setup"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/signing"
 )
@@ -52,7 +54,7 @@ func openRuns(ctx context.Context, dirs []string, policies []signing.Policy) ([]
 		for n := 2; slices.ContainsFunc(runs, func(r compare.Run) bool { return strings.EqualFold(r.Name, name) }); n++ {
 			name = fmt.Sprintf("%s-%d", base, n)
 		}
-		runs = append(runs, compare.Run{Name: name, Digest: run.Digest, Report: run.Report, Answers: run.Answers})
+		runs = append(runs, compare.Run{Name: name, Digest: run.Digest, Report: run.Report, Answers: run.Answers, Config: run.Config})
 	}
 	return runs, nil
 }
@@ -112,10 +114,17 @@ func (g Gathering) publish(ctx context.Context, runs []compare.Run) error {
 		names[i], settings[i] = run.Name, new(run.Report.Run)
 	}
 	names = compare.RedactNames(names, settings...)
+	scrub := compare.Scrubber(settings...)
 	compare.Redact(settings...)
 	for i := range runs {
 		run, to := &runs[i], RunDir(g.Out, names[i])
 		rep, err := rewrite(g.Dirs[i], to, *settings[i], run.Report)
+		if err == nil {
+			err = environment.Publish(g.Dirs[i], to, scrub)
+		}
+		if err == nil {
+			run.Config, err = setup.Read(to)
+		}
 		if err == nil {
 			err = SealRun(ctx, to, rep, g.Signer)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/keys"
 	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/setup"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/signing"
 )
@@ -54,6 +55,9 @@ func OpenRun(ctx context.Context, dir string, policies ...signing.Policy) (run g
 	if run.Report, err = report.Check(dir); err == nil {
 		run.Answers, err = Answers(dir, run.Report)
 	}
+	if err == nil {
+		run.Config, err = setup.Read(dir)
+	}
 	return run, err
 }
 
@@ -87,7 +91,7 @@ func showRun(w io.Writer, format render.Format, dir string) error {
 
 // ShowRun renders a run's report, and what its kept answers show.
 func ShowRun(w io.Writer, format render.Format, dir string, rep *report.Report) error {
-	if err := render.Report(w, format, rep); err != nil || !keepsAnswers(rep) || format == render.JSON || format == render.HTML {
+	if err := showReport(w, format, dir, rep); err != nil || !keepsAnswers(rep) || format == render.JSON || format == render.HTML {
 		return err
 	}
 	answers, err := Answers(dir, rep)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/gate/policy"
+	"github.com/assay/assay/internal/setup"
 	"github.com/assay/assay/report"
 )
 
@@ -33,6 +34,9 @@ func (j *judge) admit() bool {
 	j.checkExpected()
 	for _, b := range j.baselines {
 		j.compareRuns(&b.Report.Run, &j.candidate.Report.Run)
+		for _, c := range setup.Changes(b.Config, j.candidate.Config) {
+			j.verdict.Differences = appendNew(j.verdict.Differences, Difference{Name: c.Name, Baseline: c.Values[0], Candidate: c.Values[1]})
+		}
 	}
 	if len(j.verdict.Reasons) > 0 {
 		return false

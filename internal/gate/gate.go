@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/agreement"
 	"github.com/assay/assay/internal/gate/policy"
+	"github.com/assay/assay/internal/setup"
 	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/report"
 )
@@ -23,6 +24,7 @@ type Run struct {
 	Signers      []Signer
 	// Answers is needed only where the run has an agreement phase.
 	Answers agreement.Answers
+	Config  *setup.Config
 }
 
 // A Signer vouched for a run, by a key's fingerprint or by a keyless identity.

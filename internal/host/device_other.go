@@ -5,3 +5,6 @@ package host
 import "os"
 
 func deviceOf(os.FileInfo) string { return "" }
+
+// InterfaceFirmware returns nothing, except on Linux.
+func InterfaceFirmware(string) string { return "" }

@@ -27,6 +27,9 @@ func (p Process) Tunnels() bool { return slices.Contains(tunnels, p.Name) }
 // Forwards reports whether the process is known to be no engine.
 func (p Process) Forwards() bool { return p.Tunnels() || slices.Contains(proxies, p.Name) }
 
+// IsSelf reports whether the process is Assay's own.
+func (p Process) IsSelf() bool { return p.PID == os.Getpid() }
+
 // Listener returns the process that listens on a TCP port, if the user may look into it.
 func (m Machine) Listener(port int) (Process, bool) { return m.FindListener(port, func() {}) }
 

@@ -14,7 +14,9 @@ type markdownPage struct{ strings.Builder }
 func writeMarkdown(w io.Writer, d *document) error {
 	var p markdownPage
 	// Second level, since it goes into a pull request or a job summary that has a title.
-	fmt.Fprintf(&p, "## %s\n", markdownText(d.title))
+	if d.title != "" {
+		fmt.Fprintf(&p, "## %s\n", markdownText(d.title))
+	}
 	p.blocks(d.blocks)
 	_, err := io.WriteString(w, p.String())
 	return err

@@ -19,7 +19,9 @@ type textPage struct{ strings.Builder }
 
 func writeText(w io.Writer, d *document) error {
 	var p textPage
-	p.underlined(d.title, "=")
+	if d.title != "" { // without one, it continues another document
+		p.underlined(d.title, "=")
+	}
 	p.blocks(d.blocks)
 	_, err := io.WriteString(w, p.String())
 	return err

@@ -48,14 +48,7 @@ func Read(dir string, points int) (*Timeline, error) {
 // Decode is Read for a stream. A last line that a crash cut short is left out.
 func Decode(in io.Reader, points int) (*Timeline, error) {
 	r := reader{points: points}
-	lines := bufio.NewScanner(in)
-	lines.Buffer(make([]byte, 64<<10), maxLine)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		if atEOF && bytes.IndexByte(data, '\n') < 0 && !json.Valid(data) {
-			return len(data), nil, nil
-		}
-		return bufio.ScanLines(data, atEOF)
-	})
+	lines := scanLines(in)
 	n := 1
 	for ; lines.Scan(); n++ {
 		if err := r.line(lines.Bytes()); err != nil {
@@ -66,6 +59,18 @@ func Decode(in io.Reader, points int) (*Timeline, error) {
 		return nil, fmt.Errorf("%d: %w", n, err)
 	}
 	return r.finish(), nil
+}
+
+func scanLines(in io.Reader) *bufio.Scanner {
+	lines := bufio.NewScanner(in)
+	lines.Buffer(make([]byte, 64<<10), maxLine)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if atEOF && bytes.IndexByte(data, '\n') < 0 && !json.Valid(data) {
+			return len(data), nil, nil
+		}
+		return bufio.ScanLines(data, atEOF)
+	})
+	return lines
 }
 
 type reader struct {

@@ -60,7 +60,7 @@ func parseExporters(specs []string) ([]exporter, error) {
 // host goes by the user's word, which is the start of the name, and otherwise by the address.
 func (e exporter) host(server *endpoint.Endpoint, place Place) (telemetry.Host, string) {
 	for _, host := range []telemetry.Host{telemetry.Server, telemetry.Client, telemetry.Storage} {
-		if e.name == string(host) || strings.HasPrefix(e.name, string(host)+"-") {
+		if e.statedAs(host) {
 			return host, "stated by the user"
 		}
 	}
@@ -166,4 +166,14 @@ func (s *source) recognise() string {
 	s.Kind = kind
 	s.write(telemetry.Line{Source: &s.Source})
 	return kind
+}
+
+// NamesServer reports whether the user says of some exporter that it is the server's.
+func (o Options) NamesServer() bool {
+	exporters, _ := parseExporters(o.Scrape) // Check reports the error
+	return slices.ContainsFunc(exporters, func(e exporter) bool { return e.statedAs(telemetry.Server) })
+}
+
+func (e exporter) statedAs(host telemetry.Host) bool {
+	return e.name == string(host) || strings.HasPrefix(e.name, string(host)+"-")
 }

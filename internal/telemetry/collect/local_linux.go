@@ -36,7 +36,7 @@ var localRules = slices.Concat(hostRules, []meter.Rule{
 	{Signal: telemetry.CPUEngine, Of: "engine_cpu_seconds"},
 	{Signal: telemetry.CPUEngineWait, Of: "engine_wait_seconds"},
 	{Signal: telemetry.EngineReadBytes, Of: "engine_read_bytes"},
-	{Signal: telemetry.EngineDisk, Of: "engine_disk", By: "device", Skip: notADisk},
+	{Signal: telemetry.EngineDisk, Of: "engine_disk", By: "device", Skip: host.VirtualDisk},
 })
 
 func (r *Recorder) addLocal(place Place) {

@@ -3,13 +3,9 @@ package collect
 import (
 	"regexp"
 
+	"github.com/assay/assay/internal/host"
 	t "github.com/assay/assay/internal/telemetry"
 	"github.com/assay/assay/internal/telemetry/meter"
-)
-
-var (
-	notADisk = regexp.MustCompile(`^(z?ram|loop|fd|sr)\d+$`)
-	notAWire = regexp.MustCompile(`^(lo$|veth|cali|docker|br-|ifb|cni|flannel|lxc|tun|tap|virbr|dummy|kube-|cilium)`)
 )
 
 func one(float64) float64 { return 1 }
@@ -21,7 +17,7 @@ func anyBit(mask uint64) func(float64) float64 {
 }
 
 func disk(signal t.Signal, of, over string, scale float64) meter.Rule {
-	return meter.Rule{Signal: signal, Of: of, Over: over, Scale: scale, By: "device", Skip: notADisk}
+	return meter.Rule{Signal: signal, Of: of, Over: over, Scale: scale, By: "device", Skip: host.VirtualDisk}
 }
 
 // The kernel's count of iowait can fall a little.
@@ -68,7 +64,7 @@ var hostRules = []meter.Rule{
 	{Signal: t.TCPRetransmits, Of: "node_netstat_Tcp_RetransSegs"},
 	{Signal: t.TCPRetransmitShare, Of: "node_netstat_Tcp_RetransSegs", Over: "node_netstat_Tcp_OutSegs"},
 	{Signal: t.TCPErrors, Of: "node_netstat_Tcp_InErrs node_netstat_TcpExt_TCPTimeouts node_netstat_TcpExt_ListenOverflows"},
-	{Signal: t.NetErrors, By: "device", Skip: notAWire, Of: "node_network_receive_errs_total node_network_receive_drop_total " +
+	{Signal: t.NetErrors, By: "device", Skip: host.VirtualInterface, Of: "node_network_receive_errs_total node_network_receive_drop_total " +
 		"node_network_transmit_errs_total node_network_transmit_drop_total"},
 	{Signal: t.RDMARetransmits, By: "device", Of: "node_infiniband_packet_sequence_errors_total " +
 		"node_infiniband_local_ack_timeout_errors_total node_infiniband_roce_adp_retransmits_total"},

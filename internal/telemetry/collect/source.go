@@ -237,6 +237,9 @@ func (s *source) emit(fromUS, toUS int64, values []meter.Value, wanted func(tele
 			v.Amount /= v.Weight
 		} else if v.Kind == telemetry.Rate {
 			v.Amount /= float64(toUS-fromUS) / 1e6
+			if v.Signal.Info().Unit == telemetry.Share {
+				v.Amount = min(1, v.Amount) // the source's clock and ours are read a moment apart
+			}
 		}
 		if !wanted(v.Kind) || !(math.Abs(v.Amount) < 1e27) { // false for a ratio of no events
 			continue

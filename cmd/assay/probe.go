@@ -1,0 +1,53 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/probe"
+	"github.com/assay/assay/internal/progress"
+	"github.com/assay/assay/internal/render"
+)
+
+func probeCommand() *cobra.Command {
+	var format render.Format
+	var out string
+	o := probe.Defaults()
+	cmd := &cobra.Command{
+		Use:   "probe DIR [DIR]",
+		Short: "Time storage with fio, on one path or two side by side",
+		Long: `Time small random and large sequential reads with fio, past the page cache.
+
+It writes one scratch file in each folder, which is gone when it ends, and touches
+nothing else. The reads compete with whatever else uses that storage.`,
+		Example: `  assay probe /mnt/nvme
+  assay probe /mnt/nvme /mnt/remote --small 16k --large 2M --depth 8 --out probe.json
+  assay run --url http://localhost:8000 --attach probe.json`,
+		Args: arguments(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := probe.CheckOut(out); err != nil {
+				return err
+			}
+			o.Paths, o.Note = args, progress.New(cmd.ErrOrStderr()).Note
+			result, err := probe.Run(cmd.Context(), o)
+			if err != nil {
+				return err
+			}
+			saved := result.Save(out)
+			if err := render.Probe(cmd.OutOrStdout(), format, result); err != nil {
+				return err
+			}
+			return saved
+		},
+	}
+	fs := cmd.Flags()
+	fs.SortFlags = false
+	fs.Var(&o.Small, "small", "size of each random read")
+	fs.Var(&o.Large, "large", "size of each sequential read")
+	fs.IntVar(&o.Depth, "depth", o.Depth, "reads outstanding at once")
+	fs.DurationVar(&o.Duration, "duration", o.Duration, "length of each test")
+	fs.Var(&o.File, "file-size", "size of the scratch file; make it larger than the storage's own cache")
+	fs.StringVar(&o.Fio, "fio", o.Fio, "the fio `PROGRAM`")
+	fs.StringVar(&out, "out", "", "also write the result to this new `FILE`, for assay run --attach")
+	fs.Var(&format, "format", "text, markdown, json or html")
+	return cmd
+}
