@@ -2,7 +2,9 @@ package setup
 
 import (
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/assay/assay/internal/telemetry"
@@ -65,7 +67,7 @@ func changesIn(host, part string, sides []map[string]string) (changes []Change) 
 		changes = append(changes, Change{host + "." + part, recorded})
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if differ(valuesOf(seeing, name)) {
+		if values := valuesOf(seeing, name); differ(values) && !(measured.MatchString(name) && near(values)) {
 			changes = append(changes, Change{host + "." + name, valuesOf(sides, name)})
 		}
 	}
@@ -81,4 +83,20 @@ func valuesOf(sides []map[string]string, name string) (values []string) {
 
 func differ(values []string) bool {
 	return slices.ContainsFunc(values, func(v string) bool { return v != values[0] })
+}
+
+// measured matches the sizes that an engine works out at each start from the memory that happens to be free.
+var measured = regexp.MustCompile(`^engine\.(cache\.)?(num_gpu_blocks|kv_cache_size_tokens|kv_cache_max_concurrency|max_total_num_tokens|max_req_input_len)$`)
+
+func near(values []string) bool {
+	const tolerance = 1.02
+	var numbers []float64
+	for _, value := range values {
+		n, err := strconv.ParseFloat(value, 64)
+		if err != nil {
+			return false
+		}
+		numbers = append(numbers, n)
+	}
+	return slices.Max(numbers) <= tolerance*slices.Min(numbers)
 }

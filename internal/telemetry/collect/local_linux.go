@@ -55,7 +55,7 @@ func (r *Recorder) newLocal(machine host.Machine, self int, place Place) (*sourc
 	}
 	l := &local{Machine: machine, proc: proc, serves: place.Host == telemetry.Server, disks: map[string]bool{}}
 	l.block, _ = blockdevice.NewFS(machine.Proc, machine.Proc) // its /sys is never read
-	l.engine = processes{local: l, port: place.Port, self: self}
+	l.engine = processes{local: l, port: place.Port, self: self, beginning: &r.beginning}
 	s := r.add(telemetry.Source{Name: "local", Kind: "local", Host: place.Host, Basis: place.Basis}, localRules, l.read)
 	l.breathe, s.derive, s.least = s.breathe, l.derive, leastInterval/2 // processor time comes in ticks of 10 ms
 	return s, l

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -27,6 +28,8 @@ type processes struct {
 	disks      []string
 	lookAt     time.Time
 	misses     int
+	found      bool // at some time
+	beginning  *atomic.Bool
 }
 
 func (p *processes) inSelf() bool { return p.root == p.self }
@@ -41,7 +44,7 @@ func (p *processes) read(m *meter.Meter) {
 	if _, err := p.stat(p.root); p.root != 0 && err != nil {
 		p.root, p.disks, p.lookAt, p.misses = 0, nil, time.Time{}, 0 // it may come back under a new number
 	}
-	look := !time.Now().Before(p.lookAt)
+	look := p.beginning.Swap(false) && p.found && p.root == 0 || !time.Now().Before(p.lookAt)
 	if look && !p.locate() || p.root == 0 || p.inSelf() {
 		return
 	}
@@ -62,7 +65,7 @@ func (p *processes) read(m *meter.Meter) {
 func (p *processes) locate() bool {
 	if p.root == 0 {
 		if listener, ok := p.FindListener(p.port, p.breathe); ok && !listener.Forwards() {
-			p.root = listener.PID
+			p.root, p.found = listener.PID, true
 		}
 	}
 	if p.lookAt = time.Now().Add(lookEvery); p.root == 0 {

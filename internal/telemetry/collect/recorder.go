@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/assay/assay/internal/engine"
@@ -33,6 +34,8 @@ type Recorder struct {
 	running sync.WaitGroup
 	engine  *engineSource
 	local   *source
+	// beginning is set as a stretch begins, when an engine that was stopped must be back.
+	beginning atomic.Bool
 
 	// mu guards what follows, and the fields of each source that say so.
 	mu      sync.Mutex

@@ -91,6 +91,7 @@ func (r *Recorder) Begin(ctx context.Context, phase string, settle time.Duration
 			defer w.wake()
 		}
 	}
+	r.beginning.Store(true)
 	r.sampleLocal()
 	r.mu.Lock()
 	defer r.mu.Unlock()
