@@ -17,7 +17,7 @@ type Diagnosis struct {
 	Symptoms []Symptom `json:"symptoms"`
 	// Causes are best first. Each explains a symptom, so a run without symptoms has none.
 	Causes []Cause `json:"causes"`
-	// Where there is a symptom, every other code is in one of these two lists.
+	// Every other code is in one of these two lists.
 	RuledOut    []Dismissal `json:"ruled_out"`
 	NotMeasured []Dismissal `json:"not_measured"`
 	// Bandwidth has an entry for each phase, if the hardware was described.
@@ -51,7 +51,7 @@ type Symptom struct {
 	// Cache is the phase's intended cache state, such as cold or warm.
 	Cache string `json:"cache"`
 	Reach Reach  `json:"reach"`
-	// Against says whence ExpectedMS: baseline, or own-run.
+	// Against says whence ExpectedMS: baseline, objective or own-run.
 	Against    string  `json:"against"`
 	ObservedMS float64 `json:"observed_ms"`
 	// ExpectedMS is nil where time is known to be lost, but not how much.

@@ -1,7 +1,10 @@
 package diagnose
 
 import (
+	"cmp"
+	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/assay/assay/internal/setup"
 	"github.com/assay/assay/internal/telemetry"
@@ -11,7 +14,8 @@ import (
 
 // A Run is the evidence of one run. Its telemetry and configuration may be nil.
 type Run struct {
-	Report    *report.Report
+	Report *report.Report
+	// Records is read twice.
 	Records   iter.Seq2[*record.Record, error]
 	Telemetry *telemetry.Timeline
 	Config    *setup.Config
@@ -21,10 +25,122 @@ type Run struct {
 type Options struct {
 	// WeightBytes is what one step of decode reads, and Bandwidth the memory's bytes a second.
 	WeightBytes, Bandwidth float64
+	// KVTokenBytes is the KV memory that one token takes.
+	KVTokenBytes float64
+	// Only, if set, limits the symptoms to those that it accepts.
+	Only func(phase string, part Part) bool
 }
 
 // Explain diagnoses a run, against a baseline if that is not nil.
-func Explain(run Run, baseline *Run, o Options) (*Diagnosis, error) {
-	return &Diagnosis{Schema: Schema, Run: run.Report.Run.ID, Summary: "The run was not examined.",
-		Symptoms: []Symptom{}, Causes: []Cause{}, RuledOut: []Dismissal{}, NotMeasured: []Dismissal{}, Notes: []string{}}, nil
+func Explain(in Run, baseline *Run, o Options) (*Diagnosis, error) {
+	r, err := load(in)
+	if err != nil {
+		return nil, err
+	}
+	r.options = o
+	d := &Diagnosis{Schema: Schema, Run: in.Report.Run.ID, Simulated: in.Report.Run.Engine.Simulated,
+		Symptoms: []Symptom{}, Causes: []Cause{}, RuledOut: []Dismissal{}, NotMeasured: []Dismissal{}, Notes: r.caveats()}
+	if baseline != nil {
+		before, err := load(*baseline)
+		if err != nil {
+			return nil, err
+		}
+		d.Baseline, d.Notes = baseline.Report.Run.ID, append(d.Notes, r.pair(before)...)
+	}
+	var cases []inquiry
+	for _, p := range r.phases {
+		cases = append(cases, d.examine(p)...)
+		if b := p.bandwidth(); b != nil {
+			d.Bandwidth = append(d.Bandwidth, *b)
+		}
+	}
+	slices.SortStableFunc(cases, func(a, b inquiry) int { return cmp.Compare(b.severity(), a.severity()) })
+	for _, c := range cases {
+		d.Symptoms = append(d.Symptoms, c.Symptom)
+	}
+	d.rank(cases)
+	d.dismiss(r, cases)
+	d.Summary = d.summarise(r)
+	return d, nil
+}
+
+// An inquiry is a symptom, with the answers of the suspects that can slow its part.
+type inquiry struct {
+	*symptom
+	findings map[Code]finding
+}
+
+// onlySuspect holds the shapes that say nothing about any cause but one.
+var onlySuspect = map[shape]Code{starved: HostCPU, mismeasured: Client, unwarmed: PrefixCacheMiss}
+
+func (d *Diagnosis) examine(p *phase) (cases []inquiry) {
+	symptoms, shared := p.symptoms()
+	if shared > 0 {
+		d.note(p, "what the baseline shows as much is left out. Explain the run without a baseline to see it.")
+	}
+	for _, s := range symptoms {
+		if only := p.run.options.Only; only != nil && !only(p.Name, s.Part) {
+			continue
+		}
+		c, explained, ordinary := inquiry{s, map[Code]finding{}}, false, ""
+		for _, suspect := range suspects {
+			if only, ok := onlySuspect[s.shape]; ok && only != suspect.code || suspect.part != "" && suspect.part != s.Part {
+				continue
+			}
+			f := suspect.test(s)
+			if f.ordinary {
+				f, ordinary = ruledOut("It costs no more than is usual for such a workload. %s", f.evidence[0]), suspect.title
+			}
+			c.findings[suspect.code], explained = f, explained || f.state == isNamed
+		}
+		if ordinary != "" && !explained {
+			d.note(p, "%s, as is usual for such a workload. %s", uncapitalise(ordinary), s.Message)
+		} else {
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+func (d *Diagnosis) note(p *phase, format string, args ...any) {
+	d.Notes = append(d.Notes, "In "+p.Name+", "+fmt.Sprintf(format, args...))
+}
+
+// dismiss accounts for every code that is not named, by the worst symptom that it was asked about.
+func (d *Diagnosis) dismiss(r *run, cases []inquiry) {
+	for _, suspect := range suspects {
+		if slices.ContainsFunc(d.Causes, func(c Cause) bool { return c.Code == suspect.code }) {
+			continue
+		}
+		f := ruledOut("No symptom calls for it.")
+		if i := slices.IndexFunc(cases, func(c inquiry) bool { _, asked := c.findings[suspect.code]; return asked }); i >= 0 {
+			f = cases[i].findings[suspect.code]
+		} else if len(suspect.signals) > 0 && !r.has(suspect.signals...) {
+			f = unmeasured("%s", suspect.missing)
+		}
+		if f.state == isRuledOut {
+			d.RuledOut = append(d.RuledOut, Dismissal{suspect.code, f.reason})
+		} else {
+			d.NotMeasured = append(d.NotMeasured, Dismissal{suspect.code, f.reason})
+		}
+	}
+}
+
+func (d *Diagnosis) summarise(r *run) string {
+	switch {
+	case len(d.Causes) > 0:
+		c := d.Causes[0]
+		text := fmt.Sprintf("The leading cause is %s, in %s: %s.", c.Code, c.Phase, uncapitalise(c.Title))
+		if c.Basis == Correlation {
+			text += " This is a correlation, not proof."
+		}
+		return text
+	case len(d.Symptoms) > 0:
+		return "No cause was found: nothing that was measured accounts for the symptom in " + d.Symptoms[0].Phase + ". " + d.Symptoms[0].Message
+	case !slices.ContainsFunc(r.phases, func(p *phase) bool { return len(p.measured) > 0 }):
+		return "No cause was found: no measured request has a first token, so there are no times to explain."
+	case slices.ContainsFunc(r.phases, func(p *phase) bool { return p.before != nil }):
+		return "No cause was found: the run is not clearly slower than the baseline."
+	}
+	return "No cause was found: the run shows no symptom. Slowness that is the same for every request shows only against a baseline."
 }

@@ -55,5 +55,9 @@ func Judge(ctx context.Context, dirs []string, trust []signing.Policy, p *gate.P
 	if last < 0 {
 		return nil, errors.New("there is no run to judge")
 	}
-	return gate.Judge(runs[:last], runs[last], p, o)
+	v, err := gate.Judge(runs[:last], runs[last], p, o)
+	if err == nil {
+		v.Diagnosis = leadingCause(v)
+	}
+	return v, err
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/agreement"
+	"github.com/assay/assay/internal/diagnose"
 	"github.com/assay/assay/internal/gate/policy"
 	"github.com/assay/assay/internal/stats"
 )
@@ -32,6 +33,8 @@ type Verdict struct {
 	// MoreRounds estimates how many more units of evidence would settle the rules that they can.
 	MoreRounds int    `json:"more_rounds,omitempty"`
 	Rules      []Rule `json:"rules"`
+	// Diagnosis has the leading cause, where a rule about speed failed.
+	Diagnosis *diagnose.Lead `json:"diagnosis,omitempty"`
 
 	Baselines []RunRef  `json:"baselines"`
 	Candidate RunRef    `json:"candidate"`

@@ -63,6 +63,9 @@ func VerdictJUnit(w io.Writer, v *gate.Verdict) error {
 	for _, n := range verdictNotes(v) {
 		property("note", n.label+": "+n.text)
 	}
+	if v.Diagnosis != nil {
+		property("diagnosis", leadLine(v.Diagnosis))
+	}
 	seen := map[[2]string]int{}
 	add := func(phase, name string, outcome gate.Outcome, code, message, detail string) {
 		// GitLab shows only one of the cases that share a name.
@@ -79,6 +82,9 @@ func VerdictJUnit(w io.Writer, v *gate.Verdict) error {
 	for _, r := range v.Rules {
 		c := ruleCellsOf(r)
 		detail := "baseline " + c.baseline + ", candidate " + c.candidate + ", change " + c.change + ", interval " + c.interval + ", limit " + c.limit
+		if r.Verdict == gate.Fail && v.Diagnosis != nil { // CI systems show a failure's text, and seldom the properties.
+			detail += ". " + leadLine(v.Diagnosis)
+		}
 		// Named as the policy asked, so that a case keeps its history whatever the samples carry.
 		if r.Asked != "" {
 			r.Statistic = r.Asked

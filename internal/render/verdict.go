@@ -20,6 +20,7 @@ func verdictDocument(v *gate.Verdict) *document {
 	simulated := v.Candidate.Simulated || slices.ContainsFunc(v.Baselines, func(r gate.RunRef) bool { return r.Simulated })
 	d.add(verdictBanner(v), simulatedBanner(simulated), verdictReasons(v))
 	d.add(section("Failed", ruleBlocks(v.With(gate.Fail))...)...)
+	d.add(leadSection(v.Diagnosis)...)
 	open := ruleBlocks(v.With(gate.Inconclusive))
 	if v.Verdict == gate.Fail {
 		d.add(fold{summary: "Undecided", blocks: open})

@@ -1,0 +1,95 @@
+package diagnose
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+
+	"github.com/assay/assay/internal/telemetry"
+)
+
+// lateClient finds a phase whose figures the report has declared invalid.
+func (p *phase) lateClient() *symptom {
+	if !p.Timing.Invalid {
+		return nil
+	}
+	s := p.symptom(mismeasured, FirstToken, waitOf, p.measured, nil, "")
+	return s.worded("The client was too late for the phase's figures to stand, such as its median first token of %[1]s.")
+}
+
+func client(s *symptom) finding {
+	if s.shape == mismeasured {
+		f := named(Measured, 1, fmt.Sprintf("The client sent requests up to %s late, and read %d of %d chunks too late to time them apart.",
+			span(orUnknown(s.phase.ClientLag.Max)), s.phase.Timing.MergedChunks, s.phase.Timing.Chunks))
+		for _, shift := range s.phase.Timing.Shifts[:min(len(s.phase.Timing.Shifts), 3)] {
+			f.add("%s %s is %s, and with a punctual client could have been %s.", shift.Metric, shift.Percentile, span(shift.Reported), span(shift.Punctual))
+		}
+		return f
+	}
+	late := s.contrast(func(r *request) float64 {
+		switch {
+		case s.Part == FirstToken:
+			return r.clientLag + r.firstDoubt
+		case s.shape == stalled:
+			return r.gapDoubt
+		}
+		return 0 // a late read moves time from one gap to the next, and leaves their mean
+	})
+	lateness := s.says("The client's own lateness", late, span)
+	if share := (late.slow - orZero(late.calm)) / s.excess(); share >= 0.5 {
+		return named(Measured, share, lateness)
+	}
+	held := s.contrast(func(r *request) float64 { return r.held })
+	if share := (held.slow - orZero(held.calm)) / s.excess(); s.Part == FirstToken && s.shape != crowded && share >= 0.5 {
+		f := named(Measured, share, s.says("The wait in the client, under a concurrency cap or a rate limit", held, span))
+		f.follows, f.remedies = true, []string{"Raise the scenario's cap or limit, if the server is meant to take the whole schedule."}
+		return f
+	}
+	if s.phase.Timing.UserClock > 0 {
+		return unmeasured("Replies were timed in user space, where a late read cannot be seen. %s", lateness)
+	}
+	return ruledOut("%s", lateness)
+}
+
+func (r *run) roundTrip() float64 {
+	if us := r.Report.Run.Target.RoundTripUS; us != nil {
+		return millis(*us)
+	}
+	return unknown
+}
+
+func (r *run) overLoopback() bool {
+	u, err := url.Parse(r.Report.Run.Target.URL)
+	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
+}
+
+// retransmitMS is the least time that TCP waits before it sends a lost segment again unprompted.
+const retransmitMS = 200
+
+func network(s *symptom) finding {
+	run, trip := s.phase.run, s.phase.run.roundTrip()
+	if s.Part == FirstToken {
+		connect := s.contrast(func(r *request) float64 { return r.connect })
+		if share := connect.rise() / s.excess(); s.shape != crowded && share >= 0.5 {
+			return named(Measured, share, s.says("Time to connect", connect, span))
+		}
+		if s.acrossRuns() {
+			was := s.phase.before.run.roundTrip()
+			if share := (trip - was) / s.excess(); share >= 0.5 {
+				return named(Measured, share, fmt.Sprintf("The round trip to the server was %s, against %s in the baseline.", span(trip), span(was)))
+			}
+		}
+	}
+	lost := s.read(telemetry.TCPRetransmitShare)
+	switch {
+	case run.overLoopback():
+		return ruledOut("The server was reached over loopback. What lies behind a tunnel or a proxy there is not seen.")
+	case !known(lost.slow):
+		return unmeasured("The round trip was %s at the start. Retransmits need the server's node_exporter.", span(trip))
+	}
+	evidence := s.says("TCP segments that the server sent again", lost.contrast, percent)
+	if lost.above(3, 0.01) && (s.slow.max((*request).gap) >= retransmitMS || s.Part == FirstToken && s.slow.max(ttftOf) >= retransmitMS) {
+		return named(Correlation, 0.7, evidence)
+	}
+	return ruledOut("%s", evidence)
+}
