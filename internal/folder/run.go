@@ -23,7 +23,7 @@ func SealRun(ctx context.Context, dir string, rep *report.Report, signer *keys.S
 
 // SealWatchedRun is SealRun for a caller that fed each record to a timeline, which spares reading them again.
 func SealWatchedRun(ctx context.Context, dir string, rep *report.Report, seen *timeline.Timeline, signer *keys.Signer) error {
-	if err := write(dir, pageFile, func(w io.Writer) error { return runPage(w, dir, rep, seen) }); err != nil {
+	if err := write(dir, pageFile, func(w io.Writer) error { return runPage(w, dir, rep, seen, quickToDiagnose(dir)) }); err != nil {
 		return err
 	}
 	if _, err := signer.Sign(ctx, dir, runKind.predicate()); err != nil {
@@ -98,7 +98,7 @@ func showRun(w io.Writer, format render.Format, dir string) error {
 // ShowRun renders a run's report, and what its kept answers show.
 func ShowRun(w io.Writer, format render.Format, dir string, rep *report.Report) error {
 	if format == render.HTML {
-		return runPage(w, dir, rep, nil)
+		return runPage(w, dir, rep, nil, true)
 	}
 	if err := showReport(w, format, dir, rep); err != nil || !keepsAnswers(rep) || format == render.JSON {
 		return err

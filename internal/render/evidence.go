@@ -30,18 +30,20 @@ func Evidence(w io.Writer, format Format, e environment.Evidence) error {
 
 // Configuration writes every recorded setting.
 func Configuration(w io.Writer, format Format, c *setup.Config) error {
-	return write(w, format, c, func() *document {
-		d := &document{title: "Assay configuration"}
-		for _, s := range c.Sections {
-			t := table{columns: []column{{name: "Setting"}, {name: "value"}}}
-			for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
-				t.add(name, s.Settings[name])
-			}
-			witness := map[string]string{setup.FromEngine: "by the engine's word", setup.FromLocal: "as seen there", setup.FromAttached: "as attached"}
-			d.add(section(join(", ", "The "+string(s.Host), witness[s.From]), t)...)
+	return write(w, format, c, func() *document { return configDocument(c) })
+}
+
+func configDocument(c *setup.Config) *document {
+	d := &document{title: "Assay configuration"}
+	for _, s := range c.Sections {
+		t := table{columns: []column{{name: "Setting"}, {name: "value"}}}
+		for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
+			t.add(name, s.Settings[name])
 		}
-		return d
-	})
+		witness := map[string]string{setup.FromEngine: "by the engine's word", setup.FromLocal: "as seen there", setup.FromAttached: "as attached"}
+		d.add(section(join(", ", "The "+string(s.Host), witness[s.From]), t)...)
+	}
+	return d
 }
 
 func configGist(c *setup.Config) []block {

@@ -16,7 +16,9 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/assay/assay/internal/diagnose"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/setup"
 	"github.com/assay/assay/internal/telemetry"
 	"github.com/assay/assay/internal/timeline"
 	"github.com/assay/assay/loadgen/record"
@@ -133,6 +135,8 @@ func everyPage(t *testing.T, text string) map[string]string {
 		r, e := run.make(t)
 		if name == "run" {
 			withStages(&r.Phases[0], text)
+			e.Config = &setup.Config{Sections: []setup.Section{{Host: telemetry.Server, Settings: map[string]string{text: text, "os.name": text}}}}
+			e.Diagnosis = &diagnose.Diagnosis{Summary: text, Causes: []diagnose.Cause{{Code: diagnose.Queueing, Phase: text, Evidence: []string{text}}}}
 			e.Telemetry, e.Unread = pageTelemetry(text, e.Timeline.View().ToUS, telemetry.Catalogue[:2], 2), []string{text}
 		}
 		pages[name] = runPageOf(t, r, e)
@@ -212,9 +216,6 @@ func TestPagesStandAlone(t *testing.T) {
 		if !strings.Contains(page, says[name]) || !strings.Contains(page, "Signature not checked") {
 			t.Errorf("the page %s does not say %q, or that it proves nothing", name, says[name])
 		}
-		if dir := os.Getenv("ASSAY_PAGES"); dir != "" {
-			_ = os.WriteFile(filepath.Join(dir, "test-"+name+".html"), []byte(page), 0o644)
-		}
 	}
 }
 
@@ -248,7 +249,10 @@ func TestALongRunKeepsItsOutliersInASmallPage(t *testing.T) {
 		}
 		line.Add(rec)
 	}
-	page := runPageOf(t, r, PageEvidence{Timeline: line, Telemetry: pageTelemetry("nvme0n1", line.View().ToUS, telemetry.Catalogue, 8)})
+	e := PageEvidence{Timeline: line}
+	e.Telemetry = pageTelemetry("nvme0n1", line.View().ToUS, telemetry.Catalogue, 8)
+	page := runPageOf(t, r, e)
+	t.Log(len(page))
 	tips := tipsOf(t, page)
 	failure, slowest := wantTip(t, tips, "Failures", "stalled: 1"), wantTip(t, tips, "Time to first token", "id-50000")
 	if failure.across < 245 || failure.across > 265 || slowest.across != 500 || !strings.HasPrefix(slowest.text, "7,000 ms") {

@@ -1,12 +1,13 @@
 package render
 
 import (
-	"cmp"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/agreement"
-	"github.com/assay/assay/internal/telemetry"
+	"github.com/assay/assay/internal/diagnose"
+	"github.com/assay/assay/internal/environment"
 	"github.com/assay/assay/internal/timeline"
 	"github.com/assay/assay/report"
 )
@@ -15,8 +16,11 @@ import (
 type PageEvidence struct {
 	Timeline *timeline.Timeline
 	Answers  *agreement.Summary
-	// Telemetry has at most PagePoints points in a series.
-	Telemetry *telemetry.Timeline
+	// Evidence has at most PagePoints points in a series of its telemetry.
+	environment.Evidence
+	Diagnosis *diagnose.Diagnosis
+	// Undiagnosed is set where the run was too large to be diagnosed at once.
+	Undiagnosed bool
 	// Unread says which files could not be read, and why.
 	Unread []string
 }
@@ -33,13 +37,11 @@ func RunPage(w io.Writer, r *report.Report, e PageEvidence) error {
 			series = append(series, group)
 		}
 	}
-	found := findingList(slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return saidAbove(r, f) }))
-	for _, why := range e.Unread {
-		found = append(found, finding{"not shown", why})
-	}
-
 	var top, marks legend
 	d.add(simulatedBanner(r.Run.Engine.Simulated), statusBanner(r), runScores(r, plain, series, &top), top.note(), runChecks(r))
+	if e.Diagnosis != nil && len(e.Diagnosis.Causes) > 0 {
+		d.add(pairs{{"Diagnosis", e.Diagnosis.Summary}})
+	}
 	var curves, sweeps, tables []block
 	var coloured []*report.Phase
 	groups := withTwins(plain)
@@ -62,12 +64,13 @@ func RunPage(w io.Writer, r *report.Report, e PageEvidence) error {
 	d.add(timeChapter(r, e, coloured)...)
 	d.add(stageChapter(r)...)
 	d.add(slowestChapter(r, e.Timeline)...)
-	d.add(chapter{Short: "Findings", Title: "Findings"}.part(found)...)
+	d.add(findingsChapter(r, e)...)
+	d.add(diagnosisChapter(e)...)
 	d.add(chapter{Short: "Figures", Title: "All the figures"}.part(append(tables, marks.note())...)...)
 	if e.Answers != nil {
 		d.add(section("Answers", answerFacts(*e.Answers))...)
 	}
-	d.add(configurationChapter(r)...)
+	d.add(configurationChapter(r, e.Evidence)...)
 	d.add(chapter{Short: "Reproduce", Title: "Verify and reproduce"}.part(runCommands(r)...)...)
 	d.add(fold{summary: "What the figures mean", blocks: []block{glossary}})
 	return writePage(w, runMasthead(r), d)
@@ -94,79 +97,45 @@ func mastheadFacts(facts ...string) []string {
 	return all
 }
 
-func configurationChapter(r *report.Report) []block {
+func findingsChapter(r *report.Report, e PageEvidence) []block {
+	found := findingList(slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return saidAbove(r, f) }))
+	for _, why := range e.Unread {
+		found = append(found, finding{"not shown", why})
+	}
+	return chapter{Short: "Findings", Title: "Findings"}.part(found)
+}
+
+func diagnosisChapter(e PageEvidence) []block {
+	c := chapter{Short: "Diagnosis", Title: "Diagnosis"}
+	if e.Diagnosis == nil {
+		return c.part(note(when(e.Undiagnosed, "A run of this size is not diagnosed as it ends. Run assay explain DIR, or assay show DIR --format html for this page with it.")))
+	}
+	// Its banners are the summary, and what the top of the page has said already.
+	blocks := slices.DeleteFunc(diagnosisDocument(e.Diagnosis).blocks, func(b block) bool { _, ok := b.(banner); return ok })
+	return c.part(slices.Insert(blocks, 0, block(paragraph(e.Diagnosis.Summary)))...)
+}
+
+func configurationChapter(r *report.Report, e environment.Evidence) []block {
 	var facts pairs
-	var settings fold
+	var folds []block
 	for _, kv := range slices.Concat(overview(r, 0), configuration(&r.Run)) {
 		if kv.key == "Settings" {
-			settings = fold{summary: "The scenario's settings", blocks: []block{commands{{Lines: []string{kv.value}}}}}
+			folds = append(folds, fold{summary: "The scenario's settings", blocks: []block{commands{{Lines: []string{kv.value}}}}})
 		} else {
 			facts = append(facts, kv)
 		}
 	}
-	return chapter{Short: "Configuration", Title: "Configuration"}.part(facts, settings)
-}
-
-// mostScores is the number of rows that leave room for the checks on the first screen.
-const mostScores = 3
-
-func runScores(r *report.Report, plain []*report.Phase, series [][]*report.Phase, marks *legend) scores {
-	var rows scores
-	for _, steps := range series {
-		rows = append(rows, seriesScores(steps, r.Capacities, marks)...)
-	}
-	for _, p := range plain {
-		if p.Requests.OK > 0 {
-			rows = append(rows, phaseScore(p.Name, p, marks))
+	if e.Config != nil {
+		for _, b := range configGist(e.Config) {
+			gist, _ := b.(pairs)
+			for _, kv := range gist {
+				facts.add(strings.Replace(kv.key, "Engine", "Engine's settings", 1), kv.value)
+			}
 		}
+		folds = append(folds, fold{summary: "Every recorded setting", blocks: configDocument(e.Config).blocks, pageOnly: true})
 	}
-	if more := len(rows) - mostScores; more > 1 {
-		rows = append(rows[:mostScores], scoreRow{About: count(more) + " more phases are below."})
+	for _, p := range e.Probes {
+		folds = append(folds, section("Storage probe of "+p.Started.UTC().Format("2006-01-02 15:04 UTC"), probeBlocks(p)...)...)
 	}
-	return rows
-}
-
-// seriesScores shows the two steps that tell most: the lowest, and the one at capacity, at the
-// highest throughput or, where the setting is not a load, the highest.
-func seriesScores(steps []*report.Phase, capacities []report.Capacity, marks *legend) scores {
-	good := slices.DeleteFunc(slices.Clone(steps), func(p *report.Phase) bool { return p.Requests.OK == 0 })
-	if len(good) == 0 {
-		return nil
-	}
-	last, why := good[len(good)-1], "Highest step"
-	if c := capacityStep(good, capacities); c != nil {
-		last, why = c, "Capacity"
-		if slices.ContainsFunc(capacities, func(found report.Capacity) bool { return found.Phase == c.Name && found.Missed == nil }) {
-			why = "Capacity of at least"
-		}
-	} else if sweepsLoad(last.Plan.Series.Setting) {
-		work, _ := stepWork(good)
-		last, why = slices.MaxFunc(good, func(a, b *report.Phase) int { return cmp.Compare(orNaN(work(a)), orNaN(work(b))) }), "Most throughput"
-	}
-	rows := scores{phaseScore(why+": "+stepName(last), last, marks)}
-	if good[0] != last {
-		rows = append(scores{phaseScore("Lowest step: "+stepName(good[0]), good[0], marks)}, rows...)
-	}
-	return rows
-}
-
-func phaseScore(name string, p *report.Phase, marks *legend) scoreRow {
-	ttft, e2e := waits(&p.Latencies, p.Plan.Load)
-	latency := func(label string, s report.Summary) tile {
-		if s.Count == 0 {
-			return tile{Label: label, Value: unknown, Detail: "not measured"}
-		}
-		return tile{label, marks.stat(s, "p50"), "ms", "p95 " + marks.stat(s, "p95") + " · p99 " + marks.stat(s, "p99")}
-	}
-	work := tile{"Throughput", known(p.Throughput.OutputTokens, number), "tokens/s", phrase("%s requests/s", p.Throughput.Requests, number)}
-	if p.Throughput.OutputTokens == nil {
-		work = tile{"Throughput", known(p.Throughput.Requests, number), when(p.Throughput.Requests != nil, "requests/s"), "tokens/s unknown"}
-	}
-	plan := when(p.Plan.Load.Scheduled(), " from plan")
-	lengths := join(", ", phrase("%s tokens in", perRequest(p.Tokens.Input, p.Requests), tokens), phrase("%s out", perRequest(p.Tokens.Output, p.Requests), tokens))
-	return scoreRow{Name: shorten(name, longestTitle),
-		About: join(" · ", when(p.Plan.Series == nil || p.Plan.Series.Setting != "concurrency", askedLoad(p.Plan.Load)), when(string(p.Cache.Intent) != name, string(p.Cache.Intent)), lengths,
-			phrase("first token %s as fast as cold", p.Cache.Speedup, factor),
-			phrase("objective %s", p.Goodput, func(g report.Goodput) string { return outcome(g.Met) })),
-		Tiles: []tile{latency("Median TTFT"+plan, ttft), latency("Median ITL", p.ITL), latency("Median E2E"+plan, e2e), work}}
+	return chapter{Short: "Configuration", Title: "Configuration"}.part(slices.Insert(folds, 0, block(facts))...)
 }

@@ -35,7 +35,7 @@ func anySuccess(r *report.Report) bool {
 func statusCheck(r *report.Report) check {
 	// These have a check or a banner of their own, or cast no doubt on the figures.
 	elsewhere := []string{"simulated", "partial", "invalid", "failures", "few-samples", "cache-refuted", "cache-unverified",
-		"user-clock", "client-lag", "merged-reads", "resent", "tier-end"}
+		"user-clock", "client-lag", "merged-reads", "client-paused", "resent", "tier-end", "queue-unmeasured", "no-server-timing"}
 	others := findingCodes(r, func(code string) bool { return !slices.Contains(elsewhere, code) })
 	see := when(len(others) > 0, "See the findings: "+shorten(strings.Join(others, ", "), longestTitle)+".")
 	switch {
@@ -81,7 +81,9 @@ func requestCheck(phases []report.Phase) check {
 }
 
 func timingCheck(r *report.Report) check {
-	late := findingCodes(r, func(code string) bool { return code == "client-lag" || code == "merged-reads" })
+	late := findingCodes(r, func(code string) bool {
+		return code == "client-lag" || code == "merged-reads" || code == "client-paused"
+	})
 	switch {
 	case r.Status == report.Invalid:
 		return check{toneBad, "The client fell behind", "Its own delay is in these figures."}

@@ -31,10 +31,17 @@ func verdictPage(w io.Writer, v *gate.Verdict) error {
 	}
 	d := &document{title: "Assay gate: " + strings.ToUpper(string(v.Verdict))}
 	simulated := v.Candidate.Simulated || slices.ContainsFunc(v.Baselines, func(r gate.RunRef) bool { return r.Simulated })
-	d.add(simulatedBanner(simulated), verdictSides(v), verdictReasons(v), verdictChecks(v))
+	sides := verdictSides(v)
+	if v.Diagnosis != nil {
+		sides.add("Diagnosis", v.Diagnosis.Summary)
+	}
+	d.add(simulatedBanner(simulated), sides, verdictReasons(v), verdictChecks(v))
 	lead := "Unless a remark says otherwise, a rule passes if its interval stays out of the shading, and fails if its dot is in it and it is surely worse. " + string(evidenceNote(v.Evidence))
 	d.add(chapter{"Changes", "Each change against its tolerance", lead}.part(ruleCharts(v.Rules)...)...)
 	d.add(fold{summary: "Not judged", blocks: []block{ruleReasons(v.With(gate.Skipped))}})
+	if cause := leadSection(v.Diagnosis); len(cause) > 0 {
+		d.add(chapter{Short: "Cause", Title: "The leading cause"}.part(cause[1:]...)...)
+	}
 	d.add(chapter{Short: "Notes", Title: "Notes"}.part(verdictNotes(v))...)
 	var answers []block
 	for i := range v.Agreements {
