@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"html/template"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -59,6 +60,18 @@ type element struct {
 }
 
 type htmlItem struct{ Label, Text string }
+
+// Spans parts an item into prose, as Label, and the command after it, as Text. Only a diagnosis'
+// next check has commands, which it sets between backticks.
+func (i htmlItem) Spans() (spans []htmlItem) {
+	if i.Label != "Next check" || strings.Count(i.Text, "`")%2 == 1 {
+		return []htmlItem{{Label: i.Text}}
+	}
+	for pair := range slices.Chunk(append(strings.Split(i.Text, "`"), ""), 2) {
+		spans = append(spans, htmlItem{pair[0], pair[1]})
+	}
+	return spans
+}
 
 type htmlCell struct {
 	Text, Mark string

@@ -136,7 +136,7 @@ func everyPage(t *testing.T, text string) map[string]string {
 		if name == "run" {
 			withStages(&r.Phases[0], text)
 			e.Config = &setup.Config{Sections: []setup.Section{{Host: telemetry.Server, Settings: map[string]string{text: text, "os.name": text}}}}
-			e.Diagnosis = &diagnose.Diagnosis{Summary: text, Causes: []diagnose.Cause{{Code: diagnose.Queueing, Phase: text, Evidence: []string{text}}}}
+			e.Diagnosis = &diagnose.Diagnosis{Summary: text, Causes: []diagnose.Cause{{Code: diagnose.Queueing, Phase: text, Evidence: []string{text}, Check: "Run `" + text + "`."}}}
 			e.Telemetry, e.Unread = pageTelemetry(text, e.Timeline.View().ToUS, telemetry.Catalogue[:2], 2), []string{text}
 		}
 		pages[name] = runPageOf(t, r, e)
@@ -252,13 +252,12 @@ func TestALongRunKeepsItsOutliersInASmallPage(t *testing.T) {
 	e := PageEvidence{Timeline: line}
 	e.Telemetry = pageTelemetry("nvme0n1", line.View().ToUS, telemetry.Catalogue, 8)
 	page := runPageOf(t, r, e)
-	t.Log(len(page))
 	tips := tipsOf(t, page)
 	failure, slowest := wantTip(t, tips, "Failures", "stalled: 1"), wantTip(t, tips, "Time to first token", "id-50000")
 	if failure.across < 245 || failure.across > 265 || slowest.across != 500 || !strings.HasPrefix(slowest.text, "7,000 ms") {
 		t.Errorf("the failure is %v, and the slowest %v", failure, slowest)
 	}
-	if len(page) > 1_700_000 {
+	if len(page) > 1_500_000 {
 		t.Errorf("with all the telemetry that it draws, the page has %d bytes", len(page))
 	}
 }

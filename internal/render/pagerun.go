@@ -112,6 +112,9 @@ func diagnosisChapter(e PageEvidence) []block {
 	}
 	// Its banners are the summary, and what the top of the page has said already.
 	blocks := slices.DeleteFunc(diagnosisDocument(e.Diagnosis).blocks, func(b block) bool { _, ok := b.(banner); return ok })
+	if len(e.Diagnosis.Symptoms) > 3 && len(e.Diagnosis.Causes) > 0 && blocks[0] == heading("Symptoms") { // The causes must not be far down.
+		blocks = slices.Replace(blocks, 0, 2, block(fold{summary: plural(len(e.Diagnosis.Symptoms), "symptom"), blocks: []block{blocks[1]}}))
+	}
 	return c.part(slices.Insert(blocks, 0, block(paragraph(e.Diagnosis.Summary)))...)
 }
 

@@ -11,9 +11,9 @@ import (
 )
 
 // PagePoints is the most points of a series of telemetry that a page has room for.
-const PagePoints = 240
+const PagePoints = 200
 
-// With these bounds the telemetry of any run takes well under a megabyte.
+// With these bounds the telemetry of any run takes about a megabyte at most.
 const (
 	mostOpenSignals = 5
 	mostSignals     = 24

@@ -40,7 +40,7 @@ func verdictPage(w io.Writer, v *gate.Verdict) error {
 	d.add(chapter{"Changes", "Each change against its tolerance", lead}.part(ruleCharts(v.Rules)...)...)
 	d.add(fold{summary: "Not judged", blocks: []block{ruleReasons(v.With(gate.Skipped))}})
 	if cause := leadSection(v.Diagnosis); len(cause) > 0 {
-		d.add(chapter{Short: "Cause", Title: "The leading cause"}.part(cause[1:]...)...)
+		d.add(chapter{Short: "Cause", Title: "Why it is slower"}.part(cause[1:]...)...)
 	}
 	d.add(chapter{Short: "Notes", Title: "Notes"}.part(verdictNotes(v))...)
 	var answers []block
