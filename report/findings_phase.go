@@ -81,7 +81,7 @@ func (t *phaseTally) outcomeFindings(n *notes, p *Phase) {
 		n.add("unsent", "%s were never sent: %s.", part(c.Unsent, c.Planned), why)
 	}
 	if p.Throttled {
-		n.add("throttled", "A rate limit, the server's or one that was set, held back or refused %d of the requests, for up to %s. Throughput shows that limit, not what the server can do.", t.throttled, span(t.throttleLag.Max))
+		n.add("throttled", "A rate limit, the server's or one that was set, held back or refused %d requests, unmeasured ones included, for up to %s. Throughput shows that limit, not what the server can do.", t.throttled, span(t.throttleLag.Max))
 	}
 	if t.groups.tagsDropped {
 		n.add("groups-dropped", "The requests have more than %d tags. Only the first %d by name are shown apart.", maxTags, maxTags)
@@ -114,9 +114,14 @@ func (t *phaseTally) loadFindings(n *notes, p *Phase) {
 	if *achieved < 0.95**planned && t.sendLag.Max > 10*notable.us {
 		n.add("rate-not-held", "Requests left at %s a second, against %s planned. The parts of the send lag show what held them back.", figure(*achieved), figure(*planned))
 	}
-	if done := p.Throughput.Requests; done != nil && !load.Varying && *done < 0.9**planned && (t.drained*20 > p.Requests.Sent || backlogGrew(p.Rounds)) {
+	if done := p.Throughput.Requests; done != nil && !load.Varying && *done < 0.9**planned && (t.drained*20 > p.Requests.Sent && drainWasAmple(p) || backlogGrew(p.Rounds)) {
 		n.add("overload", "Arrivals outran completions: %s a second were due and %s completed. The queue grew, so latency depends on how long the phase ran. Lower the rate for a steady figure.", figure(*planned), figure(*done))
 	}
+}
+
+// drainWasAmple reports whether a request that met no queue would have ended well within the drain.
+func drainWasAmple(p *Phase) bool {
+	return len(p.Rounds) > 0 && p.Rounds[0].E2E.P50 != nil && ms(p.Plan.Load.DrainUS) >= *p.Rounds[0].E2E.P50
 }
 
 // backlogGrew reports whether latency rose steadily through the first block.

@@ -209,7 +209,7 @@ func TestPercentilesMatchSortedSamples(t *testing.T) {
 			got      *float64
 		}{{500, s.P50}, {900, s.P90}, {950, s.P95}, {990, s.P99}, {permille, chosen}} {
 			want := samples[(c.permille*n+999)/1000-1]
-			if *c.got < ms(want) || *c.got > ms(want+want/1000) || *c.got > *s.Max {
+			if *c.got < ms(want-want/2000) || *c.got > ms(want+want/1000) || *c.got > *s.Max {
 				t.Fatalf("permille %d is %v, want %v", c.permille, *c.got, ms(want))
 			}
 		}
@@ -246,4 +246,16 @@ func TestRoundsLoseNoWork(t *testing.T) {
 			rt.Fatalf("%v tokens and %v requests a second over %v µs, from %v and %d", *got.OutputTokens, *got.Requests, w, tokens, len(records))
 		}
 	})
+}
+
+func TestBurstsCountThePauseAfterTheLast(t *testing.T) {
+	plan := scheduled("p")
+	plan.Load = record.Load{Arrival: record.Burst, Rate: 8, Varying: true}
+	var records []*record.Record
+	for i := range int64(24) {
+		records = append(records, request(i, i/8*second, 10_000, 40_000))
+	}
+	p := onePhase(t, plan, records...)
+	same(t, "rate", p.Rate, `{"planned":8,"achieved":8}`)
+	same(t, "throughput", p.Throughput.Requests, `8`)
 }

@@ -229,6 +229,11 @@ func (t *phaseTally) rate() Rate {
 		gaps += max(b.rate.sessions-1, 0)
 		planned.Add(b.rate.planned.last-b.rate.planned.first, 1)
 		sent.Add(b.rate.sent.last-b.rate.sent.first, 1)
+		if pause := burstSpan(t.plan.Load, b.rate.sessions) - (b.rate.planned.last - b.rate.planned.first); pause > 0 {
+			gaps++
+			planned.Add(pause, 1)
+			sent.Add(pause, 1)
+		}
 	}
 	rate := Rate{Achieved: exact.Quotient(exact.Product(gaps, million), sent.Int())}
 	if t.plan.Load.Scheduled() {

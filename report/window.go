@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/assay/assay/loadgen/record"
@@ -24,6 +25,7 @@ type phaseSpans struct {
 	firstSend   map[slice]int64
 	lastEnd     map[int]int64
 	lastFilling map[int]int64
+	sessions    map[int]int64
 }
 
 // inLoad reports whether r is part of a phase's continuous load, rather than of what prepares it.
@@ -32,7 +34,7 @@ func inLoad(r *record.Record) bool {
 }
 
 func (s *spans) add(r *record.Record) {
-	filling := r.Filling && inLoad(r)
+	filling := r.Filling && (inLoad(r) || r.Purpose == record.Prime) // a warm phase leads in with primed prompts
 	if !r.Measured && !filling {
 		return
 	}
@@ -41,7 +43,7 @@ func (s *spans) add(r *record.Record) {
 	}
 	p := (*s)[r.Phase]
 	if p == nil {
-		p = &phaseSpans{map[slice]int64{}, map[int]int64{}, map[int]int64{}}
+		p = &phaseSpans{map[slice]int64{}, map[int]int64{}, map[int]int64{}, map[int]int64{}}
 		(*s)[r.Phase] = p
 	}
 	if filling {
@@ -53,6 +55,7 @@ func (s *spans) add(r *record.Record) {
 			p.firstSend[key] = r.SentUS
 		}
 		raise(p.lastEnd, r.Block, r.SentUS+r.EndUS)
+		p.sessions[r.Block] += one(r.Turn == 0)
 	}
 }
 
@@ -77,7 +80,7 @@ func (s spans) windows(plan *PhaseLog) []window {
 	}
 	var all []window
 	for _, key := range slices.SortedFunc(maps.Keys(p.firstSend), compareSlices) {
-		w := window{key, start[key.block], p.lastEnd[key.block]}
+		w := window{key, start[key.block], max(p.lastEnd[key.block], start[key.block]+burstSpan(plan.Load, p.sessions[key.block]))}
 		if n := len(all); n > 0 && all[n-1].block == key.block {
 			w.from = max(p.firstSend[key], all[n-1].from)
 			all[n-1].to = w.from
@@ -87,6 +90,16 @@ func (s spans) windows(plan *PhaseLog) []window {
 		all = append(all, w)
 	}
 	return all
+}
+
+// burstSpan is the time that so many sessions of a load of bursts stand for, or 0 for another load.
+// Without the pause after the last burst, their rate would come out too high.
+func burstSpan(load record.Load, sessions int64) int64 {
+	const longest = 1 << 50
+	if load.Arrival != record.Burst || !(load.Rate > 0) {
+		return 0
+	}
+	return int64(min(math.Round(float64(sessions*million)/load.Rate), longest))
 }
 
 func compareSlices(a, b slice) int {

@@ -130,13 +130,16 @@ func (h *H) Buckets() iter.Seq2[int64, int64] {
 // Million is the unit of At's argument.
 const Million = 1_000_000
 
-// At returns the sample at rank ⌈pn⌉, for p in parts per million: the top of its bucket, or the
-// maximum if that is lower. An empty histogram gives 0.
+// At returns the sample at rank ⌈pn⌉, for p in parts per million: the middle of its bucket, which
+// errs to neither side, or the maximum if that is in the same bucket. An empty histogram gives 0.
 func (h *H) At(ppm int64) int64 {
 	rank := h.Count - exact.Share(h.Count, Million-ppm, Million)
 	for low, n := range h.Buckets() {
 		if rank -= n; rank <= 0 {
-			return min(Top(low), h.Max)
+			if Top(low) >= h.Max {
+				return h.Max
+			}
+			return low + (Top(low)-low)/2
 		}
 	}
 	return 0
