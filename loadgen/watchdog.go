@@ -20,8 +20,10 @@ const (
 	lingerForUsage = 10 * time.Second
 	lingerForEnd   = 250 * time.Millisecond
 	// A check that comes this late means that the client was stopped or starved. What looks like
-	// silence may then be data that it has yet to read, so it looks again.
-	oversleep = time.Second
+	// silence may then be data that it has yet to read, so it looks again, a few times at most.
+	oversleep     = 20 * time.Millisecond
+	secondLook    = 250 * time.Millisecond
+	mostOverslept = 4
 )
 
 // A watchdog ends a request that takes too long. A chunk costs it one atomic store: the timer is not
@@ -32,11 +34,12 @@ type watchdog struct {
 	stall     time.Duration
 	lastHeard atomic.Int64 // since started
 
-	mu       sync.Mutex
-	timer    *time.Timer
-	wake     time.Duration
-	deadline time.Duration
-	cause    error // of the deadline
+	mu        sync.Mutex
+	timer     *time.Timer
+	wake      time.Duration
+	deadline  time.Duration
+	cause     error // of the deadline
+	overslept int
 }
 
 func (w *watchdog) start(cancel context.CancelCauseFunc, timeout, stall time.Duration) {
@@ -85,13 +88,15 @@ func (w *watchdog) check() {
 	defer w.mu.Unlock()
 	now, silentAt := time.Since(w.started), time.Duration(w.lastHeard.Load())+w.stall
 	switch {
-	case now-w.wake > oversleep:
-		w.sleep(now, now+oversleep)
+	case now-w.wake > oversleep && w.overslept < mostOverslept && !errors.Is(w.cause, errPlannedCancel):
+		w.overslept++
+		w.sleep(now, now+secondLook)
 	case now >= w.deadline:
 		w.cancel(w.cause)
 	case now >= silentAt:
 		w.cancel(errStalled)
 	default:
+		w.overslept = 0
 		w.sleep(now, min(w.deadline, silentAt))
 	}
 }

@@ -40,3 +40,19 @@ func TestWatchdog(t *testing.T) {
 		})
 	}
 }
+
+func TestAStoppedClientDoesNotBlameTheServer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancelCause(t.Context())
+		var w watchdog
+		w.start(cancel, time.Minute, time.Second)
+		defer w.stop()
+		w.timer.Reset(1300 * time.Millisecond) // the process is stopped, and its timer fires late
+		time.Sleep(1310 * time.Millisecond)
+		w.heard(time.Now()) // what the server sent meanwhile is read
+		<-ctx.Done()
+		if at := time.Since(w.started); at != 2310*time.Millisecond {
+			t.Errorf("ended at %v, want a second after the last chunk", at)
+		}
+	})
+}

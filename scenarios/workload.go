@@ -28,6 +28,9 @@ type Binding struct {
 	ContextTokens int
 }
 
+// ErrCannotSize means that a Binding's Count does not grow with the prompt as a tokenizer's would.
+var ErrCannotSize = prose.ErrCannotSize
+
 // A Binder makes a plan's workloads for one server. Call it from one goroutine, and never between
 // a block's Prepare and its Measure: what it learns may change the length of later prompts.
 type Binder struct {

@@ -24,9 +24,6 @@ type sizing struct {
 
 var errCannotCount = errors.New("the server did not count a prompt")
 
-// senselessCount is how the planner refuses a count that does not grow with the prompt.
-const senselessCount = "its count cannot size prompts"
-
 // chooseSizing prefers a tokenize route, which costs the server nothing, but only one that agrees
 // with the trial's usage: a gateway may tokenize for another model, or without the template.
 func (r *Runner) chooseSizing(ctx context.Context, trial *record.Record) {
@@ -91,7 +88,7 @@ func (r *Runner) bind(ctx context.Context) error {
 	if stop := errors.Join(r.interruption(ctx), r.budget.TakeErr()); stop != nil {
 		return fmt.Errorf("while sizing the prompts: %w", stop)
 	}
-	if errors.Is(err, errCannotCount) || err != nil && strings.Contains(err.Error(), senselessCount) {
+	if errors.Is(err, errCannotCount) || errors.Is(err, scenarios.ErrCannotSize) {
 		r.find("sizing-failed", "", "prompts are not sized against this server, and have a word for each token asked: %s", strings.TrimSpace(err.Error()))
 		r.sizing = sizing{method: "none"}
 		return r.bindPhases(ctx)

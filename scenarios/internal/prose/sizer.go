@@ -2,6 +2,7 @@ package prose
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -163,8 +164,8 @@ func (s *Sizer) start(ctx context.Context) error {
 	template := round(float64(l[0].tokens) - slope*firstWords)
 	switch {
 	case l[0].tokens == l[1].tokens:
-		return fmt.Errorf("the server counts %d tokens for both %d and %d words, so its count cannot size prompts",
-			l[0].tokens, firstWords, secondWords)
+		return fmt.Errorf("the server counts %d tokens for both %d and %d words, so %w",
+			l[0].tokens, firstWords, secondWords, ErrCannotSize)
 	case slope < 0.25 || slope > 8 || l[0].tokens <= 0 || template < -firstWords || template > 1<<20:
 		return unsteady(l[0], l[1])
 	}
@@ -172,9 +173,12 @@ func (s *Sizer) start(ctx context.Context) error {
 	return nil
 }
 
+// ErrCannotSize means that a server's counts are not those of a tokenizer.
+var ErrCannotSize = errors.New("its count cannot size prompts")
+
 func unsteady(a, b point) error {
-	return fmt.Errorf("the server counts %d tokens for %d words and %d for %d, which no tokenizer would, so its count cannot size prompts",
-		a.tokens, a.words, b.tokens, b.words)
+	return fmt.Errorf("the server counts %d tokens for %d words and %d for %d, which no tokenizer would, so %w",
+		a.tokens, a.words, b.tokens, b.words, ErrCannotSize)
 }
 
 // refine probes where the line says that aim lies, until a probe is there.
