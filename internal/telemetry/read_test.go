@@ -116,3 +116,15 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestEverySignalIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../docs/telemetry.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, info := range Catalogue {
+		if row := fmt.Sprintf("| `%s` | %s | %s |", info.Signal, info.Unit, info.Meaning); !strings.Contains(string(page), row) {
+			t.Errorf("docs/telemetry.md lacks the row\n%s", row)
+		}
+	}
+}
