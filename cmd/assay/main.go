@@ -57,8 +57,8 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(),
-		gateCommand(), duelCommand(), compareCommand(),
-		keygenCommand(), signCommand(), verifyCommand(), simCommand())
+		gateCommand(), duelCommand(), compareCommand(), explainCommand(),
+		keygenCommand(), signCommand(), verifyCommand(), simCommand(), watchCommand())
 	teachCompletion(root)
 	wrapHelp(root)
 	root.AddCommand(telemetryCommand(), configCommand(), probeCommand())
