@@ -199,7 +199,7 @@ func wantTip(t *testing.T, tips map[string][]pageTip, title, part string) pageTi
 	t.Helper()
 	at := slices.IndexFunc(tips[title], func(tip pageTip) bool { return strings.Contains(tip.text, part) })
 	if at < 0 {
-		t.Fatalf("no tip of %q says %q: %v", title, part, tips[title])
+		t.Fatalf("none of the %d tips of %q says %q", len(tips[title]), title, part)
 	}
 	return tips[title][at]
 }

@@ -90,7 +90,12 @@ type distribution struct {
 	curveSource
 	report.Summary
 	buckets []report.Bucket
+	// figures has the value at each of namedTails, as the report itself would give it.
+	figures []string
 }
+
+// namedTails are the percentiles that have a tip, as the parts in a million that lie beyond them.
+var namedTails = []int64{900_000, 750_000, 500_000, 250_000, 100_000, 50_000, 10_000, 5000, 1000, 100, 10, 1, 0}
 
 const million = 1_000_000
 
@@ -146,6 +151,10 @@ func percentilePlot(title string, sources []curveSource, metric func(*report.Pha
 	for _, s := range sources {
 		d := distribution{curveSource: s, Summary: metric(s.phase)}
 		if d.buckets, _ = d.Buckets(); len(d.buckets) > 0 && d.Count > 1 {
+			for _, tail := range namedTails {
+				value, _ := d.Percentile(float64(million-tail) / 10_000)
+				d.figures = append(d.figures, known(value, number))
+			}
 			all, p.X.Max = append(all, d), min(max(p.X.Max, d.end()), mostNines+0.15)
 		}
 	}
@@ -175,7 +184,7 @@ func percentilePlot(title string, sources []curveSource, metric func(*report.Pha
 
 // tips gives, at each of d's well-known percentiles, every curve's value there.
 func (d distribution) tips(p *plot, all []distribution) {
-	for _, tail := range []int64{900_000, 750_000, 500_000, 250_000, 100_000, 50_000, 10_000, 5000, 1000, 100, 10, 1, 0} {
+	for i, tail := range namedTails {
 		title, x := "Maximum", min(d.end(), p.X.Max)
 		if tail > 0 {
 			if title, x = percentileName(tail), nines(tail); x >= d.end()-0.1 {
@@ -185,7 +194,7 @@ func (d distribution) tips(p *plot, all []distribution) {
 		lines := []string{title}
 		for _, o := range all {
 			tooFew := tail > 0 && nines(tail) > o.carried()+1e-9
-			lines = append(lines, shorten(o.name, longestName)+": "+when(o.Estimated, estimatedMark)+number(o.at(tail))+" ms"+when(tooFew, " (few samples)"))
+			lines = append(lines, shorten(o.name, longestName)+": "+when(o.Estimated, estimatedMark)+o.figures[i]+" ms"+when(tooFew, " (few samples)"))
 		}
 		p.tip(pt(x, d.at(tail)), lines...)
 	}
