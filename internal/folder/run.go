@@ -23,11 +23,13 @@ func SealRun(ctx context.Context, dir string, rep *report.Report, signer *keys.S
 
 // SealWatchedRun is SealRun for a caller that fed each record to a timeline, which spares reading them again.
 func SealWatchedRun(ctx context.Context, dir string, rep *report.Report, seen *timeline.Timeline, signer *keys.Signer) error {
-	if err := write(dir, pageFile, func(w io.Writer) error { return runPage(w, dir, rep, seen, quickToDiagnose(dir)) }); err != nil {
-		return err
-	}
+	// A nearly full disk may have room for a signature, and none for the page.
+	pageErr := write(dir, pageFile, func(w io.Writer) error { return runPage(w, dir, rep, seen, quickToDiagnose(dir)) })
 	if _, err := signer.Sign(ctx, dir, runKind.predicate()); err != nil {
 		return fmt.Errorf("the run is not signed, which assay sign can mend: %w", err)
+	}
+	if pageErr != nil {
+		return fmt.Errorf("the run is signed without its page, which assay show --format html can make: %w", pageErr)
 	}
 	return nil
 }
