@@ -13,7 +13,7 @@ import (
 )
 
 func showCommand() *cobra.Command {
-	const formats = "text, markdown, json, html, csv, vllm or hlog"
+	const formats = "text, markdown, json, html, csv, vllm, hlog, aisim or vidur"
 	var name, phase string
 	cmd := &cobra.Command{
 		Use:   "show DIR",
@@ -22,7 +22,8 @@ func showCommand() *cobra.Command {
 was killed, it shows the requests that had finished.
 
 A run can also be exported: as CSV with a row for each request, as the result
-JSON of vllm bench serve, or as an HdrHistogram interval log.`,
+JSON of vllm bench serve, as an HdrHistogram interval log, or as a trace for the
+simulators AISim (with block_size: 16) and Vidur.`,
 		Example: `  assay show before --format markdown
   assay show before --format csv > requests.csv
   assay show before --format vllm --phase cold > result.json`,
@@ -35,7 +36,7 @@ JSON of vllm bench serve, or as an HdrHistogram interval log.`,
 			if format.Set(name) != nil {
 				return fmt.Errorf("no format %q: choose %s", name, formats)
 			} else if phase != "" {
-				return errors.New("--phase is for the formats csv, vllm and hlog")
+				return errors.New("--phase is for the formats csv, vllm, hlog, aisim and vidur")
 			}
 			return folder.Show(cmd.OutOrStdout(), format, args[0])
 		},

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/predict"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -22,7 +23,10 @@ type Run struct {
 type Writer func(io.Writer, Run) error
 
 // Formats holds the writers by the names of their formats.
-var Formats = map[string]Writer{"csv": CSV, "hlog": IntervalLog, "vllm": VLLM}
+var Formats = map[string]Writer{
+	"csv": CSV, "hlog": IntervalLog, "vllm": VLLM,
+	"aisim": trace((*predict.Trace).WriteAISim), "vidur": trace((*predict.Trace).WriteVidur),
+}
 
 // Only narrows a run to one phase.
 func (r Run) Only(phase string) (Run, error) {

@@ -37,7 +37,7 @@ func (p *Prediction) readAISim(in *bufio.Reader) error {
 				return fmt.Errorf("line %d: %w", n, err)
 			}
 		}
-		if err != nil {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 	}

@@ -156,7 +156,7 @@ func company(all, compared []pair, shift float64) []Check {
 	run, sim := timelines(all, shift)
 	inFlight := func(p pair) (string, bool) {
 		a, b := run.flight.before(run.arrival[p.place]), sim.flight.before(sim.arrival[p.place])
-		return unless(a == b, "arrived beside %d requests, and in the simulation beside %d%s", a.n, b.n, unless(a.n != b.n, " other ones")), true
+		return unless(a == b, "arrived with %d in flight, and in the simulation with %d%s", a.n, b.n, unless(a.n != b.n, ", not all the same")), true
 	}
 	batches := func(p pair) (string, bool) {
 		x, measured := run.middle[p.place]

@@ -69,6 +69,8 @@ func Read(r io.Reader) (*Prediction, error) {
 		err = errors.New("it is empty" + wanted)
 	case bytes.IndexByte(head[:min(len(head), 64)], 0) >= 0:
 		err = errors.New("it is not UTF-8 text\nhint: unpack it, or save it as UTF-8")
+	case bytes.ContainsRune(head, '\r') && !bytes.ContainsRune(head, '\n'):
+		err = errors.New("its lines end in CR alone\nhint: save it with LF or CRLF")
 	case head[0] == '{' || head[0] == '[':
 		p.Simulator, err = "AISim", p.readAISim(in)
 	default:

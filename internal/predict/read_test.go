@@ -33,7 +33,8 @@ func TestBadPredictionsAreRefusedWithTheirPlace(t *testing.T) {
 		{strings.ReplaceAll(vidurSample, ",", ";"), "not separated by commas"},
 		{"prefill_e2e_time," + vidurSample, "two columns"},
 		{vidurHeader, "no requests"},
-		{vidurHeader + "0,0.03,0.0", "line 2: wrong number of fields"},
+		{vidurHeader + "0,0.03,0.0", "line 2: it has 3 fields"},
+		{strings.ReplaceAll(vidurSample, "\n", "\r"), "CR alone"},
 		{vidurHeader + "0,NaN,,,,1,1\n", "line 2: request_e2e_time is NaN"},
 		{vidurHeader + "0,\"0,03\",,,,1,1\n", `line 2: request_e2e_time is "0,03"`},
 		{vidurHeader + "0.5,1,,,,1,1\n", "line 2: Request Id is 0.5"},
@@ -48,7 +49,7 @@ func TestBadPredictionsAreRefusedWithTheirPlace(t *testing.T) {
 func TestWindowsFilesReadTheSame(t *testing.T) {
 	trace := traceOf(t, request(0, 50, nil))
 	for text, want := range map[string]float64{aisimSample: 16.53, vidurSample: 20} {
-		r := compareText(t, trace, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n\r\n"))
+		r := compareText(t, trace, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n \r\n"))
 		near(t, r.Simulator, &r.TTFT.Predicted.Mean, want)
 	}
 }

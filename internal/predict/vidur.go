@@ -27,7 +27,7 @@ var vidurNames = [vidurColumns]string{"Request Id", "prefill_e2e_time", "request
 
 func (p *Prediction) readVidur(in io.Reader) error {
 	table := csv.NewReader(in)
-	table.TrimLeadingSpace = true
+	table.TrimLeadingSpace, table.FieldsPerRecord = true, -1
 	header, err := table.Read()
 	if err != nil {
 		return fmt.Errorf("%w"+wanted, err)
@@ -46,6 +46,11 @@ func (p *Prediction) readVidur(in io.Reader) error {
 			return err
 		}
 		line, _ := table.FieldPos(0)
+		if strings.TrimSpace(strings.Join(fields, "")) == "" {
+			continue
+		} else if len(fields) != len(header) {
+			return fmt.Errorf("line %d: it has %d fields, and the header has %d", line, len(fields), len(header))
+		}
 		if err := p.addVidur(line, fields, columns); err != nil {
 			return fmt.Errorf("line %d: %w", line, err)
 		}
@@ -68,9 +73,6 @@ func findColumns(header []string) (at [vidurColumns]int, err error) {
 }
 
 func (p *Prediction) addVidur(line int, fields []string, columns [vidurColumns]int) error {
-	if strings.TrimSpace(strings.Join(fields, "")) == "" {
-		return nil
-	}
 	var v [vidurColumns]*float64
 	for c, at := range columns {
 		if at < 0 || strings.TrimSpace(fields[at]) == "" {

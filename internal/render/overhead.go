@@ -54,7 +54,8 @@ func costSentence(c overhead.Cost) string {
 	}
 	if c.Finding == overhead.SetByPlan {
 		return "set by the schedule; a closed loop (--concurrency alone) shows the cost"
-	} else if c.Finding == overhead.Unknown {
+	}
+	if c.Share == nil || c.Share.Interval == nil {
 		return "unknown: an interval needs two rounds of each side"
 	}
 	least, most := c.Share.Interval.Low, c.Share.Interval.High
