@@ -59,9 +59,9 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(),
 		gateCommand(), duelCommand(), compareCommand(), explainCommand(), overheadCommand(), predictedCommand(),
 		keygenCommand(), signCommand(), verifyCommand(), simCommand(), watchCommand())
+	root.AddCommand(telemetryCommand(), configCommand(), probeCommand())
 	teachCompletion(root)
 	wrapHelp(root)
-	root.AddCommand(telemetryCommand(), configCommand(), probeCommand())
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetArgs(args)
 	root.SetOut(stdout)

@@ -86,12 +86,7 @@ func Log(lo, hi float64) Axis {
 	a := Axis{Min: lo / 1.2, Max: hi * 1.2, Log: true}
 	first, last := math.Floor(math.Log10(a.Min)), math.Ceil(math.Log10(a.Max))
 	for stride := 0.0; len(a.Ticks) == 0 || len(a.Ticks) > 6; stride++ {
-		multiples := []float64{1}
-		if stride == 0 {
-			multiples = []float64{1, 2, 5}
-		} else if stride == 1 {
-			multiples = []float64{1, 3}
-		}
+		multiples := [][]float64{{1, 2, 5}, {1, 3}, {1}}[min(int(stride), 2)]
 		a.Ticks = nil
 		for e := first; e <= last; e += max(1, stride-1) {
 			for _, m := range multiples {
