@@ -285,6 +285,14 @@ func TestChecksNeverFlatter(t *testing.T) {
 	}
 }
 
+func TestChunksAreNotHeadlinedAsTokens(t *testing.T) {
+	p := samplePhase("cold", 1, 100, 10)
+	p.Tokens.OutputFromChunks = 1
+	if row := phaseScore("cold", &p, new(legend)); row.Tiles[3].Unit != "requests/s" || strings.Contains(row.About, "out") {
+		t.Errorf("got %+v", row)
+	}
+}
+
 func TestAFailedRulesDotIsInTheShading(t *testing.T) {
 	judged := 0
 	for _, r := range failedVerdict(t, "p").Rules {

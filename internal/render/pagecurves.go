@@ -171,7 +171,9 @@ func percentilePlot(title string, sources []curveSource, metric func(*report.Pha
 		p.Y = chart.Log(max(y.lo, medians.lo/4), y.hi)
 	}
 	for _, d := range all {
-		d.draw(p)
+		if d.draw(p); d.Estimated {
+			p.Unit = "ms, estimated"
+		}
 		d.tips(p, all)
 	}
 	for i, tail := range []int64{500_000, 100_000, 10_000, 1000, 100, 10, 1} {

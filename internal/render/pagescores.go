@@ -52,6 +52,11 @@ func seriesScores(steps []*report.Phase, capacities []report.Capacity, marks *le
 	return rows
 }
 
+// countsTokens is false too where chunks were counted for want of usage, since a chunk may hold many tokens.
+func countsTokens(p *report.Phase) bool {
+	return p.Throughput.OutputTokens != nil && p.Tokens.OutputFromChunks == 0
+}
+
 func phaseScore(name string, p *report.Phase, marks *legend) scoreRow {
 	ttft, e2e := waits(&p.Latencies, p.Plan.Load)
 	latency := func(label string, s report.Summary) tile {
@@ -61,11 +66,12 @@ func phaseScore(name string, p *report.Phase, marks *legend) scoreRow {
 		return tile{label, marks.stat(s, "p50"), "ms", "p95 " + marks.stat(s, "p95") + " · p99 " + marks.stat(s, "p99")}
 	}
 	work := tile{"Throughput", known(p.Throughput.OutputTokens, number), "tokens/s", phrase("%s requests/s", p.Throughput.Requests, number)}
-	if p.Throughput.OutputTokens == nil {
+	if !countsTokens(p) {
 		work = tile{"Throughput", known(p.Throughput.Requests, number), when(p.Throughput.Requests != nil, "requests/s"), "tokens/s unknown"}
 	}
 	plan := when(p.Plan.Load.Scheduled(), " from plan")
-	lengths := join(", ", phrase("%s tokens in", perRequest(p.Tokens.Input, p.Requests), tokens), phrase("%s out", perRequest(p.Tokens.Output, p.Requests), tokens))
+	lengths := join(", ", phrase("%s tokens in", perRequest(p.Tokens.Input, p.Requests), tokens),
+		when(p.Tokens.OutputFromChunks == 0, phrase("%s"+when(p.Tokens.Input == nil, " tokens")+" out", perRequest(p.Tokens.Output, p.Requests), tokens)))
 	return scoreRow{Name: shorten(name, longestTitle),
 		About: join(" · ", when(p.Plan.Series == nil || p.Plan.Series.Setting != "concurrency", askedLoad(p.Plan.Load)), when(string(p.Cache.Intent) != name, string(p.Cache.Intent)), lengths,
 			phrase("first token %s as fast as cold", p.Cache.Speedup, factor),

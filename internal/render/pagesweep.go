@@ -43,7 +43,7 @@ func capacityStep(steps []*report.Phase, capacities []report.Capacity) *report.P
 // stepWork picks the throughput that every step with a success knows.
 func stepWork(steps []*report.Phase) (of func(*report.Phase) *float64, unit string) {
 	if slices.ContainsFunc(steps, func(p *report.Phase) bool {
-		return p.Throughput.Requests != nil && p.Requests.OK > 0 && p.Throughput.OutputTokens == nil
+		return p.Throughput.Requests != nil && p.Requests.OK > 0 && !countsTokens(p)
 	}) {
 		return func(p *report.Phase) *float64 { return p.Throughput.Requests }, "requests/s"
 	}
