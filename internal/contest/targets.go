@@ -148,7 +148,7 @@ func (t *Target) check(earlier []Target) error {
 	name := t.Endpoint.Name
 	switch {
 	case !targetName.MatchString(name):
-		return errors.New("it needs a name of letters, digits, dots, dashes and underscores")
+		return errors.New("it needs a name of up to 64 ASCII letters, digits, dots, dashes and underscores")
 	case slices.ContainsFunc(earlier, func(o Target) bool { return strings.EqualFold(o.Endpoint.Name, name) }):
 		return fmt.Errorf("the name %s is taken", name)
 	case t.Endpoint.URL == "":
