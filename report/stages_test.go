@@ -133,9 +133,10 @@ func TestEvidenceThatDoesNotFitIsCountedAndLeftOut(t *testing.T) {
 		4: from("a", changed(Admission, -1)), 5: from("a", StageTimes{QueueUS: new(int64(1))}), 6: from("a", changed(Prefill, 40_180)),
 	}
 	records := hundred(func(i int, r *record.Record) {
-		if i == 0 {
+		switch i {
+		case 0:
 			r.ChunksUS[0] = 300_000
-		} else if i == 7 {
+		case 7:
 			fail(r, record.Timeout)
 		}
 	})
