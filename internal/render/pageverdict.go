@@ -67,9 +67,10 @@ func verdictSides(v *gate.Verdict) pairs {
 		side("Baseline", b)
 	}
 	side("Candidate", v.Candidate)
+	brief := func(value string) string { return shorten(cmp.Or(value, unknown), 28) }
 	var changed []string
 	for _, d := range v.Differences {
-		changed = append(changed, join(" in ", d.Name, d.Phase)+": "+cmp.Or(d.Baseline, unknown)+" → "+cmp.Or(d.Candidate, unknown))
+		changed = append(changed, join(" in ", d.Name, d.Phase)+": "+brief(d.Baseline)+" → "+brief(d.Candidate))
 	}
 	p.add("What differs", shorten(strings.Join(changed, "; "), longestMessage))
 	return p
@@ -110,6 +111,8 @@ func verdictChecks(v *gate.Verdict) checks {
 	}
 	if len(names) > 0 {
 		alike.Text = "The runs differ in " + shorten(strings.Join(names, ", "), longestMessage) + "."
+	} else if len(v.Rules) == 0 { // The gate may have stopped before it looked.
+		return checks{drift, signatureCheck}
 	}
 	return checks{drift, alike, signatureCheck}
 }
