@@ -48,6 +48,7 @@ type Config struct {
 	HTTP2 bool
 	// UserClock takes times in user space even where the kernel could.
 	UserClock bool
+	Trace     Trace
 	// Timeout limits a whole request, and StallTimeout any silence within it.
 	Timeout, StallTimeout time.Duration
 	// Origin is the time from which records count. The default is the call to New.
@@ -81,6 +82,9 @@ func New(c Config) (*Client, error) {
 	default:
 		return nil, fmt.Errorf("the API %q is none of chat, completions and responses", c.API)
 	}
+	if c.Trace != "" && c.Trace != Sampled && c.Trace != Unsampled {
+		return nil, errors.New("the trace is neither Sampled nor Unsampled")
+	}
 	if p := c.Proxy; p != nil && (p.Host == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, p.Scheme)) {
 		return nil, errors.New("the proxy must start with http://, https:// or socks5:// and a host")
 	}
@@ -95,7 +99,7 @@ func New(c Config) (*Client, error) {
 	if c.Origin.IsZero() {
 		c.Origin = time.Now()
 	}
-	options := wire.Options{URL: u, Header: header, TLS: c.TLS, Proxy: c.Proxy, HTTP2: c.HTTP2, UserClock: c.UserClock}
+	options := wire.Options{URL: u, Header: header, TLS: c.TLS, Proxy: c.Proxy, HTTP2: c.HTTP2, UserClock: c.UserClock, TraceFlags: string(c.Trace)}
 	return &Client{config: c, transport: wire.New(options)}, nil
 }
 

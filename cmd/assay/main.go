@@ -56,8 +56,8 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(),
-		gateCommand(), duelCommand(), compareCommand(),
+	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(),
+		gateCommand(), duelCommand(), compareCommand(), overheadCommand(), predictedCommand(),
 		keygenCommand(), signCommand(), verifyCommand(), simCommand())
 	teachCompletion(root)
 	wrapHelp(root)
