@@ -1,28 +1,22 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
-const (
-	runLimit = 3 * time.Minute
-
-	// exitNoVerdict is Assay's status for a partial or invalid run, whose
-	// figures are still worth showing beside that word.
-	exitNoVerdict = 3
-)
+const runLimit = 5 * time.Minute
 
 type bench struct {
-	assay, dir             string
+	assay, dir, tokenizer  string
 	serverCore, clientCore int
 }
 
@@ -33,7 +27,10 @@ func newBench(ctx context.Context, assay string) (b *bench, err error) {
 		return nil, err
 	}
 	if assay != "" {
-		if b.assay, err = exec.LookPath(assay); err != nil {
+		if b.assay, err = exec.LookPath(assay); err == nil {
+			b.assay, err = filepath.Abs(b.assay)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("-assay: %w", err)
 		}
 	}
@@ -49,70 +46,58 @@ func newBench(ctx context.Context, assay string) (b *bench, err error) {
 	return b, nil
 }
 
-func (b *bench) repeat(ctx context.Context, c testCase, runs int, progress io.Writer) ([]result, error) {
-	var results []result
-	for i := range runs {
-		r, err := b.once(ctx, c)
-		if err != nil {
-			return nil, err
-		}
-		fmt.Fprintf(progress, "%s, run %d of %d: error p99 %.3f ms, %.1f µs a token, %s\n",
-			c.name(), i+1, runs, r.errorP99, r.cpuPerToken, r.status)
-		results = append(results, r)
-	}
-	return results, nil
-}
-
-func (b *bench) once(ctx context.Context, c testCase) (result, error) {
+// once runs a case with a peer, or with Assay if there is none.
+func (b *bench) once(ctx context.Context, c testCase, p *peer) (r result, err error) {
 	ctx, cancel := context.WithTimeout(ctx, runLimit)
 	defer cancel()
-	dir, err := os.MkdirTemp(b.dir, c.name()+"-")
+	dir, err := os.MkdirTemp(b.dir, c.name+"-")
 	if err != nil {
-		return result{}, err
+		return r, err
 	}
-	out, caFile := filepath.Join(dir, "run"), ""
-	args := append([]string{"run", "--out", out}, c.flags()...)
+	settings := serverSettings{First: firstTokenDelay, Gap: c.pace(), Record: true}
+	argv := append([]string{b.assay, "run", "--out", "run"}, c.flags()...)
 	if c.tls {
-		caFile = filepath.Join(dir, "ca.pem")
-		args = append(args, "--ca-file", caFile)
+		settings.CAFile = filepath.Join(dir, "ca.pem")
+		argv = append(argv, "--ca-file", settings.CAFile)
 	}
-	srv, err := startServer(ctx, b.serverCore, caFile)
+	srv, err := startServer(ctx, b.serverCore, settings)
 	if err != nil {
-		return result{}, err
+		return r, err
 	}
-	client, runErr := b.runAssay(ctx, append(args, "--url", srv.url))
+	if argv = append(argv, "--url", srv.url); p != nil {
+		argv = slices.Concat(p.command, p.kind.args(c, srv.url, b.tokenizer))
+	}
+	taken, runErr := b.runClient(ctx, dir, argv...)
 	data, stopErr := srv.stop()
 	if err := errors.Join(runErr, stopErr, ctx.Err()); err != nil {
-		return result{}, err
+		return r, err
 	}
 	var truths []truth
 	if err := errors.Join(os.WriteFile(filepath.Join(dir, "truth.json"), data, 0o600), json.Unmarshal(data, &truths)); err != nil {
-		return result{}, err
+		return r, err
 	}
-	r, err := judge(c, out, truths)
+	if p == nil {
+		r, err = judge(c, filepath.Join(dir, "run"), truths)
+	} else {
+		r, err = judgePeer(c, p, dir, truths)
+	}
 	if err != nil {
-		return result{}, err
+		return r, err
 	}
-	r.cpuPerToken = microsPerToken(client.UserTime()+client.SystemTime(), truths)
+	r.cpuPerToken, r.peakMB = microsPerToken(taken.cpuBetween(busy(truths)), truths), taken.peakMB
 	r.serverPerToken = microsPerToken(srv.cmd.ProcessState.UserTime()+srv.cmd.ProcessState.SystemTime(), truths)
-	r.peakMB = peakRSS(client) / 1e6
 	return r, nil
 }
 
-// runAssay gives it a bare environment, so that no key, proxy or Go runtime
-// setting of the user's takes part.
-func (b *bench) runAssay(ctx context.Context, args []string) (*os.ProcessState, error) {
-	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, b.assay, args...)
-	cmd.Env = []string{"ASSAY_HOME=" + filepath.Join(b.dir, "home"), "HOME=" + b.dir, "PATH=" + os.Getenv("PATH")}
-	cmd.Stdout, cmd.Stderr = &output, &output
-	if err := startOnCore(cmd, b.clientCore); err != nil {
-		return nil, err
+// busy returns the first arrival and the last token.
+func busy(truths []truth) (from, to int64) {
+	from = math.MaxInt64
+	for _, t := range truths {
+		if t.Arrived != 0 {
+			from, to = min(from, t.Arrived), max(to, t.Ended)
+		}
 	}
-	if err := cmd.Wait(); err != nil && cmd.ProcessState.ExitCode() != exitNoVerdict {
-		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, &output)
-	}
-	return cmd.ProcessState, nil
+	return from, to
 }
 
 // judge compares a run folder with the server's records.
@@ -126,7 +111,7 @@ func judge(c testCase, folder string, truths []truth) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	pairs, err := join(claims, truths, c.requests())
+	pairs, err := join(claims, truths, c)
 	if err != nil {
 		return result{}, err
 	}
@@ -134,14 +119,36 @@ func judge(c testCase, folder string, truths []truth) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	data, err := os.ReadFile(filepath.Join(folder, "report.json"))
+	var report struct {
+		Status string
+		Phases [1]struct {
+			TTFT twoPercentiles `json:"ttft_ms"`
+		}
+	}
+	err = readJSON(filepath.Join(folder, "report.json"), &report)
+	p50, p99, err := report.Phases[0].TTFT.or(err)
+	r.status = report.Status
+	r.offP50, r.offP99 = offBy(pairs, p50, p99)
+	return r, err
+}
+
+// judgePeer has only a peer's percentiles to go by, since its records do not name the requests.
+func judgePeer(c testCase, p *peer, dir string, truths []truth) (result, error) {
+	p50, p99, err := p.kind.read(dir)
 	if err != nil {
 		return result{}, err
 	}
-	var report struct{ Status string }
-	if json.Unmarshal(data, &report) != nil || report.Status == "" {
-		return result{}, errors.New("report.json gives no status")
+	var served []pair
+	for _, t := range truths {
+		if t.Arrived != 0 && t.Tokens == c.output() {
+			served = append(served, pair{truth: t})
+		}
 	}
-	r.status = report.Status
-	return r, nil
+	if len(served) == 0 {
+		return result{}, errors.New("the server finished no request")
+	}
+	sortByArrival(served)
+	r, err := summarize(c, served, truths)
+	r.offP50, r.offP99 = offBy(served, p50, p99)
+	return r, err
 }

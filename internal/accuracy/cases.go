@@ -1,13 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
 
+// What a case does not set for itself.
 const (
 	inputTokens     = 128
 	outputTokens    = 100
@@ -18,35 +19,49 @@ const (
 )
 
 type testCase struct {
+	name    string
 	streams int
-	rate    int // constant arrivals a second that keep about so many streams open; zero for a closed loop
+	rate    int  // constant arrivals a second that keep about so many streams open; zero for a closed loop
+	burst   bool // every stream starts at once, and sends one request
 	tls     bool
+	shared  bool // the peers run it too
+	in, out int
+	gap     time.Duration
 }
 
 var allCases = []testCase{
-	{16, 8, false}, {256, 123, false}, {1024, 492, false}, {256, 123, true},
-	{16, 0, false}, {256, 0, false}, {1024, 0, false}, {256, 0, true},
+	{name: "rate-16", streams: 16, rate: 8, shared: true},
+	{name: "rate-256", streams: 256, rate: 123, shared: true},
+	{name: "rate-1024", streams: 1024, rate: 492, shared: true},
+	{name: "burst-1024", streams: 1024, burst: true, shared: true},
+	{name: "late-100", rate: 100, out: 2, shared: true},
+	{name: "late-1000", rate: 1000, out: 2, shared: true},
+	{name: "rate-256-tls", streams: 256, rate: 123, tls: true},
+	{name: "rate-1024-tls", streams: 1024, rate: 492, tls: true},
+	{name: "closed-16", streams: 16},
+	{name: "closed-256", streams: 256},
+	{name: "closed-1024", streams: 1024},
+	{name: "closed-10000", streams: 10000, out: 10, gap: 500 * time.Millisecond},
+	{name: "long-prompts", streams: 64, rate: 31, in: 100_000},
 }
 
-func (c testCase) name() string {
-	name := "closed-"
-	if c.rate > 0 {
-		name = "rate-"
-	}
-	name += strconv.Itoa(c.streams)
-	if c.tls {
-		name += "-tls"
-	}
-	return name
-}
+func (c testCase) input() int          { return cmp.Or(c.in, inputTokens) }
+func (c testCase) output() int         { return cmp.Or(c.out, outputTokens) }
+func (c testCase) pace() time.Duration { return cmp.Or(c.gap, tokenGap) }
+func (c testCase) life() time.Duration { return firstTokenDelay + time.Duration(c.output()-1)*c.pace() }
 
 // requests is how many must be measured, or zero where time decides.
-func (c testCase) requests() int { return c.rate * loadSeconds }
+func (c testCase) requests() int {
+	if c.burst {
+		return c.streams
+	}
+	return c.rate * loadSeconds
+}
 
 // concurrency is the mean that the case asks for; for arrivals, by Little's law.
 func (c testCase) concurrency() float64 {
 	if c.rate > 0 {
-		return float64(c.rate) * requestLife.Seconds()
+		return float64(c.rate) * c.life().Seconds()
 	}
 	return float64(c.streams)
 }
@@ -55,14 +70,16 @@ func (c testCase) flags() []string {
 	load := fmt.Sprintf("--concurrency %d --duration %ds", c.streams, loadSeconds)
 	if c.rate > 0 {
 		load = fmt.Sprintf("--rate %d --arrival constant --requests %d", c.rate, c.requests())
+	} else if c.burst {
+		load = fmt.Sprintf("--concurrency %d --requests %[1]d --together", c.streams)
 	}
-	return strings.Fields(fmt.Sprintf("%s --input-tokens %d --output-tokens %d", load, inputTokens, outputTokens))
+	return strings.Fields(fmt.Sprintf("%s --input-tokens %d --output-tokens %d", load, c.input(), c.output()))
 }
 
 func caseNames() string {
 	var names []string
 	for _, c := range allCases {
-		names = append(names, c.name())
+		names = append(names, c.name)
 	}
 	return strings.Join(names, ", ")
 }
@@ -73,7 +90,7 @@ func pickCases(names string) ([]testCase, error) {
 	}
 	var picked []testCase
 	for name := range strings.SplitSeq(names, ",") {
-		i := slices.IndexFunc(allCases, func(c testCase) bool { return c.name() == strings.TrimSpace(name) })
+		i := slices.IndexFunc(allCases, func(c testCase) bool { return c.name == strings.TrimSpace(name) })
 		if i < 0 {
 			return nil, fmt.Errorf("there is no case %q; the cases are %s", name, caseNames())
 		}

@@ -38,12 +38,17 @@ type pair struct {
 	claimedMs float64
 }
 
-func (p pair) errorMs() float64 { return p.claimedMs - float64(p.FirstToken-p.Arrived)/1e6 }
+func (p pair) trueMs() float64  { return float64(p.FirstToken-p.Arrived) / 1e6 }
+func (p pair) errorMs() float64 { return p.claimedMs - p.trueMs() }
+
+func sortByArrival(pairs []pair) {
+	slices.SortFunc(pairs, func(a, b pair) int { return cmp.Compare(a.Arrived, b.Arrived) })
+}
 
 // join pairs every measured request with its truth, in order of arrival, or
-// fails: the requests that went missing could be the ones timed worst. If want
-// is not zero, there must be that many.
-func join(claims []claim, truths []truth, want int) ([]pair, error) {
+// fails: the requests that went missing could be the ones timed worst. There must
+// be as many as the case asks for.
+func join(claims []claim, truths []truth, asked testCase) ([]pair, error) {
 	served, recorded := map[string][]truth{}, map[string]int{}
 	for _, t := range truths {
 		served[t.ID] = append(served[t.ID], t)
@@ -59,13 +64,13 @@ func join(claims []claim, truths []truth, want int) ([]pair, error) {
 		if !c.Measured {
 			continue
 		}
-		if why := mismatch(c, recorded[c.ID], served[c.ID]); why != "" {
+		if why := mismatch(c, recorded[c.ID], served[c.ID], asked.output()); why != "" {
 			problems = append(problems, fmt.Sprintf("request %q %s", c.ID, why))
 			continue
 		}
 		pairs = append(pairs, pair{served[c.ID][0], *c.TTFT})
 	}
-	slices.SortFunc(pairs, func(a, b pair) int { return cmp.Compare(a.Arrived, b.Arrived) })
+	sortByArrival(pairs)
 	problems = append(problems, unrecorded(pairs, truths, recorded)...)
 	if len(problems) > 0 {
 		return nil, fmt.Errorf("the join is incomplete, with %d requests joined and %d not:\n\t%s",
@@ -74,13 +79,13 @@ func join(claims []claim, truths []truth, want int) ([]pair, error) {
 	if len(pairs) == 0 {
 		return nil, errors.New("the join is incomplete: no request was measured")
 	}
-	if want != 0 && len(pairs) != want {
+	if want := asked.requests(); want != 0 && len(pairs) != want {
 		return nil, fmt.Errorf("the join is incomplete: %d requests were measured of %d asked for", len(pairs), want)
 	}
 	return pairs, nil
 }
 
-func mismatch(c claim, recorded int, served []truth) string {
+func mismatch(c claim, recorded int, served []truth, tokens int) string {
 	switch {
 	case c.Status != "ok":
 		return fmt.Sprintf("has status %q", c.Status)
@@ -92,8 +97,8 @@ func mismatch(c claim, recorded int, served []truth) string {
 		return fmt.Sprintf("reached the server %d times", len(served))
 	case served[0].Arrived == 0:
 		return "has no receive stamp from the server's kernel"
-	case served[0].Tokens != outputTokens:
-		return fmt.Sprintf("was sent %d tokens, not %d", served[0].Tokens, outputTokens)
+	case served[0].Tokens != tokens:
+		return fmt.Sprintf("was sent %d tokens, not %d", served[0].Tokens, tokens)
 	}
 	return ""
 }

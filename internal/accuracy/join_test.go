@@ -32,7 +32,7 @@ func near(t *testing.T, what string, got, want float64) {
 
 func summary(t *testing.T, claims []claim, truths []truth) result {
 	t.Helper()
-	pairs, err := join(claims, truths, 100)
+	pairs, err := join(claims, truths, testCase{rate: 10})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +92,7 @@ func TestJoinFailsLoudly(t *testing.T) {
 	} {
 		claims, truths := perfectRun()
 		spoil(claims, truths)
-		if _, err := join(claims, truths, 100); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := join(claims, truths, testCase{rate: 10}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
@@ -111,9 +111,9 @@ func TestJudgeReadsARunFolder(t *testing.T) {
 		}
 	}
 	write("requests.jsonl", lines.String())
-	write("report.json", `{"status":"invalid"}`)
+	write("report.json", `{"status":"invalid","phases":[{"ttft_ms":{"p50":99.5,"p99":102}}]}`)
 	r, err := judge(testCase{rate: 10}, dir, truths)
-	if err != nil || r.status != "invalid" || r.errorP50 != 0.25 {
+	if err != nil || r.status != "invalid" || r.errorP50 != 0.25 || r.offP50 != 0.5 || r.offP99 != 2 {
 		t.Errorf("got %+v, %v; want an invalid run, 0.25 ms out", r, err)
 	}
 	write("requests.jsonl", lines.String()+`{"id":`)
@@ -133,18 +133,43 @@ func TestStatistics(t *testing.T) {
 }
 
 func TestRowHoldsMediansAndEveryStatus(t *testing.T) {
-	good := result{1230, 0.01, 0.05, 0.2, 123, 255.84, 0.3, 18, 60, 9, 1.5, "complete"}
-	bad := result{1230, 5, 50, 200, 100, 200, 30, 40, 90, 10, 2, "invalid"}
+	good := result{1230, 0.01, 0.05, 0.2, 123, 255.84, 0.3, 18, 60, 9, 1.5, "complete", 0.02, 0.03}
+	bad := result{1230, 5, 50, 200, 100, 200, 30, 40, 90, 10, 2, "invalid", 4, 40}
 	cases, err := pickCases("rate-256-tls")
 	if err != nil {
 		t.Fatal(err)
 	}
 	const want = "| rate-256-tls | 1230 | 0.010 / 0.050 / 0.200 | 18.0 | 60 | 123.0 / 123.0 (+0.00%) | 255.8 / 255.8 (+0.00%) " +
 		"| 0.30 | 9.0 / 1.5 | complete, invalid, complete |\n"
-	if got := row(cases[0], []result{good, bad, good}); got != want {
+	if got := row(cases[0], &entrant{results: []result{good, bad, good}}); got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
 	if _, err := pickCases("rate-16,rate-17"); err == nil {
 		t.Error("an unknown case was accepted")
 	}
+}
+
+func TestAPeerIsJudgedByItsPercentiles(t *testing.T) {
+	_, truths := perfectRun()
+	truths = append(truths, truth{Arrived: 1, FirstToken: 900 * milli, Tokens: 1}) // a probe of its own
+	dir, vllm := t.TempDir(), &peer{name: "vllm-bench", kind: peerKinds["vllm-bench"]}
+	for text, want := range map[string]string{
+		`{"failed":0,"ttfts":[0.1002,0.1002,0.103]}`: "| rate-10 | vllm-bench | 1 | 0.200 / 3.000 | 0.00 | 0.0 | 0 | 100% |\n",
+		`{"failed":1,"ttfts":[0.1,0]}`:               "| rate-10 | vllm-bench | | | | | | **failed** |\n",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, "result.json"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		c := testCase{name: "rate-10", rate: 10}
+		r, err := judgePeer(c, vllm, dir, truths)
+		if got := peerRow(c, &entrant{vllm, []result{r}, err}); got != want {
+			t.Errorf("got  %swant %s", got, want)
+		}
+	}
+}
+
+func TestCPUIsTakenWhileTokensFlow(t *testing.T) {
+	f := footprint{uses: []use{{0, 0}, {100, 30 * time.Second}, {200, 32 * time.Second}, {300, 40 * time.Second}}}
+	near(t, "seconds", f.cpuBetween(100, 150).Seconds(), 1)
+	near(t, "seconds past the exit", f.cpuBetween(200, 999).Seconds(), 8)
 }

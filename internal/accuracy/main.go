@@ -1,6 +1,7 @@
 // Accuracy measures how truly "assay run" times a server, and at what cost.
 //
-//	go run ./internal/accuracy [-runs 3] [-cases rate-256,closed-256] [-assay PATH]
+//	go run ./internal/accuracy [-runs 5] [-cases rate-256,closed-256] [-assay PATH] [-peer NAME=COMMAND]...
+//	go run ./internal/accuracy -scale
 //
 // It runs Assay against a server of its own, each on one core, and compares
 // each request's TTFT with the server's record of it. That record runs from
@@ -17,6 +18,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 )
 
@@ -37,17 +39,26 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("accuracy", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	assay := flags.String("assay", "", "`path` of the assay binary; by default it is built from this module")
-	runs := flags.Int("runs", 3, "runs of each case, whose median is shown")
+	runs := flags.Int("runs", 5, "runs of each case, whose median is shown")
 	names := flags.String("cases", "", "comma-separated `names`, by default all: "+caseNames())
 	keep := flags.Bool("keep", false, "keep the run folders and the server's records")
+	scale := flags.Bool("scale", false, "measure memory at 100,000 and 1,000,000 requests, in place of the cases")
+	tokenizer := flags.String("tokenizer", "", "`folder` of a tokenizer, for the peers that need one")
+	peerRuns := flags.Int("peer-runs", 1, "runs of each case for the peers after the first, which gets as many as Assay")
+	var peers []peer
+	flags.Func("peer", "an installed peer to measure too, as `NAME=COMMAND` (repeatable)", func(text string) error {
+		p, err := parsePeer(text)
+		peers = append(peers, p)
+		return err
+	})
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	if flags.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; name cases with -cases", flags.Arg(0))
 	}
-	if *runs < 1 {
-		return fmt.Errorf("-runs is %d; give at least 1", *runs)
+	if *runs < 1 || *peerRuns < 1 {
+		return errors.New("-runs and -peer-runs must be at least 1")
 	}
 	cases, err := pickCases(*names)
 	if err != nil {
@@ -62,27 +73,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	} else {
 		defer os.RemoveAll(b.dir)
 	}
-	return b.report(ctx, cases, *runs, stdout, stderr)
-}
-
-// report prints a row as each case ends. A case with a failed run gets no
-// figures, since a median of the runs that went well would flatter.
-func (b *bench) report(ctx context.Context, cases []testCase, runs int, stdout, stderr io.Writer) error {
-	fmt.Fprintf(stdout, "%s. The server is on core %d and Assay on core %d. Each figure is a median; runs of each case: %d.\n\n%s",
-		hardware(), b.serverCore, b.clientCore, runs, tableHead)
-	var failures []error
-	for _, c := range cases {
-		results, err := b.repeat(ctx, c, runs, stderr)
-		if ctx.Err() != nil {
-			return errors.New("interrupted")
-		}
-		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", c.name(), err))
-			fmt.Fprint(stdout, failedRow(c))
-			continue
-		}
-		fmt.Fprint(stdout, row(c, results))
+	if *scale {
+		return b.scale(ctx, stdout)
 	}
-	fmt.Fprint(stdout, tableNotes)
-	return errors.Join(failures...)
+	if b.tokenizer, err = filepath.Abs(*tokenizer); err != nil {
+		return err
+	}
+	return b.report(ctx, cases, peers, *runs, *peerRuns, stdout, stderr)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
@@ -28,6 +29,7 @@ type truth struct {
 type server struct {
 	tls        *tls.Config // nil for plain HTTP
 	first, gap time.Duration
+	forgetful  bool
 
 	mu     sync.Mutex
 	truths []truth
@@ -72,19 +74,44 @@ func (s *server) converse(raw *stampedConn) {
 }
 
 type requestBody struct {
-	Prompt              string
-	Messages            []struct{ Content string }
+	Prompt              wordCount
+	Messages            []struct{ Content wordCount }
 	Stream              bool
 	MaxTokens           int `json:"max_tokens"`
 	MaxCompletionTokens int `json:"max_completion_tokens"`
 }
 
-func (b requestBody) words() int {
-	n := len(strings.Fields(b.Prompt))
-	for _, m := range b.Messages {
-		n += len(strings.Fields(m.Content))
+// A wordCount is the length of a text, of a list of token ids, or of a list of parts with text.
+type wordCount int
+
+func (n *wordCount) UnmarshalJSON(data []byte) error {
+	switch data[0] {
+	case '"': // Counting spaces is near enough, and keeps a long prompt from holding other streams up.
+		*n = wordCount(bytes.Count(data, []byte(" ")) + 1)
+	case '{':
+		var part struct{ Text wordCount }
+		err := json.Unmarshal(data, &part)
+		*n = part.Text
+		return err
+	case '[':
+		var parts []wordCount
+		err := json.Unmarshal(data, &parts)
+		for _, part := range parts {
+			*n += part
+		}
+		return err
+	default:
+		*n = 1
 	}
-	return n
+	return nil
+}
+
+func (b requestBody) words() int {
+	n := b.Prompt
+	for _, m := range b.Messages {
+		n += m.Content
+	}
+	return int(n)
 }
 
 func (b requestBody) answerTokens() int {
@@ -106,20 +133,24 @@ func (s *server) answer(w io.Writer, req *http.Request, arrived int64) error {
 	}
 	var body requestBody
 	if len(data) > 0 && json.Unmarshal(data, &body) != nil {
-		return reply(w, http.StatusBadRequest, `{"error":{"message":"the body must be JSON, with text as plain strings"}}`)
+		return reply(w, http.StatusBadRequest, `{"error":{"message":"the body must be JSON"}}`)
 	}
 	switch req.Method + " " + req.URL.Path {
 	case "GET /v1/models":
 		return reply(w, http.StatusOK, `{"object":"list","data":[{"id":"truth","object":"model","owned_by":"assay-accuracy"}]}`)
+	case "GET /health":
+		return reply(w, http.StatusOK, "{}")
+	case "POST /v1/completions":
+		return s.stream(w, completionFrames, body, truth{ID: req.Header.Get("X-Request-Id"), Arrived: arrived})
 	case "POST /tokenize":
-		if body.Prompt == "" && body.Messages == nil {
+		if body.Prompt == 0 && body.Messages == nil {
 			return reply(w, http.StatusBadRequest, `{"error":{"message":"give prompt or messages"}}`)
 		}
 		n := body.words()
 		return reply(w, http.StatusOK, fmt.Sprintf(`{"count":%d,"tokens":[%s]}`, n, strings.TrimSuffix(strings.Repeat("1,", n), ",")))
 	case "POST /v1/chat/completions":
 		if body.Stream {
-			return s.stream(w, body, truth{ID: req.Header.Get("X-Request-Id"), Arrived: arrived})
+			return s.stream(w, chatFrames, body, truth{ID: req.Header.Get("X-Request-Id"), Arrived: arrived})
 		}
 		return reply(w, http.StatusOK, `{"id":"chatcmpl-0","object":"chat.completion","model":"truth","choices":[{"index":0,`+
 			`"message":{"role":"assistant","content":"`+strings.Repeat(" word", body.answerTokens())+`"},"finish_reason":"length"}],`+body.usage()+`}`)
@@ -145,31 +176,46 @@ func deltaEvent(delta, finish string) string {
 	return event(chunkHead + `"choices":[{"index":0,"delta":` + delta + `,"logprobs":null,"finish_reason":` + finish + `}]}`)
 }
 
+func textEvent(finish string) string {
+	return event(chunkHead + `"choices":[{"index":0,"text":" word","logprobs":null,"finish_reason":` + finish + `}]}`)
+}
+
+// frames are the fixed parts of a route's stream.
+type frames struct {
+	opening, token []byte
+	last           string
+}
+
+const streamHead = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+
 var (
-	streamOpening = []byte("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n" +
-		deltaEvent(`{"role":"assistant","content":""}`, "null"))
-	tokenEvent = []byte(deltaEvent(`{"content":" word"}`, "null"))
-	lastEvent  = deltaEvent(`{"content":" word"}`, `"length"`)
+	chatFrames = frames{
+		[]byte(streamHead + deltaEvent(`{"role":"assistant","content":""}`, "null")),
+		[]byte(deltaEvent(`{"content":" word"}`, "null")), deltaEvent(`{"content":" word"}`, `"length"`),
+	}
+	completionFrames = frames{[]byte(streamHead), []byte(textEvent("null")), textEvent(`"length"`)}
 )
 
-func (s *server) stream(w io.Writer, body requestBody, t truth) error {
+func (s *server) stream(w io.Writer, f frames, body requestBody, t truth) error {
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.truths = append(s.truths, t)
+		if !s.forgetful {
+			s.truths = append(s.truths, t)
+		}
 	}()
 	t.Ended = t.Arrived
-	if _, err := w.Write(streamOpening); err != nil {
+	if _, err := w.Write(f.opening); err != nil {
 		return err
 	}
-	closing := []byte(lastEvent + event(chunkHead+`"choices":[],`+body.usage()+`}`) + event("[DONE]") + "0\r\n\r\n")
+	closing := []byte(f.last + event(chunkHead+`"choices":[],`+body.usage()+`}`) + event("[DONE]") + "0\r\n\r\n")
 	due := time.Now()
 	if t.Arrived != 0 {
 		due = due.Add(time.Duration(t.Arrived - due.UnixNano())) // back to the arrival, on the monotonic clock
 	}
 	due = due.Add(s.first)
 	for n := body.answerTokens(); t.Tokens < n; due = due.Add(s.gap) {
-		frame := tokenEvent
+		frame := f.token
 		if t.Tokens == n-1 {
 			frame = closing
 		}

@@ -23,23 +23,33 @@ import (
 )
 
 // serveArg makes this program the server, which needs a process of its own to
-// have a core of its own. The next argument is a certificate's path, or empty.
+// have a core of its own. The next argument is its serverSettings, in JSON.
 const serveArg = "truth-server"
 
-// serveUntilEOF prints the server's URL, serves until stdin ends, and then
-// prints its records. With a caFile it serves TLS, and writes its certificate there.
-func serveUntilEOF(caFile string, stdin io.Reader, stdout io.Writer) error {
+type serverSettings struct {
+	First, Gap time.Duration
+	// With a CAFile the server speaks TLS, and writes its certificate there.
+	CAFile string
+	Record bool
+}
+
+// serveUntilEOF prints the server's URL, serves until stdin ends, and then prints its records.
+func serveUntilEOF(encoded string, stdin io.Reader, stdout io.Writer) error {
+	var settings serverSettings
+	if err := json.Unmarshal([]byte(encoded), &settings); err != nil {
+		return err
+	}
 	// A collection between a token's stamp and its write would count as Assay's error.
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(512 << 20)
 
-	s, scheme := &server{first: firstTokenDelay, gap: tokenGap}, "http"
-	if caFile != "" {
+	s, scheme := &server{first: settings.First, gap: settings.Gap, forgetful: !settings.Record}, "http"
+	if settings.CAFile != "" {
 		cfg, cert, err := selfSigned()
 		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(caFile, cert, 0o600); err != nil {
+		if err := os.WriteFile(settings.CAFile, cert, 0o600); err != nil {
 			return err
 		}
 		s.tls, scheme = cfg, "https"
@@ -84,12 +94,16 @@ type serverProcess struct {
 	stdout *bufio.Reader
 }
 
-func startServer(ctx context.Context, core int, caFile string) (*serverProcess, error) {
+func startServer(ctx context.Context, core int, settings serverSettings) (*serverProcess, error) {
+	encoded, err := json.Marshal(settings)
+	if err != nil {
+		return nil, err
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	p := &serverProcess{cmd: exec.CommandContext(ctx, self, serveArg, caFile)}
+	p := &serverProcess{cmd: exec.CommandContext(ctx, self, serveArg, string(encoded))}
 	p.cmd.Env, p.cmd.Stderr = []string{}, os.Stderr
 	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err

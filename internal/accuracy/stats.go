@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -16,6 +17,8 @@ type result struct {
 	cpuPerToken, peakMB          float64
 	serverPerToken, serverLate   float64
 	status                       string
+	// offP50 and offP99 are the reported percentiles less the true ones, without sign.
+	offP50, offP99 float64
 }
 
 // summarize takes pairs in order of arrival. The steady window opens one
@@ -25,23 +28,38 @@ func summarize(c testCase, pairs []pair, truths []truth) (result, error) {
 	errs, overruns := make([]float64, len(pairs)), make([]float64, len(pairs))
 	for i, p := range pairs {
 		errs[i] = math.Abs(p.errorMs())
-		overruns[i] = float64(p.Ended-p.Arrived-int64(requestLife)) / 1e6
-	}
-	from, to := pairs[0].Arrived+int64(requestLife), pairs[len(pairs)-1].Arrived
-	if to-from < int64(requestLife) {
-		return result{}, errors.New("the measured requests came too close together to make a steady window")
+		overruns[i] = float64(p.Ended-p.Arrived-int64(c.life())) / 1e6
 	}
 	r := result{
 		requests: float64(len(pairs)),
 		errorP50: percentile(errs, 50), errorP99: percentile(errs, 99), errorMax: slices.Max(errs),
-		rate: arrivalRate(truths, from, to), concurrency: meanConcurrency(truths, from, to),
 		serverLate: percentile(overruns, 99),
 	}
+	if c.burst {
+		r.concurrency = openAt(truths, slices.MinFunc(pairs, func(a, b pair) int { return cmp.Compare(a.Ended, b.Ended) }).Ended)
+		return r, nil
+	}
+	from, to := pairs[0].Arrived+int64(c.life()), pairs[len(pairs)-1].Arrived
+	if to-from < int64(c.life()) {
+		return result{}, errors.New("the measured requests came too close together to make a steady window")
+	}
+	r.rate, r.concurrency = arrivalRate(truths, from, to), meanConcurrency(truths, from, to)
 	if c.rate > 0 {
 		r.late = lateness(pairs, c.rate)
 	}
 	return r, nil
 }
+
+func offBy(pairs []pair, p50, p99 float64) (offP50, offP99 float64) {
+	ttfts := make([]float64, len(pairs))
+	for i, p := range pairs {
+		ttfts[i] = p.trueMs()
+	}
+	return math.Abs(p50 - percentile(ttfts, 50)), math.Abs(p99 - percentile(ttfts, 99))
+}
+
+// openAt counts the streams that were open just before a moment.
+func openAt(truths []truth, at int64) float64 { return meanConcurrency(truths, at-1, at) }
 
 // percentile is the value at rank ⌈pn/100⌉.
 func percentile(values []float64, p int) float64 {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -9,9 +10,13 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
+	"strconv"
+	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -94,7 +99,37 @@ func startOnCore(cmd *exec.Cmd, core int) error {
 	if err := errors.Join(unix.SchedGetaffinity(0, &before), unix.SchedSetaffinity(0, &one)); err != nil {
 		return fmt.Errorf("pinning to core %d: %w", core, err)
 	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return errors.Join(cmd.Start(), unix.SchedSetaffinity(0, &before))
+}
+
+// endGroup ends whatever a program that has exited left behind.
+func endGroup(cmd *exec.Cmd) { _ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
+
+// treeUse returns the CPU time and the resident bytes of a process and its descendants.
+func treeUse(pid int) (cpu time.Duration, resident float64) {
+	const tick = 10 * time.Millisecond
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) < 22 {
+		return 0, 0 // it has just ended
+	}
+	for _, field := range fields[11:15] { // its own time, and that of the children it has waited for
+		n, _ := strconv.Atoi(field)
+		cpu += time.Duration(n) * tick
+	}
+	pages, _ := strconv.Atoi(fields[21])
+	resident = float64(pages * os.Getpagesize())
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for field := range strings.FieldsSeq(string(children)) {
+			child, _ := strconv.Atoi(field)
+			moreCPU, moreResident := treeUse(child)
+			cpu, resident = cpu+moreCPU, resident+moreResident
+		}
+	}
+	return cpu, resident
 }
 
 // peakRSS is in bytes. Linux counts the parent's peak at the moment of the

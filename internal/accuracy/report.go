@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// An entrant is Assay or a peer, with its runs of one case.
+type entrant struct {
+	peer    *peer // nil for Assay
+	results []result
+	err     error
+}
+
+func (e *entrant) name() string {
+	if e.peer == nil {
+		return "Assay"
+	}
+	return e.peer.name
+}
+
+// report prints Assay's row as each case ends, and the tools side by side at the end. A tool with a
+// failed run gets no figures, since a median of the runs that went well would flatter.
+func (b *bench) report(ctx context.Context, cases []testCase, peers []peer, runs, peerRuns int, stdout, stderr io.Writer) error {
+	fmt.Fprintf(stdout, "%s. The server is on core %d and the client on core %d. Each figure is a median; runs of each case: %d.\n\n%s",
+		hardware(), b.serverCore, b.clientCore, runs, tableHead)
+	var failures []error
+	var sideBySide strings.Builder
+	for _, c := range cases {
+		entrants := []*entrant{{}}
+		for i, p := range peers {
+			if c.shared && p.kind.args(c, "", "") != nil {
+				entrants = append(entrants, &entrant{peer: &peers[i]})
+			}
+		}
+		// The tools take turns, so that a change in the machine bears on all of them.
+		for run := range runs {
+			for i, e := range entrants {
+				if e.err == nil && (i < 2 || run < peerRuns) {
+					b.enter(ctx, c, e, stderr)
+				}
+			}
+		}
+		if ctx.Err() != nil {
+			return errors.New("interrupted")
+		}
+		for _, e := range entrants {
+			if e.err != nil {
+				failures = append(failures, fmt.Errorf("%s, %s: %w", c.name, e.name(), e.err))
+			}
+			if len(entrants) > 1 {
+				sideBySide.WriteString(peerRow(c, e))
+			}
+		}
+		fmt.Fprint(stdout, row(c, entrants[0]))
+	}
+	if fmt.Fprint(stdout, tableNotes); sideBySide.Len() > 0 {
+		fmt.Fprint(stdout, "\n"+peerHead+sideBySide.String()+peerNotes)
+	}
+	return errors.Join(failures...)
+}
+
+func (b *bench) enter(ctx context.Context, c testCase, e *entrant, progress io.Writer) {
+	var r result
+	if r, e.err = b.once(ctx, c, e.peer); e.err == nil {
+		e.results = append(e.results, r)
+		fmt.Fprintf(progress, "%s, %s, run %d: off by %.3f and %.3f ms, %.1f µs a token, %.0f MB, %.2f ms late %s\n",
+			c.name, e.name(), len(e.results), r.offP50, r.offP99, r.cpuPerToken, r.peakMB, r.late, r.status)
+	}
+}
