@@ -151,14 +151,20 @@ func (c *Client) Run(ctx context.Context, load record.Load, joins []time.Duratio
 	return func(yield func(*record.Record) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		watch := pace.StartWatch(pace.New(ctx))
+		watch, nap := pace.StartWatch(pace.New(ctx)), pace.NewNap()
+		if c.transport.KernelClock() {
+			go nap.Run(pace.New(ctx))
+		}
 		records := make(chan *record.Record, 4096)
 		go func() {
 			defer close(records)
 			drive.Run(ctx, drive.Plan{
-				Load: load, Joins: joins, Sessions: sessions, Admit: c.config.Admit, NewTimer: pace.New,
-				Prepare: func(r record.Request, keep bool) drive.Call { return c.prepare(r, keep, load.NewConnections, watch) },
-				Emit:    func(r *record.Record) { records <- r },
+				Load: load, Joins: joins, Sessions: sessions, Admit: c.config.Admit,
+				NewTimer: func(ctx context.Context) pace.Timer { return nap.Heed(pace.New(ctx)) },
+				Prepare: func(r record.Request, keep bool) drive.Call {
+					return c.prepare(r, keep, load.NewConnections, watch, nap)
+				},
+				Emit: func(r *record.Record) { records <- r },
 			})
 		}()
 		for r := range records {

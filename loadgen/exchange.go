@@ -23,6 +23,7 @@ var readers = sync.Pool{New: func() any { return new(stream.Reader) }}
 type exchange struct {
 	client      *Client
 	watch       *pace.Watch
+	nap         *pace.Nap
 	request     record.Request
 	prepared    wire.Prepared
 	keep, fresh bool
@@ -35,9 +36,9 @@ type exchange struct {
 	ended    time.Time
 }
 
-func (c *Client) prepare(r record.Request, keep, fresh bool, watch *pace.Watch) drive.Call {
+func (c *Client) prepare(r record.Request, keep, fresh bool, watch *pace.Watch, nap *pace.Nap) drive.Call {
 	id := uuid.NewString()
-	e := &exchange{client: c, watch: watch, keep: keep || r.Keep != nil, fresh: fresh, prepared: c.transport.Prepare(id, c.body(&r))}
+	e := &exchange{client: c, watch: watch, nap: nap, keep: keep || r.Keep != nil, fresh: fresh, prepared: c.transport.Prepare(id, c.body(&r))}
 	e.rec = &record.Record{
 		ID: id, Tags: r.Tags, ChunksUS: []int64{},
 		AskedInput: r.InputTokens, AskedOutput: r.OutputTokens, NaturalStop: r.NaturalStop, ReusableTokens: r.ReusableTokens,
@@ -102,6 +103,7 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 // read is the path that every chunk takes. It must not allocate.
 func (e *exchange) read(ctx context.Context) *stream.Failure {
 	var begun, finished, done bool
+	var last time.Duration
 	for {
 		p, err := e.reply.Next()
 		if errors.Is(err, io.EOF) {
@@ -114,7 +116,12 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 			return e.explain(ctx, err)
 		}
 		e.watchdog.heard(e.reply.Received())
-		if failure := e.reader.Feed(p, e.sinceSent()); failure != nil {
+		at := e.sinceSent()
+		if begun && !finished && at != last {
+			e.nap.Note(at - last)
+		}
+		last = at
+		if failure := e.reader.Feed(p, at); failure != nil {
 			return failure
 		}
 		if !begun && e.reader.Chunks() > 0 {

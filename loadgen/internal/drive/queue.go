@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"runtime"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -48,13 +49,14 @@ func prefetch(ctx context.Context, p Plan) *queue {
 }
 
 func (q *queue) put(ctx context.Context, j *job, full func()) bool {
-	if !q.room.TryAcquire(j.weight()) {
-		if full(); q.room.Acquire(ctx, j.weight()) != nil {
-			return false
-		}
-	}
-	if len(q.ready) == cap(q.ready) {
+	fits := q.room.TryAcquire(j.weight())
+	if !fits || len(q.ready) == cap(q.ready) {
 		full()
+		// What makes room is the start of a request, whose write must not wait for the next body to be made.
+		defer runtime.Gosched()
+	}
+	if !fits && q.room.Acquire(ctx, j.weight()) != nil {
+		return false
 	}
 	select {
 	case q.ready <- j:

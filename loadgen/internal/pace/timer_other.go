@@ -2,7 +2,13 @@
 
 package pace
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // New returns the most exact Timer that the system has. It is released when ctx is done.
 func New(ctx context.Context) Timer { return Portable(ctx) }
+
+// hold is never reached here: napping needs the kernel's stamps.
+func hold(time.Duration) {}
