@@ -59,6 +59,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(),
 		gateCommand(), duelCommand(), compareCommand(),
 		keygenCommand(), signCommand(), verifyCommand(), simCommand())
+	root.AddCommand(selftestCommand(), truthServerCommand())
 	teachCompletion(root)
 	wrapHelp(root)
 	root.SetFlagErrorFunc(explainFlagError)

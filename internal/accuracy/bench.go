@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/assay/assay/internal/truthserver"
 )
 
 const runLimit = 5 * time.Minute
@@ -46,6 +48,10 @@ func newBench(ctx context.Context, assay string) (b *bench, err error) {
 	return b, nil
 }
 
+type truth = truthserver.Record
+
+func (b *bench) onServerCore(cmd *exec.Cmd) error { return startOnCore(cmd, b.serverCore) }
+
 // once runs a case with a peer, or with Assay if there is none.
 func (b *bench) once(ctx context.Context, c testCase, p *peer) (r result, err error) {
 	ctx, cancel := context.WithTimeout(ctx, runLimit)
@@ -54,26 +60,26 @@ func (b *bench) once(ctx context.Context, c testCase, p *peer) (r result, err er
 	if err != nil {
 		return r, err
 	}
-	settings := serverSettings{First: firstTokenDelay, Gap: c.pace(), Record: true}
+	settings := truthserver.Settings{First: firstTokenDelay, Gap: c.pace(), Keep: true}
 	argv := append([]string{b.assay, "run", "--out", "run"}, c.flags()...)
 	if c.tls {
 		settings.CAFile = filepath.Join(dir, "ca.pem")
 		argv = append(argv, "--ca-file", settings.CAFile)
 	}
-	srv, err := startServer(ctx, b.serverCore, settings)
+	srv, err := truthserver.Start(ctx, settings, b.onServerCore)
 	if err != nil {
 		return r, err
 	}
-	if argv = append(argv, "--url", srv.url); p != nil {
-		argv = slices.Concat(p.command, p.kind.args(c, srv.url, b.tokenizer))
+	if argv = append(argv, "--url", srv.URL); p != nil {
+		argv = slices.Concat(p.command, p.kind.args(c, srv.URL, b.tokenizer))
 	}
 	taken, runErr := b.runClient(ctx, dir, argv...)
-	data, stopErr := srv.stop()
+	truths, serverCPU, stopErr := srv.Stop()
 	if err := errors.Join(runErr, stopErr, ctx.Err()); err != nil {
 		return r, err
 	}
-	var truths []truth
-	if err := errors.Join(os.WriteFile(filepath.Join(dir, "truth.json"), data, 0o600), json.Unmarshal(data, &truths)); err != nil {
+	data, err := json.Marshal(truths)
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "truth.json"), data, 0o600)); err != nil {
 		return r, err
 	}
 	if p == nil {
@@ -85,7 +91,7 @@ func (b *bench) once(ctx context.Context, c testCase, p *peer) (r result, err er
 		return r, err
 	}
 	r.cpuPerToken, r.peakMB = microsPerToken(taken.cpuBetween(busy(truths)), truths), taken.peakMB
-	r.serverPerToken = microsPerToken(srv.cmd.ProcessState.UserTime()+srv.cmd.ProcessState.SystemTime(), truths)
+	r.serverPerToken = microsPerToken(serverCPU, truths)
 	return r, nil
 }
 

@@ -20,6 +20,8 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+
+	"github.com/assay/assay/internal/truthserver"
 )
 
 func main() {
@@ -33,8 +35,8 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	if len(args) == 2 && args[0] == serveArg {
-		return serveUntilEOF(args[1], os.Stdin, stdout)
+	if len(args) == 2 && args[0] == truthserver.Arg {
+		return truthserver.Serve(args[1], os.Stdin, stdout)
 	}
 	flags := flag.NewFlagSet("accuracy", flag.ContinueOnError)
 	flags.SetOutput(stderr)

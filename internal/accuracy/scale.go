@@ -6,16 +6,18 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+
+	"github.com/assay/assay/internal/truthserver"
 )
 
 // scale shows how memory and time grow with the length of a run, against a server that answers at once.
 func (b *bench) scale(ctx context.Context, stdout io.Writer) (err error) {
-	srv, err := startServer(ctx, b.serverCore, serverSettings{})
+	srv, err := truthserver.Start(ctx, truthserver.Settings{}, b.onServerCore)
 	if err != nil {
 		return err
 	}
 	defer func() {
-		_, stopErr := srv.stop()
+		_, _, stopErr := srv.Stop()
 		err = errors.Join(err, stopErr)
 	}()
 	fmt.Fprint(stdout, "| Requests | `run` (MB / s) | `verify` (MB / s) | `gate` (MB / s) |\n|---|---|---|---|\n")
@@ -24,7 +26,7 @@ func (b *bench) scale(ctx context.Context, stdout io.Writer) (err error) {
 		fmt.Fprintf(stdout, "| %d |", n)
 		// A run gated against itself gets no verdict, but only once it has been verified and judged twice over.
 		for _, args := range [][]string{
-			words("run --url %s --concurrency 64 --requests %d --output-tokens 2 --out %s", srv.url, n, out), {"verify", out}, {"gate", out, out},
+			words("run --url %s --concurrency 64 --requests %d --output-tokens 2 --out %s", srv.URL, n, out), {"verify", out}, {"gate", out, out},
 		} {
 			taken, err := b.runClient(ctx, b.dir, append([]string{b.assay}, args...)...)
 			if err != nil {

@@ -1,4 +1,6 @@
-package main
+// Package truthserver is an endpoint that keeps its own record of when each request arrived and when
+// its first token left. It shares no code with the load generator, so that one mistake cannot cancel itself.
+package truthserver
 
 import (
 	"bufio"
@@ -14,9 +16,9 @@ import (
 	"time"
 )
 
-// truth is the server's record of one streamed request, in Unix nanoseconds,
+// A Record is the server's record of one streamed request, in Unix nanoseconds,
 // since the kernel stamps on the wall clock.
-type truth struct {
+type Record struct {
 	ID         string `json:"id"`
 	Arrived    int64  `json:"arrived_ns"`     // zero if the kernel gave no stamp
 	FirstToken int64  `json:"first_token_ns"` // zero if none was written
@@ -32,7 +34,7 @@ type server struct {
 	forgetful  bool
 
 	mu     sync.Mutex
-	truths []truth
+	truths []Record
 }
 
 // serve accepts until ln closes, and returns once every client has left too.
@@ -114,11 +116,13 @@ func (b requestBody) words() int {
 	return int(n)
 }
 
+const mostTokens = 100
+
 func (b requestBody) answerTokens() int {
 	if n := max(b.MaxTokens, b.MaxCompletionTokens); n > 0 {
-		return min(n, outputTokens)
+		return min(n, mostTokens)
 	}
-	return outputTokens
+	return mostTokens
 }
 
 func (b requestBody) usage() string {
@@ -141,7 +145,7 @@ func (s *server) answer(w io.Writer, req *http.Request, arrived int64) error {
 	case "GET /health":
 		return reply(w, http.StatusOK, "{}")
 	case "POST /v1/completions":
-		return s.stream(w, completionFrames, body, truth{ID: req.Header.Get("X-Request-Id"), Arrived: arrived})
+		return s.stream(w, completionFrames, body, Record{ID: req.Header.Get("X-Request-Id"), Arrived: arrived})
 	case "POST /tokenize":
 		if body.Prompt == 0 && body.Messages == nil {
 			return reply(w, http.StatusBadRequest, `{"error":{"message":"give prompt or messages"}}`)
@@ -150,7 +154,7 @@ func (s *server) answer(w io.Writer, req *http.Request, arrived int64) error {
 		return reply(w, http.StatusOK, fmt.Sprintf(`{"count":%d,"tokens":[%s]}`, n, strings.TrimSuffix(strings.Repeat("1,", n), ",")))
 	case "POST /v1/chat/completions":
 		if body.Stream {
-			return s.stream(w, chatFrames, body, truth{ID: req.Header.Get("X-Request-Id"), Arrived: arrived})
+			return s.stream(w, chatFrames, body, Record{ID: req.Header.Get("X-Request-Id"), Arrived: arrived})
 		}
 		return reply(w, http.StatusOK, `{"id":"chatcmpl-0","object":"chat.completion","model":"truth","choices":[{"index":0,`+
 			`"message":{"role":"assistant","content":"`+strings.Repeat(" word", body.answerTokens())+`"},"finish_reason":"length"}],`+body.usage()+`}`)
@@ -196,7 +200,7 @@ var (
 	completionFrames = frames{[]byte(streamHead), []byte(textEvent("null")), textEvent(`"length"`)}
 )
 
-func (s *server) stream(w io.Writer, f frames, body requestBody, t truth) error {
+func (s *server) stream(w io.Writer, f frames, body requestBody, t Record) error {
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -1,4 +1,4 @@
-package main
+package truthserver
 
 import (
 	"bufio"
@@ -22,20 +22,22 @@ import (
 	"time"
 )
 
-// serveArg makes this program the server, which needs a process of its own to
-// have a core of its own. The next argument is its serverSettings, in JSON.
-const serveArg = "truth-server"
+// Arg, as a program's first argument, asks it to call Serve with the second. The server needs a
+// process of its own, so that its work does not delay the client's.
+const Arg = "truth-server"
 
-type serverSettings struct {
+// Settings give the wait for the first token, and between tokens.
+type Settings struct {
 	First, Gap time.Duration
 	// With a CAFile the server speaks TLS, and writes its certificate there.
 	CAFile string
-	Record bool
+	// Keep has the records kept.
+	Keep bool
 }
 
-// serveUntilEOF prints the server's URL, serves until stdin ends, and then prints its records.
-func serveUntilEOF(encoded string, stdin io.Reader, stdout io.Writer) error {
-	var settings serverSettings
+// Serve prints the server's URL, serves until stdin ends, and then prints its records.
+func Serve(encoded string, stdin io.Reader, stdout io.Writer) error {
+	var settings Settings
 	if err := json.Unmarshal([]byte(encoded), &settings); err != nil {
 		return err
 	}
@@ -43,7 +45,7 @@ func serveUntilEOF(encoded string, stdin io.Reader, stdout io.Writer) error {
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(512 << 20)
 
-	s, scheme := &server{first: settings.First, gap: settings.Gap, forgetful: !settings.Record}, "http"
+	s, scheme := &server{first: settings.First, gap: settings.Gap, forgetful: !settings.Keep}, "http"
 	if settings.CAFile != "" {
 		cfg, cert, err := selfSigned()
 		if err != nil {
@@ -86,15 +88,16 @@ func selfSigned() (*tls.Config, []byte, error) {
 	return cfg, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), nil
 }
 
-// serverProcess is the driver's end of serveUntilEOF.
-type serverProcess struct {
-	url    string
+// A Process is the driver's end of Serve.
+type Process struct {
+	URL    string
 	cmd    *exec.Cmd
 	stdin  io.Closer
 	stdout *bufio.Reader
 }
 
-func startServer(ctx context.Context, core int, settings serverSettings) (*serverProcess, error) {
+// Start runs this program again, as the server. It is started by start, such as (*exec.Cmd).Start.
+func Start(ctx context.Context, settings Settings, start func(*exec.Cmd) error) (*Process, error) {
 	encoded, err := json.Marshal(settings)
 	if err != nil {
 		return nil, err
@@ -103,8 +106,8 @@ func startServer(ctx context.Context, core int, settings serverSettings) (*serve
 	if err != nil {
 		return nil, err
 	}
-	p := &serverProcess{cmd: exec.CommandContext(ctx, self, serveArg, string(encoded))}
-	p.cmd.Env, p.cmd.Stderr = []string{}, os.Stderr
+	p := &Process{cmd: exec.CommandContext(ctx, self, Arg, string(encoded))}
+	p.cmd.Env, p.cmd.Stderr = []string{"SYSTEMROOT=" + os.Getenv("SYSTEMROOT")}, os.Stderr // Windows needs it for sockets
 	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
@@ -112,7 +115,7 @@ func startServer(ctx context.Context, core int, settings serverSettings) (*serve
 	if err != nil {
 		return nil, err
 	}
-	if err := startOnCore(p.cmd, core); err != nil {
+	if err := start(p.cmd); err != nil {
 		return nil, err
 	}
 	p.stdout = bufio.NewReader(stdout)
@@ -120,16 +123,16 @@ func startServer(ctx context.Context, core int, settings serverSettings) (*serve
 	if err != nil {
 		return nil, fmt.Errorf("the server did not start: %w", errors.Join(err, p.cmd.Wait()))
 	}
-	p.url = strings.TrimSpace(line)
+	p.URL = strings.TrimSpace(line)
 	return p, nil
 }
 
-// stop ends the server and returns its records as JSON.
-func (p *serverProcess) stop() ([]byte, error) {
+// Stop ends the server, once every client has left, and returns its records and the CPU time that it took.
+func (p *Process) Stop() (records []Record, cpu time.Duration, _ error) {
 	p.stdin.Close()
 	data, err := io.ReadAll(p.stdout)
-	if err := errors.Join(err, p.cmd.Wait()); err != nil {
-		return nil, fmt.Errorf("the server failed: %w", err)
+	if err := errors.Join(err, p.cmd.Wait(), json.Unmarshal(data, &records)); err != nil {
+		return nil, 0, fmt.Errorf("the server failed: %w", err)
 	}
-	return data, nil
+	return records, p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime(), nil
 }

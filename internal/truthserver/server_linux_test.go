@@ -1,4 +1,4 @@
-package main
+package truthserver
 
 import (
 	"crypto/tls"
@@ -12,6 +12,8 @@ import (
 
 	openai "github.com/sashabaranov/go-openai"
 )
+
+const milli = int64(time.Millisecond)
 
 func must(t *testing.T, err error) {
 	t.Helper()

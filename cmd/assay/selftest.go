@@ -1,0 +1,48 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/progress"
+	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/selftest"
+	"github.com/assay/assay/internal/truthserver"
+)
+
+func selftestCommand() *cobra.Command {
+	var options selftest.Options
+	var format render.Format
+	cmd := &cobra.Command{
+		Use:   "selftest",
+		Short: "Find how much load this machine can time, and how exactly",
+		Long: `Find how many streams and requests a second this machine can time, to what error,
+and what to change. It sends load only to a server of its own, on loopback, and
+takes about a minute.`,
+		Example: "  assay selftest\n  assay selftest --max-streams 256 --max-rate 100 --format json",
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if options.MaxStreams < 1 || options.MaxRate < 1 {
+				return errors.New("--max-streams and --max-rate must be at least 1")
+			}
+			notes := progress.New(cmd.ErrOrStderr())
+			result, err := selftest.Run(cmd.Context(), options, func(s selftest.Step) { notes.Note("tried %s", render.SelftestLoad(s)) })
+			if err != nil {
+				return err
+			}
+			return render.Selftest(cmd.OutOrStdout(), format, result)
+		},
+	}
+	cmd.Flags().IntVar(&options.MaxStreams, "max-streams", 16384, "try no more streams than this")
+	cmd.Flags().IntVar(&options.MaxRate, "max-rate", 16000, "try no more requests a second than this")
+	cmd.Flags().Var(&format, "format", "text, markdown, json or html")
+	return cmd
+}
+
+// truthServerCommand is how the self-test starts its server.
+func truthServerCommand() *cobra.Command {
+	return &cobra.Command{Use: truthserver.Arg, Hidden: true, Args: arguments(1, 1), RunE: func(cmd *cobra.Command, args []string) error {
+		return truthserver.Serve(args[0], cmd.InOrStdin(), cmd.OutOrStdout())
+	}}
+}

@@ -1,0 +1,52 @@
+package render
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/assay/assay/internal/selftest"
+)
+
+var selftestLimits = map[selftest.Limit]string{
+	"": "held", selftest.ClientCPU: "client's CPU", selftest.Resources: "files or ports", selftest.OwnServer: "test's server",
+}
+
+// SelftestLoad names a step's load.
+func SelftestLoad(s selftest.Step) string {
+	if s.Rate > 0 {
+		return count(s.Rate) + " requests/s"
+	}
+	return plural(s.Streams, "stream")
+}
+
+// Selftest writes how much load a machine can time.
+func Selftest(w io.Writer, format Format, r *selftest.Result) error {
+	return write(w, format, r, func() *document {
+		summary := banner{toneBad, "No step held on this machine as it is now."}
+		if r.ErrorMS != nil {
+			summary = banner{toneGood, fmt.Sprintf("This machine timed %s at 50 tokens/s each, and %s requests/s, with TTFT right to within %.3f ms at p99.",
+				plural(r.Streams, "stream"), count(r.Rate), *r.ErrorMS)}
+		}
+		var machine pairs
+		machine.add("Cores", count(r.Machine.Cores))
+		machine.add("Open files", known(r.Machine.OpenFiles, count))
+		machine.add("Ports", known(r.Machine.Ports, count))
+		machine.add("Clock", string(r.Clock))
+		steps, ms := figures("Load", "error p50", "error p99", "late p99", "merged"), func(v float64) string { return fmt.Sprintf("%.3f", v) }
+		steps.columns = append(steps.columns, column{name: "limit"})
+		var advice findings
+		for _, s := range r.Steps {
+			steps.add(SelftestLoad(s), known(s.ErrorP50MS, ms), known(s.ErrorP99MS, ms), known(s.LateP99MS, ms), percent(s.MergedShare), selftestLimits[s.Limit])
+			if s.Failed > 0 {
+				advice = append(advice, finding{SelftestLoad(s), fmt.Sprintf("%d of %d requests failed: %s", s.Failed, s.Requests, s.Failure)})
+			}
+		}
+		for _, text := range r.Advice {
+			advice = append(advice, finding{text: text})
+		}
+		d := &document{title: "Assay self-test"}
+		d.add(summary, machine, steps, note("Times are in ms. Error is each request's TTFT against the server's own record, and late is the client's delay in sending."))
+		d.add(section("What to change", advice)...)
+		return d
+	})
+}

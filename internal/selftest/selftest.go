@@ -1,0 +1,141 @@
+// Package selftest finds out how much load this machine can time, against a server on the same
+// machine that keeps its own record of every request.
+package selftest
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+// A step holds if nothing fails and it stays within these.
+const (
+	mostKernelErrorMS = 0.25
+	mostUserErrorMS   = 5.0
+	mostLateMS        = 10.0
+	mostMergedShare   = 0.05
+	leastHeld         = 0.95
+	// A server that is further behind than this sends its tokens in bunches, and tests nothing.
+	mostServerBehindMS = 20.0
+)
+
+// Options bound the test.
+type Options struct{ MaxStreams, MaxRate int }
+
+// A Result is what the machine was seen to do.
+type Result struct {
+	Schema  string       `json:"schema"`
+	Machine Machine      `json:"machine"`
+	Clock   record.Clock `json:"clock"`
+	// Streams and Rate are the highest that held, or 0.
+	Streams int `json:"streams"`
+	Rate    int `json:"requests_per_s"`
+	// ErrorMS is the worst p99 of TTFT error among the steps that held.
+	ErrorMS *float64 `json:"ttft_error_p99_ms"`
+	Steps   []Step   `json:"steps"`
+	Advice  []string `json:"advice"`
+}
+
+// A Machine holds the limits that bear on a load generator. What is unknown is nil.
+type Machine struct {
+	Cores     int  `json:"cores"`
+	OpenFiles *int `json:"open_files"`
+	Ports     *int `json:"ephemeral_ports"`
+}
+
+// A Limit names what kept a step from holding.
+type Limit string
+
+// The limits.
+const (
+	ClientCPU Limit = "client-cpu"
+	Resources Limit = "client-resources"
+	OwnServer Limit = "test-server"
+)
+
+// A Step is one load: so many streams at 50 tokens a second each, or so many short requests a second.
+type Step struct {
+	Streams  int     `json:"streams,omitempty"`
+	Rate     int     `json:"requests_per_s,omitempty"`
+	Requests int     `json:"requests"`
+	Failed   int     `json:"failed"`
+	Failure  string  `json:"failure,omitempty"`
+	Held     float64 `json:"load_held"`
+	// These are nil if no request succeeded.
+	ErrorP50MS     *float64 `json:"ttft_error_p50_ms"`
+	ErrorP99MS     *float64 `json:"ttft_error_p99_ms"`
+	LateP99MS      *float64 `json:"late_p99_ms"`
+	ServerBehindMS *float64 `json:"server_behind_p99_ms"`
+	MergedShare    float64  `json:"merged_share"`
+	// Limit is empty if the step held.
+	Limit Limit `json:"limit,omitempty"`
+
+	clock     record.Clock
+	exhausted bool
+}
+
+// Run raises the streams, and then the rate, until a step does not hold. It tells each step as it ends.
+func Run(ctx context.Context, o Options, tell func(Step)) (*Result, error) {
+	return climb(o, func(s Step) (Step, error) {
+		err := s.measure(ctx)
+		if s.Limit = s.judge(); err == nil {
+			tell(s)
+		}
+		return s, err
+	})
+}
+
+func climb(o Options, try func(Step) (Step, error)) (*Result, error) {
+	r := &Result{Schema: "assay.selftest/v1", Machine: Machine{runtime.NumCPU(), openFiles(), ephemeralPorts()}, Advice: []string{}}
+	for _, ladder := range []struct {
+		rungs   []int
+		most    int
+		step    func(int) Step
+		reached *int
+	}{
+		{[]int{16, 256, 512, 1024, 2048, 4096, 8192, 16384}, o.MaxStreams, func(n int) Step { return Step{Streams: n} }, &r.Streams},
+		{[]int{100, 1000, 2000, 4000, 8000, 16000}, o.MaxRate, func(n int) Step { return Step{Rate: n} }, &r.Rate},
+	} {
+		for _, n := range ladder.rungs {
+			n = min(n, ladder.most)
+			s, err := try(ladder.step(n))
+			if err != nil {
+				return nil, err
+			}
+			if r.Steps, r.Clock = append(r.Steps, s), s.clock; s.Limit != "" {
+				break
+			}
+			if *ladder.reached = n; r.ErrorMS == nil || *s.ErrorP99MS > *r.ErrorMS {
+				r.ErrorMS = s.ErrorP99MS
+			}
+			if n == ladder.most {
+				break
+			}
+		}
+	}
+	r.advise()
+	return r, nil
+}
+
+func (s *Step) judge() Limit {
+	mostError := mostKernelErrorMS
+	if s.clock != record.KernelClock {
+		mostError = mostUserErrorMS
+	}
+	switch {
+	case s.exhausted:
+		return Resources
+	case s.Failed > 0 || s.ErrorP99MS == nil || *s.ServerBehindMS > mostServerBehindMS:
+		return OwnServer
+	case *s.ErrorP99MS > mostError || *s.LateP99MS > mostLateMS || s.MergedShare > mostMergedShare || s.Held < leastHeld:
+		return ClientCPU
+	}
+	return ""
+}
+
+const (
+	firstToken = 100 * time.Millisecond
+	tokenGap   = 20 * time.Millisecond
+)
