@@ -54,7 +54,8 @@ const (
 	startsPerYield = 8
 	// A timed closed loop has no planned tail, and may send this many sessions per user as one.
 	tailsPerUser = 4
-	// In a timed closed loop a user rests after a failure, so as not to spin on a dead server.
+	// A closed loop's user rests after a failure, so as not to spin on a dead server until the time is
+	// up, nor spend the whole plan on one that is restarting.
 	failureRest   = 20 * time.Millisecond
 	maxRetryAfter = time.Minute
 	// startMargin keeps the first scheduled request from being late by the setting up.

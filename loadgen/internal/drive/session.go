@@ -35,7 +35,7 @@ func (d *driver) play(j *job) {
 		d.Emit(last)
 	}
 	d.leave(j)
-	if d.timed() && last != nil && last.Status != record.OK && last.Status != record.Cancelled {
+	if last != nil && d.restsAfter(last.Status) {
 		pace.Sleep(d.starting, failureRest)
 		j.planned = time.Now()
 	}
@@ -45,6 +45,10 @@ func (d *driver) play(j *job) {
 	if last != nil {
 		d.Emit(last)
 	}
+}
+
+func (d *driver) restsAfter(s record.Status) bool {
+	return d.timed() && s != record.OK && s != record.Cancelled || !d.Load.Scheduled() && s == record.NoConnect
 }
 
 // send waits until a turn may start, and sends it. It reports false if the load ended first.
