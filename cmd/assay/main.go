@@ -16,12 +16,17 @@ import (
 	"github.com/assay/assay/internal/folder"
 	"github.com/assay/assay/internal/render"
 	"github.com/assay/assay/internal/secret"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/version"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	// A second signal ends the process at once, but not while that would leave a server running.
+	context.AfterFunc(ctx, func() {
+		service.AwaitStopped()
+		stop()
+	})
 	// A closed pipe must not end a run before its report is written and its servers are stopped.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	os.Exit(assay(ctx, os.Args[1:], os.Stdout, os.Stderr))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -27,6 +28,16 @@ type process struct {
 	err    error
 }
 
+// held counts the commands that have been launched and not yet let go of.
+var held atomic.Int64
+
+// AwaitStopped returns once nothing that was started is still to be stopped.
+func AwaitStopped() {
+	for held.Load() > 0 {
+		time.Sleep(pollEvery)
+	}
+}
+
 func launch(what, command string) (*process, error) {
 	output, err := os.CreateTemp("", "assay-command-*.log")
 	if err != nil {
@@ -35,6 +46,7 @@ func launch(what, command string) (*process, error) {
 	_ = os.Remove(output.Name()) // where an open file cannot be removed, release tries again
 	p := &process{what: what, cmd: shell(command), output: output, exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = output, output
+	held.Add(1)
 	if err := p.cmd.Start(); err != nil {
 		p.release()
 		return nil, fmt.Errorf("the %s command: %w", what, err)
@@ -90,6 +102,7 @@ func (p *process) end() {
 }
 
 func (p *process) release() {
+	held.Add(-1)
 	p.output.Close()
 	_ = os.Remove(p.output.Name())
 }

@@ -102,3 +102,15 @@ func TestAStopCommandIsJudgedByTheServer(t *testing.T) {
 		t.Error("an interrupted run did not stop its server")
 	}
 }
+
+func TestAServerIsHeldUntilItIsStopped(t *testing.T) {
+	s := fileServer(t)
+	_, err := s.Start(t.Context(), foreground)
+	if must(t, err); held.Load() != 1 {
+		t.Errorf("%d commands are held, want the server's", held.Load())
+	}
+	must(t, s.Stop(t.Context(), "true"))
+	if held.Load() != 0 {
+		t.Errorf("%d commands are held after the stop", held.Load())
+	}
+}
