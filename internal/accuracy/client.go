@@ -1,13 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"sort"
+	"sync"
 	"time"
 )
 
@@ -46,19 +47,19 @@ func (f footprint) cpuAt(t int64) time.Duration {
 }
 
 // runClient runs a program in dir, on the client's core. It gets a bare environment, so that no key,
-// proxy or runtime setting of the user's takes part, and nothing is looked up on the network.
+// proxy or runtime setting of the user's takes part, and no peer reports on its use.
 func (b *bench) runClient(ctx context.Context, dir string, argv ...string) (f footprint, err error) {
 	stdout, err := os.Create(filepath.Join(dir, stdoutFile))
 	if err != nil {
 		return f, err
 	}
 	defer stdout.Close()
-	var stderr bytes.Buffer
+	var output tail
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, stdout, &stderr, time.Second
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, io.MultiWriter(stdout, &output), &output, time.Second
 	cmd.Env = []string{
 		"ASSAY_HOME=" + filepath.Join(b.dir, "home"), "HOME=" + b.dir, "PATH=" + os.Getenv("PATH"),
-		"HF_HUB_OFFLINE=1", "DO_NOT_TRACK=1", "VLLM_NO_USAGE_STATS=1", "GUIDELLM__MAX_CONCURRENCY=4096",
+		"DO_NOT_TRACK=1", "HF_HUB_DISABLE_TELEMETRY=1", "VLLM_NO_USAGE_STATS=1", "GUIDELLM__MAX_CONCURRENCY=4096",
 	}
 	began := time.Now()
 	if err := startOnCore(cmd, b.clientCore); err != nil {
@@ -78,9 +79,24 @@ func (b *bench) runClient(ctx context.Context, dir string, argv ...string) (f fo
 			f.uses = append(f.uses, use{time.Now().UnixNano(), max(state.UserTime()+state.SystemTime(), f.uses[len(f.uses)-1].cpu)})
 			f.peakMB, f.wall = max(f.peakMB, peakRSS(state)/1e6), time.Since(began)
 			if err != nil && state.ExitCode() != exitNoVerdict {
-				return f, fmt.Errorf("%s: %w\n%s", filepath.Base(argv[0]), err, stderr.Bytes()[max(0, stderr.Len()-2000):])
+				return f, fmt.Errorf("%s: %w\n%s", filepath.Base(argv[0]), err, output.text)
 			}
 			return f, nil
 		}
 	}
+}
+
+// A tail keeps the end of a program's output, for when it fails.
+type tail struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	const kept = 2000
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-kept):]
+	return len(p), nil
 }

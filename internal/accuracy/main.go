@@ -45,7 +45,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	names := flags.String("cases", "", "comma-separated `names`, by default all: "+caseNames())
 	keep := flags.Bool("keep", false, "keep the run folders and the server's records")
 	scale := flags.Bool("scale", false, "measure memory at 100,000 and 1,000,000 requests, in place of the cases")
-	tokenizer := flags.String("tokenizer", "", "`folder` of a tokenizer, for the peers that need one")
+	tokenizer := flags.String("tokenizer", "", "`folder` of a tokenizer, which the peers need")
 	peerRuns := flags.Int("peer-runs", 1, "runs of each case for the peers after the first, which gets as many as Assay")
 	var peers []peer
 	flags.Func("peer", "an installed peer to measure too, as `NAME=COMMAND` (repeatable)", func(text string) error {
@@ -80,6 +80,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 	if b.tokenizer, err = filepath.Abs(*tokenizer); err != nil {
 		return err
+	}
+	// Given anything but a folder that holds a tokenizer, a peer would look for one on the network.
+	if _, err := os.Stat(filepath.Join(b.tokenizer, "tokenizer.json")); err != nil && len(peers) > 0 {
+		return fmt.Errorf("-tokenizer: %w", err)
 	}
 	return b.report(ctx, cases, peers, *runs, *peerRuns, stdout, stderr)
 }
