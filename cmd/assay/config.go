@@ -20,9 +20,9 @@ func configCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config [DIR]",
 		Short: "Capture this machine's configuration, or show a run's",
-		Long: `Print this machine's configuration as JSON, without secrets: kernel, drivers, GPUs,
-network interfaces, disks and mounts. Run it on the server, and give the file to
-assay run --attach. With DIR, show the configuration that a run recorded.`,
+		Long: `Print this machine's configuration as JSON, without secrets: kernel, drivers,
+GPUs, network interfaces, disks and mounts. Run it on the server, and give the
+file to assay run --attach. With DIR, show the configuration of that run.`,
 		Example: `  ssh gpu7 assay config --engine-port 8000 > server.json
   assay run --url http://gpu7:8000 --attach server.json --out before
   assay config before`,

@@ -17,8 +17,8 @@ func probeCommand() *cobra.Command {
 		Short: "Time storage with fio, on one path or two side by side",
 		Long: `Time small random and large sequential reads with fio, past the page cache.
 
-It writes one scratch file in each folder, which is gone when it ends, and touches
-nothing else. The reads compete with whatever else uses that storage.`,
+It writes one scratch file in each folder, which is gone when it ends, and
+touches nothing else. The reads compete with whatever else uses that storage.`,
 		Example: `  assay probe /mnt/nvme
   assay probe /mnt/nvme /mnt/remote --small 16k --large 2M --depth 8 --out probe.json
   assay run --url http://localhost:8000 --attach probe.json`,

@@ -99,7 +99,7 @@ func TestRealNodeExporterSeesTheTierBeingRead(t *testing.T) {
 	t.Cleanup(func() { _, _ = server.Close(), disk.Close() })
 	var o Options
 	o.Telemetry.Scrape, o.Telemetry.ReadProbe, o.Telemetry.Peers = []string{"node=" + exporter.URL}, dir, []string{exporter.URL[len("http://"):]}
-	e, p := observed(t, server.URL, "state: {cache: warm}, duration: 2s, arrival: {concurrency: 2}, workload: {input_tokens: 512, output_tokens: 4}", o)
+	e, p := observed(t, server.URL, "cache: warm, duration: 2s, arrival: {concurrency: 2}, workload: {input_tokens: 512, output_tokens: 4}", o)
 
 	if hits := summaryOf(t, e, p, "engine", telemetry.CacheHits, telemetry.TierExternal); hits.Mean < 0.8 {
 		t.Errorf("the disk served %+v", hits)

@@ -65,7 +65,7 @@ func (s sampleRun) run(t *testing.T) Run {
 		}
 	})
 	must(t, err)
-	return Run{s.Name, s.Digest, s.Report, answers}
+	return Run{Name: s.Name, Digest: s.Digest, Report: s.Report, Answers: answers}
 }
 
 func encode(t *testing.T, v any) []byte {

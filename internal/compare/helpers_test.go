@@ -82,7 +82,7 @@ func (s *server) write(t *testing.T, phases ...record.Phase) (Run, string) {
 	must(t, err)
 	answers, err := agreement.Collect(report.Records(dir))
 	must(t, err)
-	return Run{s.run.Target.Name, "sha256:" + s.run.ID, rep, answers}, dir
+	return Run{Name: s.run.Target.Name, Digest: "sha256:" + s.run.ID, Report: rep, Answers: answers}, dir
 }
 
 func (s *server) make(t *testing.T, phases ...record.Phase) Run {
