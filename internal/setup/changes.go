@@ -67,7 +67,7 @@ func changesIn(host, part string, sides []map[string]string) (changes []Change) 
 		changes = append(changes, Change{host + "." + part, recorded})
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if values := valuesOf(seeing, name); differ(values) && !(measured.MatchString(name) && near(values)) {
+		if values := valuesOf(seeing, name); differ(values) && (!measured.MatchString(name) || !near(values)) {
 			changes = append(changes, Change{host + "." + name, valuesOf(sides, name)})
 		}
 	}

@@ -96,8 +96,10 @@ func TestModelLoadBeginsWithTheFirstRequest(t *testing.T) {
 		time.Sleep(time.Minute)
 		wait := r.inOrder(1, streamed("a", 1))
 		time.Sleep(400 * ms)
-		equal(r, "during the load", r.ask("b").TTFT(), 610*ms)
+		r.ask("b")
 		wait()
+		both := r.log.Entries() // which end together, in either order
+		equal(r, "during the load", min(both[0].TTFT(), both[1].TTFT()), 610*ms)
 		equal(r, "after the load", r.ask("c").TTFT(), 10*ms)
 	})
 }

@@ -104,9 +104,10 @@ func split(line []byte, end int) (series []byte, value float64, ok bool) {
 	if rest := bytes.TrimLeft(line[end:], " \t"); len(rest) > 0 && rest[0] == '{' {
 		quoted := false
 		for end = len(line) - len(rest); end < len(line) && (quoted || line[end] != '}'); end++ {
-			if line[end] == '\\' {
+			switch line[end] {
+			case '\\':
 				end++
-			} else if line[end] == '"' {
+			case '"':
 				quoted = !quoted
 			}
 		}
