@@ -23,6 +23,7 @@ var readers = sync.Pool{New: func() any { return new(stream.Reader) }}
 type exchange struct {
 	client      *Client
 	watch       *pace.Watch
+	nap         *pace.Nap
 	request     record.Request
 	prepared    wire.Prepared
 	keep, fresh bool
@@ -35,9 +36,10 @@ type exchange struct {
 	ended    time.Time
 }
 
-func (c *Client) prepare(r record.Request, keep, fresh bool, watch *pace.Watch) drive.Call {
+func (c *Client) prepare(r record.Request, keep, fresh bool, watch *pace.Watch, nap *pace.Nap) drive.Call {
 	id := uuid.NewString()
-	e := &exchange{client: c, watch: watch, keep: keep || r.Keep != nil, fresh: fresh, prepared: c.transport.Prepare(id, c.body(&r))}
+	r.ID = id
+	e := &exchange{client: c, watch: watch, nap: nap, keep: keep || r.Keep != nil, fresh: fresh, prepared: c.transport.Prepare(id, c.body(&r))}
 	e.rec = &record.Record{
 		ID: id, Tags: r.Tags, ChunksUS: []int64{},
 		AskedInput: r.InputTokens, AskedOutput: r.OutputTokens, NaturalStop: r.NaturalStop, ReusableTokens: r.ReusableTokens,
@@ -94,6 +96,7 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 	if coding := head.Header.Get("Content-Encoding"); coding != "" && coding != "identity" {
 		return &stream.Failure{Status: record.BadStream, Message: "the reply is compressed, which was not asked for: " + coding}
 	}
+	defer e.keepHeaderTimes(head)
 	e.reader = readers.Get().(*stream.Reader)
 	e.reader.Reset(stream.Options{AskedTokens: e.request.OutputTokens, KeepText: e.keep, Labelled: isEventStream(head), Witness: e})
 	return e.read(ctx)
@@ -102,6 +105,7 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 // read is the path that every chunk takes. It must not allocate.
 func (e *exchange) read(ctx context.Context) *stream.Failure {
 	var begun, finished, done bool
+	var last time.Duration
 	for {
 		p, err := e.reply.Next()
 		if errors.Is(err, io.EOF) {
@@ -114,7 +118,12 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 			return e.explain(ctx, err)
 		}
 		e.watchdog.heard(e.reply.Received())
-		if failure := e.reader.Feed(p, e.sinceSent()); failure != nil {
+		at := e.sinceSent()
+		if begun && !finished && at != last {
+			e.nap.Note(at - last)
+		}
+		last = at
+		if failure := e.reader.Feed(p, at); failure != nil {
 			return failure
 		}
 		if !begun && e.reader.Chunks() > 0 {
@@ -152,6 +161,7 @@ func (e *exchange) conclude(failure *stream.Failure, answer string) {
 		r.Status, r.Error = failure.Status, e.client.tidy(failure.Message)
 	}
 	r.ReplyID, r.FinishReason = e.client.tidy(r.ReplyID), e.client.tidy(r.FinishReason)
+	e.redactServerTimes()
 	if keep := e.request.Keep; keep != nil {
 		r.Answer = &record.Answer{Prompt: keep.Prompt, Expected: keep.Expected, Text: e.client.redact(answer)}
 	}

@@ -16,12 +16,17 @@ import (
 	"github.com/assay/assay/internal/folder"
 	"github.com/assay/assay/internal/render"
 	"github.com/assay/assay/internal/secret"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/version"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	// A second signal ends the process at once, but not while that would leave a server running.
+	context.AfterFunc(ctx, func() {
+		service.AwaitStopped()
+		stop()
+	})
 	// A closed pipe must not end a run before its report is written and its servers are stopped.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	os.Exit(assay(ctx, os.Args[1:], os.Stdout, os.Stderr))
@@ -56,12 +61,13 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(),
-		gateCommand(), duelCommand(), compareCommand(), explainCommand(),
-		keygenCommand(), signCommand(), verifyCommand(), simCommand(), watchCommand())
+	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(),
+		gateCommand(), duelCommand(), compareCommand(), overheadCommand(), predictedCommand(),
+		keygenCommand(), signCommand(), verifyCommand(), simCommand())
+	root.AddCommand(selftestCommand(), truthServerCommand())
+	root.AddCommand(explainCommand(), watchCommand(), telemetryCommand(), configCommand(), probeCommand())
 	teachCompletion(root)
 	wrapHelp(root)
-	root.AddCommand(telemetryCommand(), configCommand(), probeCommand())
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetArgs(args)
 	root.SetOut(stdout)

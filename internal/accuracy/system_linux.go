@@ -1,70 +1,21 @@
 package main
 
 import (
-	"context"
-	"encoding/binary"
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
+	"strconv"
+	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-// listenStamped listens on loopback. Its connections inherit SO_TIMESTAMPNS,
-// so even bytes that come before Accept are stamped.
-func listenStamped() (net.Listener, error) {
-	cfg := net.ListenConfig{KeepAlive: -1, Control: func(_, _ string, raw syscall.RawConn) error {
-		var setErr error
-		err := raw.Control(func(fd uintptr) { setErr = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1) })
-		return errors.Join(err, setErr)
-	}}
-	cfg.SetMultipathTCP(false)
-	return cfg.Listen(context.Background(), "tcp", "127.0.0.1:0")
-}
-
-func (c *stampedConn) Read(p []byte) (int, error) {
-	raw, err := c.SyscallConn()
-	if err != nil {
-		return 0, err
-	}
-	var (
-		control     [64]byte
-		n, controlN int
-		readErr     error
-	)
-	err = raw.Read(func(fd uintptr) bool {
-		n, controlN, _, _, readErr = unix.Recvmsg(int(fd), p, control[:], 0)
-		return !errors.Is(readErr, unix.EAGAIN)
-	})
-	if err := errors.Join(err, readErr); err != nil {
-		return 0, err
-	}
-	if n == 0 && len(p) > 0 {
-		return 0, io.EOF
-	}
-	c.received = receiveStamp(control[:controlN])
-	return n, nil
-}
-
-// receiveStamp is zero if the kernel gave none.
-func receiveStamp(control []byte) int64 {
-	messages, _ := unix.ParseSocketControlMessage(control) // none if malformed
-	for _, m := range messages {
-		if m.Header.Level == unix.SOL_SOCKET && m.Header.Type == unix.SCM_TIMESTAMPNS {
-			var ts unix.Timespec
-			if _, err := binary.Decode(m.Data, binary.NativeEndian, &ts); err == nil {
-				return ts.Nano()
-			}
-		}
-	}
-	return 0
-}
 
 // twoCores returns the first two cores that this process may use.
 func twoCores() (int, int, error) {
@@ -94,7 +45,37 @@ func startOnCore(cmd *exec.Cmd, core int) error {
 	if err := errors.Join(unix.SchedGetaffinity(0, &before), unix.SchedSetaffinity(0, &one)); err != nil {
 		return fmt.Errorf("pinning to core %d: %w", core, err)
 	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return errors.Join(cmd.Start(), unix.SchedSetaffinity(0, &before))
+}
+
+// endGroup ends whatever a program that has exited left behind.
+func endGroup(cmd *exec.Cmd) { _ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
+
+// treeUse returns the CPU time and the resident bytes of a process and its descendants.
+func treeUse(pid int) (cpu time.Duration, resident float64) {
+	const tick = 10 * time.Millisecond
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) < 22 {
+		return 0, 0 // it has just ended
+	}
+	for _, field := range fields[11:15] { // its own time, and that of the children it has waited for
+		n, _ := strconv.Atoi(field)
+		cpu += time.Duration(n) * tick
+	}
+	pages, _ := strconv.Atoi(fields[21])
+	resident = float64(pages * os.Getpagesize())
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for field := range strings.FieldsSeq(string(children)) {
+			child, _ := strconv.Atoi(field)
+			moreCPU, moreResident := treeUse(child)
+			cpu, resident = cpu+moreCPU, resident+moreResident
+		}
+	}
+	return cpu, resident
 }
 
 // peakRSS is in bytes. Linux counts the parent's peak at the moment of the

@@ -33,6 +33,7 @@ func (r *Runner) Seal(ctx context.Context, stopped error, signer *keys.Signer) (
 	if stopped != nil {
 		r.note("stopped: %v", stopped)
 	}
+	r.joinStages(ctx)
 	rep, err := r.finish(cmp.Or(stopped, r.writeErr))
 	if err == nil {
 		err = folder.SealRun(context.WithoutCancel(ctx), r.options.Dir, rep, signer)

@@ -45,6 +45,7 @@ type Options struct {
 	Telemetry  collect.Options
 	// Attach lists files of assay config and assay probe.
 	Attach []string
+	Timing Timing
 }
 
 // A Runner is one run against one server. Its methods are for one goroutine.
@@ -76,6 +77,9 @@ type Runner struct {
 	// countsMoved is set once the server has reported any cached token.
 	countsMoved bool
 	writeErr    error
+	// timesCame is set once a reply has held any of the server's own times.
+	timesCame bool
+	drain     *drain
 }
 
 // New checks all that can be checked without the server.
@@ -94,7 +98,7 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 	r.endpoint, errs[0] = endpoint.New(o.Endpoint)
 	r.budget, errs[1] = budget.New(*cmp.Or(o.Limits, &plan.Limits), o.Price)
 	errs[2] = engine.CheckExtra(o.Endpoint.ExtraBody)
-	return r, cmp.Or(cmp.Or(errs[:]...), r.checkEvidence())
+	return r, cmp.Or(cmp.Or(errs[:]...), r.checkTiming(), r.checkEvidence())
 }
 
 // Open tries the server, sizes every phase's prompts and creates the folder. After it, no failure
@@ -131,6 +135,7 @@ func (r *Runner) Open(ctx context.Context) error {
 		r.append(rec)
 	}
 	r.early = nil
+	r.startDrain(ctx)
 	return r.writeErr
 }
 
@@ -149,6 +154,7 @@ func (r *Runner) describe() report.Run {
 	}
 	t := &run.Target
 	t.Temperature, t.Fields, t.Refused = r.body.Temperature(), append([]string{r.body.Cap}, r.body.Optional...), r.refused
+	t.Headers = r.timedHeaders(t.Headers)
 	if rtt := r.client.RoundTrip(); rtt > 0 {
 		t.RoundTripUS = new(rtt.Microseconds())
 	}
@@ -187,6 +193,7 @@ func (r *Runner) Close() {
 		r.client.Close()
 	}
 	r.telemetry.Close()
+	r.drain.close()
 	r.service.Close()
 }
 
@@ -226,7 +233,7 @@ func (r *Runner) find(code, phase, format string, args ...any) {
 
 // append stores a record. After a failed write, the disk is taken to be full and nothing more is tried.
 func (r *Runner) append(rec *record.Record) {
-	if r.writer == nil {
+	if r.timesCame = r.timesCame || len(rec.ServerTimings) > 0; r.writer == nil {
 		r.early = append(r.early, rec)
 	} else if r.writeErr == nil {
 		r.writeErr = r.writer.Append(rec)

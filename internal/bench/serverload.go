@@ -40,6 +40,7 @@ func (w serverWatch) finish(ctx context.Context) {
 			Running: (old.Running*before + load.Running) / all, Waiting: (old.Waiting*before + load.Waiting) / all, Samples: old.Samples + load.Readings,
 		}
 	}
+	addSums(w.log, load.Sums)
 	if load.Counted {
 		sum := cmp.Or(w.log.Counters, &report.CacheCounters{})
 		w.log.Counters = &report.CacheCounters{Hits: sum.Hits + load.Hits, Queries: sum.Queries + load.Queries}

@@ -20,7 +20,7 @@ func init() {
 	register(&dialect{
 		name: "llama.cpp", owners: []string{"llamacpp"}, identify: identifyLlama, anyModel: true, health: "/health",
 		fields: []string{ignoreEOS}, cacheCounts: report.CountsTrue, cacheBlock: 1,
-		counters: []Counter{countLikeLlama}, reset: eraseLlamaSlots,
+		counters: []Counter{countLikeLlama}, reset: eraseLlamaSlots, timing: timingAsks{fields: []string{returnProgress}},
 		metrics: &metricNames{route: "/metrics", rules: []meter.Rule{
 			{Signal: telemetry.EngineRunning, Of: "llamacpp:requests_processing"},
 			{Signal: telemetry.EngineWaiting, Of: "llamacpp:requests_deferred"},

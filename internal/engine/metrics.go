@@ -27,6 +27,8 @@ type Metrics struct {
 	Open func(context.Context) (io.ReadCloser, error)
 	// CacheProof is set if the first tier's hits may decide a cache verdict.
 	CacheProof bool
+	// Own is set if the page is known to be that of the engine that answers the requests.
+	Own bool
 }
 
 // Metrics returns the server's page. One that was not recognised may pass on any engine's.
@@ -38,7 +40,7 @@ func (s *Server) Metrics() Metrics {
 		return Metrics{}
 	}
 	open := func(ctx context.Context) (io.ReadCloser, error) { return s.Stream(ctx, s.AtRoot(names.route)) }
-	return Metrics{Rules: names.rules, Open: open, CacheProof: names.cacheProof}
+	return Metrics{Rules: names.rules, Open: open, CacheProof: names.cacheProof, Own: s.dialect != unknown}
 }
 
 // AllRules returns the rules of every engine, for a page whose engine is not known.

@@ -20,6 +20,7 @@ func init() {
 			_, err := s.Call(ctx, http.MethodPost, s.AtRoot("/flush_cache"), nil)
 			return "the flush route answered 200", err
 		},
+		timing:  timingAsks{idField: true},
 		metrics: &metricNames{route: "/metrics", rules: append(sglangRules("sglang:"), sglangRules("sglang_")...)},
 	})
 }
@@ -40,6 +41,7 @@ func sglangRules(prefix string) []meter.Rule {
 	rules := []meter.Rule{
 		{Signal: telemetry.EngineRunning, Of: "@num_running_reqs" + firstRank},
 		{Signal: telemetry.EngineWaiting, Of: "@num_queue_reqs" + firstRank},
+		{Signal: telemetry.EngineTTFT, Of: "@time_to_first_token_seconds_sum", Over: "@time_to_first_token_seconds_count", Scale: 1000},
 		{Signal: telemetry.EngineQueueTime, Of: "@queue_time_seconds_sum", Over: "@queue_time_seconds_count", Scale: 1000},
 		{Signal: telemetry.PromptTokens, Of: "@prompt_tokens_total"},
 		{Signal: telemetry.OutputTokens, Of: "@generation_tokens_total"},

@@ -17,6 +17,7 @@ func init() {
 			return identifyVLLM(ctx, s)
 		},
 		counters: []Counter{countLikeVLLM}, reset: resetLikeVLLM, metrics: simMetrics(),
+		timing: timingAsks{fields: anyTiming.fields, header: trtllmTiming.header, drain: trtllmTiming.drain},
 	})
 }
 

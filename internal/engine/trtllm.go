@@ -2,10 +2,14 @@ package engine
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/assay/assay/internal/telemetry"
 	"github.com/assay/assay/internal/telemetry/meter"
 )
+
+// Later releases answer to the header, and earlier ones have the route.
+var trtllmTiming = timingAsks{header: http.Header{"X-Trtllm-Return-Metrics": {"1"}}, drain: "/perf_metrics"}
 
 // TensorRT-LLM's /metrics is drained by reading, so only its Prometheus route is touched.
 func init() {
@@ -16,6 +20,7 @@ func init() {
 			return s.readVersion(ctx, "/version")
 		},
 		metrics: trtllmMetrics,
+		timing:  trtllmTiming,
 	})
 }
 
@@ -28,6 +33,7 @@ var trtllmMetrics = &metricNames{
 	rules: []meter.Rule{
 		{Signal: telemetry.EngineRunning, Of: "trtllm_num_requests_running"},
 		{Signal: telemetry.EngineWaiting, Of: "trtllm_num_requests_waiting"},
+		{Signal: telemetry.EngineTTFT, Of: "trtllm_time_to_first_token_seconds_sum", Over: "trtllm_time_to_first_token_seconds_count", Scale: 1000},
 		{Signal: telemetry.EngineQueueTime, Of: "trtllm_request_queue_time_seconds_sum", Over: "trtllm_request_queue_time_seconds_count", Scale: 1000},
 		{Signal: telemetry.EnginePrefill, Of: "trtllm_request_prefill_time_seconds_sum", Over: "trtllm_request_prefill_time_seconds_count", Scale: 1000},
 		{Signal: telemetry.KVUse, Of: "trtllm_kv_cache_utilization", Max: true},

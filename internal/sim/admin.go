@@ -94,6 +94,8 @@ func (e *Engine) metrics(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprintf(w, "vllm:%s{engine=\"%d\",model_name=\"%s\"} %d\n", s.name, i, model, s.value(r))
 		}
 	}
+	e.latencyMetrics(w, model)
+
 	if e.cfg.KVTokens > 0 {
 		const name = "vllm:kv_cache_usage_perc"
 		fmt.Fprintf(w, "# HELP %s Share of the KV memory that running requests hold.\n# TYPE %[1]s gauge\n", name)

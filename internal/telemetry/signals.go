@@ -9,6 +9,7 @@ type Signal string
 const (
 	EngineRunning   Signal = "engine_running"
 	EngineWaiting   Signal = "engine_waiting"
+	EngineTTFT      Signal = "engine_ttft"
 	EngineQueueTime Signal = "engine_queue_time"
 	EnginePrefill   Signal = "engine_prefill_time"
 	PromptTokens    Signal = "prompt_tokens"
@@ -144,7 +145,8 @@ type Info struct {
 var Catalogue = []Info{
 	{EngineRunning, "engine", Gauge, Count, "Requests being served"},
 	{EngineWaiting, "engine", Gauge, Count, "Requests in the engine's queue"},
-	{EngineQueueTime, "engine", Ratio, Millis, "Mean time in that queue, of the requests that finished"},
+	{EngineTTFT, "engine", Ratio, Millis, "Mean time to the first token, by the engine's clock"},
+	{EngineQueueTime, "engine", Ratio, Millis, "Mean time in the queue, of the requests that finished"},
 	{EnginePrefill, "engine", Ratio, Millis, "Mean prefill time, of the requests that finished"},
 	{PromptTokens, "engine", Rate, PerSecond, "Prompt tokens, by the engine's count"},
 	{OutputTokens, "engine", Rate, PerSecond, "Generated tokens, by the engine's count"},
