@@ -16,12 +16,16 @@ import (
 // attachFlags name the evidence to attach.
 type attachFlags struct {
 	stages stages.Files
+	files  []string
 }
 
 // steps returns a step for each kind of evidence that was named.
 func (f *attachFlags) steps() (steps []attach.Step) {
 	if !f.stages.Empty() {
 		steps = append(steps, attach.Stages(f.stages))
+	}
+	if len(f.files) > 0 {
+		steps = append(steps, attach.Environment(f.files))
 	}
 	return steps
 }
@@ -39,7 +43,8 @@ func attachCommand() *cobra.Command {
 		Long: `Add evidence to a finished run. DIR stays as it was signed: the result is a new
 run that names it. DIR must be signed by the key that signs the new run.`,
 		Example: `  assay attach before --otlp-file traces.json --out before-traced
-  assay attach before --stages-file stages.jsonl --out before-staged`,
+  assay attach before --stages-file stages.jsonl --out before-staged
+  assay attach before --attach server.json --out before-described`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			steps := evidence.steps()
@@ -62,6 +67,7 @@ run that names it. DIR must be signed by the key that signs the new run.`,
 	fs.SortFlags = false
 	fs.StringVar(&out, "out", "", "the `DIR` to write, which must be new or empty")
 	evidenceFileFlags(fs, &evidence.stages)
+	fs.StringArrayVar(&evidence.files, "attach", nil, "a `FILE` of assay config or assay probe (repeatable)")
 	fs.Var(&format, "format", "text, markdown, json or html")
 	sign.Register(fs)
 	return cmd

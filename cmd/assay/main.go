@@ -62,9 +62,10 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(),
-		gateCommand(), duelCommand(), compareCommand(), explainCommand(), overheadCommand(), predictedCommand(),
-		keygenCommand(), signCommand(), verifyCommand(), simCommand(), watchCommand())
-	root.AddCommand(telemetryCommand(), configCommand(), probeCommand(), selftestCommand(), truthServerCommand())
+		gateCommand(), duelCommand(), compareCommand(), overheadCommand(), predictedCommand(),
+		keygenCommand(), signCommand(), verifyCommand(), simCommand())
+	root.AddCommand(selftestCommand(), truthServerCommand())
+	root.AddCommand(explainCommand(), watchCommand(), telemetryCommand(), configCommand(), probeCommand())
 	teachCompletion(root)
 	wrapHelp(root)
 	root.SetFlagErrorFunc(explainFlagError)

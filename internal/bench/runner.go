@@ -43,10 +43,10 @@ type Options struct {
 	// SameTextAs, if set and of another model, has the prompts sized against that runner's server.
 	SameTextAs *Runner
 	Progress   *progress.Printer
-	Timing     Timing
 	Telemetry  collect.Options
 	// Attach lists files of assay config and assay probe.
 	Attach []string
+	Timing Timing
 }
 
 // A Runner is one run against one server. Its methods are for one goroutine.
@@ -196,8 +196,8 @@ func (r *Runner) Close() {
 	if r.client != nil {
 		r.client.Close()
 	}
-	r.drain.close()
 	r.telemetry.Close()
+	r.drain.close()
 	r.service.Close()
 }
 

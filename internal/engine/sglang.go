@@ -20,8 +20,8 @@ func init() {
 			_, err := s.Call(ctx, http.MethodPost, s.AtRoot("/flush_cache"), nil)
 			return "the flush route answered 200", err
 		},
-		metrics: &metricNames{route: "/metrics", rules: append(sglangRules("sglang:"), sglangRules("sglang_")...)},
 		timing:  timingAsks{idField: true},
+		metrics: &metricNames{route: "/metrics", rules: append(sglangRules("sglang:"), sglangRules("sglang_")...)},
 	})
 }
 

@@ -19,7 +19,8 @@ func init() {
 			s.readInfo(ctx)
 			return s.readVersion(ctx, "/version")
 		},
-		metrics: trtllmMetrics, timing: trtllmTiming,
+		metrics: trtllmMetrics,
+		timing:  trtllmTiming,
 	})
 }
 

@@ -11,12 +11,12 @@ import (
 )
 
 // PagePoints is the most points of a series of telemetry that a page has room for.
-const PagePoints = 200
+const PagePoints = 240
 
 // With these bounds the telemetry of any run takes about a megabyte at most.
 const (
 	mostOpenSignals = 5
-	mostSignals     = 24
+	mostSignals     = 20
 	mostDevices     = 3
 )
 

@@ -95,6 +95,7 @@ func (e *Engine) metrics(w http.ResponseWriter, _ *http.Request) {
 		}
 	}
 	e.latencyMetrics(w, model)
+
 	if e.cfg.KVTokens > 0 {
 		const name = "vllm:kv_cache_usage_perc"
 		fmt.Fprintf(w, "# HELP %s Share of the KV memory that running requests hold.\n# TYPE %[1]s gauge\n", name)

@@ -21,9 +21,10 @@ type Command struct {
 	Faults []string // each KIND[:KEY=VALUE,...]
 	Log    string   // a file to which each request appends a line of JSON
 
-	Spike          string // N:STAGE=D,...
-	StagesLog      string // a file to which each request appends its stages
-	Spans          Spans
+	Spike     string // N:STAGE=D,...
+	StagesLog string // a file to which each request appends its stages
+	Spans     Spans
+
 	TierDir        string // if set, the last tier is read from a scratch file in this folder
 	TierBlockBytes int    // the size of each of those reads
 }

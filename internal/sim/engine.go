@@ -36,9 +36,10 @@ type replica struct {
 
 	queries, hits, externalHits atomic.Int64 // in tokens
 	promptTokens, outputTokens  atomic.Int64
-	preemptions                 atomic.Int64
 
 	firstTokens, ttftUS, queueUS, prefillUS atomic.Int64
+
+	preemptions atomic.Int64
 }
 
 // New returns an engine. It panics if cfg fails [Config.Validate].

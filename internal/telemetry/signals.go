@@ -145,8 +145,8 @@ type Info struct {
 var Catalogue = []Info{
 	{EngineRunning, "engine", Gauge, Count, "Requests being served"},
 	{EngineWaiting, "engine", Gauge, Count, "Requests in the engine's queue"},
-	{EngineQueueTime, "engine", Ratio, Millis, "Mean time in that queue, of the requests that finished"},
-	{EngineTTFT, "engine", Ratio, Millis, "Mean time to the first token, by the engine's own clock"},
+	{EngineTTFT, "engine", Ratio, Millis, "Mean time to the first token, by the engine's clock"},
+	{EngineQueueTime, "engine", Ratio, Millis, "Mean time in the queue, of the requests that finished"},
 	{EnginePrefill, "engine", Ratio, Millis, "Mean prefill time, of the requests that finished"},
 	{PromptTokens, "engine", Rate, PerSecond, "Prompt tokens, by the engine's count"},
 	{OutputTokens, "engine", Rate, PerSecond, "Generated tokens, by the engine's count"},

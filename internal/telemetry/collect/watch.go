@@ -23,17 +23,17 @@ const recentStretches = 64
 
 type engineSource struct {
 	*source
-	cacheProof bool
+	cacheProof, own bool
 	// slow is set while the engine is too slow to be waited for.
 	slow atomic.Bool
 }
 
 func (r *Recorder) addEngine(metrics engine.Metrics) *engineSource {
-	if metrics.Open == nil || r.options.Off && !metrics.CacheProof {
+	if metrics.Open == nil || r.options.Off && !metrics.Own {
 		return nil
 	}
 	about := telemetry.Source{Name: "engine", Kind: "engine", Host: telemetry.Server, Basis: "the server's own route"}
-	return &engineSource{cacheProof: metrics.CacheProof, source: r.add(about, metrics.Rules, func(ctx context.Context, m *meter.Meter) error {
+	return &engineSource{cacheProof: metrics.CacheProof, own: metrics.Own, source: r.add(about, metrics.Rules, func(ctx context.Context, m *meter.Meter) error {
 		err := scan(ctx, m, metrics.Open)
 		switch status := endpoint.Status(err); {
 		case errors.Is(err, meter.ErrNotMetrics):
@@ -64,7 +64,7 @@ type Load struct {
 	// Hits and Queries count tokens in the prefix cache. They hold if Counted is set.
 	Hits, Queries int64
 	Counted       bool
-	// Sums is what the engine's latency histograms gained. It is zero if a reading was missed.
+	// Sums is what the engine's own timings gained, or zero if some of that was missed.
 	Sums report.ServerSums
 }
 
@@ -76,11 +76,10 @@ type Watch struct {
 	wake     func()
 	sampling sync.WaitGroup
 	steady   atomic.Bool
-	// load and whole belong to whoever reads the engine. whole is set while no count has been missed.
-	load  Load
-	whole bool
-	// timed is the same for the latency sums.
-	timed bool
+	// load and whole belong to whoever reads the engine. whole is set while no count has been missed,
+	// and noHits once a reading has lacked the cache's counters.
+	load          Load
+	whole, noHits bool
 }
 
 // Begin opens a stretch, whose load takes settle to become steady. If the engine is asleep, it is
@@ -93,7 +92,6 @@ func (r *Recorder) Begin(ctx context.Context, phase string, settle time.Duration
 		r.engine.restart()
 		if w.wake = sync.OnceFunc(func() { w.sampling.Go(func() { w.sample(settle) }) }); !asleep {
 			w.whole = r.engine.atEdge(ctx, nil)
-			w.timed = w.whole
 			defer w.wake()
 		}
 	}
@@ -187,22 +185,19 @@ func (w *Watch) gauge(reading *meter.Reading) {
 	}
 }
 
-// count adds up the hits. A reading has none if its counters fell: they were reset, or are another replica's.
+// count adds up the hits and the times. A reading has none if its counters fell: they were reset, or are another replica's.
 func (w *Watch) count(reading *meter.Reading) {
 	hits, ok := find(reading.Values, telemetry.CacheHits, telemetry.TierLocal)
-	w.whole = w.whole && ok && max(hits.Amount, hits.Weight) < 1<<40
-	w.load.Hits, w.load.Queries = w.load.Hits+int64(hits.Amount), w.load.Queries+int64(hits.Weight)
-
-	add := func(to *report.Sum, signal telemetry.Signal) bool {
-		v, ok := find(reading.Values, signal, "")
-		if ok = ok && max(v.Amount, v.Weight) < 1<<40; ok {
-			to.Count, to.US = to.Count+int64(v.Weight), to.US+int64(math.Round(v.Amount*1000))
+	w.whole, w.noHits = w.whole && !reading.Reset, w.noHits || !ok || max(hits.Amount, hits.Weight) >= 1<<40
+	add := func(to *report.Sum, signal telemetry.Signal) {
+		if v, ok := find(reading.Values, signal, ""); ok && max(v.Amount, v.Weight) < 1<<40 {
+			to.Count, to.US = to.Count+int64(v.Weight), to.US+int64(math.Round(v.Amount*1e3))
 		}
-		return ok
 	}
-	w.timed = add(&w.load.Sums.TTFT, telemetry.EngineTTFT) && w.timed
+	add(&w.load.Sums.TTFT, telemetry.EngineTTFT)
 	add(&w.load.Sums.Queue, telemetry.EngineQueueTime)
 	add(&w.load.Sums.Prefill, telemetry.EnginePrefill)
+	w.load.Hits, w.load.Queries = w.load.Hits+int64(hits.Amount), w.load.Queries+int64(hits.Weight)
 }
 
 // End closes the stretch.
@@ -222,10 +217,10 @@ func (w *Watch) End(ctx context.Context) Load {
 			reading.Values = slices.DeleteFunc(reading.Values, func(v meter.Value) bool { return v.Kind == telemetry.Gauge })
 			w.count(reading)
 		})
-		if !closed || !w.timed {
+		if w.whole = w.whole && closed && e.own; !w.whole {
 			w.load.Sums = report.ServerSums{}
 		}
-		w.load.Counted = closed && w.whole && e.cacheProof && w.load.Hits <= w.load.Queries
+		w.load.Counted = w.whole && !w.noHits && e.cacheProof && w.load.Hits <= w.load.Queries
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if e.answered {

@@ -16,7 +16,7 @@ import (
 )
 
 func (r *rig) serve(page func(context.Context, int) (string, error)) {
-	r.engine = r.addEngine(engine.Metrics{Rules: engine.AllRules(), Open: r.pages(page), CacheProof: true})
+	r.engine = r.addEngine(engine.Metrics{Rules: engine.AllRules(), Open: r.pages(page), CacheProof: true, Own: true})
 }
 
 func vllmPage(n int) string {
