@@ -122,10 +122,8 @@ func (d *drain) finish() (*stages.Store, error) {
 	return &d.store, d.err
 }
 
-func (d *drain) close() {
-	store, _ := d.finish()
-	store.Close()
-}
+// close stops the polling, but keeps what it brought: a runner may be closed before it is sealed.
+func (d *drain) close() { _, _ = d.finish() }
 
 // joinStages puts the stage evidence into the folder. Whatever goes wrong with it is a finding, and
 // costs the run nothing else.
@@ -135,6 +133,7 @@ func (r *Runner) joinStages(ctx context.Context) {
 		collector = nil
 	}
 	drained, drainErr := r.drain.finish()
+	defer drained.Close()
 	if r.writeErr != nil || collector == nil && drained == nil && !r.timesCame {
 		r.findNoTimes()
 		return

@@ -26,8 +26,8 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// measure runs a scenario, given as "key=value ...", and returns its folder and its checked report.
-func measure(t *testing.T, url, settings string, timing bench.Timing) (string, *report.Report) {
+// prepare plans a scenario, given as "key=value ...", and makes a key.
+func prepare(t *testing.T, settings string) (*scenarios.Plan, *keys.Signer) {
 	t.Helper()
 	t.Setenv("ASSAY_HOME", t.TempDir())
 	var overrides []scenarios.Override
@@ -39,10 +39,17 @@ func measure(t *testing.T, url, settings string, timing bench.Timing) (string, *
 	must(t, err)
 	signer, err := new(keys.SignFlags).Resolve(t.Context())
 	must(t, err)
+	return plan, signer
+}
+
+// measure runs a scenario, and returns its folder and its checked report.
+func measure(t *testing.T, url, settings string, timing bench.Timing) (string, *report.Report) {
+	t.Helper()
+	plan, signer := prepare(t, settings)
 	o := bench.Options{
 		Endpoint: endpoint.Settings{URL: url, Proxy: "none"}, Dir: filepath.Join(t.TempDir(), "run"), Progress: progress.New(io.Discard), Timing: timing,
 	}
-	_, err = bench.Measure(t.Context(), plan, o, signer)
+	_, err := bench.Measure(t.Context(), plan, o, signer)
 	must(t, err)
 	rep, err := report.Check(o.Dir)
 	must(t, err)

@@ -2,6 +2,7 @@ package stages_test
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,9 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/bench"
+	"github.com/assay/assay/internal/contest"
+	"github.com/assay/assay/internal/endpoint"
+	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/sim"
 	"github.com/assay/assay/internal/stages"
 	"github.com/assay/assay/report"
@@ -155,5 +159,20 @@ func TestARefusedRequestForTimesIsDropped(t *testing.T) {
 	target, s := rep.Run.Target, rep.Phases[0].Stages
 	if !slices.Equal(target.Refused, []string{"nvext.extra_fields"}) || !slices.Contains(target.Fields, "return_progress") || s.Queue.Count != 10 {
 		t.Errorf("sent %v, refused %v, and %d requests have a queue time", target.Fields, target.Refused, s.Queue.Count)
+	}
+}
+
+func TestPolledTimesAreKeptWhenSidesTakeTurns(t *testing.T) {
+	url, _ := simulate(t, delayed(sim.ShapeTRTPerf))
+	twin, _ := simulate(t, delayed())
+	plan, signer := prepare(t, quick)
+	o := bench.Options{
+		Endpoint: endpoint.Settings{URL: url, Proxy: "none"}, Dir: filepath.Join(t.TempDir(), "cost"), Progress: progress.New(io.Discard),
+		Timing: bench.Timing{Ask: true},
+	}
+	_, reports, err := contest.Overhead(t.Context(), plan, o, twin, signer)
+	must(t, err)
+	if s := reports[1].Phases[0].Stages; s == nil || s.Source != "trtllm-perf-metrics" || s.Coverage != 1 {
+		t.Errorf("the stages are %+v; findings: %v", s, reports[1].Findings)
 	}
 }
