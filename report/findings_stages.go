@@ -18,7 +18,7 @@ func stageFindings(n *notes, p *Phase) {
 			part(j.Joined, j.Requests), compared, spanMS(*j.UnjoinedTTFT.Mean), spanMS(*j.JoinedTTFT.Mean))
 	}
 	if j.Inconsistent > 0 {
-		n.add("stages-inconsistent", "For %s the server's times are negative, or add up to more than the client's TTFT. They are left out of the stages. "+
+		n.add("stages-inconsistent", "For %s the server's times are negative, overlap, or add up to more than the client's TTFT. They are left out of the stages. "+
 			"Check the unit, and that no two stages overlap.", part(j.Inconsistent, j.Requests))
 	}
 	if j.Conflicting > 0 {

@@ -84,7 +84,7 @@ type Join struct {
 	// Missing have no evidence from the source, and Incomplete lack a stage that most others have.
 	Missing    int64 `json:"missing"`
 	Incomplete int64 `json:"incomplete"`
-	// Inconsistent have a negative stage, or stages that add up to more than their TTFT.
+	// Inconsistent have a negative stage, or stages that overlap or add up to more than their TTFT.
 	Inconsistent int64 `json:"inconsistent"`
 	// Duplicate counts the requests whose evidence came more than once. Where it differed they are Conflicting too.
 	Duplicate   int64 `json:"duplicate"`

@@ -208,3 +208,13 @@ func TestAnAggregateNeedsTheSameRequests(t *testing.T) {
 		same(t, "stages", p.Stages, "null")
 	}
 }
+
+func TestUndividedTimeIsNotCountedBesideItsParts(t *testing.T) {
+	rep, _ := staged(t, closedLoop("p", 1), hundred(nil), func(i int) []StageEvidence {
+		times := StageTimes{UndividedUS: new(int64(20_000))}
+		times.Set([]Stage{Queue, Prefill, Admission, Admission}[i%4], 5000)
+		return from("a", times)
+	})
+	j := rep.Phases[0].Stages.Join
+	same(t, "joined and inconsistent", []int64{j.Joined, j.Inconsistent}, "[50,50]")
+}

@@ -90,8 +90,10 @@ func (f stageForm) split(r *record.Record, evidence []StageEvidence) split {
 			rest, negative = rest-*us, negative || *us < 0
 		}
 	}
+	// Undivided is queue and prefill together, so beside either it would count that time twice.
+	overlap := times.UndividedUS != nil && (times.QueueUS != nil || times.PrefillUS != nil)
 	switch {
-	case negative || rest < 0:
+	case negative || overlap || rest < 0:
 		out.outcome = joinInconsistent
 	case f.stages&^times.measured() != 0:
 		out.outcome = joinIncomplete

@@ -5,6 +5,7 @@ package overhead
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/compare"
 	"github.com/assay/assay/internal/stats"
@@ -128,6 +129,10 @@ func doubts(c *compare.Comparison, with *report.Report, scope Scope) []string {
 	} else if !slices.ContainsFunc(with.Phases, func(p report.Phase) bool { return p.Stages != nil }) {
 		add("The instrumented side gave no stage times, so nothing shows that its instrumentation was on.")
 	}
+	if n := straySpans(with); n > 0 {
+		add("%d spans of requests came that are not the instrumented side's. If they are the other side's, "+
+			"both were traced, and these figures do not show what tracing costs.", n)
+	}
 	for _, d := range c.Differences {
 		// The fields that ask for times are what is switched.
 		if d.Setting != "optional_fields" && d.Setting != "refused_fields" && d.Setting != "status" {
@@ -143,4 +148,22 @@ func doubts(c *compare.Comparison, with *report.Report, scope Scope) []string {
 		add("Phase %s ran only %s instrumentation.", u.Phase, u.Run)
 	}
 	return slices.Compact(all)
+}
+
+// straySpans counts the spans of requests that are not the run's, if there are enough to be the other
+// side's. A server that ignores the sampled flag sends them, as does a twin that traces too.
+func straySpans(with *report.Report) int64 {
+	var spans, requests int64
+	for _, s := range with.StageSources {
+		if strings.HasSuffix(s.Name, "-spans") && len(s.Clocks) > 0 {
+			spans += s.Unmatched
+		}
+	}
+	for i := range with.Phases {
+		requests += with.Phases[i].Requests.OK
+	}
+	if 2*spans < requests {
+		return 0
+	}
+	return spans
 }

@@ -85,3 +85,20 @@ func TestScopeSaysWhatCannotBeSwitched(t *testing.T) {
 		}
 	}
 }
+
+func TestSpansFromBothSidesAreADoubt(t *testing.T) {
+	none := func(int) int64 { return 0 }
+	with := side(t, "with", none)
+	comparison, err := compare.Build([]compare.Run{side(t, "without", none), with})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for unmatched, want := range map[int64]bool{3: false, 100: true} {
+		with.Report.StageSources = []report.StageSource{
+			{Name: "vllm-spans", Clocks: map[string]string{"queue": "server"}, Unmatched: unmatched}, {Name: "other-spans", Unmatched: 500},
+		}
+		if doubts := Of(comparison, with.Report, Scope{spans: true}).Doubts; strings.Contains(fmt.Sprint(doubts), "both were traced") != want {
+			t.Errorf("with %d unmatched, the doubts are %q", unmatched, doubts)
+		}
+	}
+}

@@ -33,7 +33,7 @@ func stageBlocks(p *report.Phase, sources []report.StageSource, marks *legend) [
 		return []block{facts, aggregateFacts(p.Aggregate)}
 	}
 	facts.add("Clocks", clocks(s, sources))
-	return []block{stageTable(s, marks), note(unattributedNote(s)), facts, worstList(s.Worst)}
+	return []block{stageTable(s, marks), note(stageNote(s, sources)), facts, worstList(s.Worst)}
 }
 
 // stageSections has a section for each phase with stages. Of a series, text shows a row for each step,
@@ -97,9 +97,24 @@ func stageTable(s *report.Stages, marks *legend) table {
 
 func queueUnknown(s *report.Stages) bool { return s.Queue.Count == 0 && s.Undivided.Count == 0 }
 
-func unattributedNote(s *report.Stages) string {
-	return fmt.Sprintf("Slowest: the mean of the %s at or above p95. Unattributed: what the server did not time, such as the network and proxies%s.",
-		plural(s.Slowest.TTFT.Count, "joined request"), when(queueUnknown(s), ", and here any wait for a slot"))
+func stageNote(s *report.Stages, sources []report.StageSource) string {
+	slowest := fmt.Sprintf("Slowest: the mean of the %s at or above p95.", plural(s.Slowest.TTFT.Count, "joined request"))
+	if s.Slowest.TTFT.Count == 0 {
+		slowest = "Slowest: unknown, since no request at or above p95 was joined."
+	}
+	if s.Queue.Count > 0 && clocksOf(s, sources)[report.Queue.String()] == "client" {
+		return slowest + " Queue: timed by the client, so it also holds tokenizing, the network and proxies. Unattributed: the rest."
+	}
+	return slowest + " Unattributed: what the server did not time, such as the network and proxies" + when(queueUnknown(s), ", and here any wait for a slot") + "."
+}
+
+func clocksOf(s *report.Stages, sources []report.StageSource) map[string]string {
+	for _, source := range sources {
+		if source.Name == s.Source {
+			return source.Clocks
+		}
+	}
+	return nil
 }
 
 func coverage(s *report.Stages) string {
@@ -129,14 +144,14 @@ func evidence(s *report.Stages, sources []report.StageSource) string {
 
 // clocks groups the stages by what timed them.
 func clocks(s *report.Stages, sources []report.StageSource) string {
-	i := slices.IndexFunc(sources, func(source report.StageSource) bool { return source.Name == s.Source })
-	if i < 0 {
+	named := clocksOf(s, sources)
+	if named == nil {
 		return ""
 	}
 	var order []string
 	timed := map[string][]string{}
 	for stage := range report.StageCount {
-		if clock := sources[i].Clocks[stage.String()]; clock != "" && s.Of(stage).Count > 0 {
+		if clock := named[stage.String()]; clock != "" && s.Of(stage).Count > 0 {
 			if timed[clock] = append(timed[clock], stageName(stage)); len(timed[clock]) == 1 {
 				order = append(order, clock)
 			}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"io"
+	"strings"
 	"testing"
 
 	"github.com/assay/assay/report"
@@ -46,4 +47,15 @@ func TestStages(t *testing.T) {
 
 func writeDocument(w io.Writer, format Format, d *document) error {
 	return write(w, format, nil, func() *document { return d })
+}
+
+func TestTheNoteSaysWhatTheStagesHold(t *testing.T) {
+	s := sampleStages("llama.cpp-timings", map[report.Stage]float64{report.Queue: 20, report.Prefill: 35, report.Unattributed: 1})
+	s.Slowest = report.Slowest{}
+	got := stageNote(s, []report.StageSource{{Name: s.Source, Clocks: map[string]string{"queue": "client"}}})
+	for _, want := range []string{"Slowest: unknown", "Queue: timed by the client"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in %q", want, got)
+		}
+	}
 }
