@@ -62,6 +62,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	fs.BoolVar(&e.UserClock, "user-clock", false, "take times in user space, as on macOS and Windows")
 	fs.BoolVar(&o.Timing.Ask, "server-timing", false, "ask the server for each request's own times, which may cost it some")
 	fs.BoolVar(&o.AllowCommands, "allow-commands", false, "run the shell commands that a scenario or targets file holds")
+	registerTelemetry(fs, o)
 	f.sign.Register(fs)
 }
 

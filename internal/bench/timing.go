@@ -160,21 +160,16 @@ func (r *Runner) findNoTimes() {
 	}
 }
 
-// addSums adds to a phase's log what the server's histograms gained over a block. Sums that fell were
-// reset, or belong to another replica.
-func addSums(log *report.PhaseLog, before, after report.ServerSums) {
-	if after.TTFT.Count <= before.TTFT.Count || after.TTFT.US < before.TTFT.US {
+// addSums adds to a phase's log what the server's histograms gained over a block.
+func addSums(log *report.PhaseLog, gained report.ServerSums) {
+	if gained.TTFT.Count == 0 {
 		return
 	}
 	if log.Sums == nil {
 		log.Sums = new(report.ServerSums)
 	}
-	add := func(to *report.Sum, before, after report.Sum) {
-		if after.Count >= before.Count && after.US >= before.US {
-			to.Count, to.US = to.Count+after.Count-before.Count, to.US+after.US-before.US
-		}
-	}
-	add(&log.Sums.TTFT, before.TTFT, after.TTFT)
-	add(&log.Sums.Queue, before.Queue, after.Queue)
-	add(&log.Sums.Prefill, before.Prefill, after.Prefill)
+	add := func(to *report.Sum, more report.Sum) { to.Count, to.US = to.Count+more.Count, to.US+more.US }
+	add(&log.Sums.TTFT, gained.TTFT)
+	add(&log.Sums.Queue, gained.Queue)
+	add(&log.Sums.Prefill, gained.Prefill)
 }

@@ -3,13 +3,8 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"math"
 	"net/http"
 	"slices"
-
-	dto "github.com/prometheus/client_model/go"
-
-	"github.com/assay/assay/report"
 )
 
 // timingAsks is how an engine is asked for the times of each request.
@@ -74,27 +69,4 @@ func (b Body) withID(fields json.RawMessage, id string) json.RawMessage {
 		member = append(member, ',')
 	}
 	return append(member, fields[1:]...)
-}
-
-// latencyNames gives an engine's histograms, in seconds.
-type latencyNames struct{ ttft, queue, prefill string }
-
-func (n latencyNames) series() (names []string) {
-	for _, name := range []string{n.ttft, n.queue, n.prefill} {
-		if name != "" {
-			names = append(names, name+"_sum", name+"_count")
-		}
-	}
-	return names
-}
-
-func (n latencyNames) read(families map[string]*dto.MetricFamily) report.ServerSums {
-	read := func(name string) report.Sum {
-		seconds, count := sum(families[name+"_sum"]), sum(families[name+"_count"])
-		if seconds == nil || count == nil || *seconds > 1<<40 {
-			return report.Sum{}
-		}
-		return report.Sum{Count: int64(*count), US: int64(math.Round(*seconds * 1e6))}
-	}
-	return report.ServerSums{TTFT: read(n.ttft), Queue: read(n.queue), Prefill: read(n.prefill)}
 }
