@@ -19,6 +19,7 @@ import (
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/telemetry/collect"
+	"github.com/assay/assay/internal/timeline"
 	"github.com/assay/assay/internal/version"
 	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/loadgen/record"
@@ -80,6 +81,9 @@ type Runner struct {
 	// timesCame is set once a reply has held any of the server's own times.
 	timesCame bool
 	drain     *drain
+
+	// timeline sums the stored records for the page.
+	timeline timeline.Timeline
 }
 
 // New checks all that can be checked without the server.
@@ -236,7 +240,9 @@ func (r *Runner) append(rec *record.Record) {
 	if r.timesCame = r.timesCame || len(rec.ServerTimings) > 0; r.writer == nil {
 		r.early = append(r.early, rec)
 	} else if r.writeErr == nil {
-		r.writeErr = r.writer.Append(rec)
+		if r.writeErr = r.writer.Append(rec); r.writeErr == nil {
+			r.timeline.Add(rec)
+		}
 	}
 }
 

@@ -11,17 +11,25 @@ import (
 	"github.com/assay/assay/internal/keys"
 	"github.com/assay/assay/internal/render"
 	"github.com/assay/assay/internal/setup"
+	"github.com/assay/assay/internal/timeline"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/signing"
 )
 
 // SealRun adds the page to a run whose report was just computed, and signs it.
 func SealRun(ctx context.Context, dir string, rep *report.Report, signer *keys.Signer) error {
-	if err := write(dir, "report.html", func(w io.Writer) error { return render.Report(w, render.HTML, rep) }); err != nil {
-		return err
-	}
+	return SealWatchedRun(ctx, dir, rep, nil, signer)
+}
+
+// SealWatchedRun is SealRun for a caller that fed each record to a timeline, which spares reading them again.
+func SealWatchedRun(ctx context.Context, dir string, rep *report.Report, seen *timeline.Timeline, signer *keys.Signer) error {
+	// A nearly full disk may have room for a signature, and none for the page.
+	pageErr := write(dir, pageFile, func(w io.Writer) error { return runPage(w, dir, rep, seen, quickToDiagnose(dir)) })
 	if _, err := signer.Sign(ctx, dir, runKind.predicate()); err != nil {
 		return fmt.Errorf("the run is not signed, which assay sign can mend: %w", err)
+	}
+	if pageErr != nil {
+		return fmt.Errorf("the run is signed without its page, which assay show --format html can make: %w", pageErr)
 	}
 	return nil
 }
@@ -91,7 +99,10 @@ func showRun(w io.Writer, format render.Format, dir string) error {
 
 // ShowRun renders a run's report, and what its kept answers show.
 func ShowRun(w io.Writer, format render.Format, dir string, rep *report.Report) error {
-	if err := showReport(w, format, dir, rep); err != nil || !keepsAnswers(rep) || format == render.JSON || format == render.HTML {
+	if format == render.HTML {
+		return runPage(w, dir, rep, nil, true)
+	}
+	if err := showReport(w, format, dir, rep); err != nil || !keepsAnswers(rep) || format == render.JSON {
 		return err
 	}
 	answers, err := Answers(dir, rep)
