@@ -149,6 +149,12 @@ func (c *Client) RoundTrip() time.Duration { return c.transport.RoundTrip() }
 // whose purpose is Tail come last, and are sent only while an earlier one is in progress. Where a
 // duration bounds a closed loop, Run assigns the rounds, and the sessions that come too late are its tail.
 func (c *Client) Run(ctx context.Context, load record.Load, joins []time.Duration, sessions iter.Seq[record.Session]) iter.Seq[*record.Record] {
+	return c.RunAt(ctx, time.Time{}, load, joins, sessions)
+}
+
+// RunAt is Run from a set time, from which joins and the sessions' At count. The first requests are
+// made ready before it.
+func (c *Client) RunAt(ctx context.Context, start time.Time, load record.Load, joins []time.Duration, sessions iter.Seq[record.Session]) iter.Seq[*record.Record] {
 	if !load.Scheduled() {
 		load.Concurrency = max(load.Concurrency, 1)
 	}
@@ -160,7 +166,7 @@ func (c *Client) Run(ctx context.Context, load record.Load, joins []time.Duratio
 		go func() {
 			defer close(records)
 			drive.Run(ctx, drive.Plan{
-				Load: load, Joins: joins, Sessions: sessions, Admit: c.config.Admit, NewTimer: pace.New,
+				Start: start, Load: load, Joins: joins, Sessions: sessions, Admit: c.config.Admit, NewTimer: pace.New,
 				Prepare: func(r record.Request, keep bool) drive.Call { return c.prepare(r, keep, load.NewConnections, watch) },
 				Emit:    func(r *record.Record) { records <- r },
 			})

@@ -175,6 +175,9 @@ func (t *runTally) result(o options) (*Report, error) {
 			rep.Stopped = cmp.Or(rep.Stopped, fmt.Sprintf("phase %q did not reach the end of its plan", phase.Name))
 		}
 	}
+	if t.brokenShards() {
+		rep.Status = Invalid
+	}
 	if t.torn {
 		rep.Stopped = cmp.Or(rep.Stopped, "the last line written was cut short")
 	}

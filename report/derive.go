@@ -4,24 +4,16 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-	"slices"
 )
 
 // Derive starts a run in dir that has the plan and the records of the finished run in from, and no
 // other evidence. It also returns those of the old run's findings that do not follow from its files,
 // for Finish.
 func Derive(from, dir string, run Run) (*Writer, []Finding, error) {
-	stored, err := Read(from)
+	kept, err := GivenFindings(from)
 	if err != nil {
 		return nil, nil, err
 	}
-	fresh, err := compute(from, options{windows: stored.windows, stopped: stored.Stopped, fingerprints: true})
-	if err != nil {
-		return nil, nil, err
-	}
-	kept := slices.DeleteFunc(stored.Findings, func(f Finding) bool {
-		return slices.ContainsFunc(fresh.Findings, func(g Finding) bool { return f.Code == g.Code && f.Phase == g.Phase })
-	})
 	w, err := Create(dir, run)
 	if err != nil {
 		return nil, nil, err

@@ -18,6 +18,7 @@ func (n *notes) add(code, format string, args ...any) {
 func (t *runTally) findings(rep *Report) []Finding {
 	n := &notes{all: []Finding{}}
 	t.runFindings(n, rep)
+	t.shardFindings(n)
 	for i := range rep.Phases {
 		p := &rep.Phases[i]
 		tally := t.byName[p.Name]

@@ -23,6 +23,11 @@ type Run struct {
 	Price    *Price            `json:"price,omitempty"`
 	// Interleaving is set where this run took turns with others.
 	Interleaving *Interleaving `json:"interleaving,omitempty"`
+	// StartAt is the time that was set for the start of the first phase.
+	StartAt *time.Time `json:"start_at,omitempty"`
+	// Shard is set where this run is a part of its plan, and Merged where it was made of such parts.
+	Shard  *Shard        `json:"shard,omitempty"`
+	Merged []MergedShard `json:"merged,omitempty"`
 	// Redacted marks a run from which host names and server messages were left out.
 	Redacted bool `json:"redacted,omitempty"`
 	// AttachedTo is set where this run is another with further evidence.
@@ -124,6 +129,8 @@ type PhaseLog struct {
 	Input  *InputLosses `json:"input_losses,omitempty"`
 	// Overloaded marks a step of a search that was stopped early, since it could no longer succeed.
 	Overloaded bool `json:"overloaded,omitempty"`
+	// Shard is set in a shard, and in a run that was merged from shards.
+	Shard *ShardLog `json:"shard,omitempty"`
 	// Skipped says why the phase was left out.
 	Skipped string `json:"skipped,omitempty"`
 }

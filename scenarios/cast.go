@@ -20,9 +20,9 @@ type caster struct {
 }
 
 func (w *Workload) newCaster(lap int64) *caster {
-	c := &caster{w: w, lap: lap, measured: w.lane("measure"), pool: w.lane("pool"), groups: w.lane("group")}
+	c := &caster{w: w, lap: lap, measured: w.lane("measure"), pool: w.sharedLane("pool"), groups: w.sharedLane("group")}
 	if w.design.Cache.State == record.Replay {
-		c.replay, c.place, c.prefixes = w.lane("replay").cold(0), math.MaxInt64, map[int]int{}
+		c.replay, c.place, c.prefixes = w.sharedLane("replay").cold(0), math.MaxInt64, map[int]int{}
 	}
 	return c
 }
@@ -41,7 +41,7 @@ func (c *caster) cast(r row, i, id int64) script {
 	case d.Cache.State == record.Replay:
 		if d.input != nil && r.place <= c.place {
 			// Under its old nonce, a file that starts again would hit in whole, as its traffic never did.
-			c.replay, c.blocks = w.lane("replay").at(c.lap).cold(c.pass), blockSet{}
+			c.replay, c.blocks = w.sharedLane("replay").at(c.lap).cold(c.pass), blockSet{}
 			c.pass++
 		}
 		c.place, s.voice = r.place, s.voice.under(c.replay, 0)

@@ -16,6 +16,7 @@ const tailPerUser = 4
 func (w *Workload) Measure(b Block) Stage {
 	s := w.span(b)
 	stage := w.frame(b, s)
+	w.narrowStage(&stage, s)
 	duration := time.Duration(stage.Load.DurationUS) * time.Microsecond
 	stage.Sessions = func(yield func(record.Session) bool) {
 		d, slicing, count := w.design, w.design.slicing(w.lap), s.end-s.first
@@ -36,7 +37,7 @@ func (w *Workload) Measure(b Block) Stage {
 			if !d.endless() {
 				round = slicing.round(e.id)
 			}
-			if last = e; !w.measured(e, round, e.at-origin, yield) {
+			if last = e; w.owns(e.id) && !w.measured(e, round, e.at-origin, yield) {
 				return
 			}
 		}
@@ -152,10 +153,14 @@ func (w *Workload) leadIn(b Block, first, n int64, yield func(record.Session) bo
 	c, own := w.newCaster(0), w.lane("lead-in").in(b)
 	next, length := w.steadyTimes(own, n)
 	for i := range n {
+		at := next() - length
+		if !w.owns(i) {
+			continue
+		}
 		script := w.standIn(c, own, i, first%w.lap.sessions-n+i)
 		script.row = script.opener()
 		s := w.session(script, purpose)
-		if s.Round, s.At = b.FirstRound, next()-length; i < int64(w.design.concurrency()) {
+		if s.Round, s.At = b.FirstRound, at; i < int64(w.design.concurrency()) {
 			s.First.Delay = 0 // A user's first request has nothing to think about.
 		}
 		if !yield(s) {
@@ -175,7 +180,7 @@ func (w *Workload) tail(b Block, last, n int64, lastAt, duration time.Duration, 
 		if duration == 0 {
 			s.At += lastAt + length/time.Duration(n)
 		}
-		if !yield(s) {
+		if w.owns(i) && !yield(s) {
 			return
 		}
 	}

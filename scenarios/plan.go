@@ -62,6 +62,7 @@ type Phase struct {
 	Estimate Estimate
 
 	design *design
+	shard  shard
 	// err is why a step could not be planned.
 	err error
 }

@@ -24,13 +24,14 @@ func (w *Workload) Prepare(b Block) []Stage {
 	var stages []Stage
 	add := func(n int64, sessions iter.Seq[record.Session]) {
 		if n > 0 {
-			load := record.Load{Arrival: record.Closed, Concurrency: int(min(int64(d.users()), n)), NewConnections: w.Phase.Load.NewConnections}
+			load := record.Load{Arrival: record.Closed, Concurrency: int(max(1, w.shard.of(min(int64(d.users()), n)))), NewConnections: w.Phase.Load.NewConnections}
 			stages = append(stages, Stage{Load: load, Sessions: inRound(b.FirstRound, sessions), Requests: new(int64(0))})
 		}
 	}
-	warmup, warmups := w.lane("warmup").in(b), d.warmupApart()
+	warmup, warmups := w.lane("warmup").in(b), w.shard.of(d.warmupApart())
 	add(warmups, counted(warmups, func(i int64) record.Session { return w.single(w.unplanned(warmup, i), record.Warmup) }))
 
+	// Every shard primes the whole pool, since none knows how far the others have got.
 	c, own, primers := w.newCaster(0), w.lane("prime").in(b), d.primers(w.lap)
 	add(primers, counted(primers, func(i int64) record.Session { return w.prime(w.primer(c, own, i)) }))
 	if d.Engine != nil {
@@ -142,7 +143,7 @@ func filler(tokens int) row {
 func (w *Workload) again(s span, session func(entry) record.Session) iter.Seq[record.Session] {
 	return func(yield func(record.Session) bool) {
 		for e := range w.entries(s) {
-			if !yield(session(e)) {
+			if w.owns(e.id) && !yield(session(e)) {
 				return
 			}
 		}

@@ -19,6 +19,9 @@ import (
 type Binding struct {
 	// Nonce must be random, and new for each run and server. All the prompts' nonces come from it.
 	Nonce uint64
+	// SharedNonce is for a shard, whose warm pool, shared prefixes and replay take their nonces from it.
+	// It must be the same for all the shards of a run, and new for each run.
+	SharedNonce uint64
 	// Count returns a prompt's length as the server counts it, template included. If it is nil, a
 	// word is taken for a token.
 	Count func(context.Context, []record.Message) (int, error)
@@ -55,6 +58,8 @@ func (p *Plan) Bind(b Binding) *Binder {
 type Workload struct {
 	// Phase has its Requests and Rounds corrected for what was skipped.
 	Phase record.Phase
+	// Whole is Phase before it was divided among shards.
+	Whole record.Phase
 	// TemplateTokens is the length of the server's chat template, if sizing has shown it.
 	TemplateTokens *int
 	// Probes is how often Count was called for this phase.
@@ -72,6 +77,8 @@ type Workload struct {
 	// nonces differs for each server, and words does not.
 	nonces, words draw.Key
 	groups        draw.Weights
+	shard         shard
+	sharedNonces  draw.Key
 	// textTokens holds the counted lengths of primed text prompts, by their place in the file.
 	textTokens map[int64]int
 	samples    atomic.Int64
@@ -123,11 +130,15 @@ func (b *Binder) workload(ctx context.Context, p *Phase) (*Workload, error) {
 		Phase: p.Phase, design: d, lap: d.lap, binding: b.binding, text: b.text, sizer: b.sizer,
 		nonces: draw.Key(b.binding.Nonce).Named(p.Name).At(b.bound[p.Name]), words: d.key.Named(p.Name),
 	}
+	w.sharedNonces = draw.Key(b.binding.SharedNonce).Named(p.Name).At(b.bound[p.Name])
 	b.bound[p.Name]++
 	for g := range d.Cache.Groups {
 		w.groups = w.groups.Add(math.Pow(float64(g+1), -d.Cache.Zipf))
 	}
 	if err := w.fitContext(ctx); err != nil {
+		return nil, err
+	}
+	if err := w.narrow(ctx, p); err != nil {
 		return nil, err
 	}
 	lengths := w.sizedLengths()

@@ -59,6 +59,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(),
 		gateCommand(), duelCommand(), compareCommand(), overheadCommand(), predictedCommand(),
 		keygenCommand(), signCommand(), verifyCommand(), simCommand())
+	root.AddCommand(mergeCommand())
 	teachCompletion(root)
 	wrapHelp(root)
 	root.SetFlagErrorFunc(explainFlagError)

@@ -8,6 +8,7 @@ import (
 
 func planCommand() *cobra.Command {
 	var flags runFlags
+	var shard shardFlags
 	var format render.Format
 	cmd := &cobra.Command{
 		Use:   "plan [SCENARIO]",
@@ -18,6 +19,9 @@ func planCommand() *cobra.Command {
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			plan, err := flags.load(cmd.Context(), args)
+			if err == nil {
+				plan, err = shard.narrow(cmd.Context(), plan)
+			}
 			if err != nil {
 				return err
 			}
@@ -25,6 +29,7 @@ func planCommand() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
+	shard.register(cmd.Flags())
 	cmd.Flags().Var(&format, "format", "text, markdown, json or html")
 	return cmd
 }

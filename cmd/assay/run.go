@@ -15,6 +15,7 @@ import (
 
 func runCommand() *cobra.Command {
 	var flags runFlags
+	var shard shardFlags
 	var evidence stageFlags
 	var format render.Format
 	cmd := &cobra.Command{
@@ -35,6 +36,10 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 			if err != nil {
 				return err
 			}
+			if plan, err = shard.narrow(cmd.Context(), plan); err != nil {
+				return err
+			}
+			flags.options.Start = shard.start
 			if flags.options.Timing.Collector, err = evidence.open(); err != nil {
 				return err
 			}
@@ -47,6 +52,7 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 		},
 	}
 	flags.register(cmd)
+	shard.register(cmd.Flags())
 	evidence.register(cmd.Flags())
 	cmd.Flags().Var(&format, "format", "text, markdown, json or html")
 	return cmd

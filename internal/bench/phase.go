@@ -19,6 +19,9 @@ type phase struct {
 	pace           time.Duration // of one request alone
 	blocks, rounds int
 	sent           int64 // the measured requests planned for the blocks so far
+	// start, if set, is when the phase is to begin, from the run's origin. due is that of the next stage.
+	start *time.Duration
+	due   time.Time
 	// judge, in a step of a search, reports whether the step can still succeed.
 	judge func(*record.Record) bool
 	// ended, if set, sees each record while that still has its session's own ID.
@@ -100,6 +103,8 @@ func (r *Runner) runBlock(ctx context.Context, p *phase, rounds int) error {
 		}
 	}
 	sleep(ctx, p.Idle)
+	r.awaitStart(ctx, p, &stage)
+	defer r.passWhole(p, r.nextSeq)
 
 	watch := r.watchServer(ctx, p)
 	line, err := r.shown(ctx, p, p.log.Name, stage, func(rec *record.Record) bool {

@@ -37,6 +37,7 @@ type Options struct {
 	Limits       *scenarios.Limits
 	Price        *scenarios.Price
 	Interleaving *report.Interleaving
+	Start        Start
 	// SameTextAs, if set and of another model, has the prompts sized against that runner's server.
 	SameTextAs *Runner
 	Progress   *progress.Printer
@@ -80,6 +81,9 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 	if err := report.CheckFree(o.Dir); err != nil {
 		return nil, fmt.Errorf("--out: %w", err)
 	}
+	if err := o.Start.check(); err != nil {
+		return nil, err
+	}
 	for _, p := range plan.Phases {
 		if p.Engine != nil && p.Engine.CommandsInFile && !o.AllowCommands {
 			return nil, fmt.Errorf("phase %s has shell commands, which a file may not run unasked\nhint: read them, then add --allow-commands", p.Name)
@@ -97,7 +101,7 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 // Open tries the server, sizes every phase's prompts and creates the folder. After it, no failure
 // of a request stops the run.
 func (r *Runner) Open(ctx context.Context) error {
-	r.origin = time.Now()
+	r.origin = wholeMicrosecond(time.Now())
 	trial, err := r.connect(ctx)
 	if err != nil {
 		return err
@@ -115,7 +119,9 @@ func (r *Runner) Open(ctx context.Context) error {
 	if r.sizing.method == "none" || r.sizing.method == "borrowed" {
 		r.budget.DoubtLengths()
 	}
-	if r.writer, err = report.Create(r.options.Dir, r.describe()); err != nil {
+	run := r.describe()
+	r.schedule(ctx, &run)
+	if r.writer, err = report.Create(r.options.Dir, run); err != nil {
 		return err
 	}
 	for _, p := range r.phases {

@@ -37,7 +37,7 @@ func (r *Runner) watchServer(ctx context.Context, p *phase) *serverWatch {
 	}
 	ctx, w.pause = context.WithCancel(ctx)
 	w.sampling.Go(func() {
-		for sleep(ctx, p.pace+firstGaugeAfter); ctx.Err() == nil; sleep(ctx, gaugePeriod) {
+		for sleep(ctx, p.settling()+firstGaugeAfter); ctx.Err() == nil; sleep(ctx, gaugePeriod) {
 			if now, _ := r.server.Read(ctx); now.Running != nil && now.Waiting != nil {
 				w.samples = append(w.samples, now)
 			}

@@ -105,7 +105,7 @@ func (r *Runner) bindPhases(ctx context.Context) error {
 	binding := scenarios.Binding{
 		Nonce: binary.LittleEndian.Uint64(nonce[:]), CountIsCheap: r.sizing.cheap, ContextTokens: r.server.Identity.ContextTokens,
 	}
-	if r.sizing.count != nil {
+	if binding.SharedNonce = r.sharedNonce(); r.sizing.count != nil {
 		binding.Count = r.sizing.remember
 	}
 	r.binder, r.phases = r.plan.Bind(binding), nil

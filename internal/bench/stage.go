@@ -21,7 +21,7 @@ func (r *Runner) drive(ctx context.Context, p *phase, stage scenarios.Stage, obs
 	load, stop := context.WithCancel(ctx)
 	defer stop()
 	base, measured := r.nextSeq, int64(0)
-	for rec := range r.client.Run(load, stage.Load, stage.Joins, numbered(stage.Sessions, base)) {
+	for rec := range r.send(load, p, stage, base) {
 		if p != nil {
 			if rec.Phase, rec.Block = p.log.Name, p.blocks; p.ended != nil {
 				p.ended(rec)
@@ -54,9 +54,10 @@ func (r *Runner) drive(ctx context.Context, p *phase, stage scenarios.Stage, obs
 }
 
 // numbered moves the measured sessions' places, which count within their phase, to follow base.
-func numbered(sessions iter.Seq[record.Session], base int64) iter.Seq[record.Session] {
+// A shard's first session need not be the phase's first.
+func numbered(sessions iter.Seq[record.Session], base int64, shard bool) iter.Seq[record.Session] {
 	return func(yield func(record.Session) bool) {
-		shift, found := int64(0), false
+		shift, found := base, shard
 		for s := range sessions {
 			if s.Purpose == record.Measure {
 				if !found {

@@ -38,6 +38,7 @@ var runSettings = []struct {
 	{"timeout_us", Conditions, func(r *report.Report) string { return positive(r.Run.Target.TimeoutUS) }},
 	{"stall_timeout_us", Conditions, func(r *report.Report) string { return positive(r.Run.Target.StallUS) }},
 	{"clock", Conditions, func(r *report.Report) string { return string(r.Run.Client.Clock) }},
+	{"shard", Conditions, func(r *report.Report) string { return strings.TrimPrefix(r.Run.Shard.String(), "whole") }},
 	{"plan_digest", Conditions, func(r *report.Report) string { return r.Run.Digest }},
 }
 

@@ -21,6 +21,7 @@ import (
 var programs = map[string]string{
 	"actionlint": "actionlint",
 	"cosign":     "cosign",
+	"kubernetes": "kube-apiserver",
 	"llama.cpp":  "llama-server",
 	"ollama":     "ollama",
 	"vllm":       "vllm-server",

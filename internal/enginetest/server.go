@@ -37,6 +37,8 @@ type launch struct {
 	url       string
 	readyPath string // answers 200 once the server is ready
 	patience  time.Duration
+	// transport, if set, asks for readyPath.
+	transport http.RoundTripper
 }
 
 // FreePort returns a loopback port that nothing is listening on.
@@ -55,7 +57,7 @@ func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 func start(t testing.TB, l launch) *Server {
 	t.Helper()
 	// Another server on the port would answer the readiness check in our place.
-	probe, err := net.Listen("tcp", strings.TrimPrefix(l.url, "http://"))
+	probe, err := net.Listen("tcp", l.url[strings.LastIndex(l.url, "/")+1:])
 	if err != nil {
 		t.Fatalf("start %s: its port is not free: %v", l.name, err)
 	}
@@ -71,7 +73,7 @@ func start(t testing.TB, l launch) *Server {
 			t.Logf("%s ran as %q; its log ends:\n%s", l.name, l.argv, tail(s.Log()))
 		}
 	})
-	if err := s.waitReady(l.readyPath, l.patience); err != nil {
+	if err := s.waitReady(l); err != nil {
 		t.Fatalf("%s %v", l.name, err)
 	}
 	return s
@@ -106,8 +108,12 @@ func (s *Server) spawn(env []string) error {
 	return <-started
 }
 
-func (s *Server) waitReady(path string, patience time.Duration) error {
+func (s *Server) waitReady(l launch) error {
+	path, patience := l.readyPath, l.patience
 	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	if l.transport != nil {
+		client.Transport = l.transport
+	}
 	deadline := time.After(patience)
 	for {
 		resp, err := client.Get(s.URL + path)

@@ -26,6 +26,9 @@ func (j *judge) admit() bool {
 				j.refuse("same-run", "", "One run was given twice, as %s and as %s. A run says nothing about itself: make another.", j.nameOf(k), j.nameOf(i))
 			}
 		}
+		if s := r.Report.Run.Shard; s != nil {
+			j.note("shard", "", "The run of %s is shard %s alone, with a part of the requests and of the throughput.", j.nameOf(i), s)
+		}
 		if r.Report.Run.Engine.Simulated {
 			j.note("simulated", "", "Figures from a simulated engine say nothing of a real model.")
 		}
@@ -115,6 +118,9 @@ func (j *judge) block(d Difference) bool {
 func (j *judge) compareRuns(b, c *report.Run) {
 	if b.Digest != c.Digest && !j.block(Difference{Name: policy.AllowPlan, Baseline: b.Digest, Candidate: c.Digest}) {
 		j.refuse("plan-differs", "", "The runs differ in plan digest, so they did not send the same workload%s. Run both from one scenario, or pass --allow plan.", settingsApart(b.Settings, c.Settings))
+	}
+	if b.Shard.String() != c.Shard.String() {
+		j.refuse("shard", "", "The runs are not the same part of their plan: the baseline is %s and the candidate is %s. Join a run's shards with assay merge first.", b.Shard, c.Shard)
 	}
 	theirs := conditions(b)
 	for i, own := range conditions(c) {

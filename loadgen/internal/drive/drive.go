@@ -3,6 +3,7 @@
 package drive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -35,6 +36,8 @@ type Outcome struct {
 // A Plan is one stretch of continuous load.
 type Plan struct {
 	Load record.Load
+	// Start, if set, is the time from which Joins and the sessions' At count.
+	Start time.Time
 	// Joins holds the times at which the users of a closed loop start; nil starts all at once.
 	Joins    []time.Duration
 	Sessions iter.Seq[record.Session]
@@ -116,6 +119,14 @@ func Run(ctx context.Context, p Plan) {
 
 // join hands out the slots, each at its user's time.
 func (d *driver) join() {
+	if !d.Start.IsZero() && !d.Load.Scheduled() {
+		if d.Load.Varying {
+			d.begin(d.Start) // a ramp's time runs though its first users are another client's
+		}
+		if !pace.Sleep(d.starting, time.Until(d.Start)) {
+			return
+		}
+	}
 	start := time.Now()
 	for i := range d.Load.Concurrency {
 		if d.Load.Scheduled() {
@@ -145,7 +156,7 @@ func (d *driver) dispatch(queue *queue) {
 		wake := time.Time{}
 		if d.Load.Scheduled() {
 			if zero.IsZero() {
-				zero = time.Now().Add(startMargin - min(j.At, 0))
+				zero = cmp.Or(d.Start, time.Now().Add(startMargin-min(j.At, 0)))
 				d.begin(zero)
 			}
 			j.planned = zero.Add(j.At)

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/folder"
+	"github.com/assay/assay/internal/keys"
+	"github.com/assay/assay/internal/merge"
+	"github.com/assay/assay/internal/progress"
+	"github.com/assay/assay/internal/render"
+)
+
+func mergeCommand() *cobra.Command {
+	var sign keys.SignFlags
+	var out string
+	var format render.Format
+	cmd := &cobra.Command{
+		Use:   "merge DIR... --out DIR",
+		Short: "Join the shards of one run into a signed run",
+		Long: `Join the shards of one run into a signed run.
+
+Give every folder that assay run --shard wrote. Each must bear the signature of the
+key that signs the result.`,
+		Example: "  assay merge shard-0 shard-1 shard-2 shard-3 --out whole --key team.key",
+		Args:    arguments(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if out == "" {
+				return errors.New("--out is missing: name a new folder for the merged run")
+			}
+			signer, err := resolveSigner(cmd, &sign)
+			if err != nil {
+				return err
+			}
+			rep, err := merge.Run(cmd.Context(), args, out, signer)
+			if err != nil {
+				return err
+			}
+			progress.New(cmd.ErrOrStderr()).Note("wrote and signed %s", out)
+			return cmp.Or(folder.ShowRun(cmd.OutOrStdout(), format, out, rep), runStatus(rep))
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "the `DIR` to write, which must be new or empty")
+	cmd.Flags().Var(&format, "format", "text, markdown, json or html")
+	sign.Register(cmd.Flags())
+	return cmd
+}

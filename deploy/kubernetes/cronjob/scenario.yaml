@@ -1,0 +1,8 @@
+# A light load, enough for a gate.
+name: check
+requests: 200
+arrival:
+  concurrency: 4
+workload:
+  input_tokens: 512
+  output_tokens: 64
