@@ -1,8 +1,10 @@
 # A light load, enough for a gate.
 name: check
-requests: 200
-arrival:
-  concurrency: 4
-workload:
-  input_tokens: 512
-  output_tokens: 64
+phases:
+  - name: light
+    requests: 200
+    arrival:
+      concurrency: 4
+    workload:
+      input_tokens: 512
+      output_tokens: 64

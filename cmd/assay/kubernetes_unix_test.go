@@ -1,0 +1,377 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/assay/assay/internal/enginetest"
+	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
+)
+
+const manifests = "../../deploy/kubernetes"
+
+type kubeJob struct {
+	Completions, Parallelism int
+	Template                 struct{ Spec kubePod }
+}
+
+type kubePod struct {
+	InitContainers []kubeContainer `yaml:"initContainers"`
+	Containers     []kubeContainer
+	Volumes        []struct {
+		Name      string
+		ConfigMap struct{ Name string } `yaml:"configMap"`
+		Claim     struct {
+			Name string `yaml:"claimName"`
+		} `yaml:"persistentVolumeClaim"`
+	}
+}
+
+type kubeContainer struct {
+	Command []string
+	EnvFrom []struct {
+		ConfigMap struct{ Name string } `yaml:"configMapRef"`
+	} `yaml:"envFrom"`
+	Env []struct {
+		Name, Value string
+		From        struct {
+			Field struct {
+				Path string `yaml:"fieldPath"`
+			} `yaml:"fieldRef"`
+			Secret struct {
+				Name, Key string
+				Optional  bool
+			} `yaml:"secretKeyRef"`
+		} `yaml:"valueFrom"`
+	}
+	Mounts []struct {
+		Name string
+		Path string `yaml:"mountPath"`
+	} `yaml:"volumeMounts"`
+}
+
+// A cluster plays the kubelet: it runs a pod's containers as local processes, with folders for volumes.
+type cluster struct {
+	t                   *testing.T
+	dir                 string
+	log                 sim.Log
+	configMaps, secrets map[string]map[string]string
+}
+
+func (c *cluster) check(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func (c *cluster) read(path ...string) string {
+	c.t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	c.check(err)
+	return string(text)
+}
+
+func newCluster(t *testing.T) *cluster {
+	t.Parallel()
+	c := &cluster{t: t, dir: t.TempDir(), configMaps: map[string]map[string]string{}}
+	for _, part := range []string{"base", "job", "cronjob"} {
+		var k struct {
+			Generators []struct {
+				Name        string
+				Envs, Files []string
+			} `yaml:"configMapGenerator"`
+		}
+		c.check(yaml.Unmarshal([]byte(c.read(manifests, part, "kustomization.yaml")), &k))
+		for _, g := range k.Generators {
+			data := map[string]string{}
+			for _, name := range g.Files {
+				data[name] = c.read(manifests, part, name)
+			}
+			for _, name := range g.Envs {
+				for _, m := range regexp.MustCompile(`(?m)^(\w+)=(.*)$`).FindAllStringSubmatch(c.read(manifests, part, name), -1) {
+					data[m[1]] = m[2]
+				}
+			}
+			if _, ok := data["scenario.yaml"]; ok {
+				c.assay("plan", filepath.Join(manifests, part, "scenario.yaml"))
+			}
+			c.configMaps[g.Name] = data
+		}
+	}
+	server := httptest.NewServer(sim.New(sim.Config{OnRequest: c.log.Add}))
+	t.Cleanup(server.Close)
+	maps.Copy(c.configMaps["assay-settings"], map[string]string{"URL": server.URL, "LEAD_SECONDS": "2", "PHASE_GAP": "500ms"})
+	c.assay("keygen", "--out", c.dir+"/assay")
+	c.secrets = map[string]map[string]string{
+		"assay-signing": {"assay.key": c.read(c.dir, "assay.key"), "assay.pub": c.read(c.dir, "assay.pub"), "password": ""},
+		"assay-api":     {"key": "sk-of-the-cluster"},
+	}
+	return c
+}
+
+// exec wants a command to end with one of the statuses.
+func (c *cluster) exec(argv, env []string, statuses ...int) string {
+	cmd := exec.CommandContext(c.t.Context(), argv[0], argv[1:]...)
+	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0")
+	out, err := cmd.CombinedOutput()
+	if !slices.Contains(statuses, cmd.ProcessState.ExitCode()) {
+		c.t.Errorf("%q: %v\n%s", argv, err, out)
+	}
+	return string(out)
+}
+
+// assay allows status 3, since a busy machine may make a run invalid.
+func (c *cluster) assay(args ...string) string {
+	return c.exec(append([]string{"assay"}, args...), []string{"ASSAY_KEY_PASSWORD="}, exitDone, exitNoVerdict)
+}
+
+// pod readies a pod's volumes, and returns a function that runs its containers in turn.
+func (c *cluster) pod(p kubePod, fields map[string]string, statuses ...int) func() {
+	volumes := map[string]string{}
+	for _, v := range p.Volumes {
+		if volumes[v.Name] = c.t.TempDir(); v.Claim.Name != "" {
+			volumes[v.Name] = filepath.Join(c.dir, v.Claim.Name)
+		}
+		for name, text := range c.configMaps[v.ConfigMap.Name] {
+			c.check(os.WriteFile(filepath.Join(volumes[v.Name], name), []byte(text), 0o600))
+		}
+	}
+	var steps []func()
+	for i, container := range slices.Concat(p.InitContainers, p.Containers) {
+		argv, env := c.resolve(container, volumes, fields)
+		allowed := statuses
+		if i < len(p.InitContainers) {
+			allowed = []int{0}
+		}
+		steps = append(steps, func() { c.exec(argv, env, allowed...) })
+	}
+	return func() {
+		for _, step := range steps {
+			step()
+		}
+	}
+}
+
+func (c *cluster) resolve(container kubeContainer, volumes, fields map[string]string) (argv, env []string) {
+	local := func(text string) string {
+		for _, m := range container.Mounts {
+			if rest, ok := strings.CutPrefix(text, m.Path); ok {
+				return volumes[m.Name] + rest
+			}
+		}
+		return text
+	}
+	values := map[string]string{}
+	for _, from := range container.EnvFrom {
+		maps.Copy(values, c.configMaps[from.ConfigMap.Name])
+	}
+	for _, e := range container.Env {
+		value := regexp.MustCompile(`\$\(\w+\)`).ReplaceAllStringFunc(e.Value, func(ref string) string { return cmp.Or(values[ref[2:len(ref)-1]], ref) })
+		found := true
+		if path := e.From.Field.Path; path != "" {
+			value, found = fields[path]
+		} else if s := e.From.Secret; s.Name != "" {
+			value, found = c.secrets[s.Name][s.Key]
+		}
+		if values[e.Name] = value; !found {
+			c.t.Fatalf("nothing gives %s", e.Name)
+		}
+	}
+	for name, value := range values {
+		env = append(env, name+"="+local(value))
+	}
+	for _, arg := range container.Command {
+		argv = append(argv, local(arg))
+	}
+	return argv, env
+}
+
+// sent describes a run's measured requests as the server got them, without their nonces, and counts those.
+// A scheduled request has its planned time, from the phase's first or, in a shard, from the common start.
+func (c *cluster) sent(dirs ...string) (requests []string, nonces map[string]map[string]int) {
+	bodies := map[string][]byte{}
+	for _, e := range c.log.Entries() {
+		bodies[e.ID] = e.Body
+	}
+	nonces = map[string]map[string]int{}
+	for _, dir := range dirs {
+		rep, err := report.Read(dir)
+		c.check(err)
+		var records []*record.Record
+		for r, err := range report.Records(dir) {
+			if c.check(err); r.Measured {
+				records = append(records, r)
+			}
+		}
+		slices.SortFunc(records, func(a, b *record.Record) int { return cmp.Compare(a.Seq, b.Seq) })
+		for _, p := range rep.Phases {
+			var zero *int64
+			if s := p.Plan.Shard; s != nil {
+				zero = new(*s.StartUS + s.LateUS)
+			}
+			if nonces[p.Name] == nil {
+				nonces[p.Name] = map[string]int{}
+			}
+			for _, r := range records {
+				if r.Phase != p.Name {
+					continue
+				}
+				zero = cmp.Or(zero, &r.PlannedUS)
+				at, text := r.PlannedUS-*zero, firstPrompt.FindSubmatch(bodies[r.ID])
+				if !p.Plan.Load.Scheduled() {
+					at = 0
+				}
+				nonces[p.Name][string(text[1])]++
+				// Answers depend on the nonce, so only a conversation's first turn is the same in full.
+				body := bytes.Replace(bodies[r.ID], text[1], nil, 1)
+				if r.Turn > 0 {
+					body = answers.ReplaceAll(body, nil)
+				}
+				requests = append(requests, fmt.Sprintf("%s %03d %d %d %d at %d: %s", p.Name, r.Seq, r.Session, r.Turn, r.Round, at, body))
+			}
+		}
+	}
+	slices.Sort(requests)
+	return requests, nonces
+}
+
+var (
+	firstPrompt = regexp.MustCompile(`"content":"((?:[^ "]+ ){6})`)
+	answers     = regexp.MustCompile(`"role":"assistant","content":"(?:[^"\\]|\\.)*"`)
+)
+
+const shardedScenario = `
+phases:
+  - name: cold
+    requests: 22
+    arrival: {rate: 100, process: constant}
+    workload: {input_tokens: {distribution: uniform, min: 60, max: 90}, output_tokens: 3}
+  - name: talk
+    requests: 24
+    arrival: {concurrency: 6}
+    workload: {input_tokens: 64, output_tokens: 3, turns: 2}
+    cache: replay
+`
+
+func TestKubernetesJob(t *testing.T) {
+	c := newCluster(t)
+	var job struct{ Spec kubeJob }
+	c.check(yaml.Unmarshal([]byte(c.read(manifests, "job", "job.yaml")), &job))
+	c.configMaps["assay-job"]["scenario.yaml"], c.configMaps["assay-settings"]["BASELINE"] = shardedScenario, "/results/whole"
+	results, scenario := filepath.Join(c.dir, "assay-results"), filepath.Join(c.dir, "scenario.yaml")
+	c.check(os.WriteFile(scenario, []byte(shardedScenario), 0o600))
+	c.assay("run", scenario, "--url", c.configMaps["assay-settings"]["URL"], "--key", c.dir+"/assay.key", "--out", results+"/whole")
+
+	var pods sync.WaitGroup
+	var shards []string
+	run := filepath.Join(results, "jobs", "uid")
+	for i := range min(job.Spec.Completions, job.Spec.Parallelism) {
+		shards = append(shards, fmt.Sprintf("%s/shard-%d", run, i))
+		pods.Go(c.pod(job.Spec.Template.Spec, map[string]string{
+			"metadata.annotations['batch.kubernetes.io/job-completion-index']": strconv.Itoa(i),
+			"metadata.labels['batch.kubernetes.io/controller-uid']":            "uid",
+		}, exitDone, exitGateFailed, exitNoVerdict))
+	}
+	pods.Wait()
+
+	want, _ := c.sent(results + "/whole")
+	got, nonces := c.sent(shards...)
+	if len(shards) != 4 || len(want) != 46 || !slices.Equal(got, want) {
+		t.Errorf("%d shards sent\n%s\nand the whole\n%s", len(shards), strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+	if len(nonces["cold"]) != 22 || len(nonces["talk"]) != 1 {
+		t.Errorf("nonces: %v", nonces)
+	}
+	if entries := c.log.Entries(); entries[len(entries)-1].Header.Get("Authorization") != "Bearer sk-of-the-cluster" {
+		t.Error("the API key did not come from the Secret")
+	}
+	rep, err := report.Check(run + "/merged")
+	if c.check(err); len(rep.Run.Merged) != 4 || rep.Phases[0].Requests.OK != 22 || rep.Phases[1].Requests.OK != 24 {
+		t.Errorf("merged: %+v", rep)
+	}
+	c.wantVerdict(run + "/verdict")
+}
+
+// wantVerdict wants a signed verdict that took its runs for comparable, whatever this machine made of their times.
+func (c *cluster) wantVerdict(dir string) {
+	c.exec([]string{"assay", "verify", dir, "--key", c.dir + "/assay.pub"}, nil, exitDone)
+	var verdict struct{ Reasons []struct{ Code string } }
+	c.check(json.Unmarshal([]byte(c.read(dir, "verdict.json")), &verdict))
+	for _, r := range verdict.Reasons {
+		if slices.Contains([]string{"shard", "plan-differs", "partial-run", "same-run"}, r.Code) {
+			c.t.Errorf("the gate refused: %s", r.Code)
+		}
+	}
+}
+
+func TestKubernetesCronJob(t *testing.T) {
+	c := newCluster(t)
+	var cron struct {
+		Spec struct {
+			Template struct{ Spec kubeJob } `yaml:"jobTemplate"`
+		}
+	}
+	c.check(yaml.Unmarshal([]byte(c.read(manifests, "cronjob", "cronjob.yaml")), &cron))
+	c.configMaps["assay-check"]["scenario.yaml"] = "phases: [{name: light, requests: 4, workload: {output_tokens: 2}}]"
+	pod := cron.Spec.Template.Spec.Template.Spec
+	c.pod(pod, map[string]string{"metadata.name": "monday"}, exitDone, exitNoVerdict)()
+	c.configMaps["assay-settings"]["CHECK_BASELINE"] = "/results/checks/monday/run"
+	c.pod(pod, map[string]string{"metadata.name": "tuesday"}, exitNoVerdict)() // four requests prove nothing
+	c.wantVerdict(filepath.Join(c.dir, "assay-results", "checks", "tuesday", "verdict"))
+}
+
+func TestRealKubernetesAcceptsTheManifests(t *testing.T) {
+	kubectl := enginetest.Kubernetes(t)
+	run := func(input string, args ...string) (string, error) {
+		cmd := kubectl(args...)
+		cmd.Stdin = strings.NewReader(input)
+		out, err := cmd.CombinedOutput()
+		return string(out), err
+	}
+	must := func(input string, args ...string) string {
+		out, err := run(input, args...)
+		if err != nil {
+			t.Fatalf("kubectl %q: %v\n%s", args, err, out)
+		}
+		return out
+	}
+	// A pod template that the restricted standard would refuse then draws a warning.
+	must(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "bench", "labels": {"pod-security.kubernetes.io/warn": "restricted"}}}`, "create", "-f", "-")
+	create := []string{"create", "--namespace=bench", "--validate=strict", "--warnings-as-errors", "-f", "-"}
+	built := must("", "kustomize", manifests)
+	out := must(built, create...)
+	for _, made := range []string{"job.batch/assay created", "cronjob.batch/assay-check created", "persistentvolumeclaim/assay-results created"} {
+		if !strings.Contains(out, made) {
+			t.Errorf("no %q in\n%s", made, out)
+		}
+	}
+	for _, ref := range regexp.MustCompile(`(?m)name: (assay-(?:settings|job|check)-\w+)$`).FindAllStringSubmatch(built, -1) {
+		if !strings.Contains(out, "configmap/"+ref[1]+" created") {
+			t.Errorf("%s is used, but was not made", ref[1])
+		}
+	}
+	spoilt := strings.NewReplacer("completionMode:", "completionMood:", "runAsNonRoot: true", "runAsNonRoot: false").Replace(built)
+	if out, _ := run(spoilt, append(create, "--dry-run=server")...); !strings.Contains(out, "unknown field") || !strings.Contains(out, "PodSecurity") {
+		t.Errorf("spoilt manifests were not refused:\n%s", out)
+	}
+}
