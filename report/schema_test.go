@@ -27,6 +27,9 @@ func TestSchemas(t *testing.T) {
 		if t == reflect.TypeFor[record.Cache]() {
 			return "Intent" // not to be taken for Cache
 		}
+		if t == reflect.TypeFor[record.Phase]() {
+			return "PhasePlan" // nor this for Phase
+		}
 		return t.Name()
 	}
 	for _, source := range []string{".", "../loadgen/record"} {

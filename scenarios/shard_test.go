@@ -117,7 +117,7 @@ func TestWhatCannotBeSharded(t *testing.T) {
 		"step of a search":   load(t, "capacity"),
 		"restart the engine": load(t, "", "cache.state=engine-cold", "engine.restart=true"),
 		"agreement":          load(t, "agreement"),
-		"evict":              load(t, "kv-tiers"),
+		"evict":              load(t, "", "cache.state=evicted", "cache.working_set=1000"),
 		"reset":              load(t, "", "arrival.concurrency=4", "cache.reset=true"),
 		"without a user":     load(t, "", "arrival.concurrency=3"),
 		"3 sessions":         load(t, "", "arrival.rate=1", "requests=3"),

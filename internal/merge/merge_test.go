@@ -48,7 +48,6 @@ type draft struct {
 	stopped            string
 	offsetUS, clientUS int64
 	findings           []report.Finding
-	signer             *keys.Signer
 }
 
 var start = time.Date(2030, 1, 1, 0, 0, 10, 0, time.UTC)
@@ -57,7 +56,7 @@ func written(t *testing.T, index int, changes ...func(*draft)) string {
 	t.Helper()
 	lead := time.Duration(3+index) * time.Second // the shards' processes start at different times
 	whole := record.Phase{Name: "p", Cache: record.Cold, Requests: new(int64(20)), Load: record.Load{Arrival: record.Closed, Concurrency: 2, Rounds: 1}}
-	d := draft{signer: signer, run: report.Run{
+	d := draft{run: report.Run{
 		ID: fmt.Sprint("run-", index), Started: start.Add(-lead), StartAt: &start, Digest: "plan",
 		Target: report.Target{URL: "http://llm", Model: "m"}, Labels: map[string]string{"team": "a", "pod": fmt.Sprint(index)},
 		Shard: &report.Shard{Index: index, Count: 2, Clock: &report.ClockOffset{LeastUS: -20_000, MostUS: 30_000}},
@@ -88,7 +87,7 @@ func written(t *testing.T, index int, changes ...func(*draft)) string {
 	must(t, os.WriteFile(filepath.Join(dir, "notes.txt"), []byte(d.run.ID), 0o600))
 	rep, err := w.Finish(d.stopped, d.findings...)
 	must(t, err)
-	must(t, folder.SealRun(t.Context(), dir, rep, d.signer))
+	must(t, folder.SealRun(t.Context(), dir, rep, signer))
 	return dir
 }
 
