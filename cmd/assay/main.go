@@ -56,10 +56,10 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(),
+	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(), mergeCommand(),
 		gateCommand(), duelCommand(), compareCommand(), overheadCommand(), predictedCommand(),
 		keygenCommand(), signCommand(), verifyCommand(), simCommand())
-	root.AddCommand(mergeCommand())
+	root.AddCommand(selftestCommand(), truthServerCommand())
 	teachCompletion(root)
 	wrapHelp(root)
 	root.SetFlagErrorFunc(explainFlagError)

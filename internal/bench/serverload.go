@@ -36,8 +36,9 @@ func (r *Runner) watchServer(ctx context.Context, p *phase) *serverWatch {
 		return w
 	}
 	ctx, w.pause = context.WithCancel(ctx)
+	settling := p.settling()
 	w.sampling.Go(func() {
-		for sleep(ctx, p.settling()+firstGaugeAfter); ctx.Err() == nil; sleep(ctx, gaugePeriod) {
+		for sleep(ctx, settling+firstGaugeAfter); ctx.Err() == nil; sleep(ctx, gaugePeriod) {
 			if now, _ := r.server.Read(ctx); now.Running != nil && now.Waiting != nil {
 				w.samples = append(w.samples, now)
 			}

@@ -1,6 +1,8 @@
 // Package enginetest lets tests use real programs: llama.cpp, vLLM and Ollama
 // serving a small real model, cosign, and actionlint.
 //
+// Kubernetes is an API server with its etcd and kubectl, for tests named TestRealKubernetes.
+//
 // A program is used only when ASSAY_REAL names it, as in
 // ASSAY_REAL=llama.cpp,cosign; otherwise the test skips. A program that is
 // named but not installed fails the test. The scripts in .ci pick tests by

@@ -54,7 +54,7 @@ func clockSkew(shards []*shard) report.Finding {
 
 // overlaps says for each phase how much of its time had every shard measuring.
 func (t *timeline) overlaps(shards []*shard) (all []report.Finding) {
-	// With a common start, the edges are always a little ragged.
+	// With a common start the edges are still a little ragged, and where users join in steps, so do shards.
 	const enough = 0.9
 	for _, p := range shards[0].Phases {
 		var some interval
@@ -77,7 +77,7 @@ func (t *timeline) overlaps(shards []*shard) (all []report.Finding) {
 			math.Floor(100*share), span(some.to-some.from), span(from-some.from))
 		if p.Plan.Shard.StartUS == nil {
 			all = append(all, finding("shard-overlap", p.Name, "The phase had no common start, since the length of an earlier one depends on the server; give those a duration or a rate. %s", text))
-		} else if share < enough {
+		} else if growing := p.Plan.Load.Varying && !p.Plan.Load.Scheduled(); share < enough && (!growing || p.Plan.Shard.LateUS > 0) {
 			all = append(all, finding("shard-overlap", p.Name, "%s For the rest the server may have had less load than planned; a longer phase makes that matter less.", text))
 		}
 	}
