@@ -130,19 +130,18 @@ func newCluster(t *testing.T) *cluster {
 }
 
 // exec wants a command to end with one of the statuses.
-func (c *cluster) exec(argv, env []string, statuses ...int) string {
+func (c *cluster) exec(argv, env []string, statuses ...int) {
 	cmd := exec.CommandContext(c.t.Context(), argv[0], argv[1:]...)
 	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0")
 	out, err := cmd.CombinedOutput()
 	if !slices.Contains(statuses, cmd.ProcessState.ExitCode()) {
 		c.t.Errorf("%q: %v\n%s", argv, err, out)
 	}
-	return string(out)
 }
 
 // assay allows status 3, since a busy machine may make a run invalid.
-func (c *cluster) assay(args ...string) string {
-	return c.exec(append([]string{"assay"}, args...), []string{"ASSAY_KEY_PASSWORD="}, exitDone, exitNoVerdict)
+func (c *cluster) assay(args ...string) {
+	c.exec(append([]string{"assay"}, args...), []string{"ASSAY_KEY_PASSWORD="}, exitDone, exitNoVerdict)
 }
 
 // pod readies a pod's volumes, and returns a function that runs its containers in turn.
