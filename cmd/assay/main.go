@@ -65,6 +65,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		gateCommand(), duelCommand(), compareCommand(), overheadCommand(), predictedCommand(),
 		keygenCommand(), signCommand(), verifyCommand(), simCommand())
 	root.AddCommand(selftestCommand(), truthServerCommand())
+	root.AddCommand(explainCommand(), watchCommand(), telemetryCommand(), configCommand(), probeCommand())
 	teachCompletion(root)
 	wrapHelp(root)
 	root.SetFlagErrorFunc(explainFlagError)

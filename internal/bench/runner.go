@@ -15,8 +15,10 @@ import (
 	"github.com/assay/assay/internal/budget"
 	"github.com/assay/assay/internal/endpoint"
 	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/environment"
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/service"
+	"github.com/assay/assay/internal/telemetry/collect"
 	"github.com/assay/assay/internal/version"
 	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/loadgen/record"
@@ -41,7 +43,10 @@ type Options struct {
 	// SameTextAs, if set and of another model, has the prompts sized against that runner's server.
 	SameTextAs *Runner
 	Progress   *progress.Printer
-	Timing     Timing
+	Telemetry  collect.Options
+	// Attach lists files of assay config and assay probe.
+	Attach []string
+	Timing Timing
 }
 
 // A Runner is one run against one server. Its methods are for one goroutine.
@@ -62,7 +67,9 @@ type Runner struct {
 	phases  []*phase
 	service service.Service
 
-	writer *report.Writer
+	writer      *report.Writer
+	telemetry   *collect.Recorder
+	attachments environment.Attachments
 	// early holds the records from before the folder exists: a run that cannot start leaves none.
 	early    []*record.Record
 	findings []report.Finding
@@ -95,7 +102,7 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 	r.endpoint, errs[0] = endpoint.New(o.Endpoint)
 	r.budget, errs[1] = budget.New(*cmp.Or(o.Limits, &plan.Limits), o.Price)
 	errs[2] = engine.CheckExtra(o.Endpoint.ExtraBody)
-	return r, cmp.Or(cmp.Or(errs[:]...), r.checkTiming())
+	return r, cmp.Or(cmp.Or(errs[:]...), r.checkTiming(), r.checkEvidence())
 }
 
 // Open tries the server, sizes every phase's prompts and creates the folder. After it, no failure
@@ -124,6 +131,7 @@ func (r *Runner) Open(ctx context.Context) error {
 	if r.writer, err = report.Create(r.options.Dir, run); err != nil {
 		return err
 	}
+	r.beginEvidence(ctx)
 	for _, p := range r.phases {
 		if p.Search == nil {
 			r.log(p)
@@ -176,6 +184,7 @@ func (r *Runner) Opened() bool { return r.writer != nil }
 func (r *Runner) Summary() (*report.Report, error) { return r.writer.Summary() }
 
 func (r *Runner) finish(stopped error) (*report.Report, error) {
+	r.endEvidence()
 	r.Close()
 	reason := ""
 	if stopped != nil {
@@ -189,6 +198,7 @@ func (r *Runner) Close() {
 	if r.client != nil {
 		r.client.Close()
 	}
+	r.telemetry.Close()
 	r.drain.close()
 	r.service.Close()
 }

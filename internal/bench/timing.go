@@ -122,10 +122,8 @@ func (d *drain) finish() (*stages.Store, error) {
 	return &d.store, d.err
 }
 
-func (d *drain) close() {
-	store, _ := d.finish()
-	store.Close()
-}
+// close stops the polling, but keeps what it brought: a runner may be closed before it is sealed.
+func (d *drain) close() { _, _ = d.finish() }
 
 // joinStages puts the stage evidence into the folder. Whatever goes wrong with it is a finding, and
 // costs the run nothing else.
@@ -135,6 +133,7 @@ func (r *Runner) joinStages(ctx context.Context) {
 		collector = nil
 	}
 	drained, drainErr := r.drain.finish()
+	defer drained.Close()
 	if r.writeErr != nil || collector == nil && drained == nil && !r.timesCame {
 		r.findNoTimes()
 		return
@@ -161,21 +160,16 @@ func (r *Runner) findNoTimes() {
 	}
 }
 
-// addSums adds to a phase's log what the server's histograms gained over a block. Sums that fell were
-// reset, or belong to another replica.
-func addSums(log *report.PhaseLog, before, after report.ServerSums) {
-	if after.TTFT.Count <= before.TTFT.Count || after.TTFT.US < before.TTFT.US {
+// addSums adds to a phase's log what the server's histograms gained over a block.
+func addSums(log *report.PhaseLog, gained report.ServerSums) {
+	if gained.TTFT.Count == 0 {
 		return
 	}
 	if log.Sums == nil {
 		log.Sums = new(report.ServerSums)
 	}
-	add := func(to *report.Sum, before, after report.Sum) {
-		if after.Count >= before.Count && after.US >= before.US {
-			to.Count, to.US = to.Count+after.Count-before.Count, to.US+after.US-before.US
-		}
-	}
-	add(&log.Sums.TTFT, before.TTFT, after.TTFT)
-	add(&log.Sums.Queue, before.Queue, after.Queue)
-	add(&log.Sums.Prefill, before.Prefill, after.Prefill)
+	add := func(to *report.Sum, more report.Sum) { to.Count, to.US = to.Count+more.Count, to.US+more.US }
+	add(&log.Sums.TTFT, gained.TTFT)
+	add(&log.Sums.Queue, gained.Queue)
+	add(&log.Sums.Prefill, gained.Prefill)
 }
