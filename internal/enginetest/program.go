@@ -1,6 +1,8 @@
 // Package enginetest lets tests use real programs: llama.cpp, vLLM and Ollama
 // serving a small real model, cosign, actionlint, Chromium, fio, node_exporter and promtool.
 //
+// Kubernetes is an API server with its etcd and kubectl, for tests named TestRealKubernetes.
+//
 // A program is used only when ASSAY_REAL names it, as in
 // ASSAY_REAL=llama.cpp,cosign; otherwise the test skips. A program that is
 // named but not installed fails the test. The scripts in .ci pick tests by
@@ -23,6 +25,7 @@ var programs = map[string]string{
 	"actionlint":    "actionlint",
 	"chromium":      "chromium",
 	"cosign":        "cosign",
+	"kubernetes":    "kube-apiserver",
 	"llama.cpp":     "llama-server",
 	"fio":           "fio",
 	"node_exporter": "node_exporter",
