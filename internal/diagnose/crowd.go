@@ -11,8 +11,10 @@ import (
 type crowd struct {
 	// streaming counts the streams under way at its first token, itself included.
 	streaming float64
-	// While it waited for that token, so many others were sent and so many ended.
-	joined, departed float64
+	// joined counts the others that were sent while it waited for that token.
+	joined float64
+	// freed is when the last request before that token ended.
+	freed int64
 	// backlog counts the requests that were due by its planned time, and had not ended.
 	backlog float64
 	// demand is the prompt and answer tokens of all that were in flight when it was sent.
@@ -24,7 +26,10 @@ type crowd struct {
 }
 
 // totals sums the events up to an instant.
-type totals struct{ due, sent, firsts, lasts, ends, chunks, held, prefilled float64 }
+type totals struct {
+	due, sent, firsts, lasts, ends, chunks, held, prefilled float64
+	lastEnd                                                 int64
+}
 
 // A ledger keeps totals for a fixed set of instants, so its size does not depend on the events.
 type ledger struct {
@@ -48,7 +53,7 @@ func (l *ledger) enter(rec *record.Record, block float64) {
 	held = math.Ceil(held/block) * block
 	start, end := l.at(rec.SentUS), l.at(rec.SentUS+rec.EndUS)
 	start.sent, start.held = start.sent+1, start.held+held
-	end.ends, end.held = end.ends+1, end.held-held
+	end.ends, end.held, end.lastEnd = end.ends+1, end.held-held, max(end.lastEnd, rec.SentUS+rec.EndUS)
 	if len(rec.ChunksUS) == 0 {
 		return
 	}
@@ -71,7 +76,7 @@ func (l *ledger) accumulate() {
 	for i := 1; i < len(l.totals); i++ {
 		a, b := l.totals[i-1], l.totals[i]
 		l.totals[i] = totals{a.due + b.due, a.sent + b.sent, a.firsts + b.firsts, a.lasts + b.lasts,
-			a.ends + b.ends, a.chunks + b.chunks, a.held + b.held, a.prefilled + b.prefilled}
+			a.ends + b.ends, a.chunks + b.chunks, a.held + b.held, a.prefilled + b.prefilled, max(a.lastEnd, b.lastEnd)}
 	}
 }
 
@@ -96,18 +101,18 @@ func (r *run) countCrowds() error {
 	slices.Sort(l.instants)
 	l.instants = slices.Compact(l.instants)
 	l.totals = make([]totals, len(l.instants)+1)
-	for rec, err := range r.Records {
+	for split, err := range r.Requests {
 		if err != nil {
 			return err
 		}
-		l.enter(rec, float64(max(r.Report.Run.Engine.CacheBlockTokens, 1)))
+		l.enter(split.Record, float64(max(r.Report.Run.Engine.CacheBlockTokens, 1)))
 	}
 	l.accumulate()
 	for _, q := range all {
 		from, to, near, past := q.gapMarks()
 		planned, sent, first := l.at(q.planned), l.at(q.sent), l.at(q.first)
 		q.crowd = crowd{
-			streaming: first.firsts - first.lasts, joined: first.sent - sent.sent, departed: first.ends - sent.ends,
+			streaming: first.firsts - first.lasts, joined: first.sent - sent.sent, freed: first.lastEnd,
 			backlog: planned.due - planned.ends, demand: sent.held, passed: l.at(to).chunks - l.at(from).chunks,
 			prefills: l.at(past).firsts - l.at(near).firsts, prefilled: l.at(past).prefilled - l.at(near).prefilled,
 		}

@@ -8,15 +8,14 @@ import (
 
 	"github.com/assay/assay/internal/setup"
 	"github.com/assay/assay/internal/telemetry"
-	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
 
 // A Run is the evidence of one run. Its telemetry and configuration may be nil.
 type Run struct {
 	Report *report.Report
-	// Records is read twice.
-	Records   iter.Seq2[*record.Record, error]
+	// Requests is read twice.
+	Requests  iter.Seq2[report.Split, error]
 	Telemetry *telemetry.Timeline
 	Config    *setup.Config
 }
@@ -56,7 +55,12 @@ func Explain(in Run, baseline *Run, o Options) (*Diagnosis, error) {
 	}
 	slices.SortStableFunc(cases, func(a, b inquiry) int { return cmp.Compare(b.severity(), a.severity()) })
 	for _, c := range cases {
-		d.Symptoms = append(d.Symptoms, c.Symptom)
+		// Two shapes may find the same requests.
+		if !slices.ContainsFunc(d.Symptoms, func(s Symptom) bool {
+			return s.Phase == c.Phase && s.Part == c.Part && s.Against == c.Against && s.Slow == c.Slow && s.ObservedMS == c.ObservedMS
+		}) {
+			d.Symptoms = append(d.Symptoms, c.Symptom)
+		}
 	}
 	d.rank(cases)
 	d.dismiss(r, cases)

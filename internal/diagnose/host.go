@@ -30,8 +30,9 @@ func (p *phase) starvation() *symptom {
 		part, value = FirstToken, ttftOf
 	}
 	s := p.symptom(starved, part, value, p.measured, nil, "")
-	s.expected = s.ObservedMS * (1 - denied(used, waited.Mean))
-	return s.worded("The median " + partNames[part] + " was %s, with the engine kept waiting. In proportion it would have been about %s.")
+	// Threads that wait side by side count twice, and the engine could gain no more than the others took.
+	s.expected = s.ObservedMS * (1 - denied(used, math.Min(waited.Mean, others)))
+	return s.worded("The median " + partNames[part] + " was %s, with the engine kept waiting. Undisturbed, it might at best have been %s.")
 }
 
 func hostCPU(s *symptom) finding {

@@ -37,9 +37,16 @@ func findLine(p *phase) line {
 		return r.inFlight <= l.ceiling && !(r.computed() > 2*usual+64 || r.computed() < usual/2-16)
 	})
 	free := l.light.median(ttftOf)
-	waited := p.enough(l.full) && l.full.quantile(ttftOf, 0.25) >= 1.5*free && l.full.share(func(r *request) bool { return r.departed > 0 }) >= 0.8
+	// A slow spell of any kind also puts more in flight. But only in a queue does the first token follow
+	// another's end by a usual TTFT, while those that find a place stay quick.
+	delayed := l.full.median(ttftOf)
+	waited := p.enough(l.full) && l.full.quantile(ttftOf, 0.25) >= 1.5*free &&
+		l.full.share(func(r *request) bool { return r.freed > r.sent && millis(r.first-r.freed) <= 2*free }) >= 0.7 &&
+		l.light.share(func(r *request) bool { return r.ttft >= 0.8*delayed }) <= 0.1
+	// With places free, a queue stage may be only the wait for the step in progress.
+	timed := p.enough(l.full.where(func(r *request) bool { return r.queue >= math.Max(noticeMS, r.ttft/2) }))
 	switch {
-	case l.waiting >= 0.5, l.waiting > 0 && waited:
+	case l.waiting >= 0.5, l.waiting > 0 && waited, timed:
 		l.basis = Measured
 	case waited && !known(l.waiting), p.enough(l.full) && slots == l.ceiling:
 		l.basis = Inferred
@@ -96,7 +103,7 @@ func queueing(s *symptom) finding {
 	case len(l.light) == 0:
 		return unmeasured("The server has no gauge of its queue, and no request was sent at a lighter load.")
 	default:
-		return ruledOut("The first token took %s with more than %s in flight, and %s with fewer.", span(l.full.median(ttftOf)), figure(l.ceiling), span(l.light.median(ttftOf)))
+		return ruledOut("First tokens did not wait for other requests to end. They took %s with more than %s in flight, and %s with fewer.", span(l.full.median(ttftOf)), figure(l.ceiling), span(l.light.median(ttftOf)))
 	}
 	c := s.contrast(queued)
 	share := (c.slow - orZero(c.calm)) / s.excess()

@@ -75,10 +75,11 @@ func load(in Run) (*run, error) {
 	}
 	most := min(mostOfPhase, max(leastOfPhase, mostSampled/max(len(r.phases), 1)))
 	random := rand.New(rand.NewPCG(1, 1))
-	for rec, err := range in.Records {
+	for split, err := range in.Requests {
 		if err != nil {
 			return nil, err
 		}
+		rec := split.Record
 		if rec.Status != record.OK || len(rec.ChunksUS) == 0 {
 			continue
 		}
@@ -91,6 +92,7 @@ func load(in Run) (*run, error) {
 		}
 		if place := p.place(rec, most, random); place != nil {
 			*place = reduce(rec, p)
+			(*place).takeStages(split.Stages)
 		}
 	}
 	for _, p := range r.phases {
@@ -154,6 +156,15 @@ func reduce(rec *record.Record, p *phase) *request {
 		}
 	}
 	return r
+}
+
+func (r *request) takeStages(stages *report.StageTimes) {
+	if stages != nil && stages.QueueUS != nil {
+		r.queue = millis(*stages.QueueUS)
+	}
+	if stages != nil && stages.PrefillUS != nil {
+		r.prefill = millis(*stages.PrefillUS)
+	}
 }
 
 // counts reports whether the phase's hit rate comes from the requests' own counts.

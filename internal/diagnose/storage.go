@@ -52,7 +52,7 @@ func (st *storage) judge(s *symptom) finding {
 	slower := st.disk.above(2, 0.1)
 	latency := s.says("Mean read latency"+st.disk.on(), st.disk.contrast, span)
 	if tier := s.read(telemetry.TierReadTime); tier.known() {
-		reads := s.says("Time that the engine spent reading a request's KV blocks", tier.contrast, span)
+		reads := s.says("Mean time to read a request's KV blocks, sample by sample", tier.contrast, span)
 		share := math.Max(tier.rise()/s.excess(), orZero(s.tierTail()))
 		if !(share >= 0.4) {
 			return ruledOut("%s", reads)
@@ -61,6 +61,9 @@ func (st *storage) judge(s *symptom) finding {
 			return ruledOut("The slow requests had more to read. %s", s.says("Cached tokens", work, tokens))
 		}
 		f := named(Measured, share, reads)
+		if sum := s.phase.summary(telemetry.TierReadTime); sum.P50 != nil && sum.P99 != nil {
+			f.add("Over the phase, those reads took about %s at p50 and %s at p99.", span(*sum.P50), span(*sum.P99))
+		}
 		if st.disk.known() {
 			f.add("%s", latency)
 		}

@@ -115,7 +115,7 @@ func storageDevice(s *symptom) finding {
 	}
 	heat, warning, faults := of(telemetry.DriveTemperature), of(telemetry.DriveWarning), of(telemetry.DriveMediaErrors)
 	temperature := s.says("Drive temperature"+heat.on(), heat.contrast, celsius)
-	writes, queue := s.readOn(telemetry.DiskWriteLatency, st.disk), s.readOn(telemetry.DiskQueue, st.disk)
+	writes := s.readOn(telemetry.DiskWriteLatency, st.disk)
 	switch wear := of(telemetry.DriveWear); {
 	case heat.slow >= hotDrive && heat.above(1, 2):
 		return st.behind(temperature)
@@ -125,7 +125,7 @@ func storageDevice(s *symptom) finding {
 		return st.behind(s.says("Media errors"+faults.on(), faults.contrast, figure))
 	case wear.slow >= 0.9 && writes.above(3, 1) && storageQueue(s).state != isNamed:
 		return st.behind(fmt.Sprintf("The drive has used %s of its endurance, and its writes slowed too under no more load, as in garbage collection.", percent(wear.slow)),
-			s.says("Mean write latency", writes.contrast, span), s.says("Requests outstanding", queue.contrast, figure))
+			s.says("Mean write latency", writes.contrast, span))
 	case known(heat.slow):
 		return ruledOut("%s Garbage collection has no counter of its own.", temperature)
 	}

@@ -89,8 +89,11 @@ func (s *symptom) loss() float64 {
 // severity orders the symptoms. What changed since the baseline comes before what only this run shows.
 func (s *symptom) severity() float64 {
 	severity := orZero(s.loss()) * (0.6 + 0.4*float64(s.Slow)/float64(max(s.Requests, 1)))
-	if s.shape == regressed {
-		severity *= 1.25
+	switch s.shape {
+	case regressed:
+		return 1.25 * severity
+	case starved: // Its loss is an upper bound, where the others' were seen.
+		return 0.7 * severity
 	}
 	return severity
 }

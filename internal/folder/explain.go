@@ -37,10 +37,11 @@ func evidence(dir string) (_ *diagnose.Run, err error) {
 	} else if kind != &runKind {
 		return nil, fmt.Errorf("%s holds a %s, not a run", dir, kind.name)
 	}
-	run := &diagnose.Run{Records: report.Records(dir)}
+	run := new(diagnose.Run)
 	if run.Report, err = report.Read(dir); err != nil {
 		return nil, err
 	}
+	run.Requests = report.Splits(dir, run.Report)
 	if run.Telemetry, err = telemetry.Read(dir, diagnosisPoints); err != nil {
 		return nil, err
 	}
