@@ -61,7 +61,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(),
+	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(), mergeCommand(),
 		gateCommand(), duelCommand(), compareCommand(), overheadCommand(), predictedCommand(),
 		keygenCommand(), signCommand(), verifyCommand(), simCommand())
 	root.AddCommand(selftestCommand(), truthServerCommand())

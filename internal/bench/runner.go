@@ -19,6 +19,7 @@ import (
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/telemetry/collect"
+	"github.com/assay/assay/internal/timeline"
 	"github.com/assay/assay/internal/version"
 	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/loadgen/record"
@@ -39,6 +40,7 @@ type Options struct {
 	Limits       *scenarios.Limits
 	Price        *scenarios.Price
 	Interleaving *report.Interleaving
+	Start        Start
 	// SameTextAs, if set and of another model, has the prompts sized against that runner's server.
 	SameTextAs *Runner
 	Progress   *progress.Printer
@@ -80,12 +82,18 @@ type Runner struct {
 	// timesCame is set once a reply has held any of the server's own times.
 	timesCame bool
 	drain     *drain
+
+	// timeline sums the stored records for the page.
+	timeline timeline.Timeline
 }
 
 // New checks all that can be checked without the server.
 func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 	if err := report.CheckFree(o.Dir); err != nil {
 		return nil, fmt.Errorf("--out: %w", err)
+	}
+	if err := o.Start.check(); err != nil {
+		return nil, err
 	}
 	for _, p := range plan.Phases {
 		if p.Engine != nil && p.Engine.CommandsInFile && !o.AllowCommands {
@@ -104,7 +112,7 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 // Open tries the server, sizes every phase's prompts and creates the folder. After it, no failure
 // of a request stops the run.
 func (r *Runner) Open(ctx context.Context) error {
-	r.origin = time.Now()
+	r.origin = wholeMicrosecond(time.Now())
 	trial, err := r.connect(ctx)
 	if err != nil {
 		return err
@@ -122,7 +130,9 @@ func (r *Runner) Open(ctx context.Context) error {
 	if r.sizing.method == "none" || r.sizing.method == "borrowed" {
 		r.budget.DoubtLengths()
 	}
-	if r.writer, err = report.Create(r.options.Dir, r.describe()); err != nil {
+	run := r.describe()
+	r.schedule(ctx, &run)
+	if r.writer, err = report.Create(r.options.Dir, run); err != nil {
 		return err
 	}
 	r.beginEvidence(ctx)
@@ -236,7 +246,9 @@ func (r *Runner) append(rec *record.Record) {
 	if r.timesCame = r.timesCame || len(rec.ServerTimings) > 0; r.writer == nil {
 		r.early = append(r.early, rec)
 	} else if r.writeErr == nil {
-		r.writeErr = r.writer.Append(rec)
+		if r.writeErr = r.writer.Append(rec); r.writeErr == nil {
+			r.timeline.Add(rec)
+		}
 	}
 }
 

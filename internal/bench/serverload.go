@@ -22,7 +22,7 @@ type serverWatch struct {
 
 func (r *Runner) watchServer(ctx context.Context, p *phase) serverWatch {
 	asleep := p.Engine != nil || p.Idle > 0 // nothing may wake the server before the first request does
-	return serverWatch{r.telemetry.Begin(ctx, p.log.Name, p.pace+steadyAfter, asleep), &p.log}
+	return serverWatch{r.telemetry.Begin(ctx, p.log.Name, p.settling()+steadyAfter, asleep), &p.log}
 }
 
 func (w serverWatch) observe(rec *record.Record) {
