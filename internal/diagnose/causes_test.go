@@ -169,6 +169,7 @@ func TestWhatOnlyLooksGuiltyIsNotNamed(t *testing.T) {
 		"a GPU at its power cap, as always":         {with(lateAtRandom(), steady(tm.GPUClock, "0", 1500), steady(tm.GPUThrottlePower, "0", 1)), nil, true},
 		"a full KV cache and no wait":               {with(lateAtRandom(), steady(tm.KVUse, "", 0.97), steady(tm.Preemptions, "", 0)), nil, true},
 		"longer prompts, and no longer prefill":     {with(func(s *shot) { s.input, s.ttft = 2000, s.ttft+30 }).lostInQueue(), new(world{}.lostInQueue()), true},
+		"a hog that costs a request under 20 ms":    {with(func(s *shot) { s.ttft, s.itl = 2, 0.1 }, steady(tm.CPUEngine, "", 0.5), steady(tm.CPUEngineWait, "", 0.5), steady(tm.CPUOther, "", 1)), nil, false},
 		"pauses that nothing counted":               {with(inBursts(func(s *shot) { s.pause = 900 })), nil, true},
 		"everything slower, for no seen reason":     {with(func(s *shot) { s.ttft, s.itl = s.ttft*1.4, s.itl*1.4 }), &world{}, true},
 		"a queue that the baseline has too":         {with(oneSlot), new(with(oneSlot)), false},

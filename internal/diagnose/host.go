@@ -25,13 +25,16 @@ func (p *phase) starvation() *symptom {
 	if waited.Samples < 2 || !(used+waited.Mean >= computingCores && denied(used, waited.Mean) >= starvedShare && others >= 0.4) {
 		return nil
 	}
+	// Threads that wait side by side count twice, and the engine could gain no more than the others took.
+	lost := denied(used, math.Min(waited.Mean, others))
 	part, value := Stream, measure(tpotOf)
-	if !known(p.measured.median(tpotOf)) {
-		part, value = FirstToken, ttftOf
+	if !(lost*p.measured.median(func(r *request) float64 { return millis(r.last - r.first) }) >= noticeMS) {
+		if part, value = FirstToken, ttftOf; lost*p.measured.median(ttftOf) < noticeMS {
+			return nil
+		}
 	}
 	s := p.symptom(starved, part, value, p.measured, nil, "")
-	// Threads that wait side by side count twice, and the engine could gain no more than the others took.
-	s.expected = s.ObservedMS * (1 - denied(used, math.Min(waited.Mean, others)))
+	s.expected = s.ObservedMS * (1 - lost)
 	return s.worded("The median " + partNames[part] + " was %s, with the engine kept waiting. Undisturbed, it might at best have been %s.")
 }
 

@@ -119,7 +119,9 @@ func queueing(s *symptom) finding {
 		subject, f.basis = "The queue stage", Measured
 	}
 	f.add("%s", s.says(subject, c, span))
-	if b := s.phase.before; b != nil {
+	if b := s.phase.before; b != nil && b.line.basis == "" {
+		f.add("The baseline had %s in flight, and no sign of a queue.", figure(b.measured.median(inFlightOf)))
+	} else if b != nil {
 		f.add("The baseline had %s in flight, and served at most %s at once.", figure(b.measured.median(inFlightOf)), figure(b.line.ceiling))
 	}
 	f.follows = s.phase.sameLoad()

@@ -70,8 +70,10 @@ func (st *storage) judge(s *symptom) finding {
 		return f
 	}
 	fetched := s.phase.summary(telemetry.EngineReadBytes).Mean
+	// A store that is reached over the network is not read through the server's block devices.
+	remote := st.tiered && (st.disk.host == telemetry.Storage || !st.disk.known())
 	switch hits := s.slow.mean(func(r *request) float64 { return r.cached / r.input }); {
-	case fetched < readingBytes && !(st.tiered && (st.disk.host == telemetry.Storage || !st.disk.known())):
+	case fetched < readingBytes && !remote:
 		return ruledOut("The engine read %s from the server's disks, so what they did does not touch it.", byteRate(fetched))
 	case !st.disk.known():
 		return unmeasured("%s", needsDisk)
