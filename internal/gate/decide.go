@@ -133,9 +133,12 @@ func (j *judge) decideOne(t test, passAlpha, failAlpha float64) {
 		switch {
 		case best <= neutral:
 			r.settle(Inconclusive, "uncertain", "Beyond the %s, but that may be noise.", bound)
+			mild, _ := t.ends(in)
+			if mild > neutral {
+				r.Reason += " Failing takes a wider interval than the one shown, corrected for the number of rules and looks, and that one does not rule noise out."
+			}
 			// So strict a margin may reach a lone outlier, which a few more rounds leave behind. The
 			// milder one then says better how it will shrink.
-			mild, _ := t.ends(in)
 			margin := min(estimate-best, (estimate-mild)*stats.Widening(r.Units, passAlpha, failAlpha))
 			j.askToShrink(t, failAlpha, margin, estimate-neutral)
 		case r.Limit != nil:

@@ -61,6 +61,19 @@ func (v *comparisonView) modelsDiffer() bool {
 	return slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Model != v.Runs[0].Model })
 }
 
+// fromChunks reports whether a run's output was counted in chunks anywhere, for want of usage.
+func fromChunks(s compare.Side) bool { return slices.Contains(s.Findings, "no-usage") }
+
+// byChars reports whether characters are the better measure of output.
+func (v *comparisonView) byChars() bool {
+	return v.modelsDiffer() || slices.ContainsFunc(v.Runs, fromChunks)
+}
+
+// chunked reports whether a figure counts chunks as tokens in any of the runs given.
+func (v *comparisonView) chunked(f compare.Figure, runs ...int) bool {
+	return f.Metric == "output_tokens_per_s" && slices.ContainsFunc(runs, func(run int) bool { return fromChunks(v.Runs[run]) })
+}
+
 func (v *comparisonView) banners() []block {
 	var all []block
 	say := func(t tone, before, names string) {
@@ -68,6 +81,10 @@ func (v *comparisonView) banners() []block {
 	}
 	say(toneWarn, "SIMULATED, not a real model: ", v.names(func(s compare.Side) bool { return s.Simulated }))
 	say(toneBad, "INVALID, since the client disturbed its own measurement: ", v.names(func(s compare.Side) bool { return s.Status == report.Invalid }))
+	say(toneWarn, "The client was late at times, which may have moved the latencies. See the findings of: ", v.names(func(s compare.Side) bool {
+		return s.Status != report.Invalid && slices.ContainsFunc(s.Findings, lateness)
+	}))
+	say(toneWarn, "Compare characters a second, since chunks stand in for tokens where the server gave no usage: ", v.names(fromChunks))
 	say(toneWarn, "PARTIAL, stopped before the plan ended: ", v.names(func(s compare.Side) bool { return s.Status == report.Partial }))
 	say(toneBad, "The same run appears more than once: ", v.names(func(s compare.Side) bool {
 		return s.ID != "" && slices.ContainsFunc(v.Runs, func(o compare.Side) bool { return o.ID == s.ID && o.Name != s.Name })
@@ -127,7 +144,12 @@ func (v *comparisonView) differenceTable() table {
 func (v *comparisonView) capacityList() pairs {
 	var list pairs
 	for _, c := range v.Capacities {
-		list.add(c.Run, c.Name+": "+capacity(c.Capacity)+when(c.Objectives != nil, " ("+objectives(c.Objectives)+")"))
+		found := capacity(c.Capacity, nil)
+		// A comparison does not say which of a run's steps are invalid.
+		if slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Name == c.Run && s.Status == report.Invalid }) {
+			found = "not known: the run is invalid"
+		}
+		list.add(c.Run, c.Name+": "+found+when(c.Objectives != nil, " ("+objectives(c.Objectives)+")"))
 	}
 	return list
 }

@@ -40,10 +40,10 @@ func (v *comparisonView) figureTable(m *compare.Match, marks *legend) table {
 				continue
 			}
 			row = append(row, known(f.Values[i], func(value compare.Value) string {
-				return marks.around(number(value.Value)+interval(value.Estimate, number), value.TooFew, value.Estimated)
+				return marks.output(marks.around(number(value.Value)+interval(value.Estimate, number), value.TooFew, value.Estimated), v.chunked(f, i))
 			}))
 			if i > 0 && m.Phases[0] != nil {
-				row = append(row, ratio(f, i, marks))
+				row = append(row, v.ratio(f, i, marks))
 			}
 		}
 		t.add(row...)
@@ -59,7 +59,7 @@ func interval(e compare.Estimate, format func(float64) string) string {
 }
 
 // ratio carries the marks of both values.
-func ratio(f compare.Figure, run int, marks *legend) string {
+func (v *comparisonView) ratio(f compare.Figure, run int, marks *legend) string {
 	first, value := f.Values[0], f.Values[run]
 	if first == nil || value == nil || value.Ratio == nil {
 		return unknown
@@ -70,7 +70,8 @@ func ratio(f compare.Figure, run int, marks *legend) string {
 		}
 		return number(r)
 	}
-	return marks.around(digits(value.Ratio.Value)+"x"+interval(*value.Ratio, digits), first.TooFew || value.TooFew, first.Estimated || value.Estimated)
+	text := marks.around(digits(value.Ratio.Value)+"x"+interval(*value.Ratio, digits), first.TooFew || value.TooFew, first.Estimated || value.Estimated)
+	return marks.output(text, v.chunked(f, 0, run))
 }
 
 // populationTable shows what stands behind each run's figures, leaving out the rows that no run knows.
@@ -187,8 +188,9 @@ func (v *comparisonView) curveTable(s compare.Sweep) table {
 		return v.marks.mark(value, slices.Contains(l.TooFew, name), l.Estimated)
 	}
 	for i, p := range s.Points {
+		chunked := slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Name == p.Run && fromChunks(s) })
 		t.add(when(i == 0 || s.Points[i-1].Value != p.Value, setting(p.Value)), p.Run, okOf(p.Requests),
-			known(p.OutputTokens, number), known(p.OutputChars, number), stat(p.TTFT, p.TTFT.P50, "p50"), stat(p.TTFT, p.TTFT.P95, "p95"),
+			v.marks.output(known(p.OutputTokens, number), chunked), known(p.OutputChars, number), stat(p.TTFT, p.TTFT.P50, "p50"), stat(p.TTFT, p.TTFT.P95, "p95"),
 			stat(p.ITL, p.ITL.P50, "p50"), stat(p.E2E, p.E2E.P95, "p95"), when(tiers, known(p.HitRate, percent)))
 	}
 	return t
@@ -197,7 +199,7 @@ func (v *comparisonView) curveTable(s compare.Sweep) table {
 // stepRatios gives the chief ratios at each step that the first run shares with another.
 func (v *comparisonView) stepRatios(s compare.Sweep, steps []*compare.Match) table {
 	shown := []string{"Tokens/s", "TTFT p50", "ITL p50"}
-	if v.modelsDiffer() {
+	if v.byChars() {
 		shown = []string{"Chars/s", "TTFT p50", "E2E p50"}
 	}
 	t := figures(settingColumn(s.Setting), append([]string{strings.ToLower(shown[0])}, shown[1:]...)...)
@@ -211,7 +213,7 @@ func (v *comparisonView) stepRatios(s compare.Sweep, steps []*compare.Match) tab
 			for _, name := range shown {
 				cell := unknown
 				if at := slices.IndexFunc(m.Figures, func(f compare.Figure) bool { return figureName(f) == name }); at >= 0 {
-					cell = ratio(m.Figures[at], run, &v.marks)
+					cell = v.ratio(m.Figures[at], run, &v.marks)
 				}
 				row = append(row, cell)
 			}

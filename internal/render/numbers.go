@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/report"
 )
 
@@ -16,6 +17,8 @@ const (
 	unknown       = "-"
 	tooFewMark    = "*"
 	estimatedMark = "~"
+	shiftedMark   = "?"
+	chunksMark    = "^"
 )
 
 // known formats a figure that may be missing.
@@ -133,7 +136,7 @@ func span(us int64) string {
 }
 
 // A legend marks figures, and remembers which marks it has to explain.
-type legend struct{ tooFew, estimated bool }
+type legend struct{ tooFew, estimated, shifted, chunks bool }
 
 func (l *legend) mark(v *float64, tooFew, estimated bool) string {
 	if v == nil {
@@ -153,8 +156,35 @@ func (l *legend) stat(s report.Summary, name string) string {
 	return l.mark(v, slices.Contains(s.TooFew, name), s.Estimated)
 }
 
+// timed writes a statistic of a phase, or of a part of it, and marks it if the client's lateness
+// could have moved it in the phase as a whole.
+func (l *legend) timed(p *report.Phase, metric stats.Metric, s report.Summary, name string) string {
+	figure := l.stat(s, name)
+	if figure == unknown || !slices.ContainsFunc(p.Timing.Shifts, func(s report.Shift) bool { return s.Metric == string(metric) && s.Percentile == name }) {
+		return figure
+	}
+	l.shifted = true
+	return figure + shiftedMark
+}
+
+// latency writes a statistic of a whole phase.
+func (l *legend) latency(p *report.Phase, metric stats.Metric, name string) string {
+	return l.timed(p, metric, metric.In(&p.Latencies), name)
+}
+
+// output marks a figure of output tokens for which chunks were counted.
+func (l *legend) output(figure string, fromChunks bool) string {
+	if figure == unknown || !fromChunks {
+		return figure
+	}
+	l.chunks = true
+	return figure + chunksMark
+}
+
 func (l *legend) note() note {
 	return note(join(" ",
 		when(l.tooFew, tooFewMark+" Too few samples to carry this percentile."),
-		when(l.estimated, estimatedMark+" Estimated: the server did not say how many tokens each chunk held.")))
+		when(l.estimated, estimatedMark+" Estimated: the server did not say how many tokens each chunk held."),
+		when(l.shifted, shiftedMark+" The client's own lateness could have moved this figure: see the findings."),
+		when(l.chunks, chunksMark+" Chunks, not tokens, where the server gave no usage. A chunk may hold several tokens.")))
 }

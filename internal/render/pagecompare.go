@@ -116,7 +116,7 @@ func (v *comparisonView) scores(marks *legend) scores {
 		}
 	}
 	shown := [][3]string{{"TTFT p50", "Median TTFT", "ms"}, {"ITL p50", "Median ITL", "ms"}, {"E2E p50", "Median E2E", "ms"}, {"Tokens/s", "Throughput", "tokens/s"}}
-	if v.modelsDiffer() {
+	if v.byChars() {
 		shown[3] = [3]string{"Chars/s", "Throughput", "chars/s"}
 	}
 	var rows scores
@@ -132,7 +132,7 @@ func (v *comparisonView) scores(marks *legend) scores {
 				value := m.Figures[at].Values[run]
 				t.Label += when(strings.Contains(m.Figures[at].Metric, "from_plan"), " from plan")
 				t.Value, t.Unit = marks.around(number(value.Value), value.TooFew, value.Estimated), s[2]
-				t.Detail = when(value.Ratio != nil, ratio(m.Figures[at], run, marks))
+				t.Detail = when(value.Ratio != nil, v.ratio(m.Figures[at], run, marks))
 			}
 			row.Tiles = append(row.Tiles, t)
 		}
@@ -152,6 +152,7 @@ func (v *comparisonView) sweepPlots(s compare.Sweep) plots {
 	group.add(v.sweepPlot(s, "Time to first token"+plan, "p95", func(p compare.Point) (compare.Latency, *float64) { return p.TTFT, p.TTFT.P95 }),
 		v.sweepPlot(s, "Inter-token latency", "p50", func(p compare.Point) (compare.Latency, *float64) { return p.ITL, p.ITL.P50 }),
 		v.sweepPlot(s, "End to end"+plan, "p95", func(p compare.Point) (compare.Latency, *float64) { return p.E2E, p.E2E.P95 }))
+	group.explainDoubts()
 	return group
 }
 
@@ -159,19 +160,19 @@ func (v *comparisonView) sweepPlot(s compare.Sweep, title, stat string, metric f
 	across, unit := func(p compare.Point) *float64 { return p.OutputTokens }, "output tokens/s"
 	if !sweepsLoad(s.Setting) {
 		across, unit = func(p compare.Point) *float64 { return &p.Value }, settingUnit(s.Setting)
-	} else if v.modelsDiffer() || slices.ContainsFunc(s.Points, func(p compare.Point) bool { return p.OutputTokens == nil && p.OutputChars != nil }) {
+	} else if v.byChars() || slices.ContainsFunc(s.Points, func(p compare.Point) bool { return p.OutputTokens == nil && p.OutputChars != nil }) {
 		across, unit = func(p compare.Point) *float64 { return p.OutputChars }, "output characters/s"
 	}
 	p := &plot{Title: title + ", " + stat, Unit: "ms", XTitle: unit, nearest: true}
 	for run, side := range v.Runs {
-		var points []chart.Point
+		var points []stepPoint
 		for _, step := range s.Points {
 			if step.Run != side.Name {
 				continue
 			}
 			l, value := metric(step)
 			at := pt(orNaN(across(step)), orNaN(value))
-			if points = append(points, at); !math.IsNaN(at.X + at.Y) {
+			if points = append(points, stepPoint{Point: at, tooFew: slices.Contains(l.TooFew, stat)}); !math.IsNaN(at.X + at.Y) {
 				p.tip(at, shorten(side.Name, longestName)+", "+settingValue(s.Setting, step.Value), when(sweepsLoad(s.Setting), number(at.X)+" "+unit),
 					stat+": "+when(l.Estimated, estimatedMark)+number(at.Y)+" ms"+when(slices.Contains(l.TooFew, stat), " (few samples)"), okOf(step.Requests)+" ok")
 			}

@@ -16,7 +16,7 @@ func (v *comparisonView) matchCharts(m *compare.Match, reports map[string]*repor
 	var chief []compare.Figure
 	var names []string
 	for _, f := range m.Figures {
-		if minor := f.Statistic == "mean" && len(m.Figures) > 8 || f.Metric == "output_chars_per_s" && !v.modelsDiffer(); !minor {
+		if minor := f.Statistic == "mean" && len(m.Figures) > 8 || f.Metric == "output_chars_per_s" && !v.byChars(); !minor {
 			chief, names = append(chief, f), append(names, figureName(f))
 		}
 	}
@@ -81,7 +81,7 @@ func (v *comparisonView) stepCharts(s compare.Sweep) []block {
 	slices.SortStableFunc(steps, func(a, b *compare.Match) int { return cmp.Compare(a.Series.Value, b.Series.Value) })
 	var chief []compare.Figure
 	var names []string
-	for _, name := range []string{cmp.Or(when(v.modelsDiffer(), "Chars/s"), "Tokens/s"), "TTFT p50"} {
+	for _, name := range []string{cmp.Or(when(v.byChars(), "Chars/s"), "Tokens/s"), "TTFT p50"} {
 		for _, m := range spread(steps, 6) {
 			if at := slices.IndexFunc(m.Figures, func(f compare.Figure) bool { return figureName(f) == name }); at >= 0 {
 				chief, names = append(chief, m.Figures[at]), append(names, name+", "+settingValue(s.Setting, m.Series.Value))
@@ -113,7 +113,7 @@ func (v *comparisonView) ratioBars(figures []compare.Figure, names []string, run
 		}
 		p.Add(chart.Segments, "zero", pt(1, 0), pt(1, 1))
 		p.change(seriesClass(run), c)
-		text := ratio(f, run, &v.marks)
+		text := v.ratio(f, run, &v.marks)
 		row := bar{Name: names[i], About: number(first.Value) + " → " + number(value.Value) + unit, Plot: p, Tone: toneNone,
 			Word: cmp.Or(when(c.low > 1, "higher"), when(c.high < 1, "lower"), "unclear")}
 		estimate, rest, _ := strings.Cut(text, " (")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/report"
 )
 
@@ -33,23 +34,38 @@ func seriesScores(steps []*report.Phase, capacities []report.Capacity, marks *le
 	if len(good) == 0 {
 		return nil
 	}
-	last, why := good[len(good)-1], "Highest step"
-	if c := capacityStep(good, capacities); c != nil {
-		last, why = c, "Capacity"
-		if slices.ContainsFunc(capacities, func(found report.Capacity) bool { return found.Phase == c.Name && found.Missed == nil }) {
-			why = "Capacity of at least"
-		}
+	last, why := good[len(good)-1], "Highest step: "
+	if step, words := capacityScore(steps, capacities); step != nil {
+		last, why = step, words
 	} else if missed := slices.IndexFunc(steps, func(p *report.Phase) bool { return p.Goodput != nil && !p.Goodput.Met }); missed > 0 && steps[missed-1].Requests.OK > 0 {
-		last, why = steps[missed-1], "Last within the objective"
+		last, why = steps[missed-1], "Last within the objective: "
 	} else if sweepsLoad(last.Plan.Series.Setting) {
 		work, _ := stepWork(good)
-		last, why = slices.MaxFunc(good, func(a, b *report.Phase) int { return cmp.Compare(orNaN(work(a)), orNaN(work(b))) }), "Most throughput"
+		last, why = slices.MaxFunc(good, func(a, b *report.Phase) int { return cmp.Compare(orNaN(work(a)), orNaN(work(b))) }), "Most throughput: "
 	}
-	rows := scores{phaseScore(why+": "+stepName(last), last, marks)}
+	rows := scores{phaseScore(why+stepName(last), last, marks)}
 	if good[0] != last {
 		rows = append(scores{phaseScore("Lowest step: "+stepName(good[0]), good[0], marks)}, rows...)
 	}
 	return rows
+}
+
+// capacityScore returns the step that shows a search's outcome, if any does, and the words before its name.
+func capacityScore(steps []*report.Phase, capacities []report.Capacity) (*report.Phase, string) {
+	for _, c := range capacities {
+		at := slices.IndexFunc(steps, func(p *report.Phase) bool {
+			value := cmp.Or(c.Met, c.Missed)
+			return value != nil && p.Plan.Series.Name == c.Name && p.Plan.Series.Value == *value && p.Requests.OK > 0
+		})
+		switch {
+		case at < 0:
+		case steps[at].Timing.Invalid:
+			return steps[at], "Capacity not known: the client could not keep up at "
+		case c.Met != nil:
+			return steps[at], "Capacity: " + when(c.Missed == nil || invalidAt(steps, c.Missed), "at least ")
+		}
+	}
+	return nil, ""
 }
 
 // countsTokens is false too where chunks were counted for want of usage, since a chunk may hold many tokens.
@@ -58,12 +74,12 @@ func countsTokens(p *report.Phase) bool {
 }
 
 func phaseScore(name string, p *report.Phase, marks *legend) scoreRow {
-	ttft, e2e := waits(&p.Latencies, p.Plan.Load)
-	latency := func(label string, s report.Summary) tile {
-		if s.Count == 0 {
+	ttft, e2e := waitMetrics(p.Plan.Load)
+	latency := func(label string, m stats.Metric) tile {
+		if m.In(&p.Latencies).Count == 0 {
 			return tile{Label: label, Value: unknown, Detail: "not measured"}
 		}
-		return tile{label, marks.stat(s, "p50"), "ms", "p95 " + marks.stat(s, "p95") + " · p99 " + marks.stat(s, "p99")}
+		return tile{label, marks.latency(p, m, "p50"), "ms", "p95 " + marks.latency(p, m, "p95") + " · p99 " + marks.latency(p, m, "p99")}
 	}
 	work := tile{"Throughput", known(p.Throughput.OutputTokens, number), "tokens/s", phrase("%s requests/s", p.Throughput.Requests, number)}
 	if !countsTokens(p) {
@@ -73,8 +89,8 @@ func phaseScore(name string, p *report.Phase, marks *legend) scoreRow {
 	lengths := join(", ", phrase("%s tokens in", perRequest(p.Tokens.Input, p.Requests), tokens),
 		when(p.Tokens.OutputFromChunks == 0, phrase("%s"+when(p.Tokens.Input == nil, " tokens")+" out", perRequest(p.Tokens.Output, p.Requests), tokens)))
 	return scoreRow{Name: shorten(name, longestTitle),
-		About: join(" · ", when(p.Plan.Series == nil || p.Plan.Series.Setting != "concurrency", askedLoad(p.Plan.Load)), when(string(p.Cache.Intent) != name, string(p.Cache.Intent)), lengths,
+		About: join(" · ", when(p.Timing.Invalid, "INVALID"), when(p.Plan.Series == nil || p.Plan.Series.Setting != "concurrency", askedLoad(p.Plan.Load)), when(string(p.Cache.Intent) != name, string(p.Cache.Intent)), lengths,
 			phrase("first token %s as fast as cold", p.Cache.Speedup, factor),
 			phrase("objective %s", p.Goodput, func(g report.Goodput) string { return outcome(g.Met) })),
-		Tiles: []tile{latency("Median TTFT"+plan, ttft), latency("Median ITL", p.ITL), latency("Median E2E"+plan, e2e), work}}
+		Tiles: []tile{latency("Median TTFT"+plan, ttft), latency("Median ITL", stats.ITL), latency("Median E2E"+plan, e2e), work}}
 }

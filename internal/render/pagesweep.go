@@ -3,8 +3,10 @@ package render
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/chart"
+	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -33,7 +35,7 @@ func stepName(p *report.Phase) string {
 
 func capacityStep(steps []*report.Phase, capacities []report.Capacity) *report.Phase {
 	for _, p := range steps {
-		if slices.ContainsFunc(capacities, func(c report.Capacity) bool { return c.Met != nil && c.Phase == p.Name }) {
+		if slices.ContainsFunc(capacities, func(c report.Capacity) bool { return c.Met != nil && c.Phase == p.Name && !p.Timing.Invalid }) {
 			return p
 		}
 	}
@@ -87,26 +89,28 @@ func sweepBlocks(steps []*report.Phase, capacities []report.Capacity) []block {
 func (v sweepView) latencies() plots {
 	group := plots{Legend: []key{{chart.Line, "s0", "median"}, {chart.Line, "s1", v.tail}}}
 	plan := when(v.steps[0].Plan.Load.Scheduled(), " from plan")
-	pace, paceOf := "Inter-token latency", func(p *report.Phase) report.Summary { return p.ITL }
+	ttft, e2e := waitMetrics(v.steps[0].Plan.Load)
+	pace, paceOf := "Inter-token latency", stats.ITL
 	if v.objectives.ITLUS > 0 { // That objective is held against each request's mean.
-		pace, paceOf = "Time per output token", func(p *report.Phase) report.Summary { return p.TPOT }
+		pace, paceOf = "Time per output token", stats.TPOT
 	}
 	group.add(
-		v.latency("Time to first token"+plan, v.objectives.TTFTUS, func(p *report.Phase) report.Summary { s, _ := waits(&p.Latencies, p.Plan.Load); return s }),
+		v.latency("Time to first token"+plan, v.objectives.TTFTUS, ttft),
 		v.latency(pace, v.objectives.ITLUS, paceOf),
-		v.latency("End to end"+plan, v.objectives.E2EUS, func(p *report.Phase) report.Summary { _, s := waits(&p.Latencies, p.Plan.Load); return s }))
+		v.latency("End to end"+plan, v.objectives.E2EUS, e2e))
 	if v.steps[0].Plan.Objectives != nil {
 		group.Legend = append(group.Legend, key{chart.Segments, "limit", "objective"})
 	}
 	if v.capacity != nil {
 		group.Legend = append(group.Legend, key{chart.Segments, "found", "capacity: " + stepName(v.capacity)})
 	}
+	group.explainDoubts()
 	return group
 }
 
 func stepValue(p *report.Phase) *float64 { return &p.Plan.Series.Value }
 
-func (v sweepView) latency(title string, limitUS int64, metric func(*report.Phase) report.Summary) *plot {
+func (v sweepView) latency(title string, limitUS int64, metric stats.Metric) *plot {
 	name := v.steps[0].Plan.Series.Setting
 	across, unit := stepValue, settingUnit(name)
 	if sweepsLoad(name) {
@@ -114,13 +118,13 @@ func (v sweepView) latency(title string, limitUS int64, metric func(*report.Phas
 	}
 	p := &plot{Title: title, Unit: "ms", XTitle: unit, nearest: true}
 	for i, stat := range []string{"p50", v.tail} {
-		var points []chart.Point
+		var points []stepPoint
 		for _, step := range v.steps {
-			s, marks := metric(step), new(legend)
+			s, marks := metric.In(&step.Latencies), new(legend)
 			at := pt(orNaN(across(step)), orNaN(map[string]*float64{"p50": s.P50, "p90": s.P90, "p95": s.P95, "p99": s.P99}[stat]))
-			if points = append(points, at); s.Count > 0 && across(step) != nil {
-				p.tip(at, stepName(step), when(sweepsLoad(name), number(at.X)+" "+unit), "median: "+inMS(marks.stat(s, "p50")),
-					v.tail+": "+inMS(marks.stat(s, v.tail)), stepOutcome(step), when(marks.tooFew, "* few samples"))
+			if points = append(points, stepPoint{at, step.Timing.Invalid, slices.Contains(s.TooFew, stat)}); s.Count > 0 && across(step) != nil {
+				p.tip(at, stepName(step), when(sweepsLoad(name), number(at.X)+" "+unit), "median: "+inMS(marks.latency(step, metric, "p50")),
+					v.tail+": "+inMS(marks.latency(step, metric, v.tail)), stepOutcome(step), when(marks.tooFew, "* few samples"), when(marks.shifted, "? the client was late"))
 			}
 		}
 		p.curve(seriesClass(i), points)
@@ -144,14 +148,53 @@ func stepOutcome(p *report.Phase) string {
 		phrase("objective %s", p.Goodput, func(g report.Goodput) string { return outcome(g.Met) }))
 }
 
+// A stepPoint is a step's place on a chart, with what casts doubt on it.
+type stepPoint struct {
+	chart.Point
+	invalid, tooFew bool
+}
+
+// The classes of the points that are in doubt.
+const invalidClass, weakClass = "bad", "weak"
+
 // curve draws a dot at each point, and a line through them unless they are many and turn back, as
-// they do past saturation, where it would be a scribble.
-func (p *plot) curve(class string, points []chart.Point) {
-	many := len(points) > 16
-	if !many || slices.IsSortedFunc(points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) }) {
-		p.Add(chart.Line, class, points...)
+// they do past saturation, where it would be a scribble. An invalid step stays off the line, and
+// one with too few samples is pale.
+func (p *plot) curve(class string, points []stepPoint) {
+	var valid, firm, weak, invalid []chart.Point
+	for _, at := range points {
+		switch {
+		case at.invalid:
+			valid, firm, invalid = append(valid, chart.Gap), append(firm, chart.Gap), append(invalid, at.Point)
+		case at.tooFew:
+			valid, firm, weak = append(valid, at.Point), append(firm, chart.Gap), append(weak, at.Point)
+		default:
+			valid, firm = append(valid, at.Point), append(firm, at.Point)
+		}
 	}
-	p.Add(chart.Dots, class+when(many, " small"), points...)
+	many := len(points) > 16
+	if !many || slices.IsSortedFunc(points, func(a, b stepPoint) int { return cmp.Compare(a.X, b.X) }) {
+		if len(weak) > 0 {
+			p.Add(chart.Line, class+" "+weakClass, valid...)
+		}
+		p.Add(chart.Line, class, firm...)
+	}
+	size := when(many, " small")
+	p.Add(chart.Dots, class+size, firm...)
+	p.Add(chart.Dots, class+size+" "+weakClass, weak...)
+	p.Add(chart.Dots, "large "+invalidClass, invalid...)
+}
+
+// explainDoubts adds a key for each kind of doubtful point that the group's curves have.
+func (p *plots) explainDoubts() {
+	explain := func(class string, k key) {
+		drawn := func(m chart.Mark) bool { return len(m.Points) > 0 && strings.HasSuffix(m.Class, " "+class) }
+		if slices.ContainsFunc(p.Plots, func(one *plot) bool { return slices.ContainsFunc(one.Marks, drawn) }) {
+			p.Legend = append(p.Legend, k)
+		}
+	}
+	explain(weakClass, key{chart.Dots, "plain " + weakClass, "pale: too few samples"})
+	explain(invalidClass, key{chart.Dots, "large " + invalidClass, "invalid: the client fell behind"})
 }
 
 func (p *plot) settingAxis(x reach) {
@@ -190,6 +233,7 @@ func (v sweepView) outcomes() plots {
 	} else {
 		group.add(v.outcome("In flight", "requests", 0, func(p *report.Phase) *float64 { return p.Concurrency.Mean }))
 	}
+	group.explainDoubts()
 	return group
 }
 
@@ -200,10 +244,10 @@ func (v sweepView) outcome(title, unit string, limit float64, figure func(*repor
 	if unit == "%" {
 		format = percent
 	}
-	var points []chart.Point
+	var points []stepPoint
 	for _, step := range v.steps {
 		at := pt(step.Plan.Series.Value, orNaN(figure(step)))
-		points = append(points, at)
+		points = append(points, stepPoint{Point: at, invalid: step.Timing.Invalid})
 		p.tip(at, stepName(step), known(figure(step), format), stepOutcome(step))
 	}
 	p.curve("plain", points)

@@ -3,6 +3,7 @@ package render
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/assay/assay/loadgen/record"
@@ -32,15 +33,37 @@ func anySuccess(r *report.Report) bool {
 	return slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Requests.OK > 0 })
 }
 
+func seeFindings(codes []string) string {
+	return when(len(codes) > 0, "See the findings: "+shorten(strings.Join(codes, ", "), longestTitle)+".")
+}
+
+// lateness reports whether a finding says that the client was late.
+func lateness(code string) bool {
+	return code == "client-lag" || code == "merged-reads" || code == "client-paused"
+}
+
+// invalidCauses lists the codes of the findings that make a run invalid.
+func invalidCauses(r *report.Report) []string {
+	var codes []string
+	for _, f := range r.Findings {
+		causes := func(p report.Phase) bool {
+			return p.Name == f.Phase && (p.Timing.Invalid && lateness(f.Code) || f.Code == "late-start" && p.Plan.Shard != nil)
+		}
+		if (f.Code == "invalid" || f.Code == "shard-invalid" || slices.ContainsFunc(r.Phases, causes)) && !slices.Contains(codes, f.Code) {
+			codes = append(codes, f.Code)
+		}
+	}
+	return codes
+}
+
 func statusCheck(r *report.Report) check {
 	// These have a check or a banner of their own, or cast no doubt on the figures.
 	elsewhere := []string{"simulated", "partial", "invalid", "failures", "few-samples", "cache-refuted", "cache-unverified",
 		"user-clock", "client-lag", "merged-reads", "client-paused", "resent", "tier-end", "queue-unmeasured", "no-server-timing"}
-	others := findingCodes(r, func(code string) bool { return !slices.Contains(elsewhere, code) })
-	see := when(len(others) > 0, "See the findings: "+shorten(strings.Join(others, ", "), longestTitle)+".")
+	see := seeFindings(findingCodes(r, func(code string) bool { return !slices.Contains(elsewhere, code) }))
 	switch {
 	case r.Status == report.Invalid:
-		return check{toneBad, "Invalid run", join(" ", "The figures do not describe the server.", see)}
+		return check{toneBad, "Invalid run", join(" ", "The figures do not describe the server.", seeFindings(invalidCauses(r)))}
 	case r.Status != report.Complete:
 		return check{toneWarn, "Partial run", join(" ", "It stopped before its plan ended.", see)}
 	case !anySuccess(r):
@@ -81,16 +104,14 @@ func requestCheck(phases []report.Phase) check {
 }
 
 func timingCheck(r *report.Report) check {
-	late := findingCodes(r, func(code string) bool {
-		return code == "client-lag" || code == "merged-reads" || code == "client-paused"
-	})
+	late := findingCodes(r, lateness)
 	switch {
 	case r.Status == report.Invalid:
 		return check{toneBad, "The client fell behind", "Its own delay is in these figures."}
 	case !anySuccess(r):
 		return check{}
 	case len(late) > 0:
-		return check{toneWarn, "The client was late at times", "See the findings: " + strings.Join(late, ", ") + "."}
+		return check{toneWarn, "The client was late at times", seeFindings(late)}
 	case r.Run.Client.Clock != record.KernelClock || slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Timing.UserClock > 0 }):
 		return check{toneWarn, "Timed in user space", "A busy client would read late, and blame the server."}
 	}
@@ -163,6 +184,30 @@ func verifyCommand(what string) command {
 		[]string{"assay verify DIR --key signer.pub"}}
 }
 
+// timingHeader is sent by --server-timing.
+const timingHeader = "X-Trtllm-Return-Metrics"
+
+// askedForTimes goes by the traces that --server-timing leaves, since a run does not record the flag.
+func askedForTimes(r *report.Report) bool {
+	t := r.Run.Target
+	asks := func(name string) bool {
+		return name == "return_progress" || name == "nvext.extra_fields" || name == timingHeader
+	}
+	return slices.ContainsFunc(slices.Concat(t.Fields, t.Refused, t.Headers), asks) ||
+		slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Code == "no-server-timing" })
+}
+
+func shardNote(run *report.Run) note {
+	switch n := len(run.Merged); {
+	case n > 0:
+		return note("This run was merged from " + plural(n, "shard") + ", and the command sends the whole load from one client. To divide it again, " +
+			"give each client --shard I/" + strconv.Itoa(run.Merged[0].Count) + " and the same --start-at, and join the runs with assay merge.")
+	case run.Shard != nil:
+		return note("This run is one shard, and the command sends the whole load. For the same part, add --shard " + run.Shard.String() + " and --start-at.")
+	}
+	return ""
+}
+
 func runCommands(r *report.Report) []block {
 	t := r.Run.Target
 	url := quoted(t.URL)
@@ -170,13 +215,15 @@ func runCommands(r *report.Report) []block {
 		url = "URL"
 	}
 	run := join(" ", "assay run scenario.json --url", url, when(t.Model != "", "--model "+quoted(t.Model)), when(t.API != "", "--api "+quoted(string(t.API))),
-		when(t.Protocol == "HTTP/2", "--http2"), when(compactJSON(t.ExtraBody) != "", "--extra-body "+quoted(compactJSON(t.ExtraBody))), "--out again")
+		when(t.Protocol == "HTTP/2", "--http2"), when(compactJSON(t.ExtraBody) != "", "--extra-body "+quoted(compactJSON(t.ExtraBody))),
+		when(askedForTimes(r), "--server-timing"), "--out again")
+	headers := slices.DeleteFunc(slices.Clone(t.Headers), func(name string) bool { return name == timingHeader })
 	settings := compactJSON(r.Run.Settings)
-	needs := join("; ", when(len(t.Headers) > 0, "the headers "+strings.Join(t.Headers, ", ")),
+	needs := join("; ", when(len(headers) > 0, "the headers "+strings.Join(headers, ", ")),
 		when(strings.Contains(settings, `"dataset":`) || strings.Contains(settings, `"trace":`), "the workload's files, beside scenario.json"),
 		when(strings.Contains(settings, "(not recorded)"), "the engine's commands"))
 	return []block{commands{
 		verifyCommand(", and that every figure follows from the records"),
 		{"Send the same plan again, and set the two side by side.", []string{"jq .settings DIR/run.json > scenario.json", run, "assay compare DIR again"}},
-	}, note(when(needs != "", "Not recorded, and needed too: "+needs+"."))}
+	}, note(when(needs != "", "Not recorded, and needed too: "+needs+".")), shardNote(&r.Run)}
 }

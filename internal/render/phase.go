@@ -49,7 +49,7 @@ func phaseFacts(p *report.Phase) pairs {
 	list.add("Load", achievedLoad(p))
 	list.add("Server", phrase("%s", p.Plan.Server, serverLoad))
 	if p.Requests.OK > 0 {
-		list.add("Throughput", throughput(p.Throughput))
+		list.add("Throughput", throughput(p))
 		list.add("Tokens", tokenCounts(p))
 		list.add("Cache", join(": ", cacheState(p.Cache), p.Cache.Reason))
 	}
@@ -118,10 +118,14 @@ func serverLoad(s report.ServerLoad) string {
 		when(0 < s.Samples && s.Samples < fewReadings, " in only "+plural(s.Samples, "reading"))
 }
 
-func throughput(t report.Throughput) string {
+func throughput(p *report.Phase) string {
+	t, unit := p.Throughput, "tokens/s"
+	if chunked := p.Tokens.OutputFromChunks; chunked > 0 {
+		unit = when(chunked < p.Requests.OK, "tokens or ") + "chunks/s"
+	}
 	return cmp.Or(join(", ",
 		phrase("%s requests/s", t.Requests, number),
-		phrase("%s output tokens/s", t.OutputTokens, number),
+		phrase("%s output "+unit, t.OutputTokens, number),
 		phrase("%s input tokens/s", t.InputTokens, number)), "unknown")
 }
 

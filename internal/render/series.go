@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/report"
 )
 
@@ -49,7 +50,7 @@ func seriesSection(steps []*report.Phase, capacities []report.Capacity, marks *l
 	var facts pairs
 	for _, c := range capacities {
 		if c.Name == s.Name {
-			facts.add("Capacity", capacity(c))
+			facts.add("Capacity", capacity(c, steps))
 		}
 	}
 	facts.add("Objective", objectives(first.Plan.Objectives))
@@ -85,7 +86,12 @@ func common(steps []*report.Phase, describe func(*report.Phase) string) string {
 	return shared
 }
 
-func capacity(c report.Capacity) string {
+// invalidAt reports whether the step at a value is invalid, and so says nothing of the server.
+func invalidAt(steps []*report.Phase, value *float64) bool {
+	return value != nil && slices.ContainsFunc(steps, func(p *report.Phase) bool { return p.Plan.Series.Value == *value && p.Timing.Invalid })
+}
+
+func capacity(c report.Capacity, steps []*report.Phase) string {
 	load := func(v float64) string {
 		if c.Setting == "rate" {
 			return setting(v) + " requests/s"
@@ -93,6 +99,12 @@ func capacity(c report.Capacity) string {
 		return settingName(c.Setting) + " " + setting(v)
 	}
 	switch {
+	case invalidAt(steps, c.Met):
+		return "not known: the client could not keep up at " + load(*c.Met)
+	case invalidAt(steps, c.Missed) && c.Met == nil:
+		return "not known: the client could not keep up at " + load(*c.Missed)
+	case invalidAt(steps, c.Missed):
+		return "at least " + load(*c.Met) + "; the client could not keep up at " + setting(*c.Missed)
 	case c.Met != nil && c.Missed != nil:
 		return load(*c.Met) + " met the objective; " + setting(*c.Missed) + " missed it"
 	case c.Met != nil:
@@ -115,8 +127,8 @@ func stepTable(steps []*report.Phase, marks *legend) table {
 	}
 	for _, p := range steps {
 		row := append([]string{setting(p.Plan.Series.Value), okOf(p.Requests), known(achieved(p), number),
-			known(p.Throughput.Requests, number), known(p.Throughput.OutputTokens, number)},
-			headline(&p.Latencies, p.Plan.Load, marks)...)
+			known(p.Throughput.Requests, number), marks.output(known(p.Throughput.OutputTokens, number), p.Tokens.OutputFromChunks > 0)},
+			headline(p, &p.Latencies, marks)...)
 		if g := p.Goodput; g != nil {
 			row = append(row, known(g.Share, percent))
 		}
@@ -130,7 +142,7 @@ func tierTable(steps []*report.Phase, marks *legend) table {
 	t := figures("Working set", "ok", "TTFT p50", "TTFT p95", "hit rate", "speed-up")
 	t.columns = append(t.columns, column{name: "cache"})
 	for _, p := range steps {
-		t.add(setting(p.Plan.Series.Value), okOf(p.Requests), marks.stat(p.TTFT, "p50"), marks.stat(p.TTFT, "p95"),
+		t.add(setting(p.Plan.Series.Value), okOf(p.Requests), marks.latency(p, stats.TTFT, "p50"), marks.latency(p, stats.TTFT, "p95"),
 			known(p.Cache.HitRate, percent), known(p.Cache.Speedup, factor), cacheState(p.Cache))
 	}
 	return t

@@ -4,33 +4,34 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
 
 func latencyTable(p *report.Phase, marks *legend) table {
-	stats := []string{"mean", "p50", "p90", "p95", "p99", "max"}
-	t := figures("Latency, ms", append([]string{"count"}, stats...)...)
-	row := func(show bool, name string, s report.Summary) {
+	names := []string{"mean", "p50", "p90", "p95", "p99", "max"}
+	t := figures("Latency, ms", append([]string{"count"}, names...)...)
+	row := func(show bool, name string, metric stats.Metric, s report.Summary) {
 		if !show {
 			return
 		}
 		cells := []string{name, count(s.Count)}
-		for _, stat := range stats {
-			cells = append(cells, marks.stat(s, stat))
+		for _, stat := range names {
+			cells = append(cells, marks.timed(p, metric, s, stat))
 		}
 		t.add(cells...)
 	}
 	fromPlan := p.Plan.Load.Scheduled() || p.Throttled
-	row(true, "TTFT", p.TTFT)
-	row(fromPlan, "TTFT from plan", p.TTFTFromPlan)
-	row(p.FirstAnswer.Count > 0 && !sameFigures(p.FirstAnswer, p.TTFT), "First answer", p.FirstAnswer)
-	row(true, "ITL", p.ITL)
-	row(p.ChunkGap.Count > 0 && p.ChunkGap.Count != p.ITL.Count, "Chunk gap", p.ChunkGap)
-	row(true, "TPOT", p.TPOT)
-	row(true, "E2E", p.E2E)
-	row(fromPlan, "E2E from plan", p.E2EFromPlan)
-	row(fromPlan || p.Plan.Load.NewConnections, "Send lag", p.SendLag)
+	row(true, "TTFT", stats.TTFT, p.TTFT)
+	row(fromPlan, "TTFT from plan", stats.TTFTFromPlan, p.TTFTFromPlan)
+	row(p.FirstAnswer.Count > 0 && !sameFigures(p.FirstAnswer, p.TTFT), "First answer", "", p.FirstAnswer)
+	row(true, "ITL", stats.ITL, p.ITL)
+	row(p.ChunkGap.Count > 0 && p.ChunkGap.Count != p.ITL.Count, "Chunk gap", "", p.ChunkGap)
+	row(true, "TPOT", stats.TPOT, p.TPOT)
+	row(true, "E2E", stats.E2E, p.E2E)
+	row(fromPlan, "E2E from plan", stats.E2EFromPlan, p.E2EFromPlan)
+	row(fromPlan || p.Plan.Load.NewConnections, "Send lag", "", p.SendLag)
 	return t
 }
 
@@ -38,20 +39,27 @@ func sameFigures(a, b report.Summary) bool {
 	return a.Count == b.Count && known(a.Mean, number) == known(b.Mean, number)
 }
 
-// waits returns the TTFT and E2E by which a load is judged: from the plan where arrivals are scheduled.
-func waits(l *report.Latencies, load record.Load) (ttft, e2e report.Summary) {
+// waitMetrics names the TTFT and E2E by which a load is judged: from the plan where arrivals are scheduled.
+func waitMetrics(load record.Load) (ttft, e2e stats.Metric) {
 	if load.Scheduled() {
-		return l.TTFTFromPlan, l.E2EFromPlan
+		return stats.TTFTFromPlan, stats.E2EFromPlan
 	}
-	return l.TTFT, l.E2E
+	return stats.TTFT, stats.E2E
+}
+
+func waits(l *report.Latencies, load record.Load) (ttft, e2e report.Summary) {
+	first, whole := waitMetrics(load)
+	return first.In(l), whole.In(l)
 }
 
 // headlineColumns are the latencies of a table that has a row for each round, turn or step.
 var headlineColumns = []string{"TTFT p50", "TTFT p95", "ITL p50", "E2E p95"}
 
-func headline(l *report.Latencies, load record.Load, marks *legend) []string {
-	ttft, e2e := waits(l, load)
-	return []string{marks.stat(ttft, "p50"), marks.stat(ttft, "p95"), marks.stat(l.ITL, "p50"), marks.stat(e2e, "p95")}
+// headline fills those columns from the latencies of a phase, or of a part of it.
+func headline(p *report.Phase, l *report.Latencies, marks *legend) []string {
+	ttft, e2e := waitMetrics(p.Plan.Load)
+	cell := func(m stats.Metric, stat string) string { return marks.timed(p, m, m.In(l), stat) }
+	return []string{cell(ttft, "p50"), cell(ttft, "p95"), cell(stats.ITL, "p50"), cell(e2e, "p95")}
 }
 
 func headlineNote(load record.Load) string {
@@ -68,8 +76,8 @@ func groupTable(p *report.Phase, marks *legend) table {
 	for i := range p.Groups {
 		g := &p.Groups[i]
 		t.add(append([]string{g.Name, okOf(g.Requests),
-			known(perRequest(g.Tokens.Input, g.Requests), tokens), known(perRequest(g.Tokens.Output, g.Requests), tokens),
-			known(g.HitRate, percent)}, headline(&g.Latencies, p.Plan.Load, marks)...)...)
+			known(perRequest(g.Tokens.Input, g.Requests), tokens), marks.output(known(perRequest(g.Tokens.Output, g.Requests), tokens), g.Tokens.OutputFromChunks > 0),
+			known(g.HitRate, percent)}, headline(p, &g.Latencies, marks)...)...)
 	}
 	return t
 }
@@ -79,8 +87,8 @@ func roundTable(p *report.Phase, marks *legend) table {
 	for i := range p.Rounds {
 		r := &p.Rounds[i]
 		t.add(append([]string{count(r.Round), okOf(r.Requests), known(r.Concurrency, number),
-			known(r.Throughput.Requests, number), known(r.Throughput.OutputTokens, number)},
-			headline(&r.Latencies, p.Plan.Load, marks)...)...)
+			known(r.Throughput.Requests, number), marks.output(known(r.Throughput.OutputTokens, number), p.Tokens.OutputFromChunks > 0)},
+			headline(p, &r.Latencies, marks)...)...)
 	}
 	return t
 }
@@ -117,7 +125,7 @@ func cacheTable(phases []report.Phase, marks *legend) table {
 	t.columns = slices.Insert(t.columns, 1, column{name: "cache"})
 	listed := map[string]bool{}
 	row := func(p *report.Phase, speedup string) {
-		t.add(p.Name, cacheState(p.Cache), marks.stat(p.TTFT, "p50"), marks.stat(p.TTFT, "p95"), known(p.Cache.HitRate, percent), speedup)
+		t.add(p.Name, cacheState(p.Cache), marks.latency(p, stats.TTFT, "p50"), marks.latency(p, stats.TTFT, "p95"), known(p.Cache.HitRate, percent), speedup)
 	}
 	for i := range phases {
 		p := &phases[i]
