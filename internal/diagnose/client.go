@@ -39,10 +39,12 @@ func client(s *symptom) finding {
 	if share := (late.slow - orZero(late.calm)) / s.excess(); share >= 0.5 {
 		return named(Measured, share, lateness)
 	}
-	held := s.contrast(func(r *request) float64 { return r.held })
+	held := s.contrast(heldOf)
 	if share := (held.slow - orZero(held.calm)) / s.excess(); s.Part == FirstToken && s.shape != crowded && share >= 0.5 {
 		f := named(Measured, share, s.says("The wait in the client, under a concurrency cap or a rate limit", held, span))
-		f.follows, f.remedies = true, []string{"Raise the scenario's cap or limit, if the server is meant to take the whole schedule."}
+		f.remedies = []string{"Raise the scenario's cap or limit, if the server is meant to take the whole schedule."}
+		// A cap is also reached because the server has a queue, or has become slower.
+		f.follows = s.phase.line.basis != "" || s.phase.sameLoad()
 		return f
 	}
 	if s.phase.Timing.UserClock > 0 {
@@ -63,28 +65,32 @@ func (r *run) overLoopback() bool {
 	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }
 
-// retransmitMS is the least time that TCP waits before it sends a lost segment again unprompted.
-const retransmitMS = 200
+const (
+	// retransmitMS is the least time that TCP waits before it sends a lost segment again unprompted.
+	retransmitMS = 200
+	// tripNoiseMS is how much a busy host alone can add to a connection, or to the round trip at the start.
+	tripNoiseMS = 5
+)
 
 func network(s *symptom) finding {
 	run, trip := s.phase.run, s.phase.run.roundTrip()
+	if run.overLoopback() {
+		return ruledOut("The server was reached over loopback. What lies behind a tunnel or a proxy there is not seen.")
+	}
 	if s.Part == FirstToken {
 		connect := s.contrast(func(r *request) float64 { return r.connect })
-		if share := connect.rise() / s.excess(); s.shape != crowded && share >= 0.5 {
+		if share := connect.rise() / s.excess(); s.shape != crowded && share >= 0.5 && connect.rise() >= tripNoiseMS {
 			return named(Measured, share, s.says("Time to connect", connect, span))
 		}
 		if s.acrossRuns() {
 			was := s.phase.before.run.roundTrip()
-			if share := (trip - was) / s.excess(); share >= 0.5 {
+			if share := (trip - was) / s.excess(); share >= 0.5 && trip-was >= tripNoiseMS {
 				return named(Measured, share, fmt.Sprintf("The round trip to the server was %s, against %s in the baseline.", span(trip), span(was)))
 			}
 		}
 	}
 	lost := s.read(telemetry.TCPRetransmitShare)
-	switch {
-	case run.overLoopback():
-		return ruledOut("The server was reached over loopback. What lies behind a tunnel or a proxy there is not seen.")
-	case !known(lost.slow):
+	if !known(lost.slow) {
 		return unmeasured("The round trip was %s at the start. Retransmits need the server's node_exporter.", span(trip))
 	}
 	evidence := s.says("TCP segments that the server sent again", lost.contrast, percent)

@@ -13,6 +13,8 @@ type crowd struct {
 	streaming float64
 	// joined counts the others that were sent while it waited for that token.
 	joined float64
+	// ended counts the others that ended in that time.
+	ended float64
 	// freed is when the last request before that token ended.
 	freed int64
 	// backlog counts the requests that were due by its planned time, and had not ended.
@@ -112,7 +114,7 @@ func (r *run) countCrowds() error {
 		from, to, near, past := q.gapMarks()
 		planned, sent, first := l.at(q.planned), l.at(q.sent), l.at(q.first)
 		q.crowd = crowd{
-			streaming: first.firsts - first.lasts, joined: first.sent - sent.sent, freed: first.lastEnd,
+			streaming: first.firsts - first.lasts, joined: first.sent - sent.sent, ended: first.ends - sent.ends, freed: first.lastEnd,
 			backlog: planned.due - planned.ends, demand: sent.held, passed: l.at(to).chunks - l.at(from).chunks,
 			prefills: l.at(past).firsts - l.at(near).firsts, prefilled: l.at(past).prefilled - l.at(near).prefilled,
 		}

@@ -64,7 +64,7 @@ func Explain(in Run, baseline *Run, o Options) (*Diagnosis, error) {
 	}
 	d.rank(cases)
 	d.dismiss(r, cases)
-	d.Summary = d.summarise(r)
+	d.Summary = r.preface(baseline != nil) + d.summarise(r)
 	return d, nil
 }
 
@@ -81,6 +81,9 @@ func (d *Diagnosis) examine(p *phase) (cases []inquiry) {
 	symptoms, shared := p.symptoms()
 	if shared > 0 {
 		d.note(p, "what the baseline shows as much is left out. Explain the run without a baseline to see it.")
+	}
+	if now, was := p.prefillTimes(); now >= 1.25*was && now-was >= floors[FirstToken][0] {
+		d.note(p, "prefill took %s on average by the engine's own count, against %s in the baseline.", span(now), span(was))
 	}
 	for _, s := range symptoms {
 		if only := p.run.options.Only; only != nil && !only(p.Name, s.Part) {
@@ -121,6 +124,12 @@ func (d *Diagnosis) dismiss(r *run, cases []inquiry) {
 			f = cases[i].findings[suspect.code]
 		} else if len(suspect.signals) > 0 && !r.has(suspect.signals...) {
 			f = unmeasured("%s", suspect.missing)
+		} else if suspect.unseen != nil {
+			for _, p := range r.phases {
+				if reason := suspect.unseen(p); reason != "" {
+					f = unmeasured("%s", reason)
+				}
+			}
 		}
 		if f.state == isRuledOut {
 			d.RuledOut = append(d.RuledOut, Dismissal{suspect.code, f.reason})
@@ -143,7 +152,7 @@ func (d *Diagnosis) summarise(r *run) string {
 		return "No cause was found: nothing that was measured accounts for the symptom in " + d.Symptoms[0].Phase + ". " + d.Symptoms[0].Message
 	case !slices.ContainsFunc(r.phases, func(p *phase) bool { return len(p.measured) > 0 }):
 		return "No cause was found: no measured request has a first token, so there are no times to explain."
-	case slices.ContainsFunc(r.phases, func(p *phase) bool { return p.before != nil }):
+	case r.compared():
 		return "No cause was found: the run is not clearly slower than the baseline."
 	}
 	return "No cause was found: the run shows no symptom. Slowness that is the same for every request shows only against a baseline."

@@ -31,6 +31,7 @@ type measure func(*request) float64
 
 func waitOf(r *request) float64      { return r.wait }
 func ttftOf(r *request) float64      { return r.ttft }
+func heldOf(r *request) float64      { return r.held }
 func tpotOf(r *request) float64      { return r.tpot }
 func paceOf(r *request) float64      { return r.pace }
 func inputOf(r *request) float64     { return r.input }
@@ -72,17 +73,20 @@ func (g group) sorted(of measure) []float64 {
 	return values
 }
 
-// quantile takes the higher of two middle values, which keeps a reference of two requests cautious.
+// quantile takes the value of rank ⌈qn⌉, as the report does.
 func (g group) quantile(of measure, q float64) float64 {
 	values := g.sorted(of)
 	if len(values) == 0 {
 		return unknown
 	}
-	return values[min(int(q*float64(len(values))), len(values)-1)]
+	return values[max(int(math.Ceil(q*float64(len(values))-1e-9)), 1)-1]
 }
 
 func (g group) median(of measure) float64 { return g.quantile(of, 0.5) }
 func (g group) max(of measure) float64    { return g.quantile(of, 1) }
+
+// highMedian takes the higher of two middle values, which keeps a reference of two requests cautious.
+func (g group) highMedian(of measure) float64 { return g.quantile(of, 0.5+1e-6) }
 
 func (g group) mean(of measure) float64 {
 	var sum, n float64

@@ -10,6 +10,8 @@ import (
 const (
 	// An engine that wants at least computingCores is paced by the processors that it gets.
 	computingCores = 0.5
+	// One that gets under idleCores mostly sleeps, and its threads' waits are not its requests'.
+	idleCores = 0.1
 	// starvedShare of its wanted time without a processor makes it a third slower.
 	starvedShare = 0.25
 )
@@ -17,12 +19,14 @@ const (
 // denied is the share of the time that the engine wanted a processor and had none.
 func denied(used, waited float64) float64 { return waited / (used + waited) }
 
+func computes(used, waited float64) bool { return used >= idleCores && used+waited >= computingCores }
+
 // starvation finds an engine that the kernel kept waiting while others ran. A steady hog leaves no
 // quick requests to compare with, but the time that it takes is itself measured.
 func (p *phase) starvation() *symptom {
 	used, waited := p.summary(telemetry.CPUEngine).Mean, p.summary(telemetry.CPUEngineWait)
 	others := p.summary(telemetry.CPUOther).Mean
-	if waited.Samples < 2 || !(used+waited.Mean >= computingCores && denied(used, waited.Mean) >= starvedShare && others >= 0.4) {
+	if waited.Samples < 2 || !(computes(used, waited.Mean) && denied(used, waited.Mean) >= starvedShare && others >= 0.4) {
 		return nil
 	}
 	// Threads that wait side by side count twice, and the engine could gain no more than the others took.
@@ -45,7 +49,7 @@ func hostCPU(s *symptom) finding {
 		return named(Correlation, steal.rise()/s.loss(), s.says("Processor time that the hypervisor gave to others", steal.contrast, percent))
 	}
 	neighbours := s.says("Processors used by other programs", others.contrast, cores)
-	computing := used.slow+orZero(waited.slow) >= computingCores
+	computing := computes(used.slow, orZero(waited.slow))
 	lost := contrast{slow: denied(used.slow, waited.slow), calm: denied(used.calm, waited.calm)}
 	waiting := s.says("Share of the time that the engine was ready to run and had no processor", lost, percent)
 	switch {
@@ -57,7 +61,11 @@ func hostCPU(s *symptom) finding {
 	case computing && others.above(2, math.Max(0.6, s.read(telemetry.CPUCount).slow/4)) && (!known(waited.slow) || s.loss() <= 0.5):
 		return named(Correlation, 0.6, neighbours, fmt.Sprintf("The engine used %s, so its speed depends on the processors.", cores(used.slow)))
 	case !computing && waited.above(3, 0.4*s.loss()) && others.rise() >= 0.25:
-		return named(Correlation, waited.rise()/s.loss(), s.says("The engine's threads that had no processor", waited.contrast, cores), neighbours)
+		f := named(Correlation, waited.rise()/s.loss(), s.says("The engine's threads that had no processor", waited.contrast, cores), neighbours)
+		f.follows = used.slow < idleCores
+		return f
+	case !computing && waited.slow >= computingCores:
+		return unmeasured("The engine waited for %s but used only %s, too little to tell what the wait cost its requests.", cores(waited.slow), cores(used.slow))
 	case known(lost.slow) && computing:
 		return ruledOut("%s", waiting)
 	case known(used.slow) && !computing:

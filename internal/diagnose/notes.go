@@ -19,10 +19,8 @@ func (r *run) caveats() []string {
 	if r.Report.Status == report.Partial {
 		add("The run is partial: only the requests that had finished are examined.")
 	}
-	var lost, sent int64
 	var few []string
 	for _, p := range r.phases {
-		lost, sent = lost+p.Requests.Failed+p.Requests.Cancelled-p.Requests.CancelledByPlan, sent+p.Requests.Sent
 		if p.seen > len(p.measured) {
 			add("In %s, a random %d of the %d requests are examined.", p.Name, len(p.measured), p.seen)
 		} else if p.seen < fewRequests {
@@ -32,7 +30,7 @@ func (r *run) caveats() []string {
 	if len(few) > 0 {
 		add("Under %d requests succeeded in %s, too few to show anything but a gross fault.", fewRequests, strings.Join(few[:min(len(few), 8)], ", "))
 	}
-	if lost > 0 {
+	if lost, sent := r.failures(); lost > 0 {
 		add("%d of %d requests failed or were cut off. They have no times to explain; assay show gives their causes.", lost, sent)
 	}
 	if len(r.phases) > 0 && r.opener != nil && r.opener.phase == nil {
@@ -52,6 +50,36 @@ func (r *run) caveats() []string {
 		}
 	}
 	return notes
+}
+
+func (r *run) failures() (lost, sent int64) {
+	for _, p := range r.phases {
+		lost, sent = lost+p.Requests.Failed+p.Requests.Cancelled-p.Requests.CancelledByPlan, sent+p.Requests.Sent
+	}
+	return lost, sent
+}
+
+func (r *run) compared() bool {
+	return slices.ContainsFunc(r.phases, func(p *phase) bool { return p.before != nil })
+}
+
+// preface is what a reader must know before any cause, or the lack of one.
+func (r *run) preface(withBaseline bool) (text string) {
+	if lost, sent := r.failures(); lost > 0 && 10*lost >= sent {
+		text = fmt.Sprintf("%d of %d requests failed or were cut off: assay show says why. Only the others are examined. ", lost, sent)
+	}
+	if withBaseline && !r.compared() {
+		text += "Nothing was compared: the baseline has times for none of the run's phases. "
+	}
+	return text
+}
+
+// prefillTimes gives the engine's mean prefill time in the phase, and in the baseline's.
+func (p *phase) prefillTimes() (now, was float64) {
+	if p.before == nil {
+		return unknown, unknown
+	}
+	return p.summary(telemetry.EnginePrefill).Mean, p.before.summary(telemetry.EnginePrefill).Mean
 }
 
 // pair gives each phase the baseline's of the same name, and says how the runs differ.

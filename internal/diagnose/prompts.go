@@ -90,9 +90,7 @@ func prefixCacheMiss(s *symptom) finding {
 			return named(Inferred, 0.8, fmt.Sprintf("The server gives no count of cached tokens, but the speed-up over cold fell from %sx in the baseline to %sx.", figure(then), figure(now)))
 		}
 	}
-	if tier := s.lowerTier(); tier.above(1, 0.2) {
-		f := named(Correlation, 0.8, s.says(fmt.Sprintf("Prompt tokens that came from the lower tier %.32q", tier.device), tier.contrast, percent))
-		f.remedies = []string{"Enlarge the first tier, so that the working set stays in it."}
+	if f := fromLowerTier(s); f.state != isRuledOut {
 		return f
 	}
 	if !known(hitRate) {
@@ -106,6 +104,38 @@ func prefixCacheMiss(s *symptom) finding {
 // firstTier reports whether a tier of the cache is the engine's own memory.
 func firstTier(name string) bool {
 	return name == "" || name == telemetry.TierLocal || name == "device" || name == "total"
+}
+
+// lowerShare is the share of the phase's prompt tokens that came from its busiest lower tier.
+func (p *phase) lowerShare() float64 {
+	share := unknown
+	for _, s := range p.run.series(telemetry.CacheHits) {
+		if sum, ok := s.Phases[p.Name]; ok && !firstTier(s.Device) {
+			share = math.Max(orZero(share), sum.Mean)
+		}
+	}
+	return share
+}
+
+// fromLowerTier also takes the phase as a whole, since one sample holds slow and quick requests alike.
+func fromLowerTier(s *symptom) finding {
+	var f finding
+	share, was := s.phase.lowerShare(), unknown
+	if s.acrossRuns() {
+		was = s.phase.before.lowerShare()
+	}
+	switch tier := s.lowerTier(); {
+	case tier.above(1, 0.2):
+		f = named(Correlation, 0.8, s.says(fmt.Sprintf("Prompt tokens that came from the lower tier %.32q", tier.device), tier.contrast, percent))
+	case share-was >= math.Max(0.1, 0.5*float64(s.Slow)/float64(s.Requests)):
+		f = named(Correlation, 0.8, fmt.Sprintf("%s of the prompt tokens came from a lower tier, against %s in the baseline.", percent(share), percent(was)))
+	case share >= 0.05:
+		return unmeasured("%s of the prompt tokens came from a lower tier. Whether the slow requests' did is not known.", percent(share))
+	default:
+		return ruledOut("No lower tier was in use.")
+	}
+	f.remedies = []string{"Enlarge the first tier, so that the working set stays in it."}
+	return f
 }
 
 func (s *symptom) lowerTier() reading {

@@ -34,9 +34,9 @@ func findLine(p *phase) line {
 	usual := p.measured.median((*request).computed)
 	l.full = p.measured.where(func(r *request) bool { return r.inFlight > l.ceiling })
 	l.light = all.where(func(r *request) bool {
-		return r.inFlight <= l.ceiling && !(r.computed() > 2*usual+64 || r.computed() < usual/2-16)
+		return r.inFlight <= l.ceiling && !r.lostRace() && !(r.computed() > 2*usual+64 || r.computed() < usual/2-16)
 	})
-	free := l.light.median(ttftOf)
+	free := l.light.highMedian(ttftOf)
 	// A slow spell of any kind also puts more in flight. But only in a queue does the first token follow
 	// another's end by a usual TTFT, while those that find a place stay quick.
 	delayed := l.full.median(ttftOf)
@@ -54,6 +54,26 @@ func findLine(p *phase) line {
 	return l
 }
 
+// lostRace reports whether a request was sent together with others, and overtaken. It then found no
+// free place, however few were in flight as it left.
+func (r *request) lostRace() bool {
+	opened, ok := r.phase.opened[r.block]
+	return ok && math.Abs(millis(r.sent-opened)) < noticeMS && r.joined > 0 && r.ended >= r.inFlight
+}
+
+// unseenQueue says why a queue cannot be ruled out, where the requests' times show none.
+func (p *phase) unseenQueue() string {
+	l := p.line
+	switch queued := p.summary(telemetry.EngineQueueTime).Mean; {
+	case l.basis != "":
+	case queued >= math.Max(noticeMS, p.measured.mean(ttftOf)/2):
+		return fmt.Sprintf("By the engine's own count, requests of %s spent %s in its queue on average. Which ones did, and why, is not known.", p.Name, span(queued))
+	case !known(l.waiting) && p.enough(l.full) && len(l.light) < 3:
+		return "The server has no gauge of its queue, and too few requests were sent at a lighter load."
+	}
+	return ""
+}
+
 // queuedOf is the time that a request waited for a place: by the server's clock, or else what its
 // TTFT has beyond that of the requests that found one free.
 func queuedOf(free map[*phase]float64) measure {
@@ -68,7 +88,7 @@ func queuedOf(free map[*phase]float64) measure {
 			return 0
 		}
 		if _, ok := free[r.phase]; !ok {
-			free[r.phase] = l.light.median(ttftOf)
+			free[r.phase] = l.light.highMedian(ttftOf)
 		}
 		if known(free[r.phase]) {
 			return math.Max(0, r.ttft-free[r.phase])
@@ -93,6 +113,20 @@ func (p *phase) crowding() *symptom {
 }
 
 func queueing(s *symptom) finding {
+	f := waitForPlace(s)
+	if f.state == isNamed {
+		return f
+	}
+	if timed := s.read(telemetry.EngineQueueTime); timed.linesUp() && timed.rise() >= math.Max(noticeMS, s.excess()/2) {
+		f = named(Measured, timed.rise()/s.excess(), s.says("Mean time in the queue, by the engine's own count", timed.contrast, span))
+		f.follows = true // that time includes the wait for a step in progress, and for KV blocks
+	} else if reason := s.phase.unseenQueue(); reason != "" {
+		return unmeasured("%s", reason)
+	}
+	return f
+}
+
+func waitForPlace(s *symptom) finding {
 	l, queued := s.phase.line, queuedOf(map[*phase]float64{})
 	switch {
 	case l.basis != "":
@@ -176,6 +210,9 @@ func overload(s *symptom) finding {
 	g := p.growth()
 	if g == nil {
 		return ruledOut("The backlog did not grow through the phase.")
+	}
+	if held := g.contrast(heldOf); p.line.basis == "" && held.rise() >= g.contrast(waitOf).rise()/2 {
+		return unmeasured("The backlog grew in the client, under its cap or limit, and the server showed no queue. It was never sent the whole schedule.")
 	}
 	backlog := func(r *request) float64 { return r.backlog }
 	f := named(Measured, 1, fmt.Sprintf("Requests that were due and not finished rose from %s in the first third of the phase to %s.", figure(g.calm.median(backlog)), figure(g.slow.max(backlog))))

@@ -175,19 +175,33 @@ func (r *request) timeStream(rec *record.Record) (longest int) {
 	chunks := rec.ChunksUS
 	r.gapFrom, r.gapTo = r.first, r.first
 	paces, tokens := make([]float64, 0, len(chunks)), 0.0
+	// Chunks that were read at once share the gap before them. Those read with the first have none.
+	from, together := 0, 0.0
 	for i := 1; i < len(chunks); i++ {
 		n := 1.0
 		if i < len(rec.ChunkTokens) {
 			n = float64(max(rec.ChunkTokens[i], 1))
 		}
 		gap := chunks[i] - chunks[i-1]
-		if paces, tokens = append(paces, millis(gap)/n), tokens+n; gap > r.gapTo-r.gapFrom {
+		if tokens, together = tokens+n, together+n; gap > r.gapTo-r.gapFrom {
 			r.gapFrom, r.gapTo, longest = rec.SentUS+chunks[i-1], rec.SentUS+chunks[i], i
 		}
+		if i+1 < len(chunks) && chunks[i+1] == chunks[i] {
+			continue
+		}
+		for shared := millis(chunks[i] - chunks[from]); from < i; from++ {
+			if shared > 0 {
+				paces = append(paces, shared/together)
+			}
+		}
+		together = 0
 	}
 	if tokens > 0 {
+		r.tpot = millis(r.last-r.first) / tokens
+	}
+	if len(paces) > 0 {
 		slices.Sort(paces)
-		r.pace, r.tpot = paces[(len(paces)-1)/2], millis(r.last-r.first)/tokens
+		r.pace = paces[(len(paces)-1)/2]
 	}
 	return longest
 }

@@ -73,6 +73,8 @@ func (st *storage) judge(s *symptom) finding {
 	// A store that is reached over the network is not read through the server's block devices.
 	remote := st.tiered && (st.disk.host == telemetry.Storage || !st.disk.known())
 	switch hits := s.slow.mean(func(r *request) float64 { return r.cached / r.input }); {
+	case st.tiered && !remote && (fetched < readingBytes || !known(fetched) && !slower):
+		return unmeasured("The cache has a lower tier in use, which was not seen to be on the server's disks. This needs the tier's read times, or the node_exporter of its host.")
 	case fetched < readingBytes && !remote:
 		return ruledOut("The engine read %s from the server's disks, so what they did does not touch it.", byteRate(fetched))
 	case !st.disk.known():

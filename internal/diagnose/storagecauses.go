@@ -72,6 +72,9 @@ func storageBackground(s *symptom) finding {
 	}
 	for _, name := range names {
 		if during := s.contrast(s.during(name)); during.slow >= 0.6 && during.above(2, 0.4) {
+			if st.state != isNamed && !st.tiered {
+				return unmeasured("The event %.64q met the slow requests, but nothing shows slow storage, or a cache tier that it could slow.", name)
+			}
 			return st.behind(s.says(fmt.Sprintf("Share of the requests that met the event %.64q", name), during, percent))
 		}
 	}
@@ -161,7 +164,7 @@ func fabric(s *symptom) finding {
 		look(telemetry.NetErrors, "Packets dropped or faulty", 3, 1, perSecond)
 	}
 	switch {
-	case transport == "pcie":
+	case transport == "pcie" && st.state == isNamed:
 		return ruledOut("The slow drive is local, on PCIe.")
 	case len(evidence) > 0:
 		return st.behind(evidence...)

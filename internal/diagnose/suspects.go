@@ -12,8 +12,10 @@ type suspect struct {
 	// before lists the causes that this one brings about, and so outranks in the same phase.
 	before []Code
 	// Without any of its signals it cannot be seen, and missing says what would give them.
-	signals  []telemetry.Signal
-	missing  string
+	signals []telemetry.Signal
+	missing string
+	// unseen, if set, says why a phase that has no symptom still cannot rule it out.
+	unseen   func(*phase) string
 	check    string
 	remedies []string
 }
@@ -44,7 +46,7 @@ var suspects = []suspect{
 		remedies: []string{"Lower the rate, or add replicas.", "Limit concurrency at the gateway and refuse the rest, so that the requests that are admitted stay quick."},
 	},
 	{
-		code: Queueing, title: "Requests waited for a place in the engine", part: FirstToken, test: queueing,
+		code: Queueing, title: "Requests waited for a place in the engine", part: FirstToken, test: queueing, unseen: (*phase).unseenQueue,
 		check: "Run `assay run concurrency-sweep`: TTFT steps up where the places run out.",
 		remedies: []string{
 			"Use continuous batching with more places: llama.cpp's --parallel, vLLM's --max-num-seqs, OLLAMA_NUM_PARALLEL.",

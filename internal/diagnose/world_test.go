@@ -25,6 +25,7 @@ type shot struct {
 	ttft, itl, pause float64
 	input, cached    int
 	lag              record.Lag
+	control          bool
 }
 
 // burst is on for 4 seconds in every 15.
@@ -85,6 +86,9 @@ func (w world) records() (all []*record.Record) {
 		}
 		r := &record.Record{Phase: "p", Measured: true, Status: record.OK, InputTokens: &s.input, CachedTokens: &s.cached,
 			ReusableTokens: min(s.input, 1000), OutputTokens: new(16), PlannedUS: int64(s.at * 1000), Lag: s.lag}
+		if s.control {
+			r.Measured, r.Purpose = false, record.Control
+		}
 		r.SentUS = r.PlannedUS + s.lag.ClientUS + s.lag.ConnectUS + s.lag.CapUS
 		for i := range 16 {
 			r.ChunksUS = append(r.ChunksUS, int64(1000*(s.ttft+float64(i)*s.itl+float64(i/8)*s.pause)))
