@@ -24,8 +24,10 @@ var (
 	urlUser     = regexp.MustCompile(`(://)[^\s/]*@`)
 	urlQuery    = regexp.MustCompile(`(://[^\s?"']*\?)[^\s"']+`)
 	bearer      = regexp.MustCompile(`(?i)\b(bearer|basic) +[\w.~+/=-]{8,}`)
+	authorized  = regexp.MustCompile(`(?i)(authorization *[=:] *)[^\s"'][^\n"']*`) // a scheme, and then the secret
+	flagValue   = regexp.MustCompile(`(--[\w.-]+) +("[^"]*"|'[^']*'|[^\s-]\S*)`)
 	assignment  = regexp.MustCompile(`([\w.-]+)(["']?\s*[=:]\s*)`)
-	assignedTo  = regexp.MustCompile(`^("(\\.|[^"\\])*"|'[^']*'|(,,|[^\s,;&}])+)`)
+	assignedTo  = regexp.MustCompile(`^((?i:basic|bearer|token) +)?("(\\.|[^"\\])*"|'[^']*'|(,,|[^\s,;&}])+)`)
 	mountPrefix = regexp.MustCompile(`^mount\..*\.`)
 )
 
@@ -52,18 +54,26 @@ func clean(s settings, redact func(string) string) map[string]string {
 		if len(value) > longestValue {
 			value = fmt.Sprintf("%d bytes, sha256 %.8x", len(value), sha256.Sum256([]byte(value)))
 		}
-		cleaned[secret.Scrub(found.Redact(redact(name)))] = strings.ToValidUTF8(maskText(value), "\ufffd")
+		cleaned[secret.Scrub(found.Redact(redact(name)))] = strings.ToValidUTF8(MaskText(value), "\ufffd")
 	}
 	return cleaned
 }
 
-func maskText(text string) string {
+// MaskText masks what is a secret by its form, or by the name that it is given to.
+func MaskText(text string) string {
 	if strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
 		text = string(new(secret.Set).MaskJSON([]byte(text)))
 	}
 	text = urlUser.ReplaceAllString(text, "${1}"+secret.Mask+"@")
 	text = urlQuery.ReplaceAllString(text, "${1}"+secret.Mask)
 	text = bearer.ReplaceAllString(text, "${1} "+secret.Mask)
+	text = authorized.ReplaceAllString(text, "${1}"+secret.Mask)
+	text = flagValue.ReplaceAllStringFunc(text, func(pair string) string {
+		if name, _, _ := strings.Cut(pair, " "); secretName(name) {
+			return name + " " + secret.Mask
+		}
+		return pair
+	})
 	var masked strings.Builder
 	for at := assignment.FindStringSubmatchIndex(text); at != nil; at = assignment.FindStringSubmatchIndex(text) {
 		name := text[at[2]:at[3]]

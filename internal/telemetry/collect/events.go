@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/jsonfile"
+	"github.com/assay/assay/internal/setup"
 	"github.com/assay/assay/internal/telemetry"
 	"github.com/assay/assay/report"
 )
@@ -47,7 +48,7 @@ func (r *Recorder) events() ([]telemetry.Event, []report.Finding) {
 	}
 	events, err := readEvents(r.options.Events, r.origin, r.now())
 	for i := range events {
-		events[i].Name = clip(r.redact(events[i].Name))
+		events[i].Name = clip(setup.MaskText(r.redact(events[i].Name)))
 	}
 	if err != nil {
 		return events, []report.Finding{{Code: "telemetry-events", Message: "events may be missing: " + err.Error()}}

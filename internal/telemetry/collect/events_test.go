@@ -40,8 +40,8 @@ func TestEventsWrittenDuringTheRunAreKeptBesideABadLine(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := newRig(t, o)
-	plant(t, dir, map[string]string{"events": "\ufeff+0s +1h snapshot\nnonsense"})
-	if events := r.finish().Events; len(events) != 1 || r.codes != "telemetry-events " {
+	plant(t, dir, map[string]string{"events": "\ufeff+0s +1h snapshot password=SECRET\nnonsense"})
+	if events := r.finish().Events; len(events) != 1 || events[0].Name != "snapshot password=[redacted]" || r.codes != "telemetry-events " {
 		t.Errorf("events %v, findings %s", events, r.codes)
 	}
 }

@@ -25,6 +25,7 @@ type local struct {
 	block   blockdevice.FS
 	serves  bool
 	breathe func()
+	stamp   func()
 	disks   map[string]bool // whether each block device is a whole one
 	engine  processes
 	drives  drives
@@ -57,17 +58,21 @@ func (r *Recorder) newLocal(machine host.Machine, self int, place Place) (*sourc
 	l.block, _ = blockdevice.NewFS(machine.Proc, machine.Proc) // its /sys is never read
 	l.engine = processes{local: l, port: place.Port, self: self, beginning: &r.beginning}
 	s := r.add(telemetry.Source{Name: "local", Kind: "local", Host: place.Host, Basis: place.Basis}, localRules, l.read)
+	l.stamp = s.stamp
 	l.breathe, s.derive, s.least = s.breathe, l.derive, leastInterval/2 // processor time comes in ticks of 10 ms
 	return s, l
 }
 
 func (l *local) read(_ context.Context, m *meter.Meter) error {
+	// Looking for the engine can take long, so it comes before the reading's time is taken.
+	l.engine.read(m)
 	if err := l.processors(m); err != nil {
 		return err
 	}
-	steps := []func(*meter.Meter){l.engine.read, l.pressure, l.tcp, l.interfaces, l.diskStats, l.arrays, l.rdma, l.drives.read}
+	l.stamp()
+	steps := []func(*meter.Meter){l.pressure, l.tcp, l.interfaces, l.diskStats, l.arrays, l.rdma, l.drives.read}
 	if !l.serves {
-		steps = steps[:4] // the client's disks are no evidence about another machine
+		steps = steps[:3] // the client's disks are no evidence about another machine
 	}
 	for _, step := range steps {
 		l.breathe()

@@ -85,6 +85,33 @@ func TestLocalMachine(t *testing.T) {
 	}
 }
 
+func TestProcessorUseIsPossible(t *testing.T) {
+	for name, c := range map[string]struct {
+		pause   time.Duration
+		machine int
+		want    float64
+	}{"after a slow first reading": {100 * time.Millisecond, 3, 3.75}, "a counter that leaps": {0, 30, math.NaN()}} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				root, r := t.TempDir(), newRig(t, Options{})
+				plant(t, root, machineAt(1, "ssh"))
+				time.Sleep(time.Second)
+				source, l := r.newLocal(host.Machine{Proc: root + "/proc", Sys: root + "/sys"}, 10, Place{Host: telemetry.Client})
+				l.breathe = func() { time.Sleep(c.pause) }
+				began := time.Now()
+				source.take(t.Context(), nil)
+				l.breathe = func() {}
+				w := r.Begin(t.Context(), "p", 0, false)
+				time.Sleep(2*time.Second - time.Since(began))
+				plant(t, root, machineAt(c.machine, "ssh"))
+				source.take(t.Context(), nil)
+				w.End(t.Context())
+				expect(t, r.finish(), map[string]float64{"cpu_other": c.want, "cpu_count": 4})
+			})
+		})
+	}
+}
+
 func TestSmartLog(t *testing.T) {
 	for _, log := range []string{
 		`{"critical_warning":4,"temperature":310,"percent_used":50,"media_errors":7}`,

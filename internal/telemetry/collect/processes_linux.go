@@ -35,9 +35,13 @@ type processes struct {
 func (p *processes) inSelf() bool { return p.root == p.self }
 
 func (p *processes) read(m *meter.Meter) {
+	p.readEngine(m)
 	if stat, err := p.stat(p.self); err == nil {
 		m.Put("client_cpu_seconds", stat.CPUTime())
 	}
+}
+
+func (p *processes) readEngine(m *meter.Meter) {
 	if p.port == 0 {
 		return
 	}

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type source struct {
 	// least is the shortest interval that its counters are fine enough for.
 	least    time.Duration
 	breathed time.Time
+	// stampUS is when the reading's counters were read, if read says so. Otherwise that is its end.
+	stampUS int64
 
 	// The recorder's mu guards these.
 	telemetry.Source
@@ -112,7 +115,7 @@ func (s *source) take(ctx context.Context, observe func(*meter.Reading)) bool {
 	limited, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	began := s.now()
-	s.breathed = time.Now()
+	s.breathed, s.stampUS = time.Now(), 0
 	s.meter.Begin()
 	if err := s.read(limited, s.meter); err != nil {
 		if !errors.Is(ctx.Err(), context.Canceled) || s.now()-began > 3*s.options.interval().Microseconds() {
@@ -120,7 +123,7 @@ func (s *source) take(ctx context.Context, observe func(*meter.Reading)) bool {
 		}
 		return false
 	}
-	at, reading := s.now(), s.meter.End()
+	at, reading := cmp.Or(s.stampUS, s.now()), s.meter.End()
 	if s.derive != nil {
 		reading.Values = s.derive(reading.Values)
 	}
@@ -130,6 +133,8 @@ func (s *source) take(ctx context.Context, observe func(*meter.Reading)) bool {
 	s.record(at, reading)
 	return true
 }
+
+func (s *source) stamp() { s.stampUS = s.now() }
 
 func (s *source) due() bool {
 	s.mu.Lock()
@@ -240,6 +245,7 @@ func (s *source) emit(fromUS, toUS int64, values []meter.Value, wanted func(tele
 			if v.Signal.Info().Unit == telemetry.Share {
 				v.Amount = min(1, v.Amount) // the source's clock and ours are read a moment apart
 			}
+			v.Amount = withinHost(v, values)
 		}
 		if !wanted(v.Kind) || !(math.Abs(v.Amount) < 1e27) { // false for a ratio of no events
 			continue
@@ -258,6 +264,22 @@ func (s *source) emit(fromUS, toUS int64, values []meter.Value, wanted func(tele
 	}
 	if len(sample.Values) > 0 {
 		s.write(telemetry.Line{Sample: sample})
+	}
+}
+
+// withinHost holds a use of processors to their number, and gives NaN for one too far beyond it to
+// come of rounding to ticks.
+func withinHost(v meter.Value, values []meter.Value) float64 {
+	if v.Signal != telemetry.CPUOther && v.Signal != telemetry.CPUEngine && v.Signal != telemetry.CPUClient {
+		return v.Amount
+	}
+	switch count, ok := find(values, telemetry.CPUCount, ""); {
+	case !ok:
+		return v.Amount
+	case v.Amount > 1.25*count.Amount:
+		return math.NaN()
+	default:
+		return min(v.Amount, count.Amount)
 	}
 }
 
