@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -39,7 +40,7 @@ func (t *runTally) findings(rep *Report) []Finding {
 	}
 	n.phase = ""
 	sampleFindings(n, rep.Phases)
-	capacityFindings(n, rep.Capacities)
+	capacityFindings(n, rep)
 	tierFindings(n, rep.Phases)
 	return n.all
 }
@@ -93,9 +94,11 @@ func sampleFindings(n *notes, phases []Phase) {
 	n.phase = ""
 }
 
-func capacityFindings(n *notes, capacities []Capacity) {
-	for _, c := range capacities {
+func capacityFindings(n *notes, rep *Report) {
+	for _, c := range rep.Capacities {
 		switch {
+		case slices.ContainsFunc(rep.Phases, func(p Phase) bool { return p.Timing.Invalid && p.Plan.Series != nil && p.Plan.Series.Name == c.Name }):
+			// The client ended the search, which says nothing of the search's limits.
 		case c.Met == nil && c.Missed != nil:
 			n.add("capacity-not-met", "Search %q missed the objectives even at %s %s, its lowest step. Start lower, or relax the objectives.", c.Name, c.Setting, figure(*c.Missed))
 		case c.Met != nil && c.Missed == nil:

@@ -102,7 +102,7 @@ func (t *phaseTally) loadFindings(n *notes, p *Phase) {
 		return
 	}
 	// A lone user whose requests are short spends a fair share of its time between them, and is no fault.
-	if asked, mean := p.Concurrency.Planned, p.Concurrency.Mean; asked != nil && mean != nil && !load.Thinking && !load.Varying &&
+	if asked, mean := p.Concurrency.Planned, p.Concurrency.Mean; asked != nil && mean != nil && !load.Thinking && !load.Varying && p.Requests.Failed*10 < p.Requests.Sent &&
 		*mean < 0.9*float64(*asked) && (p.Concurrency.Peak < *asked || float64(*asked)-*mean > 0.5) {
 		n.add("concurrency-not-held", "On average %s of the %d requests asked for were in flight, and at most %d. Send several times as many requests as there are users, and look at the send lag.",
 			figure(*mean), *asked, p.Concurrency.Peak)

@@ -259,3 +259,12 @@ func TestBurstsCountThePauseAfterTheLast(t *testing.T) {
 	same(t, "rate", p.Rate, `{"planned":8,"achieved":8}`)
 	same(t, "throughput", p.Throughput.Requests, `8`)
 }
+
+func TestAnOutageLowersTheAchievedRateAlone(t *testing.T) {
+	p := onePhase(t, scheduled("p"), steady(11, func(i int, r *record.Record) {
+		if r.Unwritten = i >= 3 && i < 8; r.Unwritten {
+			fail(r, record.NoConnect)
+		}
+	})...)
+	same(t, "rate", p.Rate, `{"planned":1,"achieved":0.5}`)
+}

@@ -41,8 +41,9 @@ type roundTally struct {
 }
 
 type blockTally struct {
-	rate  rateTally
-	first firstRequest
+	// drawn has every session, and rate those that reached the server.
+	drawn, rate rateTally
+	first       firstRequest
 }
 
 // A firstRequest is a block's earliest measured request.
@@ -103,6 +104,9 @@ func (t *phaseTally) addSending(r *record.Record, s *sample) {
 		if s.hasTTFT {
 			b.first.ttftUS = new(s.ttft)
 		}
+	}
+	if r.Turn == 0 {
+		b.drawn.add(r)
 	}
 	if r.Unwritten {
 		return
@@ -226,21 +230,22 @@ func (t *phaseTally) result(b belief, z *summarizer) Phase {
 }
 
 func (t *phaseTally) rate() Rate {
-	var gaps int64
+	var plannedGaps, sentGaps int64
 	var planned, sent exact.Sum
 	for _, b := range t.blocks {
-		gaps += max(b.rate.sessions-1, 0)
-		planned.Add(b.rate.planned.last-b.rate.planned.first, 1)
+		plannedGaps, sentGaps = plannedGaps+max(b.drawn.sessions-1, 0), sentGaps+max(b.rate.sessions-1, 0)
+		span := b.drawn.planned.last - b.drawn.planned.first
+		planned.Add(span, 1)
 		sent.Add(b.rate.sent.last-b.rate.sent.first, 1)
-		if pause := burstSpan(t.plan.Load, b.rate.sessions) - (b.rate.planned.last - b.rate.planned.first); pause > 0 {
-			gaps++
+		if pause := burstSpan(t.plan.Load, b.drawn.sessions) - span; pause > 0 {
+			plannedGaps, sentGaps = plannedGaps+1, sentGaps+min(b.rate.sessions, 1)
 			planned.Add(pause, 1)
 			sent.Add(pause, 1)
 		}
 	}
-	rate := Rate{Achieved: exact.Quotient(exact.Product(gaps, million), sent.Int())}
+	rate := Rate{Achieved: exact.Quotient(exact.Product(sentGaps, million), sent.Int())}
 	if t.plan.Load.Scheduled() {
-		rate.Planned = exact.Quotient(exact.Product(gaps, million), planned.Int())
+		rate.Planned = exact.Quotient(exact.Product(plannedGaps, million), planned.Int())
 	}
 	return rate
 }

@@ -14,7 +14,9 @@ type margin struct{ percent, us int64 }
 var (
 	notable       = margin{1, 1000}
 	invalidMedian = margin{10, 5000}
-	invalidTail   = margin{25, 50_000}
+	// A short median, such as a fast engine's ITL, can be wholly wrong within those 5 ms.
+	invalidShortMedian = margin{50, 2000}
+	invalidTail        = margin{25, 50_000}
 )
 
 // latestDepartureUS is how late the client's own delay may make any scheduled request.
@@ -121,6 +123,9 @@ func (t *phaseTally) timing() (timing Timing, passed []string) {
 			a, b := m.reported.At(p.ppm), m.punctual.At(p.ppm)
 			if notable.passed(a, b) {
 				timing.Shifts = append(timing.Shifts, Shift{m.name, p.name, ms(a), ms(b)})
+			}
+			if i == 0 && !limit.passed(a, b) {
+				limit = invalidShortMedian
 			}
 			if carried && limit.passed(a, b) {
 				passed = append(passed, fmt.Sprintf("%s %s could be off by more than %d%% and %s", m.name, p.name, limit.percent, span(limit.us)))

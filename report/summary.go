@@ -51,7 +51,7 @@ func (z *summarizer) summary(h *hist.H, estimated bool) Summary {
 
 // A Bucket counts the samples that are equal to three digits.
 type Bucket struct {
-	// US is the value that a percentile in this bucket has: its highest, or the maximum if that is lower.
+	// US is the bucket's highest value, or the maximum if that is lower.
 	US    int64
 	Count int64
 }
