@@ -53,13 +53,15 @@ type Plan struct {
 
 const (
 	// After this many starts in a row, replies that are waiting get read. A late start is recorded as
-	// such; a late read can merge two chunks and lose a time for good.
-	startsPerYield = 8
+	// such; a late read can merge two chunks and lose a time for good. On a full core a turn through the
+	// poller takes a whole token gap, so too few starts a turn would fall ever further behind a schedule.
+	startsPerYield = 32
 	// A timed closed loop has no planned tail, and may send this many sessions per user as one.
 	tailsPerUser = 4
 	// A closed loop's user rests after a failure, so as not to spin on a dead server until the time is
 	// up, nor spend the whole plan on one that is restarting.
 	failureRest   = 20 * time.Millisecond
+	outageRest    = 100 * time.Millisecond
 	maxRetryAfter = time.Minute
 	// startMargin keeps the first scheduled request from being late by the setting up.
 	startMargin = 2 * time.Millisecond

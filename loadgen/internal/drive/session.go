@@ -35,8 +35,8 @@ func (d *driver) play(j *job) {
 		d.Emit(last)
 	}
 	d.leave(j)
-	if last != nil && d.restsAfter(last.Status) {
-		pace.Sleep(d.starting, failureRest)
+	if rest := d.restAfter(last); rest > 0 {
+		pace.Sleep(d.starting, rest)
 		j.planned = time.Now()
 	}
 	if d.slots != nil {
@@ -47,8 +47,15 @@ func (d *driver) play(j *job) {
 	}
 }
 
-func (d *driver) restsAfter(s record.Status) bool {
-	return d.timed() && s != record.OK && s != record.Cancelled || !d.Load.Scheduled() && s == record.NoConnect
+func (d *driver) restAfter(last *record.Record) time.Duration {
+	switch {
+	case last == nil || d.Load.Scheduled():
+	case last.Status == record.NoConnect:
+		return outageRest
+	case d.timed() && last.Status != record.OK && last.Status != record.Cancelled:
+		return failureRest
+	}
+	return 0
 }
 
 // send waits until a turn may start, and sends it. It reports false if the load ended first.

@@ -9,9 +9,9 @@ import (
 const (
 	// napCycle is how often a napping process looks at its sockets.
 	napCycle = time.Millisecond
-	// Napping pays above this many reads a second, and is safe while few of them follow the one
-	// before on their stream within a few cycles.
-	leastReadRate  = 10_000
+	// Below this many reads a second the core has time to spare, and a nap could only delay a request
+	// that is connecting. Above, it is safe while few reads follow their stream's last within a few cycles.
+	leastReadRate  = 30_000
 	quickGap       = 4 * napCycle
 	mostQuickShare = 0.1
 	reviewPeriod   = 50 * time.Millisecond

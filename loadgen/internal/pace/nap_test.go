@@ -9,7 +9,7 @@ func TestNappingPaysOnlyForManySlowStreams(t *testing.T) {
 	for _, c := range []struct {
 		slow, quick int
 		want        bool
-	}{{2500, 0, true}, {2500, 200, true}, {400, 0, false}, {2500, 500, false}} {
+	}{{2500, 0, true}, {2500, 200, true}, {1000, 0, false}, {2500, 500, false}} {
 		n := NewNap()
 		for range c.slow {
 			n.Note(20 * time.Millisecond)
