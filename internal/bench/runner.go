@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/environment"
 	"github.com/assay/assay/internal/progress"
+	"github.com/assay/assay/internal/secret"
 	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/telemetry/collect"
 	"github.com/assay/assay/internal/timeline"
@@ -160,7 +161,9 @@ func (r *Runner) describe() report.Run {
 		Price: (*report.Price)(r.options.Price), Interleaving: r.options.Interleaving,
 	}
 	for name, value := range r.options.Labels {
-		run.Labels[name] = r.Redact(value)
+		if run.Labels[name] = r.Redact(value); secret.Named(name) && strings.Trim(value, "0123456789") != "" {
+			run.Labels[name] = secret.Mask
+		}
 	}
 	t := &run.Target
 	t.Temperature, t.Fields, t.Refused = r.body.Temperature(), append([]string{r.body.Cap}, r.body.Optional...), r.refused

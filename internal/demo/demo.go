@@ -118,6 +118,9 @@ func (d *demo) judge(ctx context.Context, runs ...string) error {
 	if err == nil {
 		err = render.Verdict(d.out, render.Text, v)
 		d.say(fmt.Sprintf("\nIn CI the gate would exit with status %d.", v.ExitStatus()))
+		if v.Verdict == gate.Inconclusive {
+			d.say("This machine was too busy for a clean measurement, and the gate does not guess.\nOn a quiet one it fails this upgrade.")
+		}
 	}
 	return err
 }

@@ -68,8 +68,8 @@ func (s snapshot) view() []row {
 		failures.style = red
 	}
 	filled := int(s.share() * barWidth)
-	bar := row{{"  " + strings.Repeat("━", filled), blue}, {strings.Repeat("·", barWidth-filled), dim}}
-	rows = append(rows, append(append(bar, counts...), failures))
+	bar := row{{"   " + strings.Repeat("━", filled), blue}, {strings.Repeat("·", barWidth-filled), dim}}
+	rows = append(rows, append(append(counts, failures), bar...))
 	if s.done == 0 {
 		return append(rows, row{{"  no measured request has ended yet", dim}})
 	}

@@ -32,7 +32,7 @@ func (r *Result) advise() {
 		add("The client's CPU set a limit. Stop other work on this machine, give Assay more than its %d cores, or split the load with --shard.", r.Machine.Cores)
 	}
 	if met(OwnServer) {
-		add("The test's own server fell behind, since it shares this machine. Against a server elsewhere, Assay may time more.")
+		add("The test's own server fell behind, since it shares this machine. Stop other work here and try again; against a server elsewhere, Assay may time more.")
 	}
 	if r.Clock != record.KernelClock {
 		add("Times are taken in user space here. On Linux the kernel takes them, which is far more exact under load.")
