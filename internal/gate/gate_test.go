@@ -47,6 +47,8 @@ func TestWhatStopsAPass(t *testing.T) {
 		"other settings": {spoil: func(_, c Run) {
 			c.Report.Run.Target.Model, c.Report.Run.Target.Temperature, c.Report.Run.Engine.Simulated = "other", new(1.0), true
 		}, status: 0, want: "differs model|differs temperature|differs simulated|note simulated"},
+		"a late client": {spoil: func(_, c Run) { c.Report.Findings = []report.Finding{{Code: "merged-reads", Message: "Read late."}} },
+			status: 0, want: "note merged-reads"},
 		"renamed phase": {spoil: func(_, c Run) { only(c).Name = "new" }, status: 3, want: "the candidate has no such|the baseline has no such"},
 
 		"fewer tokens":          {spoil: halveAnswers, status: 3, want: "tokens-differ|50.0 tokens a request, against the baseline's 100.0|!ttft_ms p50 pass"},

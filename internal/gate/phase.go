@@ -52,8 +52,11 @@ func (j *judge) phases() error {
 			}
 		}
 		for _, f := range r.Report.Findings {
-			if f.Code == "phase-skipped" {
+			switch f.Code {
+			case "phase-skipped":
 				j.note(f.Code, f.Phase, "%s", f.Message)
+			case "client-lag", "merged-reads", "no-usage":
+				j.note(f.Code, f.Phase, "In run %s: %s", r.Report.Run.ID, f.Message)
 			}
 		}
 	}
