@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -100,26 +99,9 @@ func copyRest(_ context.Context, d *Draft) error {
 		if err != nil || !entry.Type().IsRegular() || slices.Contains(remade, top) || entry.Name()[0] == '.' || entry.Name() == "Thumbs.db" {
 			return err
 		}
-		if err := copyNew(filepath.Join(d.From, name), filepath.Join(d.Dir, name)); !errors.Is(err, fs.ErrExist) {
+		if err := folder.CopyNew(filepath.Join(d.From, name), filepath.Join(d.Dir, name)); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 		return nil
 	})
-}
-
-func copyNew(from, to string) error {
-	in, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-		return err
-	}
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
 }

@@ -1,14 +1,14 @@
 package merge
 
 import (
-	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/assay/assay/internal/folder"
 )
 
 var (
@@ -36,23 +36,6 @@ func copyFiles(from, to string, except []string) error {
 		if err != nil || !entry.Type().IsRegular() || slices.Contains(except, top) || entry.Name()[0] == '.' || entry.Name() == "Thumbs.db" {
 			return err
 		}
-		return copyFile(filepath.Join(from, name), filepath.Join(to, name))
+		return folder.CopyNew(filepath.Join(from, name), filepath.Join(to, name))
 	})
-}
-
-func copyFile(from, to string) error {
-	in, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-		return err
-	}
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
 }
