@@ -133,7 +133,7 @@ func (r *Runner) joinStages(ctx context.Context) {
 		collector = nil
 	}
 	drained, drainErr := r.drain.finish()
-	defer drained.Close()
+	defer drained.Close() //nolint:staticcheck // what came before an error is kept, and a nil store may be closed
 	if r.writeErr != nil || collector == nil && drained == nil && !r.timesCame {
 		r.findNoTimes()
 		return
