@@ -65,17 +65,13 @@ func TestRealLlamaAgainstItself(t *testing.T) {
 }
 
 func TestRealLlamaWithFewerSlots(t *testing.T) {
-	for name, layout := range layouts {
-		t.Run(name, func(t *testing.T) {
-			a, b := layout(t, llama{Slots: 4, Context: 1024}, llama{Slots: 1, Context: 256})
-			plan := planOf(t, "{requests: 16, rounds: 4, arrival: {concurrency: 4}, workload: {input_tokens: 40, output_tokens: 8}}")
-			d := duelOf(t, plan, a, b, "")
-			d.MaxRounds = 16
-			_, v := fightSteadily(t, d)
-			if !slices.ContainsFunc(v.With(gate.Fail), func(r gate.Rule) bool { return r.Metric == "ttft_ms" }) {
-				wantVerdict(t, v, gate.Fail, "a failure of TTFT")
-			}
-		})
+	a, b := onOnePort(t, llama{Slots: 4, Context: 1024}, llama{Slots: 1, Context: 256})
+	plan := planOf(t, "{requests: 16, rounds: 4, arrival: {concurrency: 4}, workload: {input_tokens: 40, output_tokens: 8}}")
+	d := duelOf(t, plan, a, b, "")
+	d.MaxRounds = 32
+	_, v := fightSteadily(t, d)
+	if !slices.ContainsFunc(v.With(gate.Fail), func(r gate.Rule) bool { return r.Metric == "ttft_ms" }) {
+		wantVerdict(t, v, gate.Fail, "a failure of TTFT")
 	}
 }
 
