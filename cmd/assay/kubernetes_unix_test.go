@@ -331,11 +331,11 @@ func TestKubernetesCronJob(t *testing.T) {
 		}
 	}
 	c.check(yaml.Unmarshal([]byte(c.read(manifests, "cronjob", "cronjob.yaml")), &cron))
-	c.configMaps["assay-check"]["scenario.yaml"] = "phases: [{name: light, requests: 4, workload: {output_tokens: 2}}]"
+	c.configMaps["assay-check"]["scenario.yaml"] = "phases: [{name: light, requests: 4, rounds: 1, workload: {output_tokens: 2}}]"
 	pod := cron.Spec.Template.Spec.Template.Spec
 	c.pod(pod, map[string]string{"metadata.name": "monday"}, exitDone, exitNoVerdict)()
 	c.configMaps["assay-settings"]["CHECK_BASELINE"] = "/results/checks/monday/run"
-	c.pod(pod, map[string]string{"metadata.name": "tuesday"}, exitNoVerdict)() // four requests prove nothing
+	c.pod(pod, map[string]string{"metadata.name": "tuesday"}, exitNoVerdict)() // one round proves nothing, whatever its times
 	c.wantVerdict(filepath.Join(c.dir, "assay-results", "checks", "tuesday", "verdict"))
 }
 
