@@ -3,7 +3,6 @@ package bench_test
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -16,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/bench"
 	"github.com/assay/assay/internal/endpoint"
 	"github.com/assay/assay/internal/keys"
+	"github.com/assay/assay/internal/keys/keystest"
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/sim"
 	"github.com/assay/assay/loadgen/record"
@@ -25,20 +25,7 @@ import (
 
 var signer *keys.Signer
 
-func TestMain(m *testing.M) {
-	home, err := os.MkdirTemp("", "assay-home-")
-	if err == nil {
-		err = os.Setenv("ASSAY_HOME", home)
-	}
-	if err == nil {
-		signer, err = new(keys.SignFlags).Resolve(context.Background())
-	}
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(home)
-	m.Run()
-}
+func TestMain(m *testing.M) { keystest.Main(m, &signer) }
 
 // planOf loads a shipped scenario, or one given as YAML, with overrides such as "requests=4".
 func planOf(t *testing.T, scenario string, sets ...string) *scenarios.Plan {

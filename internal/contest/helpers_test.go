@@ -1,7 +1,6 @@
 package contest
 
 import (
-	"context"
 	"encoding/json"
 	"io"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/gate/policy"
 	"github.com/assay/assay/internal/keys"
+	"github.com/assay/assay/internal/keys/keystest"
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/sim"
 	"github.com/assay/assay/loadgen/record"
@@ -24,20 +24,7 @@ import (
 
 var signer *keys.Signer
 
-func TestMain(m *testing.M) {
-	home, err := os.MkdirTemp("", "assay-home-")
-	if err == nil {
-		err = os.Setenv("ASSAY_HOME", home)
-	}
-	if err == nil {
-		signer, err = new(keys.SignFlags).Resolve(context.Background())
-	}
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(home)
-	m.Run()
-}
+func TestMain(m *testing.M) { keystest.Main(m, &signer) }
 
 // These policies give the same verdict on a machine of any speed.
 const (

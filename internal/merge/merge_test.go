@@ -1,7 +1,6 @@
 package merge_test
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/folder"
 	"github.com/assay/assay/internal/keys"
+	"github.com/assay/assay/internal/keys/keystest"
 	"github.com/assay/assay/internal/merge"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
@@ -19,20 +19,7 @@ import (
 
 var signer *keys.Signer
 
-func TestMain(m *testing.M) {
-	home, err := os.MkdirTemp("", "assay-home-")
-	if err == nil {
-		err = os.Setenv("ASSAY_HOME", home)
-	}
-	if err == nil {
-		signer, err = new(keys.SignFlags).Resolve(context.Background())
-	}
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(home)
-	m.Run()
-}
+func TestMain(m *testing.M) { keystest.Main(m, &signer) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
