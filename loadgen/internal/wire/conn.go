@@ -13,8 +13,6 @@ type stampedConn struct {
 	net.Conn
 	kernel *kernelReader // nil where receive times are taken in user space
 
-	// apart has each read stop where the next segment starts, at the cost of two more system calls.
-	apart    bool
 	received time.Time
 	stamped  bool // the kernel gave that time
 
@@ -25,10 +23,11 @@ type stampedConn struct {
 	sent  time.Time
 }
 
-func newStampedConn(c net.Conn, userClock bool) *stampedConn {
+// newStampedConn takes times in user space if there is no lookout.
+func newStampedConn(c net.Conn, l *lookout) *stampedConn {
 	s := &stampedConn{Conn: c}
-	if !userClock {
-		s.kernel = newKernelReader(c)
+	if l != nil {
+		s.kernel = newKernelReader(c, l)
 	}
 	return s
 }
@@ -37,7 +36,7 @@ func (c *stampedConn) Read(p []byte) (n int, err error) {
 	var at time.Time
 	var stamped bool
 	if c.kernel != nil {
-		n, at, stamped, err = c.kernel.read(p, c.apart)
+		n, at, stamped, err = c.kernel.read(p)
 	} else {
 		n, err = c.Conn.Read(p)
 		at = time.Now()
@@ -52,9 +51,18 @@ func (c *stampedConn) Read(p []byte) (n int, err error) {
 }
 
 func (c *stampedConn) arm() {
+	if c.kernel != nil {
+		c.kernel.awaitFirst()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.armed, c.sent, c.apart = true, time.Time{}, true
+	c.armed, c.sent = true, time.Time{}
+}
+
+func (c *stampedConn) relax() {
+	if c.kernel != nil {
+		c.kernel.relax()
+	}
 }
 
 func (c *stampedConn) Write(p []byte) (int, error) {

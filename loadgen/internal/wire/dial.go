@@ -24,6 +24,7 @@ type dialer struct {
 	Options
 	sessions tls.ClientSessionCache
 	quickest atomic.Int64
+	lookout  *lookout // nil where receive times are taken in user space
 }
 
 func (d *dialer) RoundTrip() time.Duration { return time.Duration(d.quickest.Load()) }
@@ -43,7 +44,7 @@ func (d *dialer) dial(ctx context.Context) (net.Conn, *stampedConn, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	stamped := newStampedConn(tcp, d.UserClock)
+	stamped := newStampedConn(tcp, d.lookout)
 	stop := context.AfterFunc(ctx, func() { tcp.Close() })
 	c, err := d.layer(ctx, stamped)
 	if !stop() && err == nil {

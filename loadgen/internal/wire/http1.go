@@ -13,7 +13,6 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"sync"
 	"time"
 )
 
@@ -29,17 +28,14 @@ const (
 // socket, so that a connection's stamps can only belong to the request that holds it.
 type http1 struct {
 	dialer
-	pool    pool
-	head    []byte // the request line and the fixed headers
-	kernel  bool
-	release func()
+	pool pool
+	head []byte // the request line and the fixed headers
 }
 
 func newHTTP1(o Options) *http1 {
-	t := &http1{dialer: dialer{Options: o, sessions: tls.NewLRUClientSessionCache(0)}, release: func() {}}
+	t := &http1{dialer: dialer{Options: o, sessions: tls.NewLRUClientSessionCache(0)}}
 	if !o.UserClock {
-		t.release, t.kernel = holdStamping()
-		t.release = sync.OnceFunc(t.release) // by a second Close the descriptor may be someone else's
+		t.lookout = newLookout()
 	}
 	header, target := o.Header.Clone(), o.URL.RequestURI()
 	if o.forwarded() {
@@ -54,11 +50,11 @@ func newHTTP1(o Options) *http1 {
 	return t
 }
 
-func (t *http1) KernelClock() bool { return t.kernel }
+func (t *http1) KernelClock() bool { return t.lookout != nil }
 
 func (t *http1) Close() {
 	t.pool.close()
-	t.release()
+	t.lookout.close()
 }
 
 func (t *http1) Prepare(id string, body []byte) Prepared {
@@ -77,6 +73,7 @@ func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 		c = t.pool.get()
 	}
 	start := time.Now()
+	t.lookout.look(start)
 	if c != nil {
 		trace.Writing()
 		err := c.exchange(ctx, p.bytes, trace)
@@ -165,7 +162,7 @@ func (c *http1Conn) readHead() (err error) {
 
 func (c *http1Conn) Head() *http.Response { return c.head }
 func (c *http1Conn) Received() time.Time  { return c.tcp.received }
-func (c *http1Conn) Relax()               { c.tcp.apart = false }
+func (c *http1Conn) Relax()               { c.tcp.relax() }
 func (c *http1Conn) Stamped() bool        { return c.tcp.stamped }
 
 func (c *http1Conn) Merged() (merged, known bool) {
@@ -182,6 +179,7 @@ func (c *http1Conn) Next() ([]byte, error) {
 }
 
 func (c *http1Conn) Close() {
+	c.tcp.relax()
 	if c.stop() && c.whole && c.pool != nil && !c.head.Close && c.in.Buffered() == 0 {
 		c.head = nil
 		c.pool.put(c)

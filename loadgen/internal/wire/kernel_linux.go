@@ -19,29 +19,24 @@ type kernelReader struct {
 	receive func(uintptr) bool
 	inquire func(uintptr)
 	clock   clockMap
+	lookout *lookout
+	message
 
-	header  unix.Msghdr
-	vector  unix.Iovec
-	control struct {
-		unix.Cmsghdr
-		unix.Timespec
-	}
-	info unix.TCPInfo
-
-	// The read in progress: what it may take, and what came of the last call.
-	room, waiting, n int
-	apart            bool
-	errno            syscall.Errno
-	stamp            int64
-	more             bool // it may have left bytes behind
+	// The read in progress.
+	room, waiting int
+	apart         bool // it stops where the next segment starts, at the cost of two more system calls
+	more          bool // it may have left bytes behind
 
 	// Since merged last looked, the reads account for `arrivals` segments. The last of them took `bytes`.
 	segments        uint32
 	arrivals, bytes int
 	lastStamp       int64
+
+	seen sightings
+	info unix.TCPInfo
 }
 
-func newKernelReader(c net.Conn) *kernelReader {
+func newKernelReader(c net.Conn, l *lookout) *kernelReader {
 	raw := rawConn(c)
 	if raw == nil {
 		return nil
@@ -51,9 +46,8 @@ func newKernelReader(c net.Conn) *kernelReader {
 		return nil
 	}
 	now := time.Now()
-	k := &kernelReader{raw: raw, clock: clockMap{now, now.UnixNano()}}
-	k.header.Iov, k.header.Control = &k.vector, (*byte)(unsafe.Pointer(&k.control))
-	k.header.SetIovlen(1)
+	k := &kernelReader{raw: raw, clock: clockMap{now, now.UnixNano()}, lookout: l}
+	k.link()
 	k.receive, k.inquire = k.take, k.tcpInfo
 	return k
 }
@@ -67,44 +61,44 @@ func rawConn(c net.Conn) syscall.RawConn {
 	return nil
 }
 
-func askForStamps(fd int) error {
-	return unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+// awaitFirst has the reads keep each arrival's own time, until relax.
+func (k *kernelReader) awaitFirst() {
+	k.apart = true
+	k.lookout.add(k.raw, &k.seen)
 }
 
-// holdStamping keeps the kernel stamping. It starts a little after the first socket asks, and stops
-// with the last, which would leave the first packets of a lone connection without a time.
-func holdStamping() (release func(), ok bool) {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return func() {}, false
-	}
-	return func() { _ = unix.Close(fd) }, askForStamps(fd) == nil
-}
-
-// recvmsg takes, or with MSG_PEEK looks at, up to size bytes, and notes the stamp of the last of them.
-func (k *kernelReader) recvmsg(fd uintptr, size, flags int) {
-	k.vector.SetLen(size)
-	for k.errno = unix.EINTR; k.errno == unix.EINTR; {
-		k.header.SetControllen(int(unsafe.Sizeof(k.control)))
-		// The socket does not block, so the scheduler need not hear of the call.
-		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&k.header)), uintptr(flags))
-		k.n, k.errno, k.stamp = int(n), errno, 0
-	}
-	if k.errno == 0 && k.header.Controllen > 0 && k.control.Level == unix.SOL_SOCKET && k.control.Type == unix.SCM_TIMESTAMPNS {
-		k.stamp = k.control.Nano()
+func (k *kernelReader) relax() {
+	if k.apart {
+		k.apart = false
+		k.lookout.remove(k.raw, &k.seen)
 	}
 }
 
 func (k *kernelReader) take(fd uintptr) bool {
-	size := k.room
 	if k.apart {
-		if size = k.firstArrival(fd); k.errno != 0 {
-			return k.errno != unix.EAGAIN
-		}
+		k.takeApart(fd)
+	} else {
+		k.recvmsg(fd, k.room, 0)
+		k.more = k.n == k.room
 	}
-	k.recvmsg(fd, size, 0)
-	k.more = k.n == k.room || size < k.waiting
 	return k.errno != unix.EAGAIN
+}
+
+func (k *kernelReader) takeApart(fd uintptr) {
+	k.seen.mu.Lock()
+	defer k.seen.mu.Unlock()
+	size := k.firstArrival(fd)
+	if k.errno != 0 {
+		return
+	}
+	size = k.seen.limit(size)
+	if k.recvmsg(fd, size, 0); k.errno == 0 {
+		k.stamp = k.seen.take(k.n, k.stamp)
+	}
+	k.more = k.n == k.room || size < k.waiting
+	if k.errno == 0 && k.n == 0 {
+		k.errno = k.seen.errno
+	}
 }
 
 // firstArrival returns how many of the waiting bytes share the first one's stamp. A read has only the
@@ -126,12 +120,12 @@ func (k *kernelReader) firstArrival(fd uintptr) int {
 	}))
 }
 
-// read fills p. With apart, it leaves for the next read what arrived later than the first byte.
-func (k *kernelReader) read(p []byte, apart bool) (n int, at time.Time, stamped bool, err error) {
+// read fills p, and returns when the last of its bytes arrived.
+func (k *kernelReader) read(p []byte) (n int, at time.Time, stamped bool, err error) {
 	if len(p) == 0 {
 		return 0, at, false, nil
 	}
-	k.vector.Base, k.room, k.apart, k.waiting = &p[0], len(p), apart, 0
+	k.vector.Base, k.room, k.waiting = &p[0], len(p), 0
 	switch err := k.raw.Read(k.receive); {
 	case err != nil:
 		return 0, at, false, err
@@ -149,6 +143,7 @@ func (k *kernelReader) read(p []byte, apart bool) (n int, at time.Time, stamped 
 		now = time.Now() // more likely interrupted between the two clocks than stepped
 	}
 	at, stamped = k.clock.place(k.stamp, now, now.UnixNano())
+	k.lookout.look(now)
 	return k.n, at, stamped, nil
 }
 

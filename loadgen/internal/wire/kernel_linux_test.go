@@ -19,6 +19,11 @@ import (
 
 // open returns a reply, and the server's end of its connection, from which the test writes the body.
 func open(t *testing.T, secure, userClock bool) (Reply, net.Conn) {
+	return opener(t, secure, userClock)()
+}
+
+// opener returns a function that opens replies on one transport.
+func opener(t *testing.T, secure, userClock bool) func() (Reply, net.Conn) {
 	conns := make(chan net.Conn, 1)
 	s := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		c, _, _ := http.NewResponseController(w).Hijack()
@@ -36,6 +41,10 @@ func open(t *testing.T, secure, userClock bool) (Reply, net.Conn) {
 	u, _ := url.Parse(s.URL)
 	transport := New(Options{URL: u, Header: http.Header{}, TLS: trust, UserClock: userClock})
 	t.Cleanup(transport.Close)
+	return func() (Reply, net.Conn) { return openOn(t, transport, conns) }
+}
+
+func openOn(t *testing.T, transport Transport, conns <-chan net.Conn) (Reply, net.Conn) {
 	reply, err := transport.Send(t.Context(), transport.Prepare("id", nil), false, &Trace{Writing: func() {}})
 	if err != nil {
 		t.Fatal(err)
@@ -47,7 +56,7 @@ func open(t *testing.T, secure, userClock bool) (Reply, net.Conn) {
 		_ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_QUICKACK, 1)
 	})
 	// The kernel starts stamping a little after it is first asked to.
-	for start := time.Now(); !userClock && !reply.Stamped(); time.Sleep(time.Millisecond) {
+	for start := time.Now(); transport.KernelClock() && !reply.Stamped(); time.Sleep(time.Millisecond) {
 		if time.Since(start) > 2*time.Second {
 			t.Skip("this kernel does not stamp TCP data")
 		}

@@ -8,18 +8,25 @@ import (
 	"time"
 )
 
-// Only Linux stamps the data of a TCP stream, so here no kernelReader is ever made.
-type kernelReader struct{}
+// Only Linux stamps the data of a TCP stream, so here neither of these is ever made.
+type (
+	kernelReader struct{}
+	lookout      struct{}
+)
 
-func newKernelReader(net.Conn) *kernelReader { return nil }
+func newLookout() *lookout      { return nil }
+func (*lookout) look(time.Time) {}
+func (*lookout) close()         {}
 
-func (*kernelReader) read([]byte, bool) (int, time.Time, bool, error) {
+func newKernelReader(net.Conn, *lookout) *kernelReader { return nil }
+func (*kernelReader) awaitFirst()                      {}
+func (*kernelReader) relax()                           {}
+
+func (*kernelReader) read([]byte) (int, time.Time, bool, error) {
 	return 0, time.Time{}, false, errors.ErrUnsupported
 }
 
 func (*kernelReader) merged() (merged, known bool) { return false, false }
-
-func holdStamping() (release func(), ok bool) { return func() {}, false }
 
 // closedByPeer cannot tell here. A closed connection shows when it is used, and the request is sent again.
 func closedByPeer(net.Conn) bool { return false }
