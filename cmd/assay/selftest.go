@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -19,7 +20,7 @@ func selftestCommand() *cobra.Command {
 		Short: "Find how much load this machine can time, and how exactly",
 		Long: `Find how many streams and requests a second this machine can time, to what error,
 and what to change. It sends load only to a server of its own, on loopback, and
-takes about a minute.`,
+takes about a minute. The exit status is 3 if no step held.`,
 		Example: "  assay selftest\n  assay selftest --max-streams 256 --max-rate 100 --format json",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -31,13 +32,23 @@ takes about a minute.`,
 			if err != nil {
 				return err
 			}
-			return render.Selftest(cmd.OutOrStdout(), format, result)
+			return cmp.Or(render.Selftest(cmd.OutOrStdout(), format, result), selftestStatus(result))
 		},
 	}
 	cmd.Flags().IntVar(&options.MaxStreams, "max-streams", 16384, "try no more streams than this")
 	cmd.Flags().IntVar(&options.MaxRate, "max-rate", 16000, "try no more requests a second than this")
 	cmd.Flags().Var(&format, "format", "text, markdown, json or html")
 	return cmd
+}
+
+// selftestStatus is that of a run: where no step held, every one was as good as invalid.
+func selftestStatus(r *selftest.Result) error {
+	if !r.Served() {
+		return errors.New("no request succeeded")
+	} else if !r.Held() {
+		return exitStatus(exitNoVerdict)
+	}
+	return nil
 }
 
 // truthServerCommand is how the self-test starts its server.

@@ -19,14 +19,24 @@ func SelftestLoad(s selftest.Step) string {
 	return plural(s.Streams, "stream")
 }
 
+func selftestSummary(r *selftest.Result) banner {
+	if !r.Held() {
+		return banner{toneBad, "No step held on this machine as it is now."}
+	}
+	streams, rate := plural(r.Streams, "stream")+" at 50 tokens/s each", count(r.Rate)+" requests/s"
+	const text = "This machine timed %s, with TTFT right to within %.3f ms at p99.%s"
+	switch {
+	case r.Streams == 0:
+		return banner{toneWarn, fmt.Sprintf(text, rate, *r.ErrorMS, " No number of streams held.")}
+	case r.Rate == 0:
+		return banner{toneWarn, fmt.Sprintf(text, streams, *r.ErrorMS, " No rate held.")}
+	}
+	return banner{toneGood, fmt.Sprintf(text, streams+", and "+rate, *r.ErrorMS, "")}
+}
+
 // Selftest writes how much load a machine can time.
 func Selftest(w io.Writer, format Format, r *selftest.Result) error {
 	return write(w, format, r, func() *document {
-		summary := banner{toneBad, "No step held on this machine as it is now."}
-		if r.ErrorMS != nil {
-			summary = banner{toneGood, fmt.Sprintf("This machine timed %s at 50 tokens/s each, and %s requests/s, with TTFT right to within %.3f ms at p99.",
-				plural(r.Streams, "stream"), count(r.Rate), *r.ErrorMS)}
-		}
 		var machine pairs
 		machine.add("Cores", count(r.Machine.Cores))
 		machine.add("Open files", known(r.Machine.OpenFiles, count))
@@ -45,7 +55,7 @@ func Selftest(w io.Writer, format Format, r *selftest.Result) error {
 			advice = append(advice, finding{text: text})
 		}
 		d := &document{title: "Assay self-test"}
-		d.add(summary, machine, steps, note("Times are in ms. Error is each request's TTFT against the server's own record, and late is the client's delay in sending."))
+		d.add(selftestSummary(r), machine, steps, note("Times are in ms. Error is each request's TTFT against the server's own record, and late is the client's delay in sending."))
 		d.add(section("What to change", advice)...)
 		return d
 	})

@@ -4,7 +4,9 @@ package selftest
 
 import (
 	"context"
+	"math"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/assay/assay/loadgen/record"
@@ -45,6 +47,25 @@ type Machine struct {
 	Ports     *int `json:"ephemeral_ports"`
 }
 
+// fileBounds gives the most streams and requests a second that the limit on open files leaves room
+// for. The test's server has the same limit, and could not go on beyond it.
+func (m Machine) fileBounds() (streams, rate int) {
+	if m.OpenFiles == nil {
+		return math.MaxInt, math.MaxInt
+	}
+	streams = max(*m.OpenFiles-spareFiles, 1)
+	// Short requests get twice their life, for those that bunch up.
+	return streams, int(min(float64(streams)/(2*(firstToken+tokenGap).Seconds()), math.MaxInt32))
+}
+
+// Held reports whether any step held.
+func (r *Result) Held() bool { return r.ErrorMS != nil }
+
+// Served reports whether any request succeeded.
+func (r *Result) Served() bool {
+	return slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Failed < s.Requests })
+}
+
 // A Limit names what kept a step from holding.
 type Limit string
 
@@ -76,9 +97,11 @@ type Step struct {
 	exhausted bool
 }
 
-// Run raises the streams, and then the rate, until a step does not hold. It tells each step as it ends.
+// Run raises the streams, and then the rate, until a step does not hold. It tells each try as it ends.
 func Run(ctx context.Context, o Options, tell func(Step)) (*Result, error) {
-	return climb(o, func(s Step) (Step, error) {
+	// GOMAXPROCS knows of a container's CPU limit.
+	machine := Machine{min(runtime.NumCPU(), runtime.GOMAXPROCS(0)), openFiles(), ephemeralPorts()}
+	return climb(o, machine, func(s Step) (Step, error) {
 		err := s.measure(ctx)
 		if s.Limit = s.judge(); err == nil {
 			tell(s)
@@ -87,20 +110,24 @@ func Run(ctx context.Context, o Options, tell func(Step)) (*Result, error) {
 	})
 }
 
-func climb(o Options, try func(Step) (Step, error)) (*Result, error) {
-	r := &Result{Schema: "assay.selftest/v1", Machine: Machine{runtime.NumCPU(), openFiles(), ephemeralPorts()}, Advice: []string{}}
+func climb(o Options, machine Machine, try func(Step) (Step, error)) (*Result, error) {
+	r := &Result{Schema: "assay.selftest/v1", Machine: machine, Advice: []string{}}
+	streams, rate := machine.fileBounds()
 	for _, ladder := range []struct {
 		rungs   []int
 		most    int
 		step    func(int) Step
 		reached *int
 	}{
-		{[]int{16, 256, 512, 1024, 2048, 4096, 8192, 16384}, o.MaxStreams, func(n int) Step { return Step{Streams: n} }, &r.Streams},
-		{[]int{100, 1000, 2000, 4000, 8000, 16000}, o.MaxRate, func(n int) Step { return Step{Rate: n} }, &r.Rate},
+		{[]int{16, 256, 512, 1024, 2048, 4096, 8192, 16384}, min(o.MaxStreams, streams), func(n int) Step { return Step{Streams: n} }, &r.Streams},
+		{[]int{100, 1000, 2000, 4000, 8000, 16000}, min(o.MaxRate, rate), func(n int) Step { return Step{Rate: n} }, &r.Rate},
 	} {
 		for _, n := range ladder.rungs {
 			n = min(n, ladder.most)
 			s, err := try(ladder.step(n))
+			if err == nil && s.Limit != "" { // one hiccup of the machine is not its limit
+				s, err = try(ladder.step(n))
+			}
 			if err != nil {
 				return nil, err
 			}

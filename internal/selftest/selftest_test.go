@@ -27,7 +27,7 @@ func TestAStepIsJudgedByTheServersRecord(t *testing.T) {
 }
 
 func TestTheClimbEndsAtTheFirstLimitOrTheBound(t *testing.T) {
-	r, err := climb(Options{MaxStreams: 16384, MaxRate: 1500}, func(s Step) (Step, error) {
+	r, err := climb(Options{MaxStreams: 16384, MaxRate: 1500}, Machine{Cores: 2}, func(s Step) (Step, error) {
 		if s.ErrorP99MS, s.clock = new(float64(s.Streams)/1e4), record.KernelClock; s.Streams > 1024 {
 			s.Limit = ClientCPU
 		}
@@ -41,9 +41,34 @@ func TestTheClimbEndsAtTheFirstLimitOrTheBound(t *testing.T) {
 	}
 }
 
-func TestAdviceNamesALowFileLimit(t *testing.T) {
-	r := Result{Clock: record.KernelClock, Machine: Machine{OpenFiles: new(1024)}}
-	if r.advise(); len(r.Advice) != 1 || !strings.Contains(r.Advice[0], "about 960") {
+func TestALowFileLimitBoundsTheClimb(t *testing.T) {
+	r, err := climb(Options{MaxStreams: 16384, MaxRate: 16000}, Machine{Cores: 2, OpenFiles: new(1024)}, func(s Step) (Step, error) {
+		s.ErrorP99MS, s.clock = new(0.1), record.KernelClock
+		return s, nil
+	})
+	if err != nil || r.Streams != 960 || r.Rate != 4000 {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+	if len(r.Advice) != 1 || !strings.Contains(r.Advice[0], "about 960") || !strings.Contains(r.Advice[0], "hard limit") {
 		t.Errorf("the advice is %q", r.Advice)
+	}
+}
+
+func TestAStepGetsASecondTry(t *testing.T) {
+	for misses, held := range []bool{true, true, false} {
+		tries := map[int]int{}
+		r, err := climb(Options{MaxStreams: 16, MaxRate: 100}, Machine{Cores: 1}, func(s Step) (Step, error) {
+			s.Requests, s.ErrorP99MS, s.clock = 1, new(0.1), record.KernelClock
+			if tries[s.Rate]++; tries[s.Rate] <= misses {
+				s.Limit = ClientCPU
+			}
+			return s, nil
+		})
+		if err != nil || r.Held() != held || !r.Served() || len(r.Steps) != 2 {
+			t.Fatalf("after %d misses got %+v, %v", misses, r, err)
+		}
+		if !held && (len(r.Advice) != 1 || !strings.Contains(r.Advice[0], "shared one core")) {
+			t.Errorf("the advice is %q", r.Advice)
+		}
 	}
 }
