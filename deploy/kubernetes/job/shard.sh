@@ -2,6 +2,7 @@
 set -eu
 mkdir -p "$RUN/ready" "$RUN/ended"
 cd "$RUN"
+trap 'exit 143' TERM INT
 
 # Whoever first sees every shard ready sets the start. A hard link appears whole and replaces nothing.
 : >"ready/$INDEX"
