@@ -65,23 +65,45 @@ func writeWhole(path string, data []byte) error {
 	return err
 }
 
-// reserveBytes is room for the report, the page and the signature of a run with a few phases.
-const reserveBytes = 2 << 20
+// Two thirds of reserveBytes are room for the report, the page and the signature of a run with a few
+// phases, and the rest for the records of about a thousand requests that are in flight when the disk fills.
+const reserveBytes = 3 << 20
 
-// reserve sets disk space aside until the file is discarded, or returns nil if there is none.
-// Where an open file can be removed it has no name, so that not even kill -9 leaves it behind.
-func reserve(dir string) *os.File {
+// A reserve is disk space that is set aside. Its file is nil if there was none.
+type reserve struct {
+	file *os.File
+	size int64
+}
+
+// setAside takes reserveBytes or, where they do not fit, half of what does. Where an open file
+// can be removed it has no name, so that not even kill -9 leaves it behind.
+func setAside(dir string) reserve {
 	f, err := createNew(filepath.Join(dir, "reserve.tmp"))
 	if err != nil {
-		return nil
+		return reserve{}
 	}
 	_ = os.Remove(f.Name())
 	// Random bytes, since a file system may compress zeros away.
-	if _, err := io.CopyN(f, rand.NewChaCha8([32]byte{}), reserveBytes); err != nil {
-		discard(f)
-		return nil
+	size, err := io.CopyN(f, rand.NewChaCha8([32]byte{}), reserveBytes)
+	if err != nil {
+		if size /= 2; f.Truncate(size) != nil {
+			discard(f)
+			return reserve{}
+		}
 	}
-	return f
+	return reserve{f, size}
+}
+
+func (r reserve) freeForRecords() {
+	if r.file != nil {
+		_ = r.file.Truncate(r.size / 3 * 2) // if this fails, so does the next write
+	}
+}
+
+func (r reserve) free() {
+	if r.file != nil {
+		discard(r.file)
+	}
 }
 
 func discard(f *os.File) {

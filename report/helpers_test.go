@@ -84,7 +84,7 @@ func start(t testing.TB, run Run, plans []PhaseLog, records []*record.Record) (*
 	must(t, err)
 	t.Cleanup(func() {
 		_, _ = w.requests.file.Close(), w.phases.file.Close()
-		discard(w.reserve)
+		w.reserve.free()
 	})
 	for _, p := range plans {
 		must(t, w.Phase(p))

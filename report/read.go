@@ -30,7 +30,8 @@ func recoverReport(dir string) (*Report, error) {
 		return nil, err
 	}
 	rep.Findings = append([]Finding{{Code: "no-report", Message: "report.json is missing or cut short: the run was killed, " +
-		"ran out of disk or is still going. These figures come from the requests that had finished, and are not signed."}}, rep.Findings...)
+		"ran out of disk or is still going. These figures come from the requests that had finished, and are not signed. " +
+		"Those in flight count as never sent."}}, rep.Findings...)
 	return rep, nil
 }
 

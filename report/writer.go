@@ -20,7 +20,7 @@ type Writer struct {
 	dir      string
 	phases   *log
 	requests *log
-	reserve  *os.File
+	reserve  reserve
 	spans    spans
 	buf      []byte
 	finished bool
@@ -88,7 +88,7 @@ func Create(dir string, run Run) (*Writer, error) {
 		discard(w.requests.file)
 		return nil, err
 	}
-	w.reserve = reserve(dir)
+	w.reserve = setAside(dir)
 	return w, nil
 }
 
@@ -110,7 +110,8 @@ func (w *Writer) Phase(p PhaseLog) error {
 }
 
 // Append writes r at once, so that it outlives the process, and does not keep it. A record that
-// could not be read back is refused. After an error the file is as it was before.
+// could not be read back is refused. After an error the file is as it was before. On a full disk,
+// the error also frees some space that was set aside, so that r and the requests in flight may be appended.
 func (w *Writer) Append(r *record.Record) error {
 	if err := line.Validate(r); err != nil {
 		return fmt.Errorf("request %q: %w", r.ID, err)
@@ -122,6 +123,7 @@ func (w *Writer) Append(r *record.Record) error {
 	}
 	w.buf = line.Append(w.buf[:0], r)
 	if err := w.requests.append(w.buf); err != nil {
+		w.reserve.freeForRecords()
 		return err
 	}
 	w.spans.add(r)
@@ -144,9 +146,7 @@ func (w *Writer) Finish(stopped string, findings ...Finding) (*Report, error) {
 		return nil, errFinished
 	}
 	w.finished = true
-	if w.reserve != nil {
-		discard(w.reserve)
-	}
+	w.reserve.free()
 	closing := errors.Join(w.requests.close(), w.phases.close())
 	rep, err := compute(w.dir, options{windows: w.spans.windows, stopped: stopped})
 	if err != nil {

@@ -138,6 +138,9 @@ func TestFullDisk(t *testing.T) {
 	if err := w.Append(records[1]); !errors.Is(err, syscall.ENOSPC) {
 		t.Fatal(err)
 	}
+	if info, err := w.reserve.file.Stat(); err != nil || info.Size() != 2<<20 {
+		t.Errorf("no room was made for the last records: %v, %v", info, err)
+	}
 	must(t, os.Mkdir(filepath.Join(dir, reportFile+".tmp"), 0o777))
 	rep, err := w.Finish("the disk is full")
 	if rep == nil || err == nil {

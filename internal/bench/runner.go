@@ -80,6 +80,7 @@ type Runner struct {
 	// countsMoved is set once the server has reported any cached token.
 	countsMoved bool
 	writeErr    error
+	lost        int // records that could not be written
 	// timesCame is set once a reply has held any of the server's own times.
 	timesCame bool
 	drain     *drain
@@ -193,6 +194,10 @@ func (r *Runner) Summary() (*report.Report, error) { return r.writer.Summary() }
 func (r *Runner) finish(stopped error) (*report.Report, error) {
 	r.endEvidence()
 	r.Close()
+	if r.lost > 0 {
+		r.find("records-lost", "", "the records of %d of the requests that were sent could not be written. "+
+			"They are missing from what was spent, and those that were measured count as never sent.", r.lost)
+	}
 	reason := ""
 	if stopped != nil {
 		reason = r.Redact(stopped.Error())
@@ -244,14 +249,22 @@ func (r *Runner) find(code, phase, format string, args ...any) {
 	r.note("warning: %s", f.Message)
 }
 
-// append stores a record. After a failed write, the disk is taken to be full and nothing more is tried.
+// append stores a record. A failed write ends the run, but the requests in flight were sent, so their
+// records are still tried, in the room that the writer then makes.
 func (r *Runner) append(rec *record.Record) {
 	if r.timesCame = r.timesCame || len(rec.ServerTimings) > 0; r.writer == nil {
 		r.early = append(r.early, rec)
-	} else if r.writeErr == nil {
-		if r.writeErr = r.writer.Append(rec); r.writeErr == nil {
-			r.timeline.Add(rec)
-		}
+		return
+	}
+	err := r.writer.Append(rec)
+	if err != nil {
+		r.writeErr = cmp.Or(r.writeErr, err)
+		err = r.writer.Append(rec)
+	}
+	if err != nil {
+		r.lost++
+	} else {
+		r.timeline.Add(rec)
 	}
 }
 
