@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // notes collects findings. They are wording, and no part of the frozen method.
 type notes struct {
-	all   []Finding
-	phase string
+	all     []Finding
+	phase   string
+	started time.Time
 }
 
 func (n *notes) add(code, format string, args ...any) {
@@ -17,7 +19,7 @@ func (n *notes) add(code, format string, args ...any) {
 }
 
 func (t *runTally) findings(rep *Report) []Finding {
-	n := &notes{all: []Finding{}}
+	n := &notes{all: []Finding{}, started: t.run.Started}
 	t.runFindings(n, rep)
 	t.shardFindings(n)
 	for i := range rep.Phases {

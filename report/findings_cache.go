@@ -26,7 +26,11 @@ func (c *cacheCase) findings(n *notes, p *Phase) {
 	case p.Cache.Intent == record.Replay && c.nothingReusable():
 		// A workload that shares nothing has no cache state to fall short of.
 	case p.Cache.Verdict == Refuted:
-		n.add("cache-refuted", "The phase was meant to be %s, and was not: %s. %s", state, p.Cache.Reason, cacheAdvice[p.Cache.Intent])
+		advice := cacheAdvice[p.Cache.Intent]
+		if p.Cache.Intent == record.Cold && p.Timing.Resent > 0 {
+			advice += " A request that was written again (see resent) can also find its own first copy."
+		}
+		n.add("cache-refuted", "The phase was meant to be %s, and was not: %s. %s", state, p.Cache.Reason, advice)
 	case p.Cache.Verdict == Unverified:
 		speedup := ""
 		if s := p.Cache.Speedup; s != nil {

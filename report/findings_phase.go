@@ -34,7 +34,7 @@ func (t *phaseTally) clientFindings(n *notes, p *Phase) {
 		n.add("merged-reads", "The client read %s of the chunks too late to time them apart: %s. %s", percent(merged, p.Timing.Chunks), effect, moreClient)
 	}
 	if p.Timing.Resent > 0 {
-		n.add("resent", "%s were written again, because the server had closed a connection that it offered to keep. The time lost is in the send lag, not in TTFT.", part(p.Timing.Resent, p.Requests.Sent))
+		n.add("resent", "%s were written again, because the server had closed a connection that it offered to keep. The time lost is in the send lag, not in TTFT. The server may have read them twice.", part(p.Timing.Resent, p.Requests.Sent))
 	}
 }
 
@@ -51,6 +51,7 @@ var advice = map[record.Status]string{
 
 func (t *phaseTally) outcomeFindings(n *notes, p *Phase) {
 	c := p.Requests
+	t.failed.findings(n)
 	for _, f := range p.Failures {
 		said := ""
 		if f.Message != "" {
@@ -59,9 +60,10 @@ func (t *phaseTally) outcomeFindings(n *notes, p *Phase) {
 		switch f.Cause {
 		case record.Cancelled:
 		case record.ClientLimit:
-			n.add("client-limit", "%s failed because the client ran out of files, ports or memory%s. That is the client's fault, not the server's: raise ulimit -n, or lower the concurrency.", part(f.Count, c.Sent), said)
+			n.add("client-limit", "%s failed because the client ran out of files, ports or memory%s. That is the client's fault, not the server's: raise the hard limit on files (ulimit -Hn), or lower the concurrency.", part(f.Count, c.Sent), said)
 		default:
-			n.add("failures", "%s", strings.TrimSpace(fmt.Sprintf("%s failed as %s%s. The latencies leave them out. %s", part(f.Count, c.Sent), f.Cause, said, advice[f.Cause])))
+			n.add("failures", "%s", strings.TrimSpace(fmt.Sprintf("%s failed as %s%s. That was %s. The latencies leave them out. %s",
+				part(f.Count, c.Sent), f.Cause, said, n.when(t.failed.byCause[f.Cause]), advice[f.Cause])))
 		}
 	}
 	if t.drained > 0 {
@@ -88,11 +90,18 @@ func (t *phaseTally) outcomeFindings(n *notes, p *Phase) {
 	}
 }
 
+// slowConnectUS is how long TCP waits before it asks again for a connection that got no answer.
+const slowConnectUS = 1_000_000
+
 func (t *phaseTally) loadFindings(n *notes, p *Phase) {
 	load := p.Plan.Load
 	if load.Scheduled() && t.capLag.Max > notable.us {
 		n.add("cap-wait", "Requests waited under the cap of %d, for %s on average and up to %s. The from-plan latencies include that wait; raise the cap to send on schedule.",
 			load.Concurrency, spanMS(*p.CapLag.Mean), span(t.capLag.Max))
+	}
+	if t.connectLag.Max >= slowConnectUS {
+		n.add("connect-wait", "Requests waited up to %s for a connection. That is in the send lag and the from-plan latencies, not in TTFT. Look for a full accept queue at the server, or for lost packets.",
+			span(t.connectLag.Max))
 	}
 	if p.Plan.Overloaded {
 		n.add("overload", "The step was stopped early, once it could no longer meet the objectives.")
@@ -112,11 +121,19 @@ func (t *phaseTally) loadFindings(n *notes, p *Phase) {
 		return
 	}
 	if *achieved < 0.95**planned && t.sendLag.Max > 10*notable.us {
-		n.add("rate-not-held", "Requests left at %s a second, against %s planned. The parts of the send lag show what held them back.", figure(*achieved), figure(*planned))
+		n.add("rate-not-held", "Requests left at %s a second, against %s planned. %s", figure(*achieved), figure(*planned), t.heldBack(p))
 	}
 	if done := p.Throughput.Requests; done != nil && !load.Varying && *done < 0.9**planned && (t.drained*20 > p.Requests.Sent && drainWasAmple(p) || backlogGrew(p.Rounds)) {
 		n.add("overload", "Arrivals outran completions: %s a second were due and %s completed. The queue grew, so latency depends on how long the phase ran. Lower the rate for a steady figure.", figure(*planned), figure(*done))
 	}
+}
+
+// heldBack says why requests did not leave as planned.
+func (t *phaseTally) heldBack(p *Phase) string {
+	if unwritten := p.Requests.Sent - p.SendLag.Count; unwritten*20 > p.Requests.Sent {
+		return part(unwritten, p.Requests.Sent) + " never got a connection, and do not count."
+	}
+	return fmt.Sprintf("One left %s late; the parts of the send lag show what held them back.", span(t.sendLag.Max))
 }
 
 // drainWasAmple reports whether a request that met no queue would have ended well within the drain.
@@ -186,6 +203,7 @@ func (t *phaseTally) streamFindings(n *notes, p *Phase) {
 	if t.oneChunk*10 > ok {
 		n.add("one-chunk", "In %s the whole answer came in one chunk, so TTFT is the time to all of it, and there is no ITL or TPOT. Look for a proxy that buffers the stream.", part(t.oneChunk, ok))
 	}
+	t.paused.findings(n, p)
 	if p.Timing.BatchedChunks*20 > p.Timing.Chunks {
 		n.add("batched-chunks", "The server, or a proxy, sent %s of the chunks together with another. Users get them so too; for the engine's own pace read tpot_ms.", percent(p.Timing.BatchedChunks, p.Timing.Chunks))
 	}

@@ -57,7 +57,7 @@ func TestFindingsAndStatus(t *testing.T) {
 			r.ChunksUS[1], r.ChunksUS[2], r.MergedChunks = second, second, 2
 			r.Doubts = []record.Doubt{{Chunk: 1, US: 900_000}, {Chunk: 2, US: 900_000}}
 		})}, Invalid, "invalid merged-reads", "itl_ms p50 is 0 ms and could have been 300 ms"},
-		{[]step{first(1, func(r R) { fail(r, record.ClientLimit) })}, Complete, "client-limit few-samples", "ulimit -n"},
+		{[]step{first(1, func(r R) { fail(r, record.ClientLimit) })}, Complete, "client-limit few-samples", "ulimit -Hn"},
 		{[]step{first(2, func(r R) { fail(r, record.ClientLimit) })}, Invalid, "client-limit few-samples invalid", "p95 needs 100"},
 		{[]step{first(2, func(r R) { fail(r, record.RateLimited); r.Error = "slow\x1b down" })}, Complete, "failures few-samples throttled", `2 of 100 requests failed as rate-limited: "slow\x1b down"`},
 		{[]step{first(1, func(r R) { cancel(r, record.ByStop) })}, Partial, "few-samples partial", ""},
@@ -81,6 +81,14 @@ func TestFindingsAndStatus(t *testing.T) {
 		{[]step{func(t *trial) {
 			t.run.Engine.Simulated, t.run.Target.Refused, t.plan.Input = true, []string{"min_tokens"}, &InputLosses{1, 2}
 		}}, Complete, "prompts-clipped prompts-skipped refused-fields simulated", "min_tokens"},
+		{[]step{first(1, func(r R) { r.PlannedUS, r.Lag.ConnectUS = r.PlannedUS-3*second, 3*second })}, Complete, "connect-wait", "up to 3 s"},
+		{[]step{onSchedule, late(100, 20_000), each(func(i int, r R) {
+			if r.Lag = (record.Lag{ConnectUS: 20_000}); i%5 == 1 {
+				fail(r, record.NoConnect)
+				r.Unwritten = true
+			}
+		})}, Complete, "failures few-samples rate-not-held", "20 of 100 requests never got a connection"},
+		{[]step{cached(999), first(1, func(r R) { r.Resent = true })}, Complete, "cache-refuted resent", "its own first copy"},
 		{[]step{intent(record.Warm), cached(999)}, Complete, "", ""},
 		{[]step{intent(record.Warm)}, Complete, "cache-refuted", "prefix cache is on"},
 		{[]step{intent(record.Warm), cached(999, 0)}, Complete, "cache-refuted low-hit-rate", "all or nothing (50 whole, 50 none)"},

@@ -23,6 +23,8 @@ type phaseTally struct {
 	self     selfCheck
 	cache    cacheTally
 	first    firstTokens
+	failed   failureTimes
+	paused   pauses
 
 	counts   Counts
 	failures []Failure
@@ -69,6 +71,7 @@ func (t *phaseTally) add(r *record.Record) error {
 	t.timeline.add(r, &s)
 	t.cache.add(r)
 	t.first.add(r)
+	t.failed.add(r)
 	if inLoad(r) {
 		t.throttled += one(r.Lag.ThrottleUS > 0 || r.RetryAfterUS > 0 || r.Status == record.RateLimited && !t.plan.Load.Scheduled())
 	}
@@ -124,6 +127,7 @@ func (t *phaseTally) addSending(r *record.Record, s *sample) {
 func (t *phaseTally) addSuccess(r *record.Record, s *sample) {
 	t.tokens.add(r, s)
 	addGaps(&t.chunkGap, r.ChunksUS, nil)
+	t.paused.add(r)
 	if r.AnswerUS != nil {
 		t.firstAnswer.Add(*r.AnswerUS, 1)
 	}
@@ -154,6 +158,7 @@ func (t *phaseTally) addFailure(r *record.Record) error {
 
 // close is called once every record is in.
 func (t *phaseTally) close() {
+	t.failed.close()
 	for _, round := range t.rounds {
 		t.latencies.merge(&round.latencies)
 	}

@@ -92,9 +92,9 @@ func (r *Runner) shown(ctx context.Context, p *phase, name string, stage scenari
 		return observe == nil || observe(rec)
 	})
 	last := line.End()
-	if pause := pauses(); pause > notablePause {
-		r.find("client-paused", p.log.Name, "Assay itself did not run for about %v: it was suspended, or starved of CPU. "+
-			"The server had less load than planned meanwhile, and a time-out then may not be its fault.", pause.Round(10*time.Millisecond))
+	if from, pause := pauses(); pause > notablePause {
+		r.find("client-paused", p.log.Name, "Assay itself did not run for about %v from %s UTC: it was suspended, or starved of CPU. "+
+			"The server had less load than planned meanwhile, and a time-out then may not be its fault.", pause.Round(10*time.Millisecond), from.UTC().Format("2006-01-02 15:04:05.0"))
 	}
 	return last, err
 }
@@ -106,22 +106,33 @@ const (
 
 // watchPauses keeps a heartbeat until its result is called, which gives the longest time between two
 // beats. The records alone do not show a pause in a closed loop, since the kernel goes on stamping.
-func watchPauses() (end func() time.Duration) {
-	ended, result := make(chan struct{}), make(chan time.Duration)
-	go func(last time.Time) {
+func watchPauses() (end func() (from time.Time, longest time.Duration)) {
+	var from time.Time
+	var longest time.Duration
+	last := time.Now()
+	beat := func() {
+		now := time.Now()
+		if gap := now.Sub(last); gap > longest {
+			from, longest = last, gap
+		}
+		last = now
+	}
+	ended := make(chan struct{})
+	go func() {
 		ticker := time.NewTicker(heartbeat)
 		defer ticker.Stop()
-		var longest time.Duration
 		for {
 			select {
 			case <-ticker.C:
-				now := time.Now()
-				longest, last = max(longest, now.Sub(last)), now
-			case <-ended:
-				result <- max(longest, time.Since(last))
+				beat()
+			case ended <- struct{}{}:
 				return
 			}
 		}
-	}(time.Now())
-	return func() time.Duration { close(ended); return <-result }
+	}()
+	return func() (time.Time, time.Duration) {
+		<-ended
+		beat()
+		return from, longest
+	}
 }

@@ -58,7 +58,7 @@ func invalidCauses(r *report.Report) []string {
 
 func statusCheck(r *report.Report) check {
 	// These have a check or a banner of their own, or cast no doubt on the figures.
-	elsewhere := []string{"simulated", "partial", "invalid", "failures", "few-samples", "cache-refuted", "cache-unverified",
+	elsewhere := []string{"simulated", "partial", "invalid", "failures", "outage", "few-samples", "cache-refuted", "cache-unverified",
 		"user-clock", "client-lag", "merged-reads", "client-paused", "resent", "tier-end", "queue-unmeasured", "no-server-timing"}
 	see := seeFindings(findingCodes(r, func(code string) bool { return !slices.Contains(elsewhere, code) }))
 	switch {
