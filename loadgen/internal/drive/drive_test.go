@@ -95,6 +95,12 @@ func TestATimedLoopRestsAfterAFailure(t *testing.T) {
 	run(t, Plan{Load: timed(1, 100, 1), Sessions: list(times(99, session{First: refused(0)})...)}, 0).expect(t, sent, "0 30 60 90")
 }
 
+func TestACountedLoopRestsOnlyWhileTheServerIsAway(t *testing.T) {
+	for status, want := range map[int]string{400: "0 10 20", 500: "0 10 20", 502: "0 110 220", 503: "0 110 220", 504: "0 110 220"} {
+		run(t, Plan{Load: record.Load{Concurrency: 1}, Sessions: list(times(3, session{First: failing(status)})...)}, 0).expect(t, sent, want)
+	}
+}
+
 func TestTheDrain(t *testing.T) {
 	for _, c := range []struct {
 		load record.Load

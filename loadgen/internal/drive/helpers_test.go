@@ -26,6 +26,11 @@ func refused(pause int) record.Request {
 	return record.Request{OutputTokens: 10, InputTokens: pause, NaturalStop: true}
 }
 
+// failing makes one that it fails after 10 ms, with that HTTP status.
+func failing(status int) record.Request {
+	return record.Request{OutputTokens: 10, CancelAfterChunks: status}
+}
+
 // list numbers the sessions, ten places apart.
 func list(sessions ...record.Session) iter.Seq[record.Session] {
 	for i := range sessions {
@@ -96,6 +101,8 @@ func answer(ctx context.Context, r record.Request, keep bool, rec *record.Record
 	switch {
 	case !pace.Sleep(ctx, time.Duration(r.OutputTokens)*ms):
 		rec.Status, rec.Error = record.Cancelled, context.Cause(ctx).Error()
+	case r.CancelAfterChunks > 0:
+		rec.Status, rec.HTTPStatus = record.HTTPError, r.CancelAfterChunks
 	case r.NaturalStop:
 		rec.Status, rec.RetryAfterUS = record.RateLimited, int64(r.InputTokens)*1000
 	default:

@@ -1,6 +1,7 @@
 package drive
 
 import (
+	"net/http"
 	"time"
 
 	"github.com/assay/assay/loadgen/internal/pace"
@@ -50,12 +51,17 @@ func (d *driver) play(j *job) {
 func (d *driver) restAfter(last *record.Record) time.Duration {
 	switch {
 	case last == nil || d.Load.Scheduled():
-	case last.Status == record.NoConnect:
+	case last.Status == record.NoConnect || gatewayFailed(last):
 		return outageRest
 	case d.timed() && last.Status != record.OK && last.Status != record.Cancelled:
 		return failureRest
 	}
 	return 0
+}
+
+// gatewayFailed reports whether a reply is what a gateway gives while the server behind it is away.
+func gatewayFailed(r *record.Record) bool {
+	return r.HTTPStatus == http.StatusBadGateway || r.HTTPStatus == http.StatusServiceUnavailable || r.HTTPStatus == http.StatusGatewayTimeout
 }
 
 // send waits until a turn may start, and sends it. It reports false if the load ended first.
