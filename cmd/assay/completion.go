@@ -20,17 +20,33 @@ func teachCompletion(root *cobra.Command) {
 		cmd.ValidArgsFunction = argumentCompletion(cmd)
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			if listed := listedChoices.FindString(f.Usage); listed != "" {
-				choices := strings.Fields(strings.NewReplacer(",", "", " or ", " ").Replace(listed))
-				_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+				completeFlag(cmd, f.Name, strings.Fields(strings.NewReplacer(",", "", " or ", " ").Replace(listed)))
 			}
 		})
 	}
+}
+
+// completeFlag offers the choices as a flag's value, and in a flag that takes a list after each comma too.
+func completeFlag[T ~string](cmd *cobra.Command, name string, choices []T) {
+	isList := cmd.Flags().Lookup(name).Value.Type() == "stringSlice"
+	_ = cmd.RegisterFlagCompletionFunc(name, func(_ *cobra.Command, _ []string, typed string) (values []cobra.Completion, _ cobra.ShellCompDirective) {
+		var earlier string
+		if isList {
+			earlier = typed[:strings.LastIndex(typed, ",")+1]
+		}
+		for _, choice := range choices {
+			values = append(values, earlier+string(choice))
+		}
+		return values, cobra.ShellCompDirectiveNoFileComp
+	})
 }
 
 func argumentCompletion(cmd *cobra.Command) cobra.CompletionFunc {
 	switch {
 	case strings.Contains(cmd.Use, "SCENARIO") || cmd.Name() == "scenarios":
 		return completeScenario
+	case strings.HasSuffix(cmd.Use, "FILE"):
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	case strings.Contains(cmd.Use, "DIR") || strings.Contains(cmd.Use, "CANDIDATE"):
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	}

@@ -28,6 +28,7 @@ func (f *gateFlags) register(cmd *cobra.Command) {
 	fs.StringVar(&f.path, "policy", "", "a policy `FILE` (default: TTFT, ITL, E2E and throughput within 10%)")
 	fs.StringSliceVar(&f.options.Allow, "allow", nil, "go on despite this `DIFFERENCE`: "+strings.Join(policy.Allowable, ", "))
 	fs.Var(&f.format, "format", "text, markdown, json, junit or html")
+	completeFlag(cmd, "allow", policy.Allowable)
 }
 
 // load returns the policy, and the signers that it requires.

@@ -51,6 +51,10 @@ Its base URL goes to standard output.`,
 	simStageFlags(f, &c)
 	simCacheFlags(f, &c)
 	simQuirkFlags(f, &c)
+	completeFlag(cmd, "fault", sim.FaultKinds())
+	completeFlag(cmd, "timings", sim.TimingShapes())
+	completeFlag(cmd, "otlp-shape", []string{"vllm", "sglang"})
+	completeFlag(cmd, "cached", []string{"true", "omitted", "omit-zero", "zero"})
 	return cmd
 }
 
