@@ -64,7 +64,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(), mergeCommand(),
 		gateCommand(), duelCommand(), compareCommand(), overheadCommand(), predictedCommand(),
 		keygenCommand(), signCommand(), verifyCommand(), simCommand())
-	root.AddCommand(selftestCommand(), truthServerCommand())
+	root.AddCommand(selftestCommand(), truthServerCommand(), versionCommand())
 	root.AddCommand(explainCommand(), watchCommand(), telemetryCommand(), configCommand(), probeCommand())
 	teachCompletion(root)
 	wrapHelp(root)

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -89,11 +91,19 @@ func (p *planFlags) add(key, value, source string) {
 func (p *planFlags) load(ctx context.Context, args []string) (*scenarios.Plan, error) {
 	name := ""
 	if len(args) > 0 {
-		if name = args[0]; strings.Contains(name, "://") {
+		if name = args[0]; looksLikeURL(name) {
 			return nil, errors.New("a URL stands where a scenario should\nhint: give it as --url URL")
 		}
 	}
 	return scenarios.Load(ctx, name, p.overrides...)
+}
+
+var hostAndPort = regexp.MustCompile(`^[^/]+:\d+(/|$)`)
+
+// looksLikeURL also knows the short form that --url takes, localhost:8000, unless a file has that name.
+func looksLikeURL(name string) bool {
+	_, err := os.Stat(name)
+	return strings.Contains(name, "://") || err != nil && hostAndPort.MatchString(name)
 }
 
 // A setter is a flag that hands its value on.
