@@ -80,7 +80,7 @@ var onlySuspect = map[shape]Code{starved: HostCPU, mismeasured: Client, unwarmed
 func (d *Diagnosis) examine(p *phase) (cases []inquiry) {
 	symptoms, shared := p.symptoms()
 	if shared > 0 {
-		d.note(p, "what the baseline shows as much is left out. Explain the run without a baseline to see it.")
+		d.note(p, "symptoms that are as strong in the baseline are left out. Explain the run without a baseline to see them.")
 	}
 	if now, was := p.prefillTimes(); now >= 1.25*was && now-was >= floors[FirstToken][0] {
 		d.note(p, "prefill took %s on average by the engine's own count, against %s in the baseline.", span(now), span(was))
