@@ -11,6 +11,8 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
 FROM alpine:3.22
 RUN adduser -D -u 65532 assay
 COPY --from=build /assay /usr/local/bin/assay
+# Under --user there is no home folder in which to make a signing key.
+ENV ASSAY_HOME=/tmp/assay
 USER 65532
 WORKDIR /home/assay
 ENTRYPOINT ["/usr/local/bin/assay"]
