@@ -13,7 +13,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, docs/*, schemas/*, scenarios.d/*.yaml]
+    files: [LICENSE, README.md, docs/*, deploy/**/*, schemas/*, scenarios.d/*.yaml]
 checksum:
   name_template: checksums.txt
 changelog:
