@@ -72,6 +72,13 @@ type Bin struct {
 	BusyUS int64
 }
 
+// A cell is a bin that knows only of the requests that start or end in it, so that a long request
+// costs no more than a short one. Its BusyUS lacks the width of the bin for each that was open before.
+type cell struct {
+	Bin
+	opened int64 // starts less ends
+}
+
 func (b *Bin) fail(cause record.Status, n int64) {
 	const mostCauses = 32 // More than there are, but a folder may hold anything.
 	if b.Failures == nil {
@@ -112,7 +119,7 @@ type Timeline struct {
 	// fromUS and toUS bound every request, measured or not.
 	fromUS, toUS int64
 	doublings    int
-	bins         map[int64]*Bin
+	bins         map[int64]*cell
 	spans        map[block]*Span
 	kept         []Request
 	ok           int64
@@ -140,10 +147,10 @@ func (t *Timeline) index(us int64) int64 {
 	return us / t.widthUS()
 }
 
-func (t *Timeline) bin(index int64) *Bin {
+func (t *Timeline) bin(index int64) *cell {
 	b := t.bins[index]
 	if b == nil {
-		b = &Bin{FromUS: index * t.widthUS()}
+		b = &cell{Bin: Bin{FromUS: index * t.widthUS()}}
 		t.bins[index] = b
 	}
 	return b
@@ -152,15 +159,20 @@ func (t *Timeline) bin(index int64) *Bin {
 // cover widens the bins until few enough of them reach over a request too.
 func (t *Timeline) cover(from, to int64) {
 	if t.bins == nil {
-		t.bins, t.spans, t.fromUS, t.toUS = map[int64]*Bin{}, map[block]*Span{}, from, to
+		t.bins, t.spans, t.fromUS, t.toUS = map[int64]*cell{}, map[block]*Span{}, from, to
 	}
 	t.fromUS, t.toUS = min(t.fromUS, from), max(t.toUS, to)
 	for t.index(t.toUS)-t.index(t.fromUS) >= mostBins {
 		narrow := t.bins
-		t.bins = make(map[int64]*Bin, mostBins)
+		t.bins = make(map[int64]*cell, mostBins)
 		t.doublings++
 		for _, index := range slices.Sorted(maps.Keys(narrow)) {
-			t.bin(index >> 1).merge(narrow[index])
+			wide, c := t.bin(index>>1), narrow[index]
+			wide.merge(&c.Bin)
+			wide.opened += c.opened
+			if index&1 == 0 {
+				wide.BusyUS += c.opened * t.widthUS() / 2
+			}
 		}
 	}
 }
@@ -169,9 +181,9 @@ func (t *Timeline) cover(from, to int64) {
 func (t *Timeline) Add(r *record.Record) {
 	from, to := r.SentUS, r.SentUS+r.EndUS
 	t.cover(from, to)
-	for i := t.index(from); i <= t.index(to) && !r.Unwritten; i++ {
-		b := t.bin(i)
-		b.BusyUS += min(to, b.FromUS+t.widthUS()) - max(from, b.FromUS)
+	if !r.Unwritten {
+		t.step(from, 1)
+		t.step(to, -1)
 	}
 	if !r.Measured {
 		return
@@ -182,10 +194,17 @@ func (t *Timeline) Add(r *record.Record) {
 		t.spans[block{r.Phase, r.Block}] = &Span{r.Phase, from, to}
 	}
 	if b := t.bin(t.index(from)); r.Status == record.OK {
-		t.succeed(b, requestOf(r))
+		t.succeed(&b.Bin, requestOf(r))
 	} else if r.Status != record.Cancelled || r.CancelledBy != record.ByPlan {
 		b.fail(r.Status, 1)
 	}
+}
+
+// step changes the number of requests in flight from a time on.
+func (t *Timeline) step(us, by int64) {
+	c := t.bin(t.index(us))
+	c.opened += by
+	c.BusyUS += by * (c.FromUS + t.widthUS() - us)
 }
 
 func requestOf(r *record.Record) Request {
@@ -250,11 +269,19 @@ func (t *Timeline) View() View {
 		shift++
 	}
 	v.WidthUS = t.widthUS() << shift
+	var open int64
+	for i, c := range t.bins {
+		if i < first>>shift<<shift {
+			open += c.opened
+		}
+	}
 	for wide := first >> shift; wide <= last>>shift; wide++ {
 		b := Bin{FromUS: wide * v.WidthUS}
 		for i := wide << shift; i < (wide+1)<<shift; i++ {
+			b.BusyUS += open * t.widthUS()
 			if narrow := t.bins[i]; narrow != nil {
-				b.merge(narrow)
+				b.merge(&narrow.Bin)
+				open += narrow.opened
 			}
 		}
 		v.Bins = append(v.Bins, b)
