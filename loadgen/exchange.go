@@ -124,11 +124,12 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 		}
 		last = at
 		if failure := e.reader.Feed(p, at); failure != nil {
+			e.ended = e.reply.Received()
 			return failure
 		}
 		if !begun && e.reader.Chunks() > 0 {
 			begun = true
-			e.reply.Relax()
+			e.reply.Relax(e.patience())
 		}
 		if finished != e.reader.Finished() || done != e.reader.Done() {
 			finished, done = e.reader.Finished(), e.reader.Done()
@@ -138,6 +139,17 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 			return e.explain(ctx, errPlannedCancel)
 		}
 	}
+}
+
+// mostPatience bounds how late a last frame is noticed, if the server then leaves the body open.
+const mostPatience = 250 * time.Millisecond
+
+// patience is how long a frame that has its time may wait to be decoded.
+func (e *exchange) patience() time.Duration {
+	if e.request.CancelAfterChunks > 0 {
+		return 0
+	}
+	return min(mostPatience, e.client.config.StallTimeout/4)
 }
 
 func (e *exchange) sinceSent() time.Duration { return max(0, e.reply.Received().Sub(e.trace.Sent)) }

@@ -96,6 +96,18 @@ func (b *body) line() ([]byte, error) {
 	return bytes.TrimSuffix(line[:len(line)-1], []byte("\r")), nil
 }
 
+// plainChunk reports whether p is exactly one HTTP chunk, of exactly one event, of a JSON object that
+// names no error. Such bytes do not end the body, and are not several frames whose times were merged.
+func plainChunk(p []byte) bool {
+	line, rest, _ := bytes.Cut(p, []byte("\r\n"))
+	data, ends := bytes.CutSuffix(rest, []byte("}\n\n\r\n"))
+	if !ends || len(line) > 4 {
+		return false
+	}
+	size, err := strconv.ParseUint(string(line), 16, 16)
+	return err == nil && int(size) == len(data)+len("}\n\n") && !bytes.Contains(data, []byte("\n\n")) && !bytes.Contains(data, []byte("error"))
+}
+
 func unexpected(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF

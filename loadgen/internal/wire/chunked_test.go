@@ -70,14 +70,34 @@ func TestBrokenChunking(t *testing.T) {
 	}
 }
 
+func httpChunk(data string) string { return fmt.Sprintf("%x\r\n%s\r\n", len(data), data) }
+
+const plainEvent = `data: {"choices":[{"text":"a"}]}` + "\n\n"
+
+func TestWhichChunksArePlain(t *testing.T) {
+	plain := httpChunk(plainEvent)
+	for wire, want := range map[string]bool{
+		plain: true, httpChunk("event: delta\n" + plainEvent): true,
+		"": false, plain[1:]: false, plain[:len(plain)-1]: false, plain + plain: false, plain + "0\r\n\r\n": false,
+		httpChunk(plainEvent + plainEvent): false, httpChunk("data: [DONE]\n\n"): false, httpChunk(`data: {"error":"x"}` + "\n\n"): false,
+	} {
+		if plainChunk([]byte(wire)) != want {
+			t.Errorf("%q is plain: %v", wire, !want)
+		}
+	}
+}
+
 func FuzzDechunk(f *testing.F) {
-	for _, seed := range []string{"2\r\nab\r\n0\r\n\r\n", "1;x\r\na\r\n0\r\na: b\r\n\r\n", "1\na\n0\n\n", "ff\r\na"} {
+	for _, seed := range []string{"2\r\nab\r\n0\r\n\r\n", "1;x\r\na\r\n0\r\na: b\r\n\r\n", "1\na\n0\n\n", "ff\r\na", httpChunk(plainEvent)} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, wire string) {
 		got, _, err := dechunk(strings.NewReader(wire))
 		if slow, _, slowErr := dechunk(iotest.OneByteReader(strings.NewReader(wire))); slow != got || !errors.Is(slowErr, err) {
 			t.Errorf("byte by byte it gives %q and %v, and whole %q and %v", slow, slowErr, got, err)
+		}
+		if plainChunk([]byte(wire)) && (!errors.Is(err, io.ErrUnexpectedEOF) || !strings.HasSuffix(got, "}\n\n")) {
+			t.Errorf("it is taken for plain, and gives %q and %v", got, err)
 		}
 		if want, refused := io.ReadAll(httputil.NewChunkedReader(strings.NewReader(wire))); refused == nil && got != string(want) {
 			t.Errorf("it gives %q, and the standard library %q", got, want)

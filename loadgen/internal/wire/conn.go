@@ -32,22 +32,28 @@ func newStampedConn(c net.Conn, l *lookout) *stampedConn {
 	return s
 }
 
-func (c *stampedConn) Read(p []byte) (n int, err error) {
-	var at time.Time
-	var stamped bool
+// An arrival is the bytes of one read.
+type arrival struct {
+	n       int
+	at      time.Time
+	stamped bool
+}
+
+func (c *stampedConn) Read(p []byte) (_ int, err error) {
+	var a arrival
 	if c.kernel != nil {
-		n, at, stamped, err = c.kernel.read(p)
+		a, err = c.kernel.read(p)
 	} else {
-		n, err = c.Conn.Read(p)
-		at = time.Now()
+		a.n, err = c.Conn.Read(p)
+		a.at = time.Now()
 	}
-	if n > 0 {
+	if a.n > 0 {
 		// A segment that was held for a lost one is stamped before the bytes that precede it.
-		if c.stamped = stamped; at.After(c.received) {
-			c.received = at
+		if c.stamped = a.stamped; a.at.After(c.received) {
+			c.received = a.at
 		}
 	}
-	return n, err
+	return a.n, err
 }
 
 func (c *stampedConn) arm() {
@@ -59,11 +65,14 @@ func (c *stampedConn) arm() {
 	c.armed, c.sent = true, time.Time{}
 }
 
-func (c *stampedConn) relax() {
+func (c *stampedConn) relax(patience time.Duration) {
 	if c.kernel != nil {
-		c.kernel.relax()
+		c.kernel.relax(patience)
 	}
 }
+
+// drained reports whether all that was read from the socket has been handed on.
+func (c *stampedConn) drained() bool { return c.kernel == nil || c.kernel.drained() }
 
 func (c *stampedConn) Write(p []byte) (int, error) {
 	c.mu.Lock()

@@ -162,8 +162,14 @@ func (c *http1Conn) readHead() (err error) {
 
 func (c *http1Conn) Head() *http.Response { return c.head }
 func (c *http1Conn) Received() time.Time  { return c.tcp.received }
-func (c *http1Conn) Relax()               { c.tcp.relax() }
 func (c *http1Conn) Stamped() bool        { return c.tcp.stamped }
+
+func (c *http1Conn) Relax(patience time.Duration) {
+	if c.conn != net.Conn(c.tcp) || !c.body.chunked {
+		patience = 0 // the socket's bytes would not show where the reply ends
+	}
+	c.tcp.relax(patience)
+}
 
 func (c *http1Conn) Merged() (merged, known bool) {
 	if c.tcp.kernel == nil {
@@ -179,8 +185,8 @@ func (c *http1Conn) Next() ([]byte, error) {
 }
 
 func (c *http1Conn) Close() {
-	c.tcp.relax()
-	if c.stop() && c.whole && c.pool != nil && !c.head.Close && c.in.Buffered() == 0 {
+	c.tcp.relax(0)
+	if c.stop() && c.whole && c.pool != nil && !c.head.Close && c.in.Buffered() == 0 && c.tcp.drained() {
 		c.head = nil
 		c.pool.put(c)
 	} else {

@@ -137,7 +137,7 @@ func (r *http2Reply) Head() *http.Response         { return r.head }
 func (r *http2Reply) Received() time.Time          { return r.received }
 func (r *http2Reply) Stamped() bool                { return false }
 func (r *http2Reply) Merged() (merged, known bool) { return false, false }
-func (r *http2Reply) Relax()                       {}
+func (r *http2Reply) Relax(time.Duration)          {}
 
 func (r *http2Reply) Close() {
 	r.head.Body.Close()

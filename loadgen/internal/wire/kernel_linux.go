@@ -15,9 +15,6 @@ import (
 // A kernelReader reads with recvmsg, which gives the time at which the kernel received the data.
 // Its buffers and its callbacks are made once, so a read allocates nothing.
 type kernelReader struct {
-	raw     syscall.RawConn
-	receive func(uintptr) bool
-	inquire func(uintptr)
 	clock   clockMap
 	lookout *lookout
 	message
@@ -32,8 +29,16 @@ type kernelReader struct {
 	arrivals, bytes int
 	lastStamp       int64
 
-	seen sightings
-	info unix.TCPInfo
+	gap      time.Duration // between the last two arrivals
+	patience time.Duration // how long an arrival may wait in the inbox
+	inbox    inbox
+
+	conn            net.Conn
+	raw             syscall.RawConn
+	receive, gather func(uintptr) bool
+	inquire         func(uintptr)
+	seen            sightings
+	info            unix.TCPInfo
 }
 
 func newKernelReader(c net.Conn, l *lookout) *kernelReader {
@@ -46,9 +51,9 @@ func newKernelReader(c net.Conn, l *lookout) *kernelReader {
 		return nil
 	}
 	now := time.Now()
-	k := &kernelReader{raw: raw, clock: clockMap{now, now.UnixNano()}, lookout: l}
+	k := &kernelReader{conn: c, raw: raw, clock: clockMap{now, now.UnixNano()}, lookout: l}
 	k.link()
-	k.receive, k.inquire = k.take, k.tcpInfo
+	k.receive, k.gather, k.inquire = k.take, k.takeWhilePlain, k.tcpInfo
 	return k
 }
 
@@ -63,12 +68,12 @@ func rawConn(c net.Conn) syscall.RawConn {
 
 // awaitFirst has the reads keep each arrival's own time, until relax.
 func (k *kernelReader) awaitFirst() {
-	k.apart = true
+	k.apart, k.patience = true, 0
 	k.lookout.add(k.raw, &k.seen)
 }
 
-func (k *kernelReader) relax() {
-	if k.apart {
+func (k *kernelReader) relax(patience time.Duration) {
+	if k.patience = patience; k.apart {
 		k.apart = false
 		k.lookout.remove(k.raw, &k.seen)
 	}
@@ -121,20 +126,33 @@ func (k *kernelReader) firstArrival(fd uintptr) int {
 }
 
 // read fills p, and returns when the last of its bytes arrived.
-func (k *kernelReader) read(p []byte) (n int, at time.Time, stamped bool, err error) {
+func (k *kernelReader) read(p []byte) (arrival, error) {
 	if len(p) == 0 {
-		return 0, at, false, nil
+		return arrival{}, nil
 	}
-	k.vector.Base, k.room, k.waiting = &p[0], len(p), 0
-	switch err := k.raw.Read(k.receive); {
-	case err != nil:
-		return 0, at, false, err
-	case k.errno != 0:
-		return 0, at, false, os.NewSyscallError("read", k.errno)
-	case k.n == 0:
-		return 0, at, false, io.EOF
+	if k.inbox.empty() && k.worthGathering() {
+		k.fillInbox()
 	}
-	if k.stamp != k.lastStamp || k.stamp == 0 {
+	if !k.inbox.empty() {
+		return k.inbox.take(p)
+	}
+	k.aim(p)
+	if err := k.raw.Read(k.receive); err != nil {
+		return arrival{}, err
+	}
+	return k.arrived()
+}
+
+func (k *kernelReader) aim(p []byte) { k.vector.Base, k.room, k.waiting = &p[0], len(p), 0 }
+
+// arrived accounts for the read that was just made.
+func (k *kernelReader) arrived() (arrival, error) {
+	if k.errno != 0 {
+		return arrival{}, os.NewSyscallError("read", k.errno)
+	} else if k.n == 0 {
+		return arrival{}, io.EOF
+	}
+	if k.gap = time.Duration(k.stamp - k.lastStamp); k.gap != 0 || k.stamp == 0 {
 		k.arrivals, k.bytes, k.lastStamp = k.arrivals+1, 0, k.stamp
 	}
 	k.bytes += k.n
@@ -142,9 +160,9 @@ func (k *kernelReader) read(p []byte) (n int, at time.Time, stamped bool, err er
 	if !k.clock.agrees(now, now.UnixNano()) {
 		now = time.Now() // more likely interrupted between the two clocks than stepped
 	}
-	at, stamped = k.clock.place(k.stamp, now, now.UnixNano())
+	at, stamped := k.clock.place(k.stamp, now, now.UnixNano())
 	k.lookout.look(now)
-	return k.n, at, stamped, nil
+	return arrival{k.n, at, stamped}, nil
 }
 
 // merged reports whether more segments have come, since the last call, than the reads account for.

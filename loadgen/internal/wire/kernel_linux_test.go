@@ -104,7 +104,7 @@ func TestALateReaderGetsTheTimeOfArrival(t *testing.T) {
 func TestMergedSegmentsAreToldFromOne(t *testing.T) {
 	for _, secure := range []bool{false, true} {
 		reply, server := open(t, secure, false)
-		reply.Relax()
+		reply.Relax(0)
 		reply.Merged()
 		for _, pieces := range [][]string{{"abc"}, {"a", "b", "c"}, {"abc"}, {string(make([]byte, 1000))}, {"a", "b"}} {
 			readLate(t, reply, server, pieces...)
@@ -141,7 +141,7 @@ func TestALateClientKeepsOrDoubtsEachTime(t *testing.T) {
 				_, _ = io.WriteString(server, strings.Repeat(frame, frames))
 				writtenUS = append(writtenUS, slices.Repeat([]int64{time.Since(start).Microseconds()}, frames)...)
 			}
-			for time.Sleep(20 * time.Millisecond); reader.Chunks() < len(writtenUS); reply.Relax() {
+			for time.Sleep(20 * time.Millisecond); reader.Chunks() < len(writtenUS); reply.Relax(0) {
 				p, err := reply.Next()
 				if err != nil {
 					t.Fatal(err)

@@ -20,11 +20,13 @@ func (*lookout) close()         {}
 
 func newKernelReader(net.Conn, *lookout) *kernelReader { return nil }
 func (*kernelReader) awaitFirst()                      {}
-func (*kernelReader) relax()                           {}
+func (*kernelReader) relax(time.Duration)              {}
 
-func (*kernelReader) read([]byte) (int, time.Time, bool, error) {
-	return 0, time.Time{}, false, errors.ErrUnsupported
+func (*kernelReader) read([]byte) (arrival, error) {
+	return arrival{}, errors.ErrUnsupported
 }
+
+func (*kernelReader) drained() bool { return true }
 
 func (*kernelReader) merged() (merged, known bool) { return false, false }
 

@@ -42,7 +42,7 @@ func TestAFirstTokenKeepsItsTimeWhileOtherStreamsAreRead(t *testing.T) {
 		if at := waiting.Received(); string(p) != "first" || at.Before(before.Add(-stepTolerance)) || at.After(after.Add(stepTolerance)) {
 			t.Fatalf("with TLS %v, got %q, %v at %v; the first token came within %v", secure, p, err, at.Sub(before), after.Sub(before))
 		}
-		waiting.Relax()
+		waiting.Relax(0)
 		if p, err := waiting.Next(); string(p) != "second" || !waiting.Received().After(after) {
 			t.Errorf("with TLS %v, then got %q, %v at %v", secure, p, err, waiting.Received().Sub(before))
 		}
@@ -67,7 +67,7 @@ func TestTheLookoutLetsGoOfEachSocket(t *testing.T) {
 	first, _ := open()
 	second, _ := open()
 	l := first.(*http1Conn).tcp.kernel.lookout
-	for i, step := range []func(){func() {}, first.Relax, second.Close} {
+	for i, step := range []func(){func() {}, func() { first.Relax(0) }, second.Close} {
 		if step(); len(l.watched) != 2-i {
 			t.Errorf("after step %d, %d are watched", i, len(l.watched))
 		}

@@ -67,7 +67,8 @@ type Reply interface {
 	// Merged reports whether the latest read spanned segments that were sent apart, if that is known.
 	Merged() (merged, known bool)
 	// Relax says that the first token is in. Until then, segments are read one by one.
-	Relax()
+	// From now on a frame that cannot be the body's last may wait up to patience, to be handed on with others.
+	Relax(patience time.Duration)
 	Close()
 }
 
