@@ -56,9 +56,10 @@ func (c *stampedConn) Read(p []byte) (_ int, err error) {
 	return a.n, err
 }
 
-func (c *stampedConn) arm() {
+// arm says that a request of so many bytes is about to be written.
+func (c *stampedConn) arm(size int) {
 	if c.kernel != nil {
-		c.kernel.awaitFirst()
+		c.kernel.awaitFirst(size)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -74,13 +75,19 @@ func (c *stampedConn) relax(patience time.Duration) {
 // drained reports whether all that was read from the socket has been handed on.
 func (c *stampedConn) drained() bool { return c.kernel == nil || c.kernel.drained() }
 
-func (c *stampedConn) Write(p []byte) (int, error) {
+func (c *stampedConn) Write(p []byte) (n int, err error) {
 	c.mu.Lock()
 	if c.armed {
-		c.armed, c.sent = false, time.Now()
+		if c.armed, c.sent = false, time.Now(); c.kernel != nil {
+			n, c.sent, err = c.kernel.depart(p, c.sent)
+		}
 	}
 	c.mu.Unlock()
-	return c.Conn.Write(p)
+	if err != nil || n == len(p) {
+		return n, err
+	}
+	rest, err := c.Conn.Write(p[n:])
+	return n + rest, err
 }
 
 func (c *stampedConn) sentAt() time.Time {

@@ -125,7 +125,7 @@ func (c *http1Conn) answered() bool { return c.limit.N < maxHeaderBytes }
 func (c *http1Conn) exchange(ctx context.Context, request []byte, trace *Trace) error {
 	c.stop = context.AfterFunc(ctx, func() { c.tcp.Close() })
 	c.limit.N, c.whole = maxHeaderBytes, false
-	c.tcp.arm()
+	c.tcp.arm(len(request))
 	_, writeErr := c.conn.Write(request)
 	trace.Sent = c.tcp.sentAt()
 	// A server may refuse a request, and say why, before it has read all of it.

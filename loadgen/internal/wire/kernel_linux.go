@@ -33,6 +33,9 @@ type kernelReader struct {
 	patience time.Duration // how long an arrival may wait in the inbox
 	inbox    inbox
 
+	requestBytes int
+	stampsSends  bool
+
 	conn            net.Conn
 	raw             syscall.RawConn
 	receive, gather func(uintptr) bool
@@ -46,12 +49,12 @@ func newKernelReader(c net.Conn, l *lookout) *kernelReader {
 	if raw == nil {
 		return nil
 	}
-	var optErr error
-	if err := raw.Control(func(fd uintptr) { optErr = askForStamps(int(fd)) }); err != nil || optErr != nil {
+	var optErr, sendErr error
+	if err := raw.Control(func(fd uintptr) { optErr, sendErr = askForStamps(int(fd)), allowSendStamps(int(fd)) }); err != nil || optErr != nil {
 		return nil
 	}
 	now := time.Now()
-	k := &kernelReader{conn: c, raw: raw, clock: clockMap{now, now.UnixNano()}, lookout: l}
+	k := &kernelReader{conn: c, raw: raw, clock: clockMap{now, now.UnixNano()}, lookout: l, stampsSends: sendErr == nil}
 	k.link()
 	k.receive, k.gather, k.inquire = k.take, k.takeWhilePlain, k.tcpInfo
 	return k
@@ -67,8 +70,8 @@ func rawConn(c net.Conn) syscall.RawConn {
 }
 
 // awaitFirst has the reads keep each arrival's own time, until relax.
-func (k *kernelReader) awaitFirst() {
-	k.apart, k.patience = true, 0
+func (k *kernelReader) awaitFirst(requestBytes int) {
+	k.apart, k.patience, k.requestBytes = true, 0, requestBytes
 	k.lookout.add(k.raw, &k.seen)
 }
 
@@ -157,12 +160,16 @@ func (k *kernelReader) arrived() (arrival, error) {
 	}
 	k.bytes += k.n
 	now := time.Now()
+	at, stamped := k.place(k.stamp, now)
+	k.lookout.look(now)
+	return arrival{k.n, at, stamped}, nil
+}
+
+func (k *kernelReader) place(stamp int64, now time.Time) (at time.Time, ok bool) {
 	if !k.clock.agrees(now, now.UnixNano()) {
 		now = time.Now() // more likely interrupted between the two clocks than stepped
 	}
-	at, stamped := k.clock.place(k.stamp, now, now.UnixNano())
-	k.lookout.look(now)
-	return arrival{k.n, at, stamped}, nil
+	return k.clock.place(stamp, now, now.UnixNano())
 }
 
 // merged reports whether more segments have come, since the last call, than the reads account for.

@@ -19,11 +19,15 @@ func (*lookout) look(time.Time) {}
 func (*lookout) close()         {}
 
 func newKernelReader(net.Conn, *lookout) *kernelReader { return nil }
-func (*kernelReader) awaitFirst()                      {}
+func (*kernelReader) awaitFirst(int)                   {}
 func (*kernelReader) relax(time.Duration)              {}
 
 func (*kernelReader) read([]byte) (arrival, error) {
 	return arrival{}, errors.ErrUnsupported
+}
+
+func (*kernelReader) depart(_ []byte, before time.Time) (int, time.Time, error) {
+	return 0, before, nil
 }
 
 func (*kernelReader) drained() bool { return true }
