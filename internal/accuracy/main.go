@@ -46,7 +46,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	keep := flags.Bool("keep", false, "keep the run folders and the server's records")
 	scale := flags.Bool("scale", false, "measure memory at 100,000 and 1,000,000 requests, in place of the cases")
 	tokenizer := flags.String("tokenizer", "", "`folder` of a tokenizer, which the peers need")
-	peerRuns := flags.Int("peer-runs", 1, "runs of each case for the peers after the first, which gets as many as Assay")
+	slowRuns := flags.Int("slow-runs", 1, "runs of each case for the peers that take minutes over one: vllm-bench-serve, aiperf and guidellm")
 	var peers []peer
 	flags.Func("peer", "an installed peer to measure too, as `NAME=COMMAND` (repeatable)", func(text string) error {
 		p, err := parsePeer(text)
@@ -59,8 +59,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if flags.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; name cases with -cases", flags.Arg(0))
 	}
-	if *runs < 1 || *peerRuns < 1 {
-		return errors.New("-runs and -peer-runs must be at least 1")
+	if *runs < 1 || *slowRuns < 1 {
+		return errors.New("-runs and -slow-runs must be at least 1")
 	}
 	cases, err := pickCases(*names)
 	if err != nil {
@@ -85,5 +85,5 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if _, err := os.Stat(filepath.Join(b.tokenizer, "tokenizer.json")); err != nil && len(peers) > 0 {
 		return fmt.Errorf("-tokenizer: %w", err)
 	}
-	return b.report(ctx, cases, peers, *runs, *peerRuns, stdout, stderr)
+	return b.report(ctx, cases, peers, *runs, *slowRuns, stdout, stderr)
 }

@@ -25,12 +25,17 @@ type peerKind struct {
 	args func(c testCase, url, tokenizer string) []string
 	// read returns the tool's TTFT at p50 and p99, in milliseconds.
 	read func(dir string) (p50, p99 float64, err error)
+	// slow marks a tool that takes minutes over a case.
+	slow bool
 }
 
 // The vLLM tools use the completions route, since on chat they take the role for the first token.
 var peerKinds = map[string]peerKind{
-	"vllm-bench": {vllmArgs, readVLLM}, "vllm-bench-serve": {vllmArgs, readVLLM},
-	"nyann-bench": {nyannArgs, readNyann}, "aiperf": {aiperfArgs, readAIPerf}, "guidellm": {guideArgs, readGuide},
+	"vllm-bench":       {args: vllmArgs, read: readVLLM},
+	"nyann-bench":      {args: nyannArgs, read: readNyann},
+	"vllm-bench-serve": {args: vllmArgs, read: readVLLM, slow: true},
+	"aiperf":           {args: aiperfArgs, read: readAIPerf, slow: true},
+	"guidellm":         {args: guideArgs, read: readGuide, slow: true},
 }
 
 // parsePeer reads NAME=COMMAND.

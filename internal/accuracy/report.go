@@ -24,7 +24,7 @@ func (e *entrant) name() string {
 
 // report prints Assay's row as each case ends, and the tools side by side at the end. A tool with a
 // failed run gets no figures, since a median of the runs that went well would flatter.
-func (b *bench) report(ctx context.Context, cases []testCase, peers []peer, runs, peerRuns int, stdout, stderr io.Writer) error {
+func (b *bench) report(ctx context.Context, cases []testCase, peers []peer, runs, slowRuns int, stdout, stderr io.Writer) error {
 	fmt.Fprintf(stdout, "%s. The server is on core %d and the client on core %d. Each figure is a median; runs of each case: %d.\n\n%s",
 		hardware(), b.serverCore, b.clientCore, runs, tableHead)
 	var failures []error
@@ -38,8 +38,8 @@ func (b *bench) report(ctx context.Context, cases []testCase, peers []peer, runs
 		}
 		// The tools take turns, so that a change in the machine bears on all of them.
 		for run := range runs {
-			for i, e := range entrants {
-				if e.err == nil && (i < 2 || run < peerRuns) {
+			for _, e := range entrants {
+				if e.err == nil && (e.peer == nil || !e.peer.kind.slow || run < slowRuns) {
 					b.enter(ctx, c, e, stderr)
 				}
 			}
