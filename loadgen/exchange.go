@@ -76,7 +76,9 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 	}
 	e.conclude(failure, out.Answer)
 	e.place(planned, lag)
-	out.Ended = e.ended
+	if out.Ended = e.ended; failure != nil {
+		out.Ended = time.Now() // a bad frame may have waited to be decoded, which is no lag of the next request's
+	}
 	return out
 }
 

@@ -26,3 +26,20 @@ func TestTheKernelTimesAShortRequest(t *testing.T) {
 		t.Errorf("the server read %q and %v", got, err)
 	}
 }
+
+func TestARequestsTimeIsTheKernelsStamp(t *testing.T) {
+	reply, _ := open(t, false, false)
+	c := reply.(*http1Conn).tcp
+	if !c.kernel.stampsSends {
+		t.Skip("this kernel does not stamp writes")
+	}
+	c.relax(0)
+	c.arm(1)
+	if _, err := c.Write([]byte("a")); err != nil {
+		t.Fatal(err)
+	}
+	// The control buffer still holds the last stamp that was read into it.
+	if stamp, _ := c.kernel.place(c.kernel.control.Nano(), time.Now()); !c.sentAt().Equal(stamp) {
+		t.Errorf("the request's time is %v from its stamp", c.sentAt().Sub(stamp))
+	}
+}

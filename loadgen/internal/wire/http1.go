@@ -72,8 +72,8 @@ func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 	if !fresh {
 		c = t.pool.get()
 	}
+	t.lookout.look(time.Now())
 	start := time.Now()
-	t.lookout.look(start)
 	if c != nil {
 		trace.Writing()
 		err := c.exchange(ctx, p.bytes, trace)

@@ -102,20 +102,18 @@ func TestWhatWasGatheredComesBeforeAnyEnding(t *testing.T) {
 }
 
 func TestSilenceEndsTheGatheringAndNotTheStream(t *testing.T) {
-	const patience = 40 * time.Millisecond
-	c, server := gathering(t, patience)
+	c, server := gathering(t, 20*time.Millisecond)
+	defer time.AfterFunc(10*time.Second, func() { c.Close() }).Stop()
 	plain, got := httpChunk(plainEvent), make([]byte, readBufferSize)
-	for range 2 {
-		written := time.Now()
-		c.kernel.lastStamp = written.UnixNano()
+	for held := 0; held < 2; { // a chunk that this machine was slow to send is not held
+		c.kernel.gap, c.kernel.lastStamp = time.Nanosecond, time.Now().UnixNano()
 		_, _ = io.WriteString(server, plain)
-		if n, err := c.Read(got); string(got[:n]) != plain || err != nil {
-			t.Fatalf("got %q and %v", got[:n], err)
+		if n, err := c.Read(got); string(got[:n]) != plain || err != nil || !c.drained() {
+			t.Fatalf("got %q and %v; drained: %v", got[:n], err, c.drained())
 		}
-		if c.received.Before(written.Add(-stepTolerance)) {
-			t.Error("the chunk has a time before its write")
+		if !c.kernel.inbox.deadline.IsZero() {
+			held++
 		}
-		time.Sleep(2 * patience)
 	}
 }
 

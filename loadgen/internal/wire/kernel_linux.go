@@ -20,14 +20,14 @@ type kernelReader struct {
 	message
 
 	// The read in progress.
-	room, waiting int
-	apart         bool // it stops where the next segment starts, at the cost of two more system calls
-	more          bool // it may have left bytes behind
+	room  int
+	apart bool // it stops where the next segment starts, at the cost of two more system calls
 
 	// Since merged last looked, the reads account for `arrivals` segments. The last of them took `bytes`.
 	segments        uint32
 	arrivals, bytes int
 	lastStamp       int64
+	total           uint64 // all the bytes ever read
 
 	gap      time.Duration // between the last two arrivals
 	patience time.Duration // how long an arrival may wait in the inbox
@@ -84,28 +84,31 @@ func (k *kernelReader) relax(patience time.Duration) {
 
 func (k *kernelReader) take(fd uintptr) bool {
 	if k.apart {
+		k.seen.mu.Lock()
+		defer k.seen.mu.Unlock()
 		k.takeApart(fd)
 	} else {
 		k.recvmsg(fd, k.room, 0)
-		k.more = k.n == k.room
+	}
+	if k.errno == 0 && k.n == 0 {
+		k.errno = k.seen.errno
 	}
 	return k.errno != unix.EAGAIN
 }
 
 func (k *kernelReader) takeApart(fd uintptr) {
-	k.seen.mu.Lock()
-	defer k.seen.mu.Unlock()
 	size := k.firstArrival(fd)
 	if k.errno != 0 {
 		return
 	}
-	size = k.seen.limit(size)
-	if k.recvmsg(fd, size, 0); k.errno == 0 {
-		k.stamp = k.seen.take(k.n, k.stamp)
+	if k.recvmsg(fd, k.seen.limit(size), 0); k.errno != 0 {
+		return
 	}
-	k.more = k.n == k.room || size < k.waiting
-	if k.errno == 0 && k.n == 0 {
-		k.errno = k.seen.errno
+	// A sighting has the stamp of its last byte, which is no bound on the others if it overtook them.
+	if seen := k.seen.take(k.n, k.stamp); seen < k.stamp {
+		if k.tcpInfo(fd); k.info.Rcv_ooopack == 0 {
+			k.stamp = seen
+		}
 	}
 }
 
@@ -114,15 +117,16 @@ func (k *kernelReader) takeApart(fd uintptr) {
 func (k *kernelReader) firstArrival(fd uintptr) int {
 	k.recvmsg(fd, k.room, unix.MSG_PEEK)
 	last := k.stamp
-	if k.waiting = k.n; k.errno != 0 || k.n <= 1 {
+	waiting := k.n
+	if k.errno != 0 || waiting <= 1 {
 		return k.room
 	}
 	k.recvmsg(fd, 1, unix.MSG_PEEK)
 	first := k.stamp
 	if first == last {
-		return k.waiting
+		return waiting
 	}
-	return max(1, sort.Search(k.waiting, func(i int) bool {
+	return max(1, sort.Search(waiting, func(i int) bool {
 		k.recvmsg(fd, i+1, unix.MSG_PEEK)
 		return k.stamp != first
 	}))
@@ -146,7 +150,7 @@ func (k *kernelReader) read(p []byte) (arrival, error) {
 	return k.arrived()
 }
 
-func (k *kernelReader) aim(p []byte) { k.vector.Base, k.room, k.waiting = &p[0], len(p), 0 }
+func (k *kernelReader) aim(p []byte) { k.vector.Base, k.room = &p[0], len(p) }
 
 // arrived accounts for the read that was just made.
 func (k *kernelReader) arrived() (arrival, error) {
@@ -158,7 +162,7 @@ func (k *kernelReader) arrived() (arrival, error) {
 	if k.gap = time.Duration(k.stamp - k.lastStamp); k.gap != 0 || k.stamp == 0 {
 		k.arrivals, k.bytes, k.lastStamp = k.arrivals+1, 0, k.stamp
 	}
-	k.bytes += k.n
+	k.bytes, k.total = k.bytes+k.n, k.total+uint64(k.n)
 	now := time.Now()
 	at, stamped := k.place(k.stamp, now)
 	k.lookout.look(now)
@@ -175,20 +179,23 @@ func (k *kernelReader) place(stamp int64, now time.Time) (at time.Time, ok bool)
 // merged reports whether more segments have come, since the last call, than the reads account for.
 func (k *kernelReader) merged() (merged, known bool) {
 	info := &k.info
-	if k.raw.Control(k.inquire) != nil || k.errno != 0 || info.Data_segs_in == 0 {
+	if k.raw.Control(k.inquire) != nil || info.Data_segs_in == 0 {
 		return false, false
 	}
 	expected := k.arrivals + (k.bytes-1)/int(max(info.Advmss, 1))
 	merged = int(info.Data_segs_in-k.segments) > expected
-	if !k.more { // otherwise the count holds segments that the next read must answer for
+	// While bytes are unread, the count holds segments that a later read must answer for. A FIN counts as a byte.
+	if unread := info.Bytes_received - k.total; unread == 0 || unread == 1 && info.State != unix.BPF_TCP_ESTABLISHED {
 		k.segments, k.arrivals, k.bytes = info.Data_segs_in, 0, 0
 	}
 	return merged, true
 }
 
+// tcpInfo fills info, or leaves it zero.
 func (k *kernelReader) tcpInfo(fd uintptr) {
+	k.info = unix.TCPInfo{}
 	size := uint32(unsafe.Sizeof(k.info))
-	_, _, k.errno = unix.RawSyscall6(unix.SYS_GETSOCKOPT, fd, unix.IPPROTO_TCP, unix.TCP_INFO,
+	_, _, _ = unix.RawSyscall6(unix.SYS_GETSOCKOPT, fd, unix.IPPROTO_TCP, unix.TCP_INFO,
 		uintptr(unsafe.Pointer(&k.info)), uintptr(unsafe.Pointer(&size)), 0)
 }
 

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/assay/assay/loadgen/internal/stream"
 	"github.com/assay/assay/loadgen/record"
 )
@@ -112,6 +114,22 @@ func TestMergedSegmentsAreToldFromOne(t *testing.T) {
 				t.Errorf("with TLS %v, %d writes give merged %v, known %v", secure, len(pieces), merged, known)
 			}
 		}
+	}
+}
+
+func TestASegmentThatCameBeforeTheCountHidesNoLaterMerge(t *testing.T) {
+	reply, server := open(t, false, false)
+	reply.Relax(0)
+	reply.Merged()
+	_, _ = io.WriteString(server, "a")
+	awaitEvent(t, reply, unix.POLLIN)
+	reply.Merged()
+	if _, err := reply.Next(); err != nil {
+		t.Fatal(err)
+	}
+	readLate(t, reply, server, "b", "c")
+	if merged, _ := reply.Merged(); !merged {
+		t.Error("two segments in one read were taken for one")
 	}
 }
 

@@ -50,15 +50,19 @@ func TestAFirstTokenKeepsItsTimeWhileOtherStreamsAreRead(t *testing.T) {
 }
 
 func TestAResetThatTheLookoutHearsIsStillAReset(t *testing.T) {
-	open := opener(t, false, false)
-	waiting, server := open()
-	busy, busyServer := open()
-	_ = server.(*net.TCPConn).SetLinger(0)
-	server.Close()
-	awaitEvent(t, waiting, unix.POLLHUP)
-	readLate(t, busy, busyServer, "other")
-	if _, err := waiting.Next(); !errors.Is(err, syscall.ECONNRESET) {
-		t.Errorf("got %v", err)
+	for _, relaxed := range []bool{false, true} {
+		open := opener(t, false, false)
+		waiting, server := open()
+		busy, busyServer := open()
+		_ = server.(*net.TCPConn).SetLinger(0)
+		server.Close()
+		awaitEvent(t, waiting, unix.POLLHUP)
+		if readLate(t, busy, busyServer, "other"); relaxed {
+			waiting.Relax(0)
+		}
+		if _, err := waiting.Next(); !errors.Is(err, syscall.ECONNRESET) {
+			t.Errorf("relaxed: %v; got %v", relaxed, err)
+		}
 	}
 }
 
