@@ -78,10 +78,14 @@ func treeUse(pid int) (cpu time.Duration, resident float64) {
 	return cpu, resident
 }
 
-// peakRSS is in bytes. Linux counts the parent's peak at the moment of the
-// start too, so this is never less than the driver's own size.
+// peakRSS is in bytes, or 0 if unknown. Linux starts a child's figure at its parent's peak, so only
+// one above the driver's is surely the child's own.
 func peakRSS(p *os.ProcessState) float64 {
-	return float64(p.SysUsage().(*syscall.Rusage).Maxrss) * 1024
+	var driver unix.Rusage
+	if peak := p.SysUsage().(*syscall.Rusage).Maxrss; unix.Getrusage(unix.RUSAGE_SELF, &driver) == nil && peak > driver.Maxrss {
+		return float64(peak) * 1024
+	}
+	return 0
 }
 
 func hardware() string {
