@@ -85,6 +85,7 @@ func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 	}
 	conn, tcp, err := t.dial(ctx)
 	trace.New, trace.Connecting = true, time.Since(start)
+	t.lookout.look(time.Now()) // in a burst, many connections open in a row with no read between
 	if err != nil {
 		return nil, err
 	}

@@ -49,6 +49,7 @@ func newLookout() *lookout {
 		l.close()
 		return nil
 	}
+	growTable(anchor)
 	l.message.link()
 	l.message.vector.Base = &l.scratch[0]
 	l.peek = func(fd uintptr) { l.message.recvmsg(fd, len(l.scratch), unix.MSG_PEEK) }
