@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -93,15 +91,5 @@ func scratchBeside(dir string) (string, error) {
 }
 
 func copyRest(_ context.Context, d *Draft) error {
-	return fs.WalkDir(os.DirFS(d.From), ".", func(name string, entry fs.DirEntry, err error) error {
-		top, _, _ := strings.Cut(name, "/")
-		// What a desktop leaves in a folder is not signed, and so is no evidence.
-		if err != nil || !entry.Type().IsRegular() || slices.Contains(remade, top) || entry.Name()[0] == '.' || entry.Name() == "Thumbs.db" {
-			return err
-		}
-		if err := folder.CopyNew(filepath.Join(d.From, name), filepath.Join(d.Dir, name)); !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		return nil
-	})
+	return folder.Copy(d.From, d.Dir, remade, folder.KeepExisting)
 }

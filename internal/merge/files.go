@@ -1,12 +1,9 @@
 package merge
 
 import (
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/assay/assay/internal/folder"
 )
@@ -22,20 +19,9 @@ var (
 // are also the run's own, since they count from the same time and every shard watched one server.
 func keepFiles(shards []*shard, lead *shard, dir string) error {
 	for i, s := range shards {
-		if err := copyFiles(s.dir, filepath.Join(dir, "shards", strconv.Itoa(i)), merged); err != nil {
+		if err := folder.Copy(s.dir, filepath.Join(dir, "shards", strconv.Itoa(i)), merged, folder.RefuseExisting); err != nil {
 			return err
 		}
 	}
-	return copyFiles(lead.dir, dir, slices.Concat(merged, own))
-}
-
-func copyFiles(from, to string, except []string) error {
-	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
-		top, _, _ := strings.Cut(name, "/")
-		// What a desktop leaves in a folder is not signed, and so is no evidence.
-		if err != nil || !entry.Type().IsRegular() || slices.Contains(except, top) || entry.Name()[0] == '.' || entry.Name() == "Thumbs.db" {
-			return err
-		}
-		return folder.CopyNew(filepath.Join(from, name), filepath.Join(to, name))
-	})
+	return folder.Copy(lead.dir, dir, slices.Concat(merged, own), folder.RefuseExisting)
 }
