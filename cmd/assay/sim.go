@@ -54,7 +54,7 @@ Its base URL goes to standard output.`,
 	completeFlag(cmd, "fault", sim.FaultKinds())
 	completeFlag(cmd, "timings", sim.TimingShapes())
 	completeFlag(cmd, "otlp-shape", []string{"vllm", "sglang"})
-	completeFlag(cmd, "cached", []string{"true", "omitted", "omit-zero", "zero"})
+	completeFlag(cmd, "cached", []sim.CachedMode{sim.CachedTrue, sim.CachedOmitted, sim.CachedOmitZero, sim.CachedZero})
 	return cmd
 }
 
