@@ -75,7 +75,8 @@ func TestCapturesOfRealEngines(t *testing.T) {
 			}
 			source := record.FromUsage
 			if out == "-" {
-				if source = ""; chunks != "0" {
+				source = ""
+				if chunks != "0" {
 					out, source = chunks, record.FromChunks
 				}
 			}

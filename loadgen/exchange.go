@@ -76,7 +76,8 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 	}
 	e.conclude(failure, out.Answer)
 	e.place(planned, lag)
-	if out.Ended = e.ended; failure != nil {
+	out.Ended = e.ended
+	if failure != nil {
 		out.Ended = time.Now() // a bad frame may have waited to be decoded, which is no lag of the next request's
 	}
 	return out
@@ -171,7 +172,8 @@ func (e *exchange) Merged() bool {
 
 func (e *exchange) conclude(failure *stream.Failure, answer string) {
 	r := e.rec
-	if r.Status = record.OK; failure != nil {
+	r.Status = record.OK
+	if failure != nil {
 		r.Status, r.Error = failure.Status, e.client.tidy(failure.Message)
 	}
 	r.ReplyID, r.FinishReason = e.client.tidy(r.ReplyID), e.client.tidy(r.FinishReason)

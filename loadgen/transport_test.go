@@ -136,7 +136,8 @@ func httpProxy(p peer, target string) {
 func socksProxy(p peer, target string) {
 	read := func(n int) string { b := make([]byte, n); _, _ = io.ReadFull(p, b); return string(b) }
 	read(int(read(2)[1]))
-	if p.say("\x05\x02"); read(5) != "\x01\x01u\x01p" {
+	p.say("\x05\x02")
+	if read(5) != "\x01\x01u\x01p" {
 		p.say("\x01\x01")
 		return
 	}

@@ -55,7 +55,8 @@ func compute(dir string, o options) (*Report, error) {
 			return nil, err
 		}
 		t.torn = t.torn || torn
-		if t.dir = dir; t.guessedRight() {
+		t.dir = dir
+		if t.guessedRight() {
 			return t.result(o)
 		}
 		o.windows = t.spans.windows

@@ -86,7 +86,8 @@ func setAside(dir string) reserve {
 	// Random bytes, since a file system may compress zeros away.
 	size, err := io.CopyN(f, rand.NewChaCha8([32]byte{}), reserveBytes)
 	if err != nil {
-		if size /= 2; f.Truncate(size) != nil {
+		size /= 2
+		if f.Truncate(size) != nil {
 			discard(f)
 			return reserve{}
 		}

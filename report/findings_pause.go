@@ -28,7 +28,8 @@ func (p *pauses) add(r *record.Record) {
 		}
 	}
 	if own.length() >= leastPauseUS {
-		if p.requests++; own.length() > p.longest.length() {
+		p.requests++
+		if own.length() > p.longest.length() {
 			p.longest = own
 		}
 	}

@@ -83,7 +83,8 @@ func TestFindingsAndStatus(t *testing.T) {
 		}}, Complete, "prompts-clipped prompts-skipped refused-fields simulated", "min_tokens"},
 		{[]step{first(1, func(r R) { r.PlannedUS, r.Lag.ConnectUS = r.PlannedUS-3*second, 3*second })}, Complete, "connect-wait", "up to 3 s"},
 		{[]step{onSchedule, late(100, 20_000), each(func(i int, r R) {
-			if r.Lag = (record.Lag{ConnectUS: 20_000}); i%5 == 1 {
+			r.Lag = (record.Lag{ConnectUS: 20_000})
+			if i%5 == 1 {
 				fail(r, record.NoConnect)
 				r.Unwritten = true
 			}
@@ -127,7 +128,8 @@ func TestEveryFindingIsDocumented(t *testing.T) {
 		source, err := os.ReadFile(path)
 		must(t, err)
 		for _, m := range regexp.MustCompile(`n\.add\("([a-z-]+)"`).FindAllSubmatch(source, -1) {
-			if found++; !strings.Contains(string(doc), "`"+string(m[1])+"`") {
+			found++
+			if !strings.Contains(string(doc), "`"+string(m[1])+"`") {
 				t.Errorf("docs/metrics.md lacks %s", m[1])
 			}
 		}

@@ -46,7 +46,8 @@ func staged(t *testing.T, plan PhaseLog, records []*record.Record, evidence func
 
 func hundred(edit func(i int, r *record.Record)) []*record.Record {
 	return steady(100, func(i int, r *record.Record) {
-		if r.ChunksUS[0] = 50_560; edit != nil {
+		r.ChunksUS[0] = 50_560
+		if edit != nil {
 			edit(i, r)
 		}
 	})
@@ -70,7 +71,8 @@ func TestStagesDoNotMoveWhenAFifthIsLost(t *testing.T) {
 	validate(t, filepath.Join("..", "schemas", "stage-sources.schema.json"), filepath.Join(dir, sourcesFile))
 	var split int
 	for got, err := range Splits(dir, rep) {
-		if must(t, err); got.Stages != nil {
+		must(t, err)
+		if got.Stages != nil {
 			split++
 			same(t, "unattributed", got.Stages.UnattributedUS, "5240")
 		}
@@ -83,7 +85,8 @@ func TestABurstRequestIsNamedWithItsOwnSplit(t *testing.T) {
 		PrefillUS: new(int64(312_720)), DeliveryUS: new(int64(2040))}
 	const at = 50*second + 500_000
 	records := hundred(func(i int, r *record.Record) {
-		if r.ChunksUS[0] -= int64(i % 50); i == 99 {
+		r.ChunksUS[0] -= int64(i % 50)
+		if i == 99 {
 			*r = *request(99, at, 1_340_000, 1_400_000)
 			r.Round = 9
 		}

@@ -115,7 +115,8 @@ func (t *sourceTally) add(s split) {
 	if s.outcome == joinMissing {
 		return
 	}
-	if t.heard++; s.outcome == joined {
+	t.heard++
+	if s.outcome == joined {
 		if t.usable == nil {
 			t.usable = map[stageSet]int64{}
 		}

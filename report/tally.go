@@ -161,7 +161,8 @@ type rateTally struct {
 type interval struct{ first, last int64 }
 
 func (t *rateTally) add(r *record.Record) {
-	if t.sessions++; t.sessions == 1 {
+	t.sessions++
+	if t.sessions == 1 {
 		t.planned, t.sent = interval{r.PlannedUS, r.PlannedUS}, interval{r.SentUS, r.SentUS}
 	}
 	t.planned = interval{min(t.planned.first, r.PlannedUS), max(t.planned.last, r.PlannedUS)}

@@ -53,7 +53,8 @@ func counters(queries, hits int64) step {
 func control(reusable, count int, ttftMS int64) step {
 	return func(t *trial) {
 		r := unmeasured(request(0, -9*second, ttftMS*1000), record.Control)
-		if r.ReusableTokens, r.CachedTokens = reusable, new(count); count == omitted {
+		r.ReusableTokens, r.CachedTokens = reusable, new(count)
+		if count == omitted {
 			r.CachedTokens = nil
 		}
 		t.records = append(t.records, r)

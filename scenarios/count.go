@@ -29,7 +29,8 @@ func (w *Workload) learn(ctx context.Context, f *fitter) error {
 	var seen int64
 	var sum float64
 	for r, err := range w.design.deck(0) {
-		if seen++; err != nil || seen > w.design.lap.rows || len(f.densities) == limit {
+		seen++
+		if err != nil || seen > w.design.lap.rows || len(f.densities) == limit {
 			return err
 		}
 		if _, counted := f.densities[r.place]; counted || textBytes(r.Turns[0]) == 0 || r.size().context <= int64(f.context) {

@@ -109,7 +109,8 @@ func (d deck) first(n, bytes int64) ([]row, error) {
 			return nil, err
 		}
 		rows = append(rows, r)
-		if bytes -= r.bytes(); int64(len(rows)) == n || bytes < 0 {
+		bytes -= r.bytes()
+		if int64(len(rows)) == n || bytes < 0 {
 			break
 		}
 	}
@@ -136,7 +137,8 @@ func (d deck) cycle(n int64) deck {
 					if !yield(r, err) || err != nil {
 						return
 					}
-					if i++; i == n {
+					i++
+					if i == n {
 						break
 					}
 				}
@@ -190,7 +192,8 @@ func (d deck) answered(asked *spec.Length, key draw.Key) deck {
 						}
 					}
 				}
-				if i++; !yield(r, err) {
+				i++
+				if !yield(r, err) {
 					return
 				}
 			}
@@ -221,7 +224,8 @@ func (d deck) replayed(window spec.Window, speedup float64, duration time.Durati
 				if r = r.faster(speedup); duration > 0 && r.At >= duration {
 					return
 				}
-				if i++; i > from && !yield(r, nil) {
+				i++
+				if i > from && !yield(r, nil) {
 					return
 				}
 			}

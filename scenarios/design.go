@@ -138,7 +138,8 @@ func (d *design) deal() error {
 func (d *design) dealPool() error {
 	d.pool = int64(d.Cache.Pool)
 	if d.pool == 0 {
-		if d.pool = int64(d.users()); d.varied() {
+		d.pool = int64(d.users())
+		if d.varied() {
 			d.pool = max(d.pool, variedPool)
 		}
 	}

@@ -94,7 +94,8 @@ func (d *design) probeBound() cost {
 		return cost{requests, input, requests * probeOutputTokens}
 	}
 	if d.lap.longest > 0 {
-		if c = fit(d.lap.longest); !d.uniform {
+		c = fit(d.lap.longest)
+		if !d.uniform {
 			c = c.times(2) // Skipping may raise the shortest length to any other.
 		}
 	}

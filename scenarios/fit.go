@@ -55,7 +55,8 @@ func (f *fitter) fit(r row) (fitted, error) {
 		if fresh {
 			used = 0
 		}
-		if used += f.tokens(r, t, fresh); used+t.OutputTokens <= f.context {
+		used += f.tokens(r, t, fresh)
+		if used+t.OutputTokens <= f.context {
 			used += t.OutputTokens + messageAllowance
 			continue
 		}

@@ -60,7 +60,8 @@ func (d *design) survey(ctx context.Context, f *fitter) (*lap, error) {
 		if err != nil {
 			return nil, err
 		}
-		if l.lastTurns = len(r.Turns); g.requests > 0 {
+		l.lastTurns = len(r.Turns)
+		if g.requests > 0 {
 			l.lastTurns = int(min(int64(l.lastTurns), g.requests-turns))
 		}
 		copies := int64(1)

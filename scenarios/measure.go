@@ -37,7 +37,8 @@ func (w *Workload) Measure(b Block) Stage {
 			if !d.endless() {
 				round = slicing.round(e.id)
 			}
-			if last = e; w.owns(e.id) && !w.measured(e, round, e.at-origin, yield) {
+			last = e
+			if w.owns(e.id) && !w.measured(e, round, e.at-origin, yield) {
 				return
 			}
 		}
@@ -56,7 +57,8 @@ func (w *Workload) measured(e entry, round int, at time.Duration, yield func(rec
 		s.First.Keep = keep(e.Turns[0])
 		if e.id%w.lap.sessions%int64(a.Repeats) == 0 {
 			prime := w.single(e.script, record.Prime)
-			if prime.Round, prime.At = round, at; !yield(prime) {
+			prime.Round, prime.At = round, at
+			if !yield(prime) {
 				return false
 			}
 		}
@@ -160,7 +162,8 @@ func (w *Workload) leadIn(b Block, first, n int64, yield func(record.Session) bo
 		script := w.standIn(c, own, i, first%w.lap.sessions-n+i)
 		script.row = script.opener()
 		s := w.session(script, purpose)
-		if s.Round, s.At = b.FirstRound, at; i < int64(w.design.concurrency()) {
+		s.Round, s.At = b.FirstRound, at
+		if i < int64(w.design.concurrency()) {
 			s.First.Delay = 0 // A user's first request has nothing to think about.
 		}
 		if !yield(s) {

@@ -64,7 +64,8 @@ func (w *Workload) control(b Block, s span) Stage {
 				first = e
 			}
 			session := w.single(e.script, record.Control)
-			if session.Round, session.At = b.FirstRound, e.at-first.at; !yield(session) {
+			session.Round, session.At = b.FirstRound, e.at-first.at
+			if !yield(session) {
 				return
 			}
 		}
@@ -160,7 +161,8 @@ func counted(n int64, session func(i int64) record.Session) iter.Seq[record.Sess
 func inRound(round int, sessions iter.Seq[record.Session]) iter.Seq[record.Session] {
 	return func(yield func(record.Session) bool) {
 		for s := range sessions {
-			if s.Round = round; !yield(s) {
+			s.Round = round
+			if !yield(s) {
 				return
 			}
 		}

@@ -122,7 +122,8 @@ func (w *Workload) prefix(inputTokens int, share float64) (tokens, words, piece 
 	tokens = int(math.Round(share * float64(inputTokens)))
 	wanted, all := w.sizer.Words(tokens), w.sizer.Words(inputTokens)
 	body := max(0, min(wanted, all-prose.NonceWords)-prose.NonceWords)
-	if piece = max(1, body); w.lap.shortest != w.lap.longest {
+	piece = max(1, body)
+	if w.lap.shortest != w.lap.longest {
 		piece = prefixPiece
 	}
 	words = prose.NonceWords + body - body%piece
@@ -157,7 +158,8 @@ type script struct {
 // single returns the script's first turn as a session, without a user's pauses and cancellations.
 func (w *Workload) single(s script, purpose record.Purpose) record.Session {
 	req := w.request(s.Turns[0], s.voice)
-	if req.Tags = s.tags; len(s.reusable) > 0 {
+	req.Tags = s.tags
+	if len(s.reusable) > 0 {
 		req.ReusableTokens = s.reusable[0]
 	}
 	return record.Session{Purpose: purpose, First: req}
@@ -222,7 +224,8 @@ func (c *conversation) next(last *record.Record, answer string) record.Request {
 	if t.Whole {
 		s.voice.words, s.voice.label = words, uint64(words)
 		req = w.request(t, s.voice)
-		if req.ReusableTokens = w.commonBlocks(s.Turns[c.turn-1], t); c.turn < len(s.reusable) {
+		req.ReusableTokens = w.commonBlocks(s.Turns[c.turn-1], t)
+		if c.turn < len(s.reusable) {
 			req.ReusableTokens = s.reusable[c.turn]
 		}
 	} else {

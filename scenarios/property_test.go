@@ -235,7 +235,8 @@ func TestEstimatesHoldAndBoundsBound(t *testing.T) {
 		for _, stage := range append(w.Prepare(b), w.Measure(b)) {
 			for s := range stage.Sessions {
 				for _, req := range turns(s) {
-					if send(req); s.Purpose == record.Measure {
+					send(req)
+					if s.Purpose == record.Measure {
 						requests, output = requests+1, output+int64(req.OutputTokens)
 					}
 				}

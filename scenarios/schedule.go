@@ -73,7 +73,8 @@ func (d *design) schedule(sessions int64) arrival.Schedule {
 	s := arrival.Schedule{Shape: d.gapShape()}
 	if b := a.Burst; b != nil {
 		s.Bursts = arrival.Bursts{Size: int64(b.Size), Every: b.Every.D(), Tag: "burst"}
-		if s.Bursts.Count = ceilDiv(int64(length), int64(b.Every)) * s.Bursts.Size; length == 0 {
+		s.Bursts.Count = ceilDiv(int64(length), int64(b.Every)) * s.Bursts.Size
+		if length == 0 {
 			s.Bursts.Count = s.Bursts.Among(sessions, a.Rate)
 		}
 	}

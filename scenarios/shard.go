@@ -128,7 +128,8 @@ func (s shard) survey(ctx context.Context, d *design, l *lap, f *fitter) (asked 
 	var taken, i int64
 	for r, err := range d.deck(0) {
 		turns := len(r.Turns)
-		if taken++; taken == l.rows {
+		taken++
+		if taken == l.rows {
 			turns = min(turns, l.lastTurns)
 		}
 		if err == nil && taken%4096 == 0 {
@@ -147,7 +148,8 @@ func (s shard) survey(ctx context.Context, d *design, l *lap, f *fitter) (asked 
 		if s.owns(d, i) {
 			asked = asked.plus(row.size().asked)
 		}
-		if i++; i == l.sessions {
+		i++
+		if i == l.sessions {
 			return asked, nil
 		}
 	}
@@ -156,7 +158,8 @@ func (s shard) survey(ctx context.Context, d *design, l *lap, f *fitter) (asked 
 
 // narrow makes a workload that was fitted to the context that of its shard.
 func (w *Workload) narrow(ctx context.Context, p *Phase) error {
-	if w.Whole = w.Phase; p.shard.count == 0 {
+	w.Whole = w.Phase
+	if p.shard.count == 0 {
 		return nil
 	}
 	described := w.design.describe(w.lap)

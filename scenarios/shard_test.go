@@ -59,7 +59,8 @@ func TestShardsTogetherSendThePlan(t *testing.T) {
 				own := w.Measure(whole(w, time.Second))
 				var sent int64
 				for s := range own.Sessions {
-					if got = append(got, apartFromNonces(s)); s.Purpose == record.Measure {
+					got = append(got, apartFromNonces(s))
+					if s.Purpose == record.Measure {
 						sent += int64(max(s.Turns, 1))
 					}
 				}

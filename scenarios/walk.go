@@ -80,7 +80,8 @@ func (w *Workload) walk(lap, from, to int64, yield func(entry) bool) bool {
 	c := w.newCaster(lap)
 	for r, err := range d.deck(taken) {
 		turns := len(r.Turns)
-		if taken++; taken == l.rows {
+		taken++
+		if taken == l.rows {
 			turns = min(turns, l.lastTurns)
 		}
 		var f fitted
@@ -102,11 +103,13 @@ func (w *Workload) walk(lap, from, to int64, yield func(entry) bool) bool {
 		}
 		e.script = c.cast(f.row, i, e.id)
 		if i >= from {
-			if e.tags = tags(f.kind, tag); !yield(e) {
+			e.tags = tags(f.kind, tag)
+			if !yield(e) {
 				return false
 			}
 		}
-		if i, seq = i+1, seq+int64(len(f.Turns)); i == to {
+		i, seq = i+1, seq+int64(len(f.Turns))
+		if i == to {
 			return true
 		}
 	}

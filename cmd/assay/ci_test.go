@@ -86,7 +86,8 @@ func (p *ciProject) shell(dir string, env map[string]string, commands string) in
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	out, err := cmd.CombinedOutput()
-	if p.log += string(out); cmd.ProcessState == nil {
+	p.log += string(out)
+	if cmd.ProcessState == nil {
 		p.t.Fatal(err)
 	}
 	return cmd.ProcessState.ExitCode()

@@ -33,7 +33,8 @@ func (f *gateFlags) register(cmd *cobra.Command) {
 
 // load returns the policy, and the signers that it requires.
 func (f *gateFlags) load(cmd *cobra.Command) (p *gate.Policy, required []signing.Policy, err error) {
-	if p = gate.DefaultPolicy(); cmd.Flags().Changed("policy") {
+	p = gate.DefaultPolicy()
+	if cmd.Flags().Changed("policy") {
 		if p, err = gate.LoadPolicy(f.path); err != nil {
 			return nil, nil, err
 		}

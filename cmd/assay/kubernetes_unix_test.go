@@ -148,7 +148,8 @@ func (c *cluster) assay(args ...string) {
 func (c *cluster) pod(p kubePod, fields map[string]string, statuses ...int) func() {
 	volumes := map[string]string{}
 	for _, v := range p.Volumes {
-		if volumes[v.Name] = c.t.TempDir(); v.Claim.Name != "" {
+		volumes[v.Name] = c.t.TempDir()
+		if v.Claim.Name != "" {
 			volumes[v.Name] = filepath.Join(c.dir, v.Claim.Name)
 		}
 		for name, text := range c.configMaps[v.ConfigMap.Name] {
@@ -192,7 +193,8 @@ func (c *cluster) resolve(container kubeContainer, volumes, fields map[string]st
 		} else if s := e.From.Secret; s.Name != "" {
 			value, found = c.secrets[s.Name][s.Key]
 		}
-		if values[e.Name] = value; !found {
+		values[e.Name] = value
+		if !found {
 			c.t.Fatalf("nothing gives %s", e.Name)
 		}
 	}
@@ -218,7 +220,8 @@ func (c *cluster) sent(dirs ...string) (requests []string, nonces map[string]map
 		c.check(err)
 		var records []*record.Record
 		for r, err := range report.Records(dir) {
-			if c.check(err); r.Measured {
+			c.check(err)
+			if r.Measured {
 				records = append(records, r)
 			}
 		}
@@ -305,7 +308,8 @@ func TestKubernetesJob(t *testing.T) {
 		t.Error("the API key did not come from the Secret")
 	}
 	rep, err := report.Check(run + "/merged")
-	if c.check(err); len(rep.Run.Merged) != 4 || rep.Phases[0].Requests.OK != 22 || rep.Phases[1].Requests.OK != 24 {
+	c.check(err)
+	if len(rep.Run.Merged) != 4 || rep.Phases[0].Requests.OK != 22 || rep.Phases[1].Requests.OK != 24 {
 		t.Errorf("merged: %+v", rep)
 	}
 	c.wantVerdict(run + "/verdict")

@@ -131,7 +131,8 @@ func TestAFullDiskStopsTheRunAndLosesNothing(t *testing.T) {
 
 func TestWantOfDescriptorsIsTheClientsFault(t *testing.T) {
 	p := startRunProcess(t, "ulimit -n 32", "--requests 200 --concurrency 200 --together --warmup 0")
-	if _ = p.cmd.Wait(); p.cmd.ProcessState.Success() {
+	_ = p.cmd.Wait()
+	if p.cmd.ProcessState.Success() {
 		t.Errorf("the run succeeded:\n%s", &p.output)
 	}
 	p.wantReport("client-limit", 0)

@@ -70,7 +70,8 @@ func (b *bench) once(ctx context.Context, c testCase, p *peer) (r result, err er
 	if err != nil {
 		return r, err
 	}
-	if argv = append(argv, "--url", srv.URL); p != nil {
+	argv = append(argv, "--url", srv.URL)
+	if p != nil {
 		argv = slices.Concat(p.command, p.kind.args(c, srv.URL, b.tokenizer))
 	}
 	taken, runErr := b.runClient(ctx, dir, argv...)

@@ -57,7 +57,8 @@ func (b *bench) report(ctx context.Context, cases []testCase, peers []peer, runs
 		}
 		fmt.Fprint(stdout, row(c, entrants[0]))
 	}
-	if fmt.Fprint(stdout, tableNotes); sideBySide.Len() > 0 {
+	fmt.Fprint(stdout, tableNotes)
+	if sideBySide.Len() > 0 {
 		fmt.Fprint(stdout, "\n"+peerHead+sideBySide.String()+peerNotes)
 	}
 	return errors.Join(failures...)

@@ -60,7 +60,8 @@ func collect(records iter.Seq2[*record.Record, error], limit int) (Answers, erro
 		if a == nil || !r.Measured || r.Status != record.OK {
 			continue
 		}
-		if size += len(a.Prompt) + len(a.Text) + len(a.Expected) + overhead; size > limit {
+		size += len(a.Prompt) + len(a.Text) + len(a.Expected) + overhead
+		if size > limit {
 			return Answers{}, fmt.Errorf("the kept answers pass %d MiB in phase %q: give it fewer prompts or shorter answers", limit>>20, r.Phase)
 		}
 		k := key{r.Phase, a.Prompt}

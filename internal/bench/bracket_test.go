@@ -12,7 +12,8 @@ func TestABracketClosesOnAnyCapacity(t *testing.T) {
 			b := bracket{Search: scenarios.Search{Setting: setting, From: 2, To: 512, Precision: 0.1}}
 			steps := 0
 			for value, ok := b.next(); ok && steps < 100; value, ok = b.next() {
-				if steps++; value <= capacity {
+				steps++
+				if value <= capacity {
 					b.met = value
 				} else {
 					b.missed = value

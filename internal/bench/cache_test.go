@@ -152,7 +152,8 @@ func TestAReplayHitsExactlyTheBlocksThatItsTraceShares(t *testing.T) {
 	for row, n := range shared {
 		ids := make([]int, 12)
 		for i := range ids {
-			if ids[i] = i; row > 0 && i >= n {
+			ids[i] = i
+			if row > 0 && i >= n {
 				ids[i] += 100 * row
 			}
 		}

@@ -87,7 +87,8 @@ func (r *Runner) runBlock(ctx context.Context, p *phase, rounds int) error {
 	block := scenarios.Block{Index: p.blocks, FirstRound: p.rounds, Rounds: rounds, Pace: p.pace}
 	stage := p.work.Measure(block)
 	p.plan(stage, rounds, r.options.Interleaving != nil)
-	if r.log(p); p.Reset {
+	r.log(p)
+	if p.Reset {
 		if err := r.reset(ctx, p); err != nil {
 			return err
 		}
@@ -112,7 +113,8 @@ func (r *Runner) runBlock(ctx context.Context, p *phase, rounds int) error {
 		return p.judge == nil || p.judge(rec)
 	})
 	watch.finish(ctx)
-	if r.log(p); r.options.Interleaving == nil {
+	r.log(p)
+	if r.options.Interleaving == nil {
 		r.options.Progress.Note("%s", line)
 	}
 	p.blocks, p.rounds = p.blocks+1, p.rounds+rounds
@@ -127,7 +129,8 @@ func (p *phase) plan(stage scenarios.Stage, rounds int, interleaved bool) {
 	if !interleaved {
 		return
 	}
-	if p.log.Load.Rounds = p.rounds + rounds; stage.Requests != nil {
+	p.log.Load.Rounds = p.rounds + rounds
+	if stage.Requests != nil {
 		p.log.Requests = new(p.sent)
 	}
 }
@@ -162,7 +165,8 @@ func (r *Runner) scout(ctx context.Context, p *phase) error {
 		// The request that sets the pace is the one that is as warm as the phase will be.
 		sample, setsPace := p.work.Sample(), paced && i == 0
 		tokens, err := r.timeAlone(ctx, p, record.Control, sample, setsPace && !reuses)
-		if sample.ReusableTokens = tokens; tokens > 0 {
+		sample.ReusableTokens = tokens
+		if tokens > 0 {
 			_, err = r.timeAlone(ctx, p, record.Control, sample, setsPace && reuses)
 		}
 		if err != nil {

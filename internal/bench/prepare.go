@@ -44,7 +44,8 @@ func (r *Runner) prepare(ctx context.Context, p *phase, stage scenarios.Stage) e
 		if err != nil || len(declined) == 0 {
 			return err
 		}
-		if stuck++; len(declined) < len(pending) {
+		stuck++
+		if len(declined) < len(pending) {
 			stuck = 0
 		}
 		pending = declined
@@ -58,7 +59,8 @@ func only(stage scenarios.Stage, places map[int64]bool) scenarios.Stage {
 	stage.Sessions = func(yield func(record.Session) bool) {
 		place := int64(0)
 		for s := range all {
-			if s.ID = place; (places == nil || places[place]) && !yield(s) {
+			s.ID = place
+			if (places == nil || places[place]) && !yield(s) {
 				return
 			}
 			place++
@@ -101,7 +103,8 @@ func (r *Runner) reset(ctx context.Context, p *phase) error {
 		if err != nil {
 			return err
 		}
-		if answered = answered && rec.Status == record.OK; rec.CachedTokens != nil {
+		answered = answered && rec.Status == record.OK
+		if rec.CachedTokens != nil {
 			cached[i] = *rec.CachedTokens
 		}
 	}
@@ -116,7 +119,8 @@ func (r *Runner) reset(ctx context.Context, p *phase) error {
 
 func (r *Runner) callReset(ctx context.Context, p *phase) bool {
 	answer, err := r.server.ResetCache(ctx)
-	if p.log.Reset = answer; err != nil {
+	p.log.Reset = answer
+	if err != nil {
 		p.log.Reset = ""
 		r.find("reset-failed", p.log.Name, "the cache was not reset: %v", err)
 	}

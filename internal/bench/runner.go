@@ -162,7 +162,8 @@ func (r *Runner) describe() report.Run {
 		Price: (*report.Price)(r.options.Price), Interleaving: r.options.Interleaving,
 	}
 	for name, value := range r.options.Labels {
-		if run.Labels[name] = r.Redact(value); secret.Named(name) && strings.Trim(value, "0123456789") != "" {
+		run.Labels[name] = r.Redact(value)
+		if secret.Named(name) && strings.Trim(value, "0123456789") != "" {
 			run.Labels[name] = secret.Mask
 		}
 	}
@@ -252,7 +253,8 @@ func (r *Runner) find(code, phase, format string, args ...any) {
 // append stores a record. A failed write ends the run, but the requests in flight were sent, so their
 // records are still tried, in the room that the writer then makes.
 func (r *Runner) append(rec *record.Record) {
-	if r.timesCame = r.timesCame || len(rec.ServerTimings) > 0; r.writer == nil {
+	r.timesCame = r.timesCame || len(rec.ServerTimings) > 0
+	if r.writer == nil {
 		r.early = append(r.early, rec)
 		return
 	}

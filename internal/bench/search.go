@@ -25,7 +25,8 @@ func (b bracket) next() (value float64, ok bool) {
 	case b.missed == 0:
 		return min(2*b.met, b.To), b.met < b.To
 	}
-	if value = math.Sqrt(b.met * b.missed); b.Setting == "concurrency" {
+	value = math.Sqrt(b.met * b.missed)
+	if b.Setting == "concurrency" {
 		value = math.Round(value)
 	} else {
 		value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
@@ -51,7 +52,8 @@ func (r *Runner) search(ctx context.Context, whole *phase) error {
 			step.scouted, step.pace = true, last.pace
 		}
 		result, err := r.runStep(ctx, step)
-		if last = step; err != nil {
+		last = step
+		if err != nil {
 			return err
 		}
 		if result.Goodput != nil && result.Goodput.Met {
@@ -95,7 +97,8 @@ func (p *phase) earlyStop() func(*record.Record) bool {
 	objectives := *p.log.Objectives
 	return func(rec *record.Record) bool {
 		if good, counts := report.Judge(rec, p.log.Load, objectives); rec.Measured && counts {
-			if judged++; !good {
+			judged++
+			if !good {
 				missed++
 			}
 		}

@@ -48,14 +48,16 @@ phases:
 	var tried []float64
 	for _, p := range r.Phases {
 		value := p.Plan.Series.Value
-		if tried = append(tried, value); p.Plan.Overloaded != (value > 5) || p.Plan.Overloaded != (p.Requests.Unsent > 0) {
+		tried = append(tried, value)
+		if p.Plan.Overloaded != (value > 5) || p.Plan.Overloaded != (p.Requests.Unsent > 0) {
 			t.Errorf("%s: overloaded is %v, with requests %+v", p.Name, p.Plan.Overloaded, p.Requests)
 		}
 	}
 	want := []float64{2, 4, 8, 6, 5}
 	// On a busy machine the client may disturb a step, and the search must then end there.
 	disturbed := slices.IndexFunc(r.Phases, func(p report.Phase) bool { return p.Timing.Invalid })
-	if r.wantFinding("search-ended-by-client", disturbed >= 0); disturbed >= 0 {
+	r.wantFinding("search-ended-by-client", disturbed >= 0)
+	if disturbed >= 0 {
 		want = want[:disturbed+1]
 	}
 	if !slices.Equal(tried, want) {

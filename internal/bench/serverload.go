@@ -26,7 +26,8 @@ func (r *Runner) watchServer(ctx context.Context, p *phase) serverWatch {
 }
 
 func (w serverWatch) observe(rec *record.Record) {
-	if w.watch.Wake(); rec.Purpose == record.Tail {
+	w.watch.Wake()
+	if rec.Purpose == record.Tail {
 		w.watch.Taper()
 	}
 }

@@ -64,17 +64,20 @@ func (r *Runner) schedule(ctx context.Context, run *report.Run) {
 	}
 	run.StartAt = new(wholeMicrosecond(s.At).UTC())
 	next := new(run.StartAt.Sub(r.origin))
-	if r.phases[0].start = next; s.Shard == nil {
+	r.phases[0].start = next
+	if s.Shard == nil {
 		return
 	}
 	run.Shard = new(*s.Shard)
 	run.Shard.Clock = readClock(ctx, r.endpoint.Date, s.At.Add(-2*readying))
 	for _, p := range r.phases {
-		if p.log.Shard = (&report.ShardLog{Whole: p.work.Whole}); next == nil {
+		p.log.Shard = (&report.ShardLog{Whole: p.work.Whole})
+		if next == nil {
 			continue
 		}
 		p.start, p.log.Shard.StartUS = next, new(next.Microseconds())
-		if next = nil; p.Estimate.Span != nil {
+		next = nil
+		if p.Estimate.Span != nil {
 			next = new(*p.start + p.Estimate.Span.Truncate(time.Microsecond) + time.Duration(s.Shard.PhaseGapUS)*time.Microsecond)
 		}
 	}
@@ -126,7 +129,8 @@ func (r *Runner) awaitStart(ctx context.Context, p *phase, stage *scenarios.Stag
 	switch left := time.Until(start); {
 	case left < -catchUp:
 		late := (lead + readying - left).Truncate(time.Microsecond)
-		if start = start.Add(late); p.log.Shard != nil {
+		start = start.Add(late)
+		if p.log.Shard != nil {
 			p.log.Shard.LateUS = late.Microseconds()
 		}
 		r.find("late-start", p.log.Name, "the phase began %v after its start time, since what comes before it had not ended. %s",
@@ -177,7 +181,8 @@ func (r *Runner) passWhole(p *phase, base int64) {
 	if p.log.Shard == nil {
 		return
 	}
-	if r.nextSeq = base + timedSeqs; p.work.Whole.Requests != nil {
+	r.nextSeq = base + timedSeqs
+	if p.work.Whole.Requests != nil {
 		r.nextSeq = base + *p.work.Whole.Requests
 	}
 }

@@ -102,7 +102,8 @@ func (r *Runner) bindPhases(ctx context.Context) error {
 	binding := scenarios.Binding{
 		Nonce: binary.LittleEndian.Uint64(nonce[:]), CountIsCheap: r.sizing.cheap, ContextTokens: r.server.Identity.ContextTokens,
 	}
-	if binding.SharedNonce = r.sharedNonce(); r.sizing.count != nil {
+	binding.SharedNonce = r.sharedNonce()
+	if r.sizing.count != nil {
 		binding.Count = r.sizing.remember
 	}
 	r.binder, r.phases = r.plan.Bind(binding), nil

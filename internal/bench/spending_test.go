@@ -11,7 +11,8 @@ import (
 
 func billed(log *sim.Log) (requests, input, output int64) {
 	for _, e := range log.Entries() {
-		if requests++; e.Outcome != sim.OutcomeRefused {
+		requests++
+		if e.Outcome != sim.OutcomeRefused {
 			input, output = input+int64(e.PromptTokens), output+int64(e.OutputTokens)
 		}
 	}

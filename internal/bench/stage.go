@@ -23,7 +23,8 @@ func (r *Runner) drive(ctx context.Context, p *phase, stage scenarios.Stage, obs
 	base, measured := r.nextSeq, int64(0)
 	for rec := range r.send(load, p, stage, base) {
 		if p != nil {
-			if rec.Phase, rec.Block = p.log.Name, p.blocks; p.ended != nil {
+			rec.Phase, rec.Block = p.log.Name, p.blocks
+			if p.ended != nil {
 				p.ended(rec)
 			}
 		}
@@ -37,13 +38,15 @@ func (r *Runner) drive(ctx context.Context, p *phase, stage scenarios.Stage, obs
 			rec.AskedInput = 0 // the length was asked of another model's tokenizer
 		}
 		r.countsMoved = r.countsMoved || rec.CachedTokens != nil && *rec.CachedTokens > 0
-		if r.append(rec); r.writeErr != nil || !observe(rec) {
+		r.append(rec)
+		if r.writeErr != nil || !observe(rec) {
 			stop()
 		}
 	}
 	capped := r.budget.TakeErr()
 	if planned := stage.Requests; planned != nil {
-		if r.nextSeq = max(r.nextSeq, base+*planned); measured == *planned && measured > 0 {
+		r.nextSeq = max(r.nextSeq, base+*planned)
+		if measured == *planned && measured > 0 {
 			capped = nil // only the tail was cut
 		}
 	}

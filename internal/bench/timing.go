@@ -50,7 +50,8 @@ func (r *Runner) timedBody() (engine.Body, error) {
 }
 
 func (r *Runner) timed(config loadgen.Config) loadgen.Config {
-	if config.Trace = r.options.Timing.trace(); r.options.Timing.asks() {
+	config.Trace = r.options.Timing.trace()
+	if r.options.Timing.asks() {
 		config.Header = config.Header.Clone()
 		maps.Copy(config.Header, r.server.TimingHeader())
 	}
@@ -104,7 +105,8 @@ func (r *Runner) startDrain(ctx context.Context) {
 	ctx, d.stop = context.WithCancel(polling)
 	d.done.Go(func() {
 		for last := false; !last; poll(polling) {
-			if sleep(ctx, drainEvery); ctx.Err() != nil {
+			sleep(ctx, drainEvery)
+			if ctx.Err() != nil {
 				last = true
 				time.Sleep(drainAfter)
 			}

@@ -49,7 +49,8 @@ func refusingField(field string, status int) http.HandlerFunc {
 	next := sim.New(sim.Config{})
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if r.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte(`"`+field+`"`)) {
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if bytes.Contains(body, []byte(`"`+field+`"`)) {
 			http.Error(w, "cannot take "+string(body), status)
 			return
 		}

@@ -86,7 +86,8 @@ func TestNoMinutePassesACapAndLittleOfItIsWasted(t *testing.T) {
 							inMinute += size(a)
 						}
 					}
-					if total += size(first); inMinute > limit {
+					total += size(first)
+					if inMinute > limit {
 						t.Fatalf("the minute from request %d has %d, over the cap of %d", i, inMinute, limit)
 					}
 				}
@@ -132,7 +133,8 @@ func TestWhatARequestIsCharged(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if settle(c.outcome); b.tokens != c.tokens || b.cost != c.cost {
+		settle(c.outcome)
+		if b.tokens != c.tokens || b.cost != c.cost {
 			t.Errorf("%s: charged %d tokens and %v, want %d and %v", name, b.tokens, b.cost, c.tokens, c.cost)
 		}
 	}

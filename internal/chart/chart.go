@@ -100,7 +100,8 @@ func (p *Plot) series(m Mark) []chartdraw.Series {
 		}
 		run.XValues, run.YValues = append(run.XValues, p.X.At(point.X)), append(run.YValues, p.Y.At(point.Y))
 	}
-	if flush(); loose.Len() == 0 {
+	flush()
+	if loose.Len() == 0 {
 		return all
 	}
 	if m.Shape == Line {

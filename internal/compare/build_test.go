@@ -184,7 +184,8 @@ func TestEveryPhaseIsListedOnce(t *testing.T) {
 		for _, u := range c.Unmatched {
 			listed = append(listed, u.Run+"/"+u.Phase)
 		}
-		if slices.Sort(listed); len(listed) != want || len(slices.Compact(listed)) != want {
+		slices.Sort(listed)
+		if len(listed) != want || len(slices.Compact(listed)) != want {
 			t.Fatalf("%d phases are listed as %s", want, pairing(c))
 		}
 	}

@@ -45,7 +45,8 @@ func TestWriteSample(t *testing.T) {
 		run, dir := s.write(t, answers, step(4), step(16-4*i))
 		sample := sampleRun{Name: run.Name, Digest: run.Digest, Report: run.Report}
 		for r, err := range report.Records(dir) {
-			if must(t, err); r.Answer != nil && r.Seq < 20 {
+			must(t, err)
+			if r.Answer != nil && r.Seq < 20 {
 				sample.Answers = append(sample.Answers, r)
 			}
 		}

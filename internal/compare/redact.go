@@ -202,7 +202,8 @@ func (h hosts) scrubJSON(raw json.RawMessage) json.RawMessage {
 		}
 		return node
 	}
-	if tree = scrub(tree); !changed {
+	tree = scrub(tree)
+	if !changed {
 		return raw
 	}
 	scrubbed, _ := json.Marshal(tree) // What was decoded can be encoded.

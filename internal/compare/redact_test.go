@@ -74,7 +74,8 @@ func TestRedactedModel(t *testing.T) {
 		"/root/.cache/models--org--smol/snapshots/ab1": "models--org--smol",
 	} {
 		run := report.Run{Target: report.Target{URL: "http://llama:8080", Model: model}}
-		if Redact(&run); run.Target.Model != want {
+		Redact(&run)
+		if run.Target.Model != want {
 			t.Errorf("%s became %s, want %s", model, run.Target.Model, want)
 		}
 	}

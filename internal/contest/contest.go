@@ -201,7 +201,8 @@ func (c *contest) playRounds(ctx context.Context, s *side, phase int) error {
 // that the same command can be tried again.
 func (c *contest) finish(ctx context.Context, stopped error, signer *keys.Signer) (reports []*report.Report, err error) {
 	for _, s := range c.sides {
-		switch s.runner.Close(); {
+		s.runner.Close()
+		switch {
 		case !s.runner.Opened():
 			err = cmp.Or(err, stopped)
 		case stopped != nil && !c.measured:

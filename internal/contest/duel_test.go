@@ -138,7 +138,8 @@ func TestDuelEnds(t *testing.T) {
 				}
 			}
 			again, err := folder.Judge(t.Context(), []string{d.Baseline.Dir, d.Candidate.Dir}, []signing.Policy{signer.Policy()}, d.Policy, gate.Options{})
-			if must(t, err); !reflect.DeepEqual(again, v) || !v.Evidence.Interleaved {
+			must(t, err)
+			if !reflect.DeepEqual(again, v) || !v.Evidence.Interleaved {
 				t.Errorf("the gate gives\n%+v\nand the duel gave\n%+v", again, v)
 			}
 		})

@@ -99,7 +99,8 @@ func invalid(rep *report.Report) bool { return rep.Status == report.Invalid }
 func fight(t *testing.T, d *Duel) ([]*report.Report, *gate.Verdict) {
 	t.Helper()
 	reports, err := d.Run(t.Context())
-	if must(t, err); slices.ContainsFunc(reports, invalid) {
+	must(t, err)
+	if slices.ContainsFunc(reports, invalid) {
 		t.Skip("the machine stalled, which made a run invalid")
 	}
 	v, err := d.Judge(t.Context())
@@ -120,7 +121,8 @@ func wantVerdict(t *testing.T, v *gate.Verdict, want gate.Outcome, code string) 
 func measured(t *testing.T, dir string) (records []*record.Record) {
 	t.Helper()
 	for rec, err := range report.Records(dir) {
-		if must(t, err); rec.Measured {
+		must(t, err)
+		if rec.Measured {
 			records = append(records, rec)
 		}
 	}

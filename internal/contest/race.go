@@ -45,7 +45,8 @@ func Race(ctx context.Context, plan *scenarios.Plan, targets []Target, g folder.
 	reports, err := c.finish(ctx, err, g.Signer)
 	if err != nil {
 		// Only empty folders go.
-		if _ = os.Remove(filepath.Dir(g.Dirs[0])); g.Publish {
+		_ = os.Remove(filepath.Dir(g.Dirs[0]))
+		if g.Publish {
 			_ = os.Remove(into)
 		}
 		return nil, nil, err

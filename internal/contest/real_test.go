@@ -39,7 +39,8 @@ func fightSteadily(t *testing.T, d *Duel) ([]*report.Report, *gate.Verdict) {
 	t.Helper()
 	for try := 1; ; try++ {
 		reports, err := d.Run(t.Context())
-		if must(t, err); try == 3 || !slices.ContainsFunc(reports, invalid) {
+		must(t, err)
+		if try == 3 || !slices.ContainsFunc(reports, invalid) {
 			v, err := d.Judge(t.Context())
 			must(t, err)
 			return reports, v

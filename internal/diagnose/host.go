@@ -33,7 +33,8 @@ func (p *phase) starvation() *symptom {
 	lost := denied(used, math.Min(waited.Mean, others))
 	part, value := Stream, measure(tpotOf)
 	if !(lost*p.measured.median(func(r *request) float64 { return millis(r.last - r.first) }) >= noticeMS) {
-		if part, value = FirstToken, ttftOf; lost*p.measured.median(ttftOf) < noticeMS {
+		part, value = FirstToken, ttftOf
+		if lost*p.measured.median(ttftOf) < noticeMS {
 			return nil
 		}
 	}
@@ -98,7 +99,8 @@ func gpuThrottle(s *symptom) finding {
 		words  string
 	}{{telemetry.GPUThrottleThermal, "heat"}, {telemetry.GPUThrottlePower, "its power cap"}, {telemetry.GPUThrottleOther, "the hardware"}} {
 		r := s.read(why.signal)
-		if reasons = reasons || r.known(); !r.above(1, 0.3) {
+		reasons = reasons || r.known()
+		if !r.above(1, 0.3) {
 			continue
 		}
 		f := named(Correlation, orElse(drop/s.loss(), 0.6), s.says("Time that the GPU"+r.on()+" was slowed by "+why.words, r.contrast, percent))

@@ -30,7 +30,8 @@ func (d *Diagnosis) rank(cases []inquiry) {
 			if c.shape == mismeasured {
 				score = 2 // no other figure of the phase can be trusted
 			}
-			if best.phases = append(best.phases, c.phase); score > best.score {
+			best.phases = append(best.phases, c.phase)
+			if score > best.score {
 				best.finding, best.of, best.score = f, c.symptom, score
 			}
 		}

@@ -116,7 +116,8 @@ func (p *phase) place(rec *record.Record, most int, random *rand.Rand) **request
 		if at, ok := p.opened[rec.Block]; ok && rec.SentUS < at || !ok && len(p.opened) < most {
 			p.opened[rec.Block] = rec.SentUS
 		}
-		if p.seen++; p.seen > most {
+		p.seen++
+		if p.seen > most {
 			if i := random.IntN(p.seen); i < most {
 				return &p.measured[i]
 			}
@@ -183,7 +184,8 @@ func (r *request) timeStream(rec *record.Record) (longest int) {
 			n = float64(max(rec.ChunkTokens[i], 1))
 		}
 		gap := chunks[i] - chunks[i-1]
-		if tokens, together = tokens+n, together+n; gap > r.gapTo-r.gapFrom {
+		tokens, together = tokens+n, together+n
+		if gap > r.gapTo-r.gapFrom {
 			r.gapFrom, r.gapTo, longest = rec.SentUS+chunks[i-1], rec.SentUS+chunks[i], i
 		}
 		if i+1 < len(chunks) && chunks[i+1] == chunks[i] {

@@ -58,7 +58,8 @@ func storageBackground(s *symptom) finding {
 		words  string
 	}{{telemetry.RAIDRebuild, "rebuilding"}, {telemetry.RAIDScrub, "being scrubbed"}} {
 		r := s.read(job.signal)
-		if watched = watched || r.known(); r.above(1, 0.4) && (st.state == isNamed || st.tiered) {
+		watched = watched || r.known()
+		if r.above(1, 0.4) && (st.state == isNamed || st.tiered) {
 			return st.behind(s.says("Time that the array"+r.on()+" was "+job.words, r.contrast, percent))
 		}
 	}
@@ -151,7 +152,8 @@ func fabric(s *symptom) finding {
 	watched := false
 	look := func(signal telemetry.Signal, words string, factor, amount float64, format func(float64) string) {
 		r := s.read(signal)
-		if watched = watched || r.known(); r.above(factor, amount) {
+		watched = watched || r.known()
+		if r.above(factor, amount) {
 			evidence = append(evidence, s.says(words+r.on(), r.contrast, format))
 		}
 	}

@@ -150,7 +150,8 @@ func explained(t *testing.T, w world, baseline *world, o Options) *Diagnosis {
 	for _, x := range slices.Concat(d.RuledOut, d.NotMeasured) {
 		listed = append(listed, x.Code)
 	}
-	if slices.Sort(listed); len(listed) != 18 || len(slices.Compact(listed)) != 18 {
+	slices.Sort(listed)
+	if len(listed) != 18 || len(slices.Compact(listed)) != 18 {
 		t.Fatalf("the codes accounted for are %v", listed)
 	}
 	return d

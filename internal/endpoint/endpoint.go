@@ -125,7 +125,8 @@ func (e *Endpoint) readHeaders() error {
 		if !httpguts.ValidHeaderFieldValue(value) {
 			return fmt.Errorf("the value of the header %s has a line break or a control character", name)
 		}
-		if given.Add(name, value); !slices.Contains([]string{"host", "accept", "content-type", "user-agent"}, strings.ToLower(name)) {
+		given.Add(name, value)
+		if !slices.Contains([]string{"host", "accept", "content-type", "user-agent"}, strings.ToLower(name)) {
 			e.Secrets.AddHeader(name, value)
 		}
 	}

@@ -89,7 +89,8 @@ func Discover(ctx context.Context, e *endpoint.Endpoint) (*Server, error) {
 func (s *Server) recognise(ctx context.Context, m model) *dialect {
 	for _, d := range dialects {
 		if slices.Contains(d.owners, m.OwnedBy) {
-			if s.dialect = d; d.identify != nil {
+			s.dialect = d
+			if d.identify != nil {
 				d.identify(ctx, s)
 			}
 			return d

@@ -49,7 +49,8 @@ func identifyLlama(ctx context.Context, s *Server) bool {
 		return false
 	}
 	s.Identity.Version, s.Identity.Slots, s.Identity.ContextTokens = props.Build, max(0, props.Slots), max(0, props.Settings.Context)
-	if s.WeightsPath = props.Path; props.Path != "" {
+	s.WeightsPath = props.Path
+	if props.Path != "" {
 		s.Identity.Weights = path.Base(strings.ReplaceAll(props.Path, `\`, "/"))
 	}
 	return true

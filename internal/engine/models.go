@@ -36,7 +36,8 @@ func (l *modelList) UnmarshalJSON(text []byte) error {
 	}
 	for _, entry := range list.Data {
 		var m model
-		if _ = json.Unmarshal(entry, &m); m.ID != "" {
+		_ = json.Unmarshal(entry, &m)
+		if m.ID != "" {
 			*l = append(*l, m)
 		}
 	}

@@ -125,7 +125,8 @@ func TestIntervalLogAddsUpToThePhase(t *testing.T) {
 		} else if h == nil {
 			break
 		}
-		if counts[h.Tag()] += h.TotalCount(); h.Tag() == "a_b_c.ttft" {
+		counts[h.Tag()] += h.TotalCount()
+		if h.Tag() == "a_b_c.ttft" {
 			longest = max(longest, h.Max())
 		}
 	}

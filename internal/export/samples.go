@@ -31,7 +31,8 @@ func (s samples) spread() spread {
 	}
 	at := func(rank int64) float64 {
 		for _, v := range values {
-			if rank -= s[v]; rank < 0 {
+			rank -= s[v]
+			if rank < 0 {
 				return float64(v)
 			}
 		}

@@ -61,11 +61,13 @@ func (t *vllmTally) count(r *record.Record) {
 		t.blocks[r.Block] = &span{from: r.SentUS}
 	}
 	b := t.blocks[r.Block]
-	if b.from, b.to = min(b.from, r.SentUS), max(b.to, r.SentUS+r.EndUS); !finished(r) {
+	b.from, b.to = min(b.from, r.SentUS), max(b.to, r.SentUS+r.EndUS)
+	if !finished(r) {
 		return
 	}
 	t.firstSuccess = min(t.firstSuccess, r.SentUS)
-	if t.e2e.add(float64(*r.FinishUS)); len(r.ChunksUS) == 0 {
+	t.e2e.add(float64(*r.FinishUS))
+	if len(r.ChunksUS) == 0 {
 		return
 	}
 	t.ttft.add(float64(r.ChunksUS[0]))

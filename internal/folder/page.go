@@ -48,7 +48,8 @@ func runPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timelin
 		}
 	}
 	e.Evidence, err = environment.Read(dir, render.PagePoints)
-	if read("Some evidence", err); diagnosed && len(e.Unread) == 0 {
+	read("Some evidence", err)
+	if diagnosed && len(e.Unread) == 0 {
 		e.Diagnosis, err = Explain(dir, "", diagnose.Options{})
 		read("What a diagnosis needs", err)
 	}

@@ -54,7 +54,8 @@ func (j *judge) answers(m *match) {
 }
 
 func (j *judge) commonShare(r *Rule, limit float64, result agreement.Result) {
-	if r.Limit = &limit; result.Between == nil {
+	r.Limit = &limit
+	if result.Between == nil {
 		r.settle(Inconclusive, "no-answers", "It needs a baseline that answered the same prompts.")
 		return
 	}
@@ -75,7 +76,8 @@ func (j *judge) commonShare(r *Rule, limit float64, result agreement.Result) {
 }
 
 func (j *judge) drop(r *Rule, tolerance float64, d *agreement.Difference, needs string) {
-	if r.Tolerance = &tolerance; d == nil {
+	r.Tolerance = &tolerance
+	if d == nil {
 		r.settle(Inconclusive, "no-answers", "%s", needs)
 		return
 	}
@@ -90,7 +92,8 @@ func (j *judge) drop(r *Rule, tolerance float64, d *agreement.Difference, needs 
 }
 
 func (j *judge) score(r *Rule, limit float64, own agreement.Summary) {
-	if r.Limit = &limit; own.Score == nil {
+	r.Limit = &limit
+	if own.Score == nil {
 		r.settle(Inconclusive, "no-answers", "It needs prompts with expected answers.")
 		return
 	}

@@ -18,7 +18,8 @@ func bracketOf(c *report.Capacity) bracket {
 		b.low = *c.Met
 	}
 	if c.Missed != nil {
-		if b.high = *c.Missed; c.Setting == "concurrency" {
+		b.high = *c.Missed
+		if c.Setting == "concurrency" {
 			b.high-- // Users are whole.
 		}
 	}

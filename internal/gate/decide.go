@@ -100,7 +100,8 @@ func (j *judge) decideOne(t test, passAlpha, failAlpha float64) {
 		bound = "objective"
 	}
 	in := t.interval(passAlpha)
-	if r.Interval = in; in != nil && t.ratio {
+	r.Interval = in
+	if in != nil && t.ratio {
 		r.Interval = &stats.Interval{Low: in.Low - 1, High: in.High - 1}
 	}
 	estimate, limit, neutral := t.badness(t.estimate), t.badness(t.limit)+slack, t.badness(t.neutral)

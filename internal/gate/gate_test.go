@@ -178,7 +178,8 @@ func TestTailsFallBack(t *testing.T) {
 	} {
 		// Only the baseline is short of samples.
 		v := judged(t, c.policy, Options{}, quiet(1, requests(c.requests)), quiet(2))
-		if expect(t, v, 0, "note fallback"); !slices.Equal(used(v), c.want) {
+		expect(t, v, 0, "note fallback")
+		if !slices.Equal(used(v), c.want) {
 			t.Errorf("%d requests a round, %q: judged %q, want %q", c.requests, c.policy, used(v), c.want)
 		}
 	}
@@ -222,7 +223,8 @@ func TestMoreRoundsSettleIt(t *testing.T) {
 			t.Fatalf("%q", facts(v))
 		}
 		if v.Open() {
-			if open++; after(10+v.MoreRounds).Verdict == Pass {
+			open++
+			if after(10+v.MoreRounds).Verdict == Pass {
 				settled++
 			}
 		}
@@ -242,7 +244,8 @@ func TestDuelsArePaired(t *testing.T) {
 		only(b).Rounds[i].Block, only(c).Rounds[i].Block = i/2, i/2
 	}
 	v := judged(t, "run_noise: 50%", Options{}, b, c)
-	if expect(t, v, 0, "!drift"); v.Evidence != (Evidence{"block", true, 2, 0.93}) || !v.Rules[0].Paired || v.Rules[0].Units != 5 {
+	expect(t, v, 0, "!drift")
+	if v.Evidence != (Evidence{"block", true, 2, 0.93}) || !v.Rules[0].Paired || v.Rules[0].Units != 5 {
 		t.Errorf("got %+v and %+v", v.Evidence, v.Rules[0])
 	}
 	b.Report.Run.Interleaving = &report.Interleaving{ID: "another"}

@@ -76,7 +76,8 @@ func facts(v *Verdict) []string {
 		all = append(all, "note "+n.Code)
 	}
 	for _, d := range v.Differences {
-		if all = append(all, "differs "+d.Name); d.Allowed {
+		all = append(all, "differs "+d.Name)
+		if d.Allowed {
 			all = append(all, "allowed "+d.Name)
 		}
 	}

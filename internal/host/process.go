@@ -50,7 +50,8 @@ func (m Machine) FindListener(port int, breathe func()) (Process, bool) {
 	for _, pid := range pids {
 		dir := filepath.Join(m.Proc, strconv.Itoa(pid))
 		for _, fd := range Names(dir, "fd") {
-			if breathe(); LinkName(dir, "fd", fd) == sockets[0] {
+			breathe()
+			if LinkName(dir, "fd", fd) == sockets[0] {
 				return Process{pid, Text(dir, "comm")}, true
 			}
 		}

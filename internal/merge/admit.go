@@ -135,7 +135,8 @@ func checkSet(shards []*shard) error {
 		}
 		skipTo(s.Run.Shard.Index)
 	}
-	if skipTo(count); len(missing) > 0 {
+	skipTo(count)
+	if len(missing) > 0 {
 		faults = append(faults, fmt.Errorf("missing: shard %s", strings.Join(missing, ", ")))
 	}
 	return errors.Join(faults...)

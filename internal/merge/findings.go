@@ -61,7 +61,8 @@ func (t *timeline) overlaps(shards []*shard) (all []report.Finding) {
 		from, to := int64(math.MinInt64), int64(math.MaxInt64)
 		everyone := true
 		for _, v := range t.measuring[p.Name] {
-			if everyone = everyone && v.set; v.set {
+			everyone = everyone && v.set
+			if v.set {
 				some.cover(v.from, v.to)
 				from, to = max(from, v.from), min(to, v.to)
 			}

@@ -109,7 +109,8 @@ func TestAMergedRunIsTheWhole(t *testing.T) {
 	seqs := map[int64]bool{}
 	for r, err := range report.Records(out) {
 		must(t, err)
-		if seqs[r.Seq] = true; r.Measured && r.PlannedUS != 4_000_000+r.Seq/2*100_000 {
+		seqs[r.Seq] = true
+		if r.Measured && r.PlannedUS != 4_000_000+r.Seq/2*100_000 {
 			t.Errorf("seq %d is planned at %d", r.Seq, r.PlannedUS)
 		}
 	}

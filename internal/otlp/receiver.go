@@ -100,7 +100,8 @@ func (r *Receiver) Refused() error {
 func (r *Receiver) refuse(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.refused++; r.refusal == nil {
+	r.refused++
+	if r.refusal == nil {
 		r.refusal = err
 	}
 }

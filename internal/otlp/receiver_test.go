@@ -96,7 +96,8 @@ func TestEveryProtocolGivesTheSameSpans(t *testing.T) {
 		"gRPC":      func() { must(t, export(t, r, &batch)) },
 		"gRPC gzip": func() { must(t, export(t, r, &batch, grpc.UseCompressor("gzip"))) },
 	} {
-		if send(); !reflect.DeepEqual(take(), want) {
+		send()
+		if !reflect.DeepEqual(take(), want) {
 			t.Errorf("%s gives other spans", name)
 		}
 	}

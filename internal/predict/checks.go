@@ -26,7 +26,8 @@ func check(name string, pairs []pair, differs func(pair) (how string, known bool
 		case how == "":
 			c.Same++
 		default:
-			if c.Differ++; c.First == "" {
+			c.Differ++
+			if c.First == "" {
 				c.First = fmt.Sprintf("row %d %s", p.place+1, how)
 			}
 		}
@@ -135,7 +136,8 @@ func timelines(all []pair, shift float64) (run, sim timeline) {
 		}
 		run.add(p.place, mark, sent, prefill, first, end)
 		if w := p.want; w.finished() {
-			if prefill = nil; w.queue != nil {
+			prefill = nil
+			if w.queue != nil {
 				prefill = new(*w.ttft - *w.queue)
 			}
 			if w.arrival != nil {

@@ -55,7 +55,8 @@ func (c *Coverage) match(t *Trace, p *Prediction) (all, compared []pair) {
 		if !p.measured {
 			continue
 		}
-		switch c.Measured++; {
+		c.Measured++
+		switch {
 		case !p.ok:
 			c.Failed++
 		case p.want == nil:

@@ -72,7 +72,8 @@ func TestAConstantCannotExplainThePublishedGap(t *testing.T) {
 		t.Fatalf("the stages are %+v", r.Stages)
 	}
 	for _, s := range r.Stages {
-		if near(t, s.Name, s.Gap, gaps[s.Name]); s.Modelled != (s.Name == "queue" || s.Name == "prefill") {
+		near(t, s.Name, s.Gap, gaps[s.Name])
+		if s.Modelled != (s.Name == "queue" || s.Name == "prefill") {
 			t.Errorf("%s is modelled: %v", s.Name, s.Modelled)
 		}
 	}

@@ -94,7 +94,8 @@ type shortLines struct {
 func (s *shortLines) Read(to []byte) (int, error) {
 	n, err := s.from.Read(to)
 	for _, b := range to[:n] {
-		if s.length++; b == '\n' {
+		s.length++
+		if b == '\n' {
 			s.lines, s.length = s.lines+1, 0
 		} else if s.length > maxLine {
 			return 0, fmt.Errorf("line %d is over %d bytes long"+wanted, s.lines+1, maxLine)

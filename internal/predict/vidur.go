@@ -86,7 +86,8 @@ func (p *Prediction) addVidur(line int, fields []string, columns [vidurColumns]i
 		if err := checkCells(cell{vidurNames[c], &x, isCount}); err != nil {
 			return err
 		}
-		if v[c] = &x; !isCount {
+		v[c] = &x
+		if !isCount {
 			x *= 1000 // Vidur's times are in seconds.
 		}
 	}

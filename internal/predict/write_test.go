@@ -38,7 +38,8 @@ func TestHashIDsGiveTheReuseThatWasSeen(t *testing.T) {
 		reused, previous := 0, int64(-1)
 		for _, id := range r.Hashes {
 			if p, seen := parent[id]; seen {
-				if reused += BlockTokens; p != previous {
+				reused += BlockTokens
+				if p != previous {
 					t.Fatalf("row %d: block %d follows both %d and %d", i, id, p, previous)
 				}
 			}

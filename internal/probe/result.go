@@ -108,7 +108,8 @@ func Load(path string) (*Result, error) {
 }
 
 func (r *Result) compare() {
-	if r.Ratios = nil; len(r.Paths) < 2 {
+	r.Ratios = nil
+	if len(r.Paths) < 2 {
 		return
 	}
 	for i, first := range r.Paths[0].Tests {

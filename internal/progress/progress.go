@@ -43,7 +43,8 @@ func (p *Printer) Note(format string, args ...any) {
 func (p *Printer) Status(format string, args ...any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.status = render.Sanitize(fmt.Sprintf(format, args...)); p.screen == nil && time.Since(p.updated) >= logPeriod {
+	p.status = render.Sanitize(fmt.Sprintf(format, args...))
+	if p.screen == nil && time.Since(p.updated) >= logPeriod {
 		p.updated = time.Now()
 		fmt.Fprintln(p.w, p.status)
 	}
@@ -59,7 +60,8 @@ func (p *Printer) period() time.Duration {
 func (p *Printer) show(s snapshot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.updated = time.Now(); p.screen == nil {
+	p.updated = time.Now()
+	if p.screen == nil {
 		fmt.Fprintln(p.w, s.line())
 		return
 	}

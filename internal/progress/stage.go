@@ -66,7 +66,8 @@ func (s *Stage) Add(r *record.Record) {
 		s.state.unmeasured++
 		return
 	}
-	if s.state.done++; s.state.done == 1 {
+	s.state.done++
+	if s.state.done == 1 {
 		s.firstEnded = time.Now()
 		s.measuring = s.firstEnded.Add(-time.Duration(r.EndUS) * time.Microsecond)
 	}

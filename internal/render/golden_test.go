@@ -112,7 +112,8 @@ func TestPlanBounds(t *testing.T) {
 		"only a limit on tokens": {true, scenarios.Limits{TotalTokens: 1e6}, 10},
 	} {
 		p := samplePlan()
-		if p.Limits = c.limits; c.unbounded {
+		p.Limits = c.limits
+		if c.unbounded {
 			p.Phases[1].Estimate = scenarios.Estimate{}
 		}
 		s := summarisePlan(p)

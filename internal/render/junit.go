@@ -69,7 +69,8 @@ func VerdictJUnit(w io.Writer, v *gate.Verdict) error {
 	seen := map[[2]string]int{}
 	add := func(phase, name string, outcome gate.Outcome, code, message, detail string) {
 		// GitLab shows only one of the cases that share a name.
-		if seen[[2]string{phase, name}]++; seen[[2]string{phase, name}] > 1 {
+		seen[[2]string{phase, name}]++
+		if seen[[2]string{phase, name}] > 1 {
 			name += " (" + strconv.Itoa(seen[[2]string{phase, name}]) + ")"
 		}
 		s.add(junitCase{Class: Sanitize(join(".", "gate", phase)), Name: Sanitize(name)}, outcome, junitProblem{code, Sanitize(message), Sanitize(detail)})
@@ -100,7 +101,8 @@ func VerdictJUnit(w io.Writer, v *gate.Verdict) error {
 }
 
 func (s *junitSuite) add(c junitCase, outcome gate.Outcome, p junitProblem) {
-	switch s.Tests++; outcome {
+	s.Tests++
+	switch outcome {
 	case gate.Pass:
 		c.Output = p.Text + ". " + p.Message
 	case gate.Fail:

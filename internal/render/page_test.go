@@ -67,7 +67,8 @@ func (p pageRun) make(t *testing.T) (*report.Report, PageEvidence) {
 		must(w.Phase(report.PhaseLog{Phase: plan}))
 		for n := range p.requests {
 			r := pageRecord(random, plan.Name, i*p.requests+n, sent)
-			if r.ID += p.text; p.failEvery > 0 && n%p.failEvery == 0 {
+			r.ID += p.text
+			if p.failEvery > 0 && n%p.failEvery == 0 {
 				r.Status, r.Error, r.FinishUS = record.HTTPError, p.text, nil
 			}
 			sent += r.EndUS / int64(i+1)
@@ -279,7 +280,8 @@ func TestChecksNeverFlatter(t *testing.T) {
 		r := coldWarmReport()
 		named := func(c check) bool { return c.Title == title && c.Tone != toneGood }
 		before := slices.ContainsFunc(runChecks(r), named)
-		if spoil(r); before || !slices.ContainsFunc(runChecks(r), named) {
+		spoil(r)
+		if before || !slices.ContainsFunc(runChecks(r), named) {
 			t.Errorf("want %q only once it is true; got %v", title, runChecks(r))
 		}
 	}
@@ -298,7 +300,8 @@ func TestAFailedRulesDotIsInTheShading(t *testing.T) {
 	for _, r := range failedVerdict(t, "p").Rules {
 		c, bound, highIsBad := ruleGeometry(r)
 		if r.Verdict == gate.Fail || r.Code == "within" {
-			if judged++; (c.value > bound == highIsBad) != (r.Verdict == gate.Fail) {
+			judged++
+			if (c.value > bound == highIsBad) != (r.Verdict == gate.Fail) {
 				t.Errorf("%s is a %s, and is drawn at %v against %v", r.Name(), r.Verdict, c.value, bound)
 			}
 		}

@@ -172,7 +172,8 @@ func (v *comparisonView) sweepPlot(s compare.Sweep, title, stat string, metric f
 			}
 			l, value := metric(step)
 			at := pt(orNaN(across(step)), orNaN(value))
-			if points = append(points, stepPoint{Point: at, tooFew: slices.Contains(l.TooFew, stat)}); !math.IsNaN(at.X + at.Y) {
+			points = append(points, stepPoint{Point: at, tooFew: slices.Contains(l.TooFew, stat)})
+			if !math.IsNaN(at.X + at.Y) {
 				p.tip(at, shorten(side.Name, longestName)+", "+settingValue(s.Setting, step.Value), when(sweepsLoad(s.Setting), number(at.X)+" "+unit),
 					stat+": "+when(l.Estimated, estimatedMark)+number(at.Y)+" ms"+when(slices.Contains(l.TooFew, stat), " (few samples)"), okOf(step.Requests)+" ok")
 			}
@@ -183,7 +184,8 @@ func (v *comparisonView) sweepPlot(s compare.Sweep, title, stat string, metric f
 	if !x.any {
 		return nil
 	}
-	if p.X, p.Y = chart.Linear(0, x.hi, 5), chart.Fit(y.lo, y.hi, 4); !sweepsLoad(s.Setting) {
+	p.X, p.Y = chart.Linear(0, x.hi, 5), chart.Fit(y.lo, y.hi, 4)
+	if !sweepsLoad(s.Setting) {
 		p.settingAxis(x)
 	}
 	return p

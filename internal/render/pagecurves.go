@@ -103,7 +103,8 @@ const million = 1_000_000
 func (d distribution) at(tail int64) float64 {
 	rank := d.Count - (d.Count/million*tail + d.Count%million*tail/million)
 	for _, b := range d.buckets {
-		if rank -= b.Count; rank <= 0 {
+		rank -= b.Count
+		if rank <= 0 {
 			return float64(b.US) / 1000
 		}
 	}
@@ -171,7 +172,8 @@ func percentilePlot(title string, sources []curveSource, metric func(*report.Pha
 		p.Y = chart.Log(max(y.lo, medians.lo/4), y.hi)
 	}
 	for _, d := range all {
-		if d.draw(p); d.Estimated {
+		d.draw(p)
+		if d.Estimated {
 			p.Unit = "ms, estimated"
 		}
 		d.tips(p, all)
@@ -189,7 +191,8 @@ func (d distribution) tips(p *plot, all []distribution) {
 	for i, tail := range namedTails {
 		title, x := "Maximum", min(d.end(), p.X.Max)
 		if tail > 0 {
-			if title, x = percentileName(tail), nines(tail); x >= d.end()-0.1 {
+			title, x = percentileName(tail), nines(tail)
+			if x >= d.end()-0.1 {
 				continue
 			}
 		}

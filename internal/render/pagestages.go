@@ -98,7 +98,8 @@ func stageChapter(r *report.Report) []block {
 	var marks legend
 	// The slowest requests have a chapter of their own.
 	tables := slices.DeleteFunc(stageSections(r, &marks), func(b block) bool { _, ok := b.(findings); return ok })
-	if tables = append(tables, marks.note()); len(splits) > 0 {
+	tables = append(tables, marks.note())
+	if len(splits) > 0 {
 		tables = []block{splitBars("", "mean TTFT, ms", splits), note(when(len(staged) > mostPhases, count(mostPhases)+" of "+plural(len(staged), "phase")+" are drawn.")),
 			fold{summary: "Percentiles, coverage and clocks", blocks: tables}}
 	}

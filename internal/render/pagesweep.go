@@ -122,7 +122,8 @@ func (v sweepView) latency(title string, limitUS int64, metric stats.Metric) *pl
 		for _, step := range v.steps {
 			s, marks := metric.In(&step.Latencies), new(legend)
 			at := pt(orNaN(across(step)), orNaN(map[string]*float64{"p50": s.P50, "p90": s.P90, "p95": s.P95, "p99": s.P99}[stat]))
-			if points = append(points, stepPoint{at, step.Timing.Invalid, slices.Contains(s.TooFew, stat)}); s.Count > 0 && across(step) != nil {
+			points = append(points, stepPoint{at, step.Timing.Invalid, slices.Contains(s.TooFew, stat)})
+			if s.Count > 0 && across(step) != nil {
 				p.tip(at, stepName(step), when(sweepsLoad(name), number(at.X)+" "+unit), "median: "+inMS(marks.latency(step, metric, "p50")),
 					v.tail+": "+inMS(marks.latency(step, metric, v.tail)), stepOutcome(step), when(marks.tooFew, "* few samples"), when(marks.shifted, "? the client was late"))
 			}
@@ -136,7 +137,8 @@ func (v sweepView) latency(title string, limitUS int64, metric stats.Metric) *pl
 	if limitUS > 0 {
 		y.add(float64(limitUS) / 1000)
 	}
-	if p.X, p.Y = chart.Linear(0, x.hi, 5), chart.Fit(y.lo, y.hi, 4); !sweepsLoad(name) {
+	p.X, p.Y = chart.Linear(0, x.hi, 5), chart.Fit(y.lo, y.hi, 4)
+	if !sweepsLoad(name) {
 		p.settingAxis(x)
 	}
 	v.guides(p, float64(limitUS)/1000, across)
@@ -256,7 +258,8 @@ func (v sweepView) outcome(title, unit string, limit float64, figure func(*repor
 		return nil
 	}
 	p.settingAxis(x)
-	if p.Y = chart.Linear(0, y.hi, 3); unit == "%" {
+	p.Y = chart.Linear(0, y.hi, 3)
+	if unit == "%" {
 		p.Y = chart.Linear(0, 1, 2).Labelled(func(v float64) string { return chart.Short(100 * v) })
 	}
 	v.guides(p, limit, stepValue)

@@ -223,7 +223,8 @@ func (v timeView) failures() *plot {
 			counts[i] += b.Failures[cause]
 			causes = append(causes, fmt.Sprintf("%s: %s", cause, count(b.Failures[cause])))
 		}
-		if most = max(most, counts[i]); len(causes) > 0 {
+		most = max(most, counts[i])
+		if len(causes) > 0 {
 			p.tip(pt(v.middle(b), math.NaN()), slices.Concat([]string{v.during(b)}, causes[:min(len(causes), 4)], []string{"ok: " + count(b.OK)})...)
 		}
 	}
@@ -272,7 +273,8 @@ func slowestChapter(r *report.Report, t *timeline.Timeline) []block {
 	// Phases without stages may hold slower requests, which only the table would show.
 	if worst := worstSplits(r); len(worst) > 1 {
 		drawn = splitBars("", "TTFT, ms", worst)
-		if drawn.Class = "ids"; list != nil && toMS(t.Slowest[0].US[timeline.TTFT]) <= worst[0].total {
+		drawn.Class = "ids"
+		if list != nil && toMS(t.Slowest[0].US[timeline.TTFT]) <= worst[0].total {
 			list = fold{summary: "Their times and lengths", blocks: []block{list}, pageOnly: true}
 		}
 	}

@@ -151,7 +151,8 @@ func sampleCheck(phases []report.Phase) check {
 	measured := 0
 	for i := range phases {
 		if s := &phases[i].E2E; s.Count > 0 {
-			if measured++; fewest == nil || s.Count < fewest.Count {
+			measured++
+			if fewest == nil || s.Count < fewest.Count {
 				fewest = s
 			}
 		}

@@ -196,7 +196,8 @@ func ruleAxis(rules []gate.Rule) (axis chart.Axis, unit string) {
 	var firm, all reach
 	for _, r := range rules {
 		c, bound, _ := ruleGeometry(r)
-		if firm.add(c.value, bound); r.Limit == nil {
+		firm.add(c.value, bound)
+		if r.Limit == nil {
 			firm.add(1.5*bound, -1.5*bound)
 		}
 		all.add(c.low, c.high)

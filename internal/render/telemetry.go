@@ -78,7 +78,8 @@ func signalTables(t *telemetry.Timeline, phase string) (blocks []block) {
 				continue
 			}
 			name := join(" ", string(s.Signal), s.Device)
-			if table.add(name, count(sum.Samples), signalValue(s.Unit, sum.Mean), signalValue(s.Unit, sum.Max)); sum.P50 != nil && sum.P99 != nil {
+			table.add(name, count(sum.Samples), signalValue(s.Unit, sum.Mean), signalValue(s.Unit, sum.Max))
+			if sum.P50 != nil && sum.P99 != nil {
 				table.add(name+", p50", count(int64(sum.Weight)), signalValue(s.Unit, *sum.P50))
 				table.add(name+", p99", count(int64(sum.Weight)), signalValue(s.Unit, *sum.P99))
 			}

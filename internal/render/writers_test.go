@@ -55,7 +55,8 @@ func parsed(t *testing.T, page string) (tags []string, text, prose string) {
 		if n.Type == html.ElementNode && n.Data != "code" && n.Data != "span" {
 			tags = append(tags, n.Data)
 		} else if n.Type == html.TextNode {
-			if text += n.Data; n.Parent.Data != "code" {
+			text += n.Data
+			if n.Parent.Data != "code" {
 				prose += n.Data + " "
 			}
 		}

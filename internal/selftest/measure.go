@@ -91,7 +91,8 @@ func (s *Step) compare(records []*record.Record, truths []truthserver.Record) {
 	var chunks, merged, busyUS, lagUS int64
 	for _, r := range records {
 		t := served[r.ID]
-		if s.Requests++; r.Status != record.OK {
+		s.Requests++
+		if r.Status != record.OK {
 			s.Failed, s.Failure, s.exhausted = s.Failed+1, r.Error, s.exhausted || r.Status == record.ClientLimit
 			continue
 		} else if t.Arrived != 0 {

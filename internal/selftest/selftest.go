@@ -103,7 +103,8 @@ func Run(ctx context.Context, o Options, tell func(Step)) (*Result, error) {
 	machine := Machine{min(runtime.NumCPU(), runtime.GOMAXPROCS(0)), openFiles(), ephemeralPorts()}
 	return climb(o, machine, func(s Step) (Step, error) {
 		err := s.measure(ctx)
-		if s.Limit = s.judge(); err == nil {
+		s.Limit = s.judge()
+		if err == nil {
 			tell(s)
 		}
 		return s, err
@@ -131,10 +132,12 @@ func climb(o Options, machine Machine, try func(Step) (Step, error)) (*Result, e
 			if err != nil {
 				return nil, err
 			}
-			if r.Steps, r.Clock = append(r.Steps, s), s.clock; s.Limit != "" {
+			r.Steps, r.Clock = append(r.Steps, s), s.clock
+			if s.Limit != "" {
 				break
 			}
-			if *ladder.reached = n; r.ErrorMS == nil || *s.ErrorP99MS > *r.ErrorMS {
+			*ladder.reached = n
+			if r.ErrorMS == nil || *s.ErrorP99MS > *r.ErrorMS {
 				r.ErrorMS = s.ErrorP99MS
 			}
 			if n == ladder.most {

@@ -20,7 +20,8 @@ func TestAStepIsJudgedByTheServersRecord(t *testing.T) {
 		truth := truthserver.Record{ID: "a", Arrived: 1e9, FirstToken: 1.1e9, Ended: 1.12e9}
 		spoil(r, &truth)
 		s := Step{Rate: 100, clock: record.KernelClock}
-		if s.compare([]*record.Record{r}, []truthserver.Record{truth}); s.judge() != want {
+		s.compare([]*record.Record{r}, []truthserver.Record{truth})
+		if s.judge() != want {
 			t.Errorf("the limit is %q, want %q: %+v", s.judge(), want, s)
 		}
 	}
@@ -28,7 +29,8 @@ func TestAStepIsJudgedByTheServersRecord(t *testing.T) {
 
 func TestTheClimbEndsAtTheFirstLimitOrTheBound(t *testing.T) {
 	r, err := climb(Options{MaxStreams: 16384, MaxRate: 1500}, Machine{Cores: 2}, func(s Step) (Step, error) {
-		if s.ErrorP99MS, s.clock = new(float64(s.Streams)/1e4), record.KernelClock; s.Streams > 1024 {
+		s.ErrorP99MS, s.clock = new(float64(s.Streams)/1e4), record.KernelClock
+		if s.Streams > 1024 {
 			s.Limit = ClientCPU
 		}
 		return s, nil
@@ -59,7 +61,8 @@ func TestAStepGetsASecondTry(t *testing.T) {
 		tries := map[int]int{}
 		r, err := climb(Options{MaxStreams: 16, MaxRate: 100}, Machine{Cores: 1}, func(s Step) (Step, error) {
 			s.Requests, s.ErrorP99MS, s.clock = 1, new(0.1), record.KernelClock
-			if tries[s.Rate]++; tries[s.Rate] <= misses {
+			tries[s.Rate]++
+			if tries[s.Rate] <= misses {
 				s.Limit = ClientCPU
 			}
 			return s, nil

@@ -53,7 +53,8 @@ func (s *Service) bringUp(ctx context.Context, what, command string, wasDown boo
 	defer cancel()
 	began := time.Now()
 	p, err := launch(what, command)
-	if s.started = p; err != nil {
+	s.started = p
+	if err != nil {
 		return 0, err
 	}
 	for ; ctx.Err() == nil; time.Sleep(pollEvery) {

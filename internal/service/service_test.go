@@ -49,10 +49,12 @@ func TestAForegroundServerIsEnded(t *testing.T) {
 	s := fileServer(t)
 	for name, end := range map[string]func(){"Stop": func() { must(t, s.Stop(t.Context(), "")) }, "Close": s.Close} {
 		_, err := s.Start(t.Context(), foreground)
-		if must(t, err); !running(t) {
+		must(t, err)
+		if !running(t) {
 			t.Fatal("the server is not running")
 		}
-		if end(); running(t) || exists("up") {
+		end()
+		if running(t) || exists("up") {
 			t.Errorf("the server outlived %s", name)
 		}
 	}
@@ -70,7 +72,8 @@ func TestRestartDoesNotTakeTheOldServerForTheNew(t *testing.T) {
 	s := fileServer(t)
 	must(t, os.WriteFile("up", nil, 0o600))
 	took, err := s.Restart(t.Context(), "sleep 0.1; rm up; : >new; : >up")
-	if must(t, err); !exists("new") || took < 100*time.Millisecond {
+	must(t, err)
+	if !exists("new") || took < 100*time.Millisecond {
 		t.Errorf("it was ready after %v, before the restart", took)
 	}
 }
@@ -98,7 +101,8 @@ func TestAStopCommandIsJudgedByTheServer(t *testing.T) {
 	}
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if must(t, s.Stop(ended, "rm up; exit 1")); exists("up") {
+	must(t, s.Stop(ended, "rm up; exit 1"))
+	if exists("up") {
 		t.Error("an interrupted run did not stop its server")
 	}
 }
@@ -106,7 +110,8 @@ func TestAStopCommandIsJudgedByTheServer(t *testing.T) {
 func TestAServerIsHeldUntilItIsStopped(t *testing.T) {
 	s := fileServer(t)
 	_, err := s.Start(t.Context(), foreground)
-	if must(t, err); held.Load() != 1 {
+	must(t, err)
+	if held.Load() != 1 {
 		t.Errorf("%d commands are held, want the server's", held.Load())
 	}
 	must(t, s.Stop(t.Context(), "true"))

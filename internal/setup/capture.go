@@ -114,7 +114,8 @@ func (s settings) process(m host.Machine, pid int) {
 			flags[flag], awaited = append(flags[flag], arg), false
 			continue
 		}
-		if flag, awaited = name, !joined && secretName(name); joined {
+		flag, awaited = name, !joined && secretName(name)
+		if joined {
 			flags[flag] = append(flags[flag], value)
 		} else if flags[flag] == nil {
 			flags[flag] = []string{}
@@ -146,7 +147,8 @@ func (c *Config) Attach(other *Config, redact func(string) string) {
 func (c *Config) Check() error {
 	total := 0
 	for i, s := range c.Sections {
-		if total += len(s.Settings); !s.Host.Serves() && s.Host != telemetry.Client {
+		total += len(s.Settings)
+		if !s.Host.Serves() && s.Host != telemetry.Client {
 			return fmt.Errorf("section %d is of the host %.40q, which is none of server, storage and client", i+1, secret.Scrub(string(s.Host)))
 		}
 	}

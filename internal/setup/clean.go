@@ -43,7 +43,8 @@ func clean(s settings, redact func(string) string) map[string]string {
 	var found secret.Set
 	for name, value := range s {
 		if secretName(name) && !slices.Contains([]string{"true", "false", "none", secret.Mask}, strings.ToLower(value)) {
-			if s[name] = secret.Mask; len(value) >= shortestSought {
+			s[name] = secret.Mask
+			if len(value) >= shortestSought {
 				found.Add(value)
 			}
 		}

@@ -31,7 +31,8 @@ func (x *exchange) run() {
 	x.watch.lap(&x.watch.times.QueueUS)
 	cost := x.prefillCost() // which may wait for the disk
 	due := time.Now().Add(cost + x.watch.extraPrefill)
-	if x.announcePrefill(); !x.sleepUntil(due) {
+	x.announcePrefill()
+	if !x.sleepUntil(due) {
 		return
 	}
 	x.replica.cache.store(x.prompt)

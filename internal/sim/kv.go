@@ -27,7 +27,8 @@ func (p *kvPool) claim(tokens int, preempted bool) *kvClaim {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c := &kvClaim{tokens: tokens, granted: make(chan struct{})}
-	if c.place = p.waiting.PushBack(c); preempted {
+	c.place = p.waiting.PushBack(c)
+	if preempted {
 		p.waiting.MoveToFront(c.place)
 	}
 	p.grant()

@@ -69,7 +69,8 @@ func (x *exporter) flush() {
 	const most = 4096
 	x.mu.Lock()
 	batch := x.batch
-	if x.batch = nil; x.timer != nil {
+	x.batch = nil
+	if x.timer != nil {
 		x.timer.Stop()
 	}
 	x.mu.Unlock()

@@ -112,7 +112,8 @@ func (x *exchange) approach() {
 	// The schedule is absolute, so a late timer shortens the next stage, and not every one runs long.
 	due, spiked := x.entry.Arrived, w.extraPrefill
 	pass := func(d time.Duration) {
-		if due = due.Add(d); d > 0 {
+		due = due.Add(d)
+		if d > 0 {
 			x.sleepUntil(due)
 			w.extraPrefill = spiked - time.Since(due)
 		}

@@ -115,7 +115,8 @@ func (j *joiner) take(r *record.Record) ([][]report.StageTimes, error) {
 			if err != nil {
 				return nil, err
 			}
-			if j.unmatched[p.Source]--; p.Part == partWhole {
+			j.unmatched[p.Source]--
+			if p.Part == partWhole {
 				found[p.Source] = append(found[p.Source], p.times())
 			} else {
 				parts = append(parts, p)

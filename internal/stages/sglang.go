@@ -53,7 +53,8 @@ func assembleSGLang(parts []piece) []report.StageTimes {
 	t := report.StageTimes{QueueUS: lasted(partWaiting), PrefillUS: lasted(partForward)}
 	// With split serving two servers tokenize, and their clocks are not to be compared.
 	if count[partTokenize] == 1 && count[partRoot] <= 1 {
-		if t.TokenizeUS = lasted(partTokenize); t.QueueUS != nil {
+		t.TokenizeUS = lasted(partTokenize)
+		if t.QueueUS != nil {
 			t.AdmissionUS = between(first[partTokenize].US[1], first[partWaiting].US[0])
 		}
 	}

@@ -42,7 +42,8 @@ func wantLogged(t *testing.T, dir string, rep *report.Report, log *sim.Log, sour
 	}
 	entries := log.Entries()
 	for split, err := range report.Splits(dir, rep) {
-		if must(t, err); split.Stages == nil {
+		must(t, err)
+		if split.Stages == nil {
 			continue
 		}
 		e := entries[slices.IndexFunc(entries, func(e sim.Entry) bool { return e.ID == split.Record.ID })].Stages

@@ -40,7 +40,8 @@ func (s *Store) addStageLine(text []byte) error {
 		if json.Unmarshal(members[name], &value) != nil {
 			value = string(members[name]) // not a string, so a number as it is written
 		}
-		if name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value); value == "null" || value == "" {
+		name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value)
+		if value == "null" || value == "" {
 			continue
 		}
 		if name == "id" {

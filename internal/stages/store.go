@@ -139,7 +139,8 @@ func (s *Store) Close() {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.err = errors.New("the evidence was discarded"); s.file != nil {
+	s.err = errors.New("the evidence was discarded")
+	if s.file != nil {
 		_ = s.file.Close()
 		_ = os.Remove(s.file.Name())
 	}
@@ -190,7 +191,8 @@ func (v *view) read(number uint32) (p piece, err error) {
 // trace of a root span that does.
 func (v *view) find(keys [2]key) (numbers []uint32, err error) {
 	for _, e := range slices.Concat(v.under(keys[0]), v.under(keys[1])) {
-		if numbers = append(numbers, e.number); e.part != partRoot {
+		numbers = append(numbers, e.number)
+		if e.part != partRoot {
 			continue
 		}
 		root, err := v.read(e.number)

@@ -55,7 +55,8 @@ func (p publicNames) hide(l *Line) {
 		s.Name, s.Address = p.source(s.Name), ""
 	}
 	if s := l.Series; s != nil {
-		if s.Source = p.source(s.Source); s.Signal.Info().Group == "other" {
+		s.Source = p.source(s.Source)
+		if s.Signal.Info().Group == "other" {
 			metric, _, _ := strings.Cut(s.Device, "{")
 			s.Device = fmt.Sprint(metric, " #", s.ID)
 		}

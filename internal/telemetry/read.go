@@ -171,7 +171,8 @@ func (r *reader) sample(s *Sample) error {
 		t.plot(p, r.points)
 		if s.Phase != "" {
 			sum := t.Phases[s.Phase]
-			if sum.add(p); sum.Samples == 1 {
+			sum.add(p)
+			if sum.Samples == 1 {
 				r.summaries++
 			}
 			t.Phases[s.Phase] = sum

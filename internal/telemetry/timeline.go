@@ -87,11 +87,13 @@ func (s *Series) Over(fromUS, toUS int64) (Summary, bool) {
 }
 
 func (s *Summary) add(p Point) {
-	if s.Samples++; s.Samples == 1 {
+	s.Samples++
+	if s.Samples == 1 {
 		s.Min, s.Max = p.Value, p.Max
 	}
 	s.Min, s.Max = min(s.Min, p.Value), max(s.Max, p.Max)
-	if s.Weight += p.Weight; s.Weight > 0 {
+	s.Weight += p.Weight
+	if s.Weight > 0 {
 		s.Mean += (p.Value - s.Mean) * (p.Weight / s.Weight)
 	}
 }

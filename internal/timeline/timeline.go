@@ -227,7 +227,8 @@ func (t *Timeline) succeed(b *Bin, q Request) {
 			b.Stats[m].merge(Stat{1, us, us, float64(us)})
 		}
 	}
-	if t.ok++; t.ok <= mostKept {
+	t.ok++
+	if t.ok <= mostKept {
 		t.kept = append(t.kept, q)
 	} else {
 		t.kept = nil

@@ -26,7 +26,8 @@ func TestBinsAgreeWithTheRecords(t *testing.T) {
 		var line Timeline
 		var ttfts []int64
 		for _, r := range records {
-			if line.Add(r); r.Status == record.OK {
+			line.Add(r)
+			if r.Status == record.OK {
 				ttfts = append(ttfts, r.ChunksUS[0])
 			}
 		}

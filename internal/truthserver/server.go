@@ -228,7 +228,8 @@ func (s *server) stream(w io.Writer, f frames, body requestBody, t Record) error
 		if _, err := w.Write(frame); err != nil {
 			return err
 		}
-		if t.Tokens++; t.Tokens == 1 {
+		t.Tokens++
+		if t.Tokens == 1 {
 			t.FirstToken = t.Ended
 		}
 	}

@@ -110,7 +110,8 @@ func (m *metrics) Collect(to chan<- prometheus.Metric) {
 		p.add(checksDesc, prometheus.CounterValue, float64(n), string(outcome))
 	}
 	if m.last != nil {
-		if p.time(endedDesc, m.last.Ended); !stale {
+		p.time(endedDesc, m.last.Ended)
+		if !stale {
 			p.check(m.last)
 		}
 	}
@@ -202,7 +203,8 @@ func (p page) cache(phase history.Phase) {
 func (p page) storage(phase history.Phase) {
 	for _, s := range phase.Storage {
 		labels := []string{phase.Name, string(s.Signal), s.Source, string(s.Host), s.Device}
-		if p.gauge(readDesc, s.MeanMS/1000, labels...); s.P99MS != nil {
+		p.gauge(readDesc, s.MeanMS/1000, labels...)
+		if s.P99MS != nil {
 			p.gauge(readP99Desc, *s.P99MS/1000, append(labels, strconv.FormatBool(s.TooFew))...)
 		}
 	}

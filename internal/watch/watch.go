@@ -128,11 +128,13 @@ func (w *watcher) close() {
 func (w *watcher) loop(ctx context.Context) (last history.Check) {
 	due := time.Now()
 	for made := 1; ctx.Err() == nil; made++ {
-		if last = w.check(ctx); made == w.Count || ctx.Err() != nil {
+		last = w.check(ctx)
+		if made == w.Count || ctx.Err() != nil {
 			break
 		}
 		skipped := max(0, time.Since(due)-1) / w.Every
-		if due = due.Add((skipped + 1) * w.Every); skipped > 0 {
+		due = due.Add((skipped + 1) * w.Every)
+		if skipped > 0 {
 			w.metrics.skip(int64(skipped))
 			w.notes.Note("warning: the check took longer than --every %v; starts skipped: %d", w.Every, int64(skipped))
 		}
@@ -152,7 +154,8 @@ func (w *watcher) check(ctx context.Context) history.Check {
 	} else {
 		w.measure(ctx, &c, w.store.Path(c.Name))
 	}
-	if c.Ended = time.Now().UTC(); c.Outcome == history.OK {
+	c.Ended = time.Now().UTC()
+	if c.Outcome == history.OK {
 		c.LastSuccess = c.Ended
 	}
 	w.metrics.observe(c)

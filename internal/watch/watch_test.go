@@ -91,7 +91,8 @@ func TestNoFigureOutlivesItsCheck(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		w := scripted(t, dir, 0, func(ctx context.Context, c *history.Check) {
-			switch healthy(ctx, c); c.Number {
+			healthy(ctx, c)
+			switch c.Number {
 			case 2:
 				c.Outcome, c.Run, c.Phases, c.Cause = history.Failed, "", nil, nil
 			case 3:
@@ -141,7 +142,8 @@ func TestTheTrendComparesOnlyLikeWithLike(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		scripted(t, dir, 5, func(ctx context.Context, c *history.Check) {
-			switch healthy(ctx, c); c.Number {
+			healthy(ctx, c)
+			switch c.Number {
 			case 1:
 				c.Model, c.Phases[0].TTFT.P50 = "other", new(777.0)
 			case 3:

@@ -81,7 +81,8 @@ func TestVariants(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 			continue
 		}
-		if got.Digest = want.Digest; !reflect.DeepEqual(got, want) {
+		got.Digest = want.Digest
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

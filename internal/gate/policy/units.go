@@ -39,7 +39,8 @@ var millisecondsIn = map[string]float64{"us": 1e-3, "µs": 1e-3, "ms": 1, "s": 1
 
 func milliseconds(text string) (float64, error) {
 	v, unit := quantity(text)
-	if v *= millisecondsIn[unit]; millisecondsIn[unit] == 0 || v > 36500*millisecondsIn["d"] {
+	v *= millisecondsIn[unit]
+	if millisecondsIn[unit] == 0 || v > 36500*millisecondsIn["d"] {
 		return 0, errors.New("give a time of up to 100 years with one unit (us, ms, s, m, h or d), such as 500ms")
 	}
 	return v, nil

@@ -30,7 +30,8 @@ type drives struct{ heat, smart atomic.Pointer[[]driveFigure] }
 
 func (d *drives) follow(ctx context.Context, machine host.Machine) {
 	for n := 0; n == 0 || pause(ctx, heatEvery); n++ {
-		if d.heat.Store(new(driveHeat(machine))); n%smartEvery == 0 {
+		d.heat.Store(new(driveHeat(machine)))
+		if n%smartEvery == 0 {
 			d.smart.Store(new(driveLogs(ctx, machine)))
 		}
 	}

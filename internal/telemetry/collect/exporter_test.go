@@ -104,7 +104,8 @@ func TestAHungExporterDelaysNothing(t *testing.T) {
 				return "", ctx.Err()
 			})
 			r.load(length)
-			if r.finish(); time.Since(r.origin) != length || r.codes != "telemetry-dead " {
+			r.finish()
+			if time.Since(r.origin) != length || r.codes != "telemetry-dead " {
 				t.Errorf("took %v, with findings %s", time.Since(r.origin), r.codes)
 			}
 		})

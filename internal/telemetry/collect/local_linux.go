@@ -42,7 +42,8 @@ var localRules = slices.Concat(hostRules, []meter.Rule{
 
 func (r *Recorder) addLocal(place Place) {
 	if s, l := r.newLocal(host.This, os.Getpid(), place); s != nil {
-		if r.local = s; l.serves {
+		r.local = s
+		if l.serves {
 			r.running.Go(func() { l.drives.follow(r.ctx, l.Machine) })
 		}
 		s.run()

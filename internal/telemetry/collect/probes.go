@@ -65,7 +65,8 @@ func (r *Recorder) addReadProbe(ctx context.Context, path string, place Place) {
 		size = probeScratch
 		f, err = directio.Scratch(ctx, path, size)
 	}
-	if p.err = err; err == nil {
+	p.err = err
+	if err == nil {
 		r.running.Go(func() { p.run(r.ctx, f, size) })
 	}
 	rule := meter.Rule{Signal: telemetry.ReadLatency, Of: probeMetric, Device: cmp.Or(diskOf(path), "probed path"), Scale: 1000}
@@ -81,7 +82,8 @@ func (p *readProbe) run(ctx context.Context, f *os.File, size int64) {
 		_, err := f.ReadAt(buf, offset)
 		took := time.Since(began).Seconds()
 		p.mu.Lock()
-		if p.err = err; err == nil {
+		p.err = err
+		if err == nil {
 			p.counts[sort.SearchFloat64s(probeBounds, took)]++
 			p.seconds += took
 		}

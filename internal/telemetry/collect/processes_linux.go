@@ -72,7 +72,8 @@ func (p *processes) locate() bool {
 			p.root, p.found = listener.PID, true
 		}
 	}
-	if p.lookAt = time.Now().Add(lookEvery); p.root == 0 {
+	p.lookAt = time.Now().Add(lookEvery)
+	if p.root == 0 {
 		p.misses++
 		p.lookAt = time.Now().Add(time.Duration(min(p.misses, 60)) * time.Second)
 	}

@@ -159,7 +159,8 @@ func (r *Recorder) Close() []report.Finding {
 			findings = append(findings, s.findings()...)
 		}
 	}
-	if r.out = nil; r.file != nil {
+	r.out = nil
+	if r.file != nil {
 		if err := r.file.Close(); r.err == nil {
 			r.err = err
 		}

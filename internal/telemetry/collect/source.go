@@ -167,7 +167,8 @@ func (s *source) troubled(kind telemetry.FlawKind, sinceUS int64, message string
 // settle needs mu. It ends the open flaw. At the last, a source that never answered is dead.
 func (s *source) settle(atUS int64, last bool) {
 	if flaw := s.trouble; flaw != nil {
-		if flaw.ToUS, s.trouble = atUS, nil; last && !s.answered {
+		flaw.ToUS, s.trouble = atUS, nil
+		if last && !s.answered {
 			flaw.Kind = telemetry.Dead
 		}
 		s.flawed(*flaw)
@@ -186,7 +187,8 @@ func (s *source) flawed(flaw telemetry.Flaw) {
 	} else if flaw.Kind == telemetry.Truncated {
 		return
 	}
-	if t.count, t.us = t.count+1, t.us+flaw.ToUS-flaw.FromUS; t.count <= mostFlaws {
+	t.count, t.us = t.count+1, t.us+flaw.ToUS-flaw.FromUS
+	if t.count <= mostFlaws {
 		s.write(telemetry.Line{Flaw: &flaw})
 	}
 }
@@ -210,7 +212,8 @@ func (s *source) record(atUS int64, reading meter.Reading) {
 	// A gauge says nothing of a time long before it was read, though a counter does.
 	gaugesFromUS := max(lastUS, atUS-2*s.options.interval().Microseconds())
 	afterGap := s.trouble != nil && s.trouble.Kind == telemetry.Gap
-	if s.movedUS = atUS; afterGap {
+	s.movedUS = atUS
+	if afterGap {
 		s.settle(atUS, false)
 	} else {
 		s.settle(lastUS, false)
@@ -255,10 +258,12 @@ func (s *source) emit(fromUS, toUS int64, values []meter.Value, wanted func(tele
 			continue
 		}
 		start := len(s.numbers)
-		if s.numbers = append(s.numbers, float64(id), rounded(v.Amount)); weighted {
+		s.numbers = append(s.numbers, float64(id), rounded(v.Amount))
+		if weighted {
 			s.numbers = append(s.numbers, rounded(v.Weight))
 		}
-		if sample.Values = append(sample.Values, s.numbers[start:]); v.Kind == telemetry.Distribution {
+		sample.Values = append(sample.Values, s.numbers[start:])
+		if v.Kind == telemetry.Distribution {
 			sample.Histograms = append(sample.Histograms, telemetry.Histogram{ID: id, Buckets: v.Buckets})
 		}
 	}

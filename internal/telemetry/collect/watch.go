@@ -90,7 +90,8 @@ func (r *Recorder) Begin(ctx context.Context, phase string, settle time.Duration
 	w.steady.Store(true)
 	if r.engine != nil {
 		r.engine.restart()
-		if w.wake = sync.OnceFunc(func() { w.sampling.Go(func() { w.sample(settle) }) }); !asleep {
+		w.wake = sync.OnceFunc(func() { w.sampling.Go(func() { w.sample(settle) }) })
+		if !asleep {
 			w.whole = r.engine.atEdge(ctx, nil)
 			defer w.wake()
 		}
@@ -148,7 +149,8 @@ func (w *Watch) sample(settle time.Duration) {
 	for next := time.Now().Add(min(settle, interval)); pause(w.ctx, time.Until(next)); {
 		began := time.Now()
 		answered := e.take(w.ctx, func(reading *meter.Reading) {
-			if w.count(reading); w.steady.Load() && !began.Before(steadyAt) {
+			w.count(reading)
+			if w.steady.Load() && !began.Before(steadyAt) {
 				w.gauge(reading)
 			}
 		})

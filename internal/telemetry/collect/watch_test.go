@@ -57,7 +57,8 @@ func TestTheEngineIsReadOnlyUnderLoad(t *testing.T) {
 		r := newRig(t, Options{})
 		r.serve(func(_ context.Context, second int) (string, error) { scrapes.Add(1); return vllmPage(second % 60), nil })
 		w := r.Begin(t.Context(), "p", time.Second, true)
-		if time.Sleep(10 * time.Second); scrapes.Load() != 0 {
+		time.Sleep(10 * time.Second)
+		if scrapes.Load() != 0 {
 			t.Error("a sleeping engine was scraped")
 		}
 		w.Wake()
@@ -65,7 +66,8 @@ func TestTheEngineIsReadOnlyUnderLoad(t *testing.T) {
 		if load := w.End(t.Context()); load.Counted || scrapes.Load() != 4 {
 			t.Errorf("%d scrapes gave %+v, which missed the first request", scrapes.Load(), load)
 		}
-		if time.Sleep(50 * time.Second); scrapes.Load() != 4 {
+		time.Sleep(50 * time.Second)
+		if scrapes.Load() != 4 {
 			t.Error("the engine was scraped between loads")
 		}
 		if load, timeline := r.load(2*time.Second), r.finish(); !load.Counted || len(timeline.Flaws) > 0 {
@@ -84,7 +86,8 @@ func TestAHungEngineIsWaitedForOnce(t *testing.T) {
 		for range 5 {
 			r.load(time.Second)
 		}
-		if r.finish(); time.Since(r.origin) != 5*time.Second+patience || r.codes != "telemetry-dead " {
+		r.finish()
+		if time.Since(r.origin) != 5*time.Second+patience || r.codes != "telemetry-dead " {
 			t.Errorf("took %v, with findings %s", time.Since(r.origin), r.codes)
 		}
 	})

@@ -111,7 +111,8 @@ func split(line []byte, end int) (series []byte, value float64, ok bool) {
 				quoted = !quoted
 			}
 		}
-		if end++; end > len(line) {
+		end++
+		if end > len(line) {
 			return nil, 0, false
 		}
 	}
@@ -178,7 +179,8 @@ func (m *Meter) other(series, name []byte) *cell {
 	}
 	key, known := outputKey{len(m.rules), string(series)}, len(m.outputs)
 	c, o := m.newCell(key.device, "", nil), m.output(key, rule)
-	if m.others += len(m.outputs) - known; c != nil && o != nil {
+	m.others += len(m.outputs) - known
+	if c != nil && o != nil {
 		c.feeds = []feed{{to: o}}
 	}
 	return c

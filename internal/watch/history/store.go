@@ -49,7 +49,8 @@ func Read(dir string) (History, error) {
 			continue
 		}
 		number, _ := strconv.Atoi(match[2])
-		if h.highest = max(h.highest, number); match[3] == "" {
+		h.highest = max(h.highest, number)
+		if match[3] == "" {
 			continue
 		}
 		var c Check
@@ -160,9 +161,11 @@ func (s *Store) Prune(keep int) error {
 	var errs []error
 	seen := map[bool]int{}
 	for _, c := range slices.Backward(s.Checks) {
-		if seen[c.Run != ""]++; seen[c.Run != ""] > keep {
+		seen[c.Run != ""]++
+		if seen[c.Run != ""] > keep {
 			err := s.remove(c)
-			if errs = append(errs, err); err == nil {
+			errs = append(errs, err)
+			if err == nil {
 				continue
 			}
 		}

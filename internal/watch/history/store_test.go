@@ -36,7 +36,8 @@ func add(t *testing.T, s *Store, outcome Outcome, at time.Time) Check {
 	t.Helper()
 	c, err := s.Begin(Subject{URL: "a"}, at)
 	must(t, err)
-	if c.Outcome = outcome; outcome == OK {
+	c.Outcome = outcome
+	if outcome == OK {
 		writeRun(t, s.Path(c.Name), c.Name)
 		c.LastSuccess = at
 	}

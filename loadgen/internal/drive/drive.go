@@ -165,8 +165,10 @@ func (d *driver) dispatch(queue *queue) {
 			j.planned = zero.Add(j.At)
 			wake = j.planned
 		}
-		if inARow++; inARow > startsPerYield || time.Until(wake) > 0 {
-			if inARow = 1; !timer.Until(wake) {
+		inARow++
+		if inARow > startsPerYield || time.Until(wake) > 0 {
+			inARow = 1
+			if !timer.Until(wake) {
 				return
 			}
 		}
@@ -175,9 +177,11 @@ func (d *driver) dispatch(queue *queue) {
 		}
 		if d.timed() && j.Purpose == record.Measure {
 			d.begin(time.Now())
-			if d.placeInTime(j); j.Purpose == record.Tail {
+			d.placeInTime(j)
+			if j.Purpose == record.Tail {
 				d.seal()
-				if tails++; tails > tailsPerUser*d.Load.Concurrency {
+				tails++
+				if tails > tailsPerUser*d.Load.Concurrency {
 					return
 				}
 			}
@@ -227,7 +231,8 @@ func (d *driver) begin(at time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.began.IsZero() {
-		if d.began = at; d.duration > 0 {
+		d.began = at
+		if d.duration > 0 {
 			d.startDrain(time.Until(at) + d.duration)
 		}
 	}

@@ -32,7 +32,8 @@ type stallingTimer struct {
 }
 
 func (s *stallingTimer) Until(t time.Time) bool {
-	if s.waits++; s.waits == 2 {
+	s.waits++
+	if s.waits == 2 {
 		t = t.Add(25 * ms)
 	}
 	return s.Timer.Until(t)
@@ -164,7 +165,8 @@ func TestAdmit(t *testing.T) {
 	res := run(t, Plan{
 		Load: record.Load{Concurrency: 1}, Sessions: list(times(9, session{First: takes(10)})...),
 		Admit: func(context.Context, *record.Request) (func(*record.Record), error) {
-			if asked++; asked == 3 {
+			asked++
+			if asked == 3 {
 				return nil, errors.New("the budget is spent")
 			}
 			time.Sleep(time.Duration(asked-1) * 7 * ms)

@@ -87,7 +87,8 @@ func run(t *testing.T, p Plan, stopAfter time.Duration) (res result) {
 		Run(ctx, p)
 		res.took = time.Since(origin).Round(ms)
 		for r, n := range emitted {
-			if res.records = append(res.records, r); n != 1 {
+			res.records = append(res.records, r)
+			if n != 1 {
 				t.Errorf("request %d was emitted %d times", r.Seq, n)
 			}
 		}
@@ -106,7 +107,8 @@ func answer(ctx context.Context, r record.Request, keep bool, rec *record.Record
 	case r.NaturalStop:
 		rec.Status, rec.RetryAfterUS = record.RateLimited, int64(r.InputTokens)*1000
 	default:
-		if rec.Status = record.OK; keep {
+		rec.Status = record.OK
+		if keep {
 			out.Answer = "answer"
 		}
 	}

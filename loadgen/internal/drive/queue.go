@@ -71,7 +71,8 @@ func (j *job) weight() int64 { return int64(min(j.call.Size, queueBytes)) }
 func (q *queue) jobs() iter.Seq[*job] {
 	return func(yield func(*job) bool) {
 		for j := range q.ready {
-			if q.room.Release(j.weight()); !yield(j) {
+			q.room.Release(j.weight())
+			if !yield(j) {
 				return
 			}
 		}

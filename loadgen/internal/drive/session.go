@@ -119,7 +119,8 @@ func (d *driver) think(j *job) {
 // placeAgain is for a request of a timed loop that has waited: its round is the one in which it is sent.
 func (d *driver) placeAgain(j *job) {
 	if d.timed() && j.Purpose == record.Measure {
-		if d.placeInTime(j); j.Purpose == record.Tail {
+		d.placeInTime(j)
+		if j.Purpose == record.Tail {
 			d.seal()
 			d.leave(j)
 		}

@@ -33,7 +33,8 @@ func NewNap() *Nap { return &Nap{origin: time.Now()} }
 
 // Note counts a read that came gap after its stream's previous one.
 func (n *Nap) Note(gap time.Duration) {
-	if n.reads.Add(1); gap < quickGap {
+	n.reads.Add(1)
+	if gap < quickGap {
 		n.quick.Add(1)
 	}
 }

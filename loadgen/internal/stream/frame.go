@@ -232,7 +232,8 @@ func (f *frame) applyKind() {
 	}
 	switch string(kind) {
 	case "completed", "incomplete":
-		if f.last = true; len(f.finish) == 0 {
+		f.last = true
+		if len(f.finish) == 0 {
 			f.finish = append(f.finish, kind...)
 		}
 		return

@@ -77,7 +77,8 @@ func (w writer) body(frames []string) string {
 			}
 			line(w.oneOf("data:", "data: ") + data)
 		}
-		if line(""); w.oneOf("", "", "ping") != "" {
+		line("")
+		if w.oneOf("", "", "ping") != "" {
 			line("event: error") // with no data it is no event, and its name must not carry over
 			line("")
 		}

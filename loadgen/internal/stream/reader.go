@@ -87,7 +87,8 @@ func (r *Reader) Text() string { return string(r.text) }
 
 // Feed takes the next bytes of the body, which arrived at the given time after the request was sent.
 func (r *Reader) Feed(p []byte, at time.Duration) *Failure {
-	if r.bytes += len(p); r.bytes > baseBytes+bytesPerToken*r.options.AskedTokens {
+	r.bytes += len(p)
+	if r.bytes > baseBytes+bytesPerToken*r.options.AskedTokens {
 		return &Failure{record.TooLarge, "the stream is longer than 16 MiB plus 2 KiB for each token asked"}
 	}
 	if r.frames == 0 && r.sniff(p) {
@@ -101,7 +102,8 @@ func (r *Reader) Feed(p []byte, at time.Duration) *Failure {
 		if err != nil {
 			return &Failure{record.TooLarge, err.Error()}
 		}
-		if p = rest; complete {
+		p = rest
+		if complete {
 			if failure := r.event(at); failure != nil {
 				return failure
 			}

@@ -22,7 +22,8 @@ func FuzzARepeatSaysWhatDecodingWould(f *testing.F) {
 		if got.decode(data) != nil {
 			return
 		}
-		if r.learn(data, &got); r.recognise([]byte(second), &got) {
+		r.learn(data, &got)
+		if r.recognise([]byte(second), &got) {
 			if err := want.decode([]byte(second)); err != nil || says(&got) != says(&want) {
 				t.Errorf("as a repeat it says %s, and decoded %s (%v)", says(&got), says(&want), err)
 			}

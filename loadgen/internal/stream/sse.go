@@ -35,7 +35,8 @@ func (s *eventSplitter) next(p []byte) (rest []byte, complete bool, err error) {
 	}
 	for len(p) > 0 {
 		if s.afterCR {
-			if s.afterCR = false; p[0] == '\n' {
+			s.afterCR = false
+			if p[0] == '\n' {
 				p = p[1:]
 				continue
 			}

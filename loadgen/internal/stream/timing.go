@@ -133,7 +133,8 @@ func (t *timing) fill(rec *record.Record) {
 		rec.FinishUS = new(t.finish)
 	}
 	if len(t.chunks) > 0 || t.finish != absent {
-		if rec.Clock = record.KernelClock; t.userClock {
+		rec.Clock = record.KernelClock
+		if t.userClock {
 			rec.Clock = record.UserClock
 		}
 	}

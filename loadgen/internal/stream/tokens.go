@@ -98,7 +98,8 @@ func apportion(total int, sizes []int) []int {
 	var given int
 	for i, size := range sizes {
 		upTo := rest
-		if seen += weight(size); i < len(sizes)-1 && sum > 0 {
+		seen += weight(size)
+		if i < len(sizes)-1 && sum > 0 {
 			upTo = min(rest, int(float64(rest)*seen/sum+0.5))
 		}
 		out[i], given = each+upTo-given, upTo

@@ -70,7 +70,8 @@ func (b *body) nextChunk() error {
 	if err != nil {
 		return ErrFraming
 	}
-	if b.left, b.inChunk = int64(size), true; size > 0 {
+	b.left, b.inChunk = int64(size), true
+	if size > 0 {
 		return nil
 	}
 	for range maxTrailerLines {

@@ -49,7 +49,8 @@ func (c *stampedConn) Read(p []byte) (_ int, err error) {
 	}
 	if a.n > 0 {
 		// A segment that was held for a lost one is stamped before the bytes that precede it.
-		if c.stamped = a.stamped; a.at.After(c.received) {
+		c.stamped = a.stamped
+		if a.at.After(c.received) {
 			c.received = a.at
 		}
 	}
@@ -78,7 +79,8 @@ func (c *stampedConn) drained() bool { return c.kernel == nil || c.kernel.draine
 func (c *stampedConn) Write(p []byte) (n int, err error) {
 	c.mu.Lock()
 	if c.armed {
-		if c.armed, c.sent = false, time.Now(); c.kernel != nil {
+		c.armed, c.sent = false, time.Now()
+		if c.kernel != nil {
 			n, c.sent, err = c.kernel.depart(p, c.sent)
 		}
 	}

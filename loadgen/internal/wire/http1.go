@@ -78,7 +78,8 @@ func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 		trace.Writing()
 		err := c.exchange(ctx, p.bytes, trace)
 		stale := err != nil && !c.answered() && ctx.Err() == nil && time.Since(start) < staleWindow
-		if t.pool.note(stale); !stale {
+		t.pool.note(stale)
+		if !stale {
 			return c.replyOr(err)
 		}
 		trace.Resent, trace.Sent = true, time.Time{}
@@ -90,7 +91,8 @@ func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 		return nil, err
 	}
 	c = &http1Conn{conn: conn, tcp: tcp, limit: io.LimitedReader{R: conn}}
-	if c.in = bufio.NewReaderSize(&c.limit, readBufferSize); !fresh {
+	c.in = bufio.NewReaderSize(&c.limit, readBufferSize)
+	if !fresh {
 		c.pool = &t.pool
 	}
 	if !trace.Resent {

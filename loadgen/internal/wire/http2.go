@@ -64,7 +64,8 @@ func (t *http2) track(ctx context.Context, network, address string) (net.Conn, e
 func (t *http2) update(change func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if change(); t.closed && t.inFlight == 0 {
+	change()
+	if t.closed && t.inFlight == 0 {
 		for c := range t.open {
 			c.Conn.Close()
 		}
@@ -79,7 +80,8 @@ func (t *http2) Prepare(id string, body []byte) Prepared { return Prepared{id, b
 func (t *http2) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error) {
 	transport := t.shared
 	t.update(func() {
-		if t.inFlight++; fresh || t.closed {
+		t.inFlight++
+		if fresh || t.closed {
 			transport = t.single
 		}
 	})

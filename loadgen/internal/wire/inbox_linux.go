@@ -31,7 +31,8 @@ func (in *inbox) take(p []byte) (a arrival, err error) {
 	a = *left
 	a.n = copy(p, in.bytes[in.offset:][:left.n])
 	in.offset += a.n
-	if left.n -= a.n; left.n == 0 {
+	left.n -= a.n
+	if left.n == 0 {
 		in.next++
 	}
 	return a, nil
@@ -46,7 +47,8 @@ func (k *kernelReader) worthGathering() bool { return k.gap > 0 && k.gap < k.pat
 // fillInbox reads each arrival as it comes, until one needs attention or has waited long enough.
 func (k *kernelReader) fillInbox() {
 	in := &k.inbox
-	if *in = (inbox{bytes: in.bytes[:0], arrivals: in.arrivals[:0]}); in.bytes == nil {
+	*in = (inbox{bytes: in.bytes[:0], arrivals: in.arrivals[:0]})
+	if in.bytes == nil {
 		in.bytes, in.arrivals = make([]byte, 0, readBufferSize), make([]arrival, 0, mostArrivals)
 	}
 	if err := k.raw.Read(k.gather); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -61,11 +63,13 @@ func (k *kernelReader) fillInbox() {
 func (k *kernelReader) takeWhilePlain(fd uintptr) bool {
 	for in := &k.inbox; ; {
 		room := in.bytes[len(in.bytes):cap(in.bytes)]
-		if k.aim(room); !k.take(fd) {
+		k.aim(room)
+		if !k.take(fd) {
 			return false
 		}
 		a, err := k.arrived()
-		if in.err = err; err != nil {
+		in.err = err
+		if err != nil {
 			return true
 		}
 		in.bytes, in.arrivals = in.bytes[:len(in.bytes)+a.n], append(in.arrivals, a)

@@ -76,7 +76,8 @@ func (k *kernelReader) awaitFirst(requestBytes int) {
 }
 
 func (k *kernelReader) relax(patience time.Duration) {
-	if k.patience = patience; k.apart {
+	k.patience = patience
+	if k.apart {
 		k.apart = false
 		k.lookout.remove(k.raw, &k.seen)
 	}
@@ -101,12 +102,14 @@ func (k *kernelReader) takeApart(fd uintptr) {
 	if k.errno != 0 {
 		return
 	}
-	if k.recvmsg(fd, k.seen.limit(size), 0); k.errno != 0 {
+	k.recvmsg(fd, k.seen.limit(size), 0)
+	if k.errno != 0 {
 		return
 	}
 	// A sighting has the stamp of its last byte, which is no bound on the others if it overtook them.
 	if seen := k.seen.take(k.n, k.stamp); seen < k.stamp {
-		if k.tcpInfo(fd); k.info.Rcv_ooopack == 0 {
+		k.tcpInfo(fd)
+		if k.info.Rcv_ooopack == 0 {
 			k.stamp = seen
 		}
 	}

@@ -57,7 +57,8 @@ func TestAResetThatTheLookoutHearsIsStillAReset(t *testing.T) {
 		_ = server.(*net.TCPConn).SetLinger(0)
 		server.Close()
 		awaitEvent(t, waiting, unix.POLLHUP)
-		if readLate(t, busy, busyServer, "other"); relaxed {
+		readLate(t, busy, busyServer, "other")
+		if relaxed {
 			waiting.Relax(0)
 		}
 		if _, err := waiting.Next(); !errors.Is(err, syscall.ECONNRESET) {
@@ -72,7 +73,8 @@ func TestTheLookoutLetsGoOfEachSocket(t *testing.T) {
 	second, _ := open()
 	l := first.(*http1Conn).tcp.kernel.lookout
 	for i, step := range []func(){func() {}, func() { first.Relax(0) }, second.Close} {
-		if step(); len(l.watched) != 2-i {
+		step()
+		if len(l.watched) != 2-i {
 			t.Errorf("after step %d, %d are watched", i, len(l.watched))
 		}
 	}

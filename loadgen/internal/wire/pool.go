@@ -49,7 +49,8 @@ func (p *pool) put(c *http1Conn) {
 // note records how the reuse of a connection went.
 func (p *pool) note(stale bool) {
 	p.mu.Lock()
-	if p.reused++; stale {
+	p.reused++
+	if stale {
 		p.stale++
 	}
 	giveUp := p.stale >= staleLimit && p.stale*10 >= p.reused

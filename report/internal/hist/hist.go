@@ -135,7 +135,8 @@ const Million = 1_000_000
 func (h *H) At(ppm int64) int64 {
 	rank := h.Count - exact.Share(h.Count, Million-ppm, Million)
 	for low, n := range h.Buckets() {
-		if rank -= n; rank <= 0 {
+		rank -= n
+		if rank <= 0 {
 			if Top(low) >= h.Max {
 				return h.Max
 			}

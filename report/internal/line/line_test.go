@@ -84,7 +84,8 @@ func TestValidate(t *testing.T) {
 		"stray doubt":     func(r *record.Record) { r.Doubts[0].Chunk = 2 },
 	} {
 		r := sample()
-		if spoil(r); Validate(r) == nil {
+		spoil(r)
+		if Validate(r) == nil {
 			t.Errorf("%s: accepted", name)
 		}
 	}

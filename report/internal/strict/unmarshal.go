@@ -49,7 +49,8 @@ func (w *walker) value(t reflect.Type) error {
 
 func (w *walker) list(element reflect.Type) error {
 	return w.json.Arr(func(*jx.Decoder) error {
-		if w.room -= int64(element.Size()); w.room < 0 {
+		w.room -= int64(element.Size())
+		if w.room < 0 {
 			w.fault = errors.New("a list has too many entries that hold next to nothing")
 			return w.fault
 		}

@@ -168,13 +168,15 @@ func TestProbesAreBoundedAndRemembered(t *testing.T) {
 		}
 	}
 	s := NewSizer(New(1), counter(subword), true)
-	if fit(t, s, lengths[:25]...); s.Probes() > probesPerFit {
+	fit(t, s, lengths[:25]...)
+	if s.Probes() > probesPerFit {
 		t.Errorf("%d probes", s.Probes())
 	}
 	s = NewSizer(New(1), counter(subword), true)
 	fit(t, s, 512, 100)
 	before := s.Probes()
-	if fit(t, s, 100, 512); s.Probes() != before {
+	fit(t, s, 100, 512)
+	if s.Probes() != before {
 		t.Errorf("%d probes more for the same lengths", s.Probes()-before)
 	}
 }
@@ -205,7 +207,8 @@ func TestAServerThatCutsOrRefusesDoesNotGrowThePrompt(t *testing.T) {
 func TestPassingFailuresAreSurvived(t *testing.T) {
 	text, calls := New(1), 0
 	s := NewSizer(text, func(_ context.Context, p string) (int, error) {
-		if calls++; calls%2 == 1 {
+		calls++
+		if calls%2 == 1 {
 			return 0, errors.New("busy")
 		}
 		return template + subword(p), nil

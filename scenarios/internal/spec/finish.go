@@ -96,7 +96,8 @@ func (d *draft) finishSteps(p *Phase) error {
 		case i > 0 && s.Concurrency < steps[i-1].Concurrency:
 			return at.errorf("for a lower concurrency, add a phase", "the concurrency of steps may only rise")
 		}
-		if p.Duration += s.Duration; p.Duration > longestPhase {
+		p.Duration += s.Duration
+		if p.Duration > longestPhase {
 			return at.errorf("shorten the steps", "the steps last more than %s", longestPhase)
 		}
 	}
@@ -144,7 +145,8 @@ func (d *draft) finishBounds(p *Phase) error {
 		p.Requests = cmp.Or(p.Requests, defaultRequests)
 	}
 	key := "rounds"
-	if p.Rounds = cmp.Or(p.Rounds, defaultRounds); p.Engine != nil {
+	p.Rounds = cmp.Or(p.Rounds, defaultRounds)
+	if p.Engine != nil {
 		key, p.Rounds = "engine.times", p.Engine.Times
 	}
 	if p.Requests == 0 || int64(p.Rounds) <= p.Requests {
@@ -154,7 +156,8 @@ func (d *draft) finishBounds(p *Phase) error {
 		return d.at(key).errorf("each round needs a request: lower "+key+", or raise requests",
 			"%s is %d, but the phase has only %d requests", key, p.Rounds, p.Requests)
 	}
-	if p.Rounds = int(p.Requests); p.Engine != nil {
+	p.Rounds = int(p.Requests)
+	if p.Engine != nil {
 		p.Engine.Times = p.Rounds
 	}
 	return nil

@@ -91,7 +91,8 @@ func (src source) read() (*file, error) {
 }
 
 func (f *file) readDefaults(e entry, at origin) (err error) {
-	if at.line = e.line; e.value.kind != mapping {
+	at.line = e.line
+	if e.value.kind != mapping {
 		return at.errorf("indent under it the keys that every phase should have", "defaults must be a mapping of keys")
 	}
 	if f.defaults, err = decode(e.value, phaseType, at); err == nil && f.defaults.has("name") {
@@ -101,7 +102,8 @@ func (f *file) readDefaults(e entry, at origin) (err error) {
 }
 
 func (f *file) readPhases(e entry, at origin) error {
-	if at.line = e.line; e.value.kind != list {
+	at.line = e.line
+	if e.value.kind != list {
 		return at.errorf("start each phase with a dash, as in: - name: cold", "phases must be a list")
 	}
 	if err := checkLength(e.value, "phases", at); err != nil {

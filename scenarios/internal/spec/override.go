@@ -119,7 +119,8 @@ func parsePairs(value string, at origin) (*node, error) {
 	n := &node{kind: mapping}
 	for pair := range strings.SplitSeq(value, ",") {
 		k, v, ok := strings.Cut(pair, "=")
-		if k = strings.TrimSpace(k); !ok {
+		k = strings.TrimSpace(k)
+		if !ok {
 			return nil, at.errorf("write key=value pairs with commas between them", "%s is not key=value", quote(pair))
 		}
 		if n.has(k) {

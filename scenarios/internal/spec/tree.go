@@ -216,7 +216,8 @@ func (r *reader) child(parent *node, a ast.Node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if parent.size += n.size; parent.size > maxNodes {
+	parent.size += n.size
+	if parent.size > maxNodes {
 		return nil, r.tooMany(a.GetToken().Position.Line)
 	}
 	return n, nil

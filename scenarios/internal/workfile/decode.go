@@ -140,7 +140,8 @@ func toUTF8(b []byte) ([]byte, error) {
 		_, size := utf8.DecodeRune(b[i:])
 		// "ß“" and "é\u00a0»" are valid UTF-8 by chance; these lead bytes start Western text in UTF-8.
 		isUTF8 := size > 1 && (c == 0xc2 || c == 0xc3 || c == 0xe2)
-		if run++; run > 3 || r == utf8.RuneError || isUTF8 {
+		run++
+		if run > 3 || r == utf8.RuneError || isUTF8 {
 			return nil, errEncoding
 		}
 		out = utf8.AppendRune(out, r)

@@ -44,7 +44,8 @@ func collect(t *testing.T, f *File) (rows []Row) {
 	if err := again.fill(&g); err != nil {
 		t.Fatal(err)
 	}
-	if g.Skipped = f.Skipped; !reflect.DeepEqual(&g, f) {
+	g.Skipped = f.Skipped
+	if !reflect.DeepEqual(&g, f) {
 		t.Fatalf("the rows add up to\n%+v\nbut Open gave\n%+v", &g, f)
 	}
 	return rows

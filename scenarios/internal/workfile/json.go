@@ -79,7 +79,8 @@ func frame(in *lines, buf []byte) ([]byte, error) {
 		for i, c := range chunk {
 			switch {
 			case c == '\n':
-				if in.n++; quoted {
+				in.n++
+				if quoted {
 					return nil, errAt(in.n, `the line ends inside a JSON string; close the string, or write the line break as \n`)
 				}
 			case escaped:

@@ -51,7 +51,8 @@ func (s *survey) add(r *record) error {
 	if r.skip != "" {
 		return nil
 	}
-	if s.records++; s.records == 1 {
+	s.records++
+	if s.records == 1 {
 		s.format, s.api = r.format, r.api
 	}
 	if r.api != s.api && r.api != "" && s.api != "" {
@@ -113,7 +114,8 @@ func (s *survey) addTime(r *record) error {
 // guess returns the settings that the first record suggests.
 func (s *survey) guess() settings {
 	g := settings{ignoreTimes: s.IgnoreTimes, timed: s.kind != noTime && !s.IgnoreTimes, origin: s.earliest, blockSize: s.BlockSize}
-	if g.unit = time.Second; s.kind == bareNumber {
+	g.unit = time.Second
+	if s.kind == bareNumber {
 		g.unit = cmp.Or(s.stated, s.TimeUnit, epochUnit(s.earliest), time.Millisecond)
 	}
 	if s.format == "qwen" {
