@@ -67,7 +67,8 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 	}
 	out := drive.Outcome{Record: e.rec}
 	if e.reader != nil {
-		if empty := e.reader.Fill(e.rec); failure == nil {
+		empty := e.reader.Fill(e.rec)
+		if failure == nil {
 			failure = empty
 		}
 		out.Answer = e.reader.Text()

@@ -72,7 +72,8 @@ func TestTheTraceIsTheRequest(t *testing.T) {
 			config.HTTP2, config.Trace, config.Fields = http2, flags, func(r *record.Request) json.RawMessage { seen = r.ID; return nil }
 			r := send(t, config, hello)
 			want := ""
-			if id := strings.ReplaceAll(r.ID, "-", ""); flags != "" {
+			id := strings.ReplaceAll(r.ID, "-", "")
+			if flags != "" {
 				want = "00-" + id + "-" + id[16:] + "-" + string(flags)
 			}
 			expect(t, "the id that Fields sees", seen, r.ID)

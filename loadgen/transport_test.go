@@ -166,7 +166,8 @@ func TestProxies(t *testing.T) {
 				expect(t, "connections", story(t, sendAll(t, newClient(t, config), hello, 2)), "N.")
 
 				config.Proxy = &url.URL{Scheme: scheme, Host: host, User: url.UserPassword("u", "q")}
-				if r := send(t, config, hello); kind == "http" && scheme != "socks5" {
+				r := send(t, config, hello)
+				if kind == "http" && scheme != "socks5" {
 					expectStatus(t, r, record.HTTPError, "407")
 				} else {
 					expectStatus(t, r, record.NoConnect, "proxy "+host)

@@ -125,7 +125,8 @@ func tierFindings(n *notes, phases []Phase) {
 				n.add("tier-end", "A cache tier ends between working sets of %.0f and %.0f tokens: %s.", a.Plan.Series.Value, b.Plan.Series.Value, list(signs))
 			}
 		}
-		if first, last := steps[0].Plan.Series, steps[len(steps)-1].Plan.Series; found == len(n.all) && len(steps) > 1 {
+		first, last := steps[0].Plan.Series, steps[len(steps)-1].Plan.Series
+		if found == len(n.all) && len(steps) > 1 {
 			n.add("no-tier-end", "Neither median TTFT nor the hit rate stepped between working sets of %.0f and %.0f tokens. Widen the sweep to find where a tier ends.", first.Value, last.Value)
 		}
 	}

@@ -52,7 +52,8 @@ func (d *design) normalised() spec.Phase {
 			s.Warmup = new(d.concurrency())
 		}
 	}
-	if w := &s.Workload; d.input != nil {
+	w := &s.Workload
+	if d.input != nil {
 		w.TimeUnit, w.BlockSize = "", d.input.BlockSize
 		if d.traced() {
 			w.Trace = d.input.ContentSHA256

@@ -102,7 +102,8 @@ func (p *Plan) followRoute(in *input) {
 func (p *Plan) add(ctx context.Context, s spec.Phase, in *input) error {
 	key := draw.Key(p.seed)
 	var phases []*Phase
-	switch setting, values := s.Sweep.Points(); {
+	setting, values := s.Sweep.Points()
+	switch {
 	case s.Search != nil:
 		phases = append(phases, newSearch(ctx, s, key, in))
 	case s.Sweep == nil:

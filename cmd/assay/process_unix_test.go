@@ -69,7 +69,8 @@ func (p *runProcess) signalAfter(requests int, signal os.Signal) {
 
 func (p *runProcess) wantExit(status int, text string) {
 	p.Helper()
-	if err := p.cmd.Wait(); p.cmd.ProcessState.ExitCode() != status || !strings.Contains(p.output.String(), text) {
+	err := p.cmd.Wait()
+	if p.cmd.ProcessState.ExitCode() != status || !strings.Contains(p.output.String(), text) {
 		p.Fatalf("%v, want status %d and %q, in:\n%s", err, status, text, &p.output)
 	}
 }

@@ -45,7 +45,8 @@ func row(c testCase, e *entrant) string {
 		return "| " + c.name + strings.Repeat(" |", 9) + " **failed** |\n"
 	}
 	mid, rate := e.mid, "n/a"
-	if seen := mid(func(r result) float64 { return r.rate }); c.rate > 0 {
+	seen := mid(func(r result) float64 { return r.rate })
+	if c.rate > 0 {
 		rate = against(seen, float64(c.rate))
 	} else if !c.burst {
 		rate = fmt.Sprintf("%.1f", seen)

@@ -120,7 +120,8 @@ func examples(pairs []promptPair) []Example {
 	all := []Example{}
 	for _, p := range pairs {
 		a, b := p.baseline.answers[0].text, p.candidate.answers[0].text
-		if n := commonPrefix(a, b); a != b {
+		n := commonPrefix(a, b)
+		if a != b {
 			all = append(all, Example{p.baseline.id, utf8.RuneCountInString(a[:n]), tail(a[:n]), head(a[n:]), head(b[n:])})
 		}
 	}

@@ -22,7 +22,8 @@ func (b *Bytes) Set(text string) error {
 		return refusal
 	}
 	n, err := strconv.ParseFloat(parts[1], 64)
-	if base := 1000.0; parts[2] != "" {
+	base := 1000.0
+	if parts[2] != "" {
 		if parts[3] != "" {
 			base = 1024
 		}

@@ -82,7 +82,8 @@ func prefixCacheMiss(s *symptom) finding {
 		f.ordinary = p.Plan.Cache == record.Evicted && !s.demanded()
 		return f
 	}
-	if b := p.before; s.acrossRuns() {
+	b := p.before
+	if s.acrossRuns() {
 		was, now, then := orUnknown(b.Cache.HitRate), orUnknown(p.Cache.Speedup), orUnknown(b.Cache.Speedup)
 		if share := s.byLength(100*(1-hitRate), 100*(1-was)); !c.known() && was-hitRate >= 0.1 && share >= 0.4 {
 			return p.missPattern(named(Measured, share, fmt.Sprintf("The hit rate fell from %s in the baseline to %s.", percent(was), percent(hitRate))))

@@ -59,7 +59,8 @@ func (j *judge) capacities() {
 				j.refuse("phase-missing", name, "The run of %s has no outcome of this search.", j.nameOf(i))
 			}
 		}
-		if last := len(found) - 1; len(found) == len(runs) {
+		last := len(found) - 1
+		if len(found) == len(runs) {
 			j.capacity(found[:last], found[last])
 		}
 	}

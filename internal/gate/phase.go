@@ -69,7 +69,8 @@ func (j *judge) phases() error {
 				j.refuse("phase-missing", name, "The run of %s has no such phase.", j.nameOf(i))
 			}
 		}
-		if last := len(found) - 1; len(found) == len(runs) {
+		last := len(found) - 1
+		if len(found) == len(runs) {
 			if err := j.phase(&match{name: name, baselines: found[:last], candidate: found[last]}); err != nil {
 				return err
 			}

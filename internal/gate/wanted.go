@@ -25,7 +25,8 @@ func defaultRules(m *match) []policy.Rule {
 	rule := func(metric policy.Metric, statistics ...string) policy.Rule {
 		return policy.Rule{Selector: policy.Selector{Metric: metric, Statistics: statistics}}
 	}
-	switch usual := policy.DefaultStatistics; {
+	usual := policy.DefaultStatistics
+	switch {
 	case m.candidate.Plan.Agreement:
 		return nil
 	case m.candidate.Plan.Cache == record.EngineCold:

@@ -19,7 +19,8 @@ func Compare(t *Trace, p *Prediction) (*Result, error) {
 	r := &Result{Schema: "assay.predicted/v1", Run: t.run.ID, Phase: t.phase.Name, Simulator: p.Simulator,
 		RunStatus: string(t.status), Simulated: t.run.Engine.Simulated, Stages: []Stage{}}
 	all, compared := r.Coverage.match(t, p)
-	if c := r.Coverage; len(compared) == 0 {
+	c := r.Coverage
+	if len(compared) == 0 {
 		return nil, fmt.Errorf("nothing can be compared: of %d measured requests, %d failed, %d are not in the prediction and %d did not finish in it\n"+
 			"hint: simulate the trace that assay show --format aisim or vidur gives for this run and phase", c.Measured, c.Failed, c.Missing, c.Unfinished)
 	}

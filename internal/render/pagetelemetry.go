@@ -57,7 +57,8 @@ func (v timeView) signalPlots(t *telemetry.Timeline) (chief, rest []*plot, left 
 	drawn := 0
 	for _, group := range groups[:min(len(groups), mostSignals)] {
 		drawn += min(len(group), mostDevices)
-		if p := v.signalPlot(group); len(chief) < mostOpenSignals && rank(group) < len(chiefSignals) {
+		p := v.signalPlot(group)
+		if len(chief) < mostOpenSignals && rank(group) < len(chiefSignals) {
 			chief = append(chief, p)
 		} else {
 			rest = append(rest, p)

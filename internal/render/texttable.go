@@ -108,7 +108,8 @@ func (p *textPage) row(cols []textColumn, header bool, text func(textColumn) str
 			cell, mark = strings.TrimSuffix(cell, tooFewMark), tooFewMark
 		}
 		for _, line := range wrap(cell, c.width) {
-			if pad := spaces(c.width - width(line)); c.numeric {
+			pad := spaces(c.width - width(line))
+			if c.numeric {
 				line = pad + line + mark + spaces(c.hang-len(mark))
 			} else {
 				line += pad

@@ -113,7 +113,8 @@ var (
 func (s settings) mounts(m host.Machine) {
 	for _, mount := range m.Mounts() {
 		// In a container the root is an overlay, whose options name folders of that one container.
-		switch prefix := "mount." + mount.Point; {
+		prefix := "mount." + mount.Point
+		switch {
 		case passingMount.MatchString(mount.Point) || mount.Type == "squashfs":
 		case strings.HasPrefix(mount.Source, "/dev/") || sharedFS.MatchString(mount.Type):
 			s.set(prefix+".type", mount.Type)

@@ -18,7 +18,8 @@ func fromDynamo(r *record.Record) report.StageTimes {
 		return report.StageTimes{}
 	}
 	t := report.StageTimes{AdmissionUS: micros(timing.Wait, millis), UndividedUS: micros(timing.Worker, millis)}
-	switch ttft := micros(timing.TTFT, millis); {
+	ttft := micros(timing.TTFT, millis)
+	switch {
 	case t.UndividedUS != nil:
 		// The three were rounded apart, so a rest of -1 µs is none.
 		if t.DeliveryUS = less(ttft, t.AdmissionUS, t.UndividedUS); t.DeliveryUS != nil && *t.DeliveryUS == -1 {

@@ -123,7 +123,8 @@ func (j *joiner) take(r *record.Record) ([][]report.StageTimes, error) {
 			}
 		}
 	}
-	if n := sglangSpans.number(); len(parts) > 0 {
+	n := sglangSpans.number()
+	if len(parts) > 0 {
 		found[n] = append(found[n], assembleSGLang(parts)...)
 	}
 	return found, nil

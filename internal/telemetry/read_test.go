@@ -61,7 +61,8 @@ func TestDownsamplingKeepsTheMeanThePeakAndLongGaps(t *testing.T) {
 	var text strings.Builder
 	var sum, n float64
 	for i := range int64(5000) {
-		if value := i % 7; i < 2000 || i >= 3000 {
+		value := i % 7
+		if i < 2000 || i >= 3000 {
 			sum, n = sum+float64(value), n+1
 			fmt.Fprintf(&text, `{"sample":{"from_us":%d,"to_us":%d,"values":[[1,%d]]}}`+"\n", i*1e6, (i+1)*1e6, value)
 		}

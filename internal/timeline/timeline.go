@@ -193,7 +193,8 @@ func (t *Timeline) Add(r *record.Record) {
 	} else if len(t.spans) < mostSpans {
 		t.spans[block{r.Phase, r.Block}] = &Span{r.Phase, from, to}
 	}
-	if b := t.bin(t.index(from)); r.Status == record.OK {
+	b := t.bin(t.index(from))
+	if r.Status == record.OK {
 		t.succeed(&b.Bin, requestOf(r))
 	} else if r.Status != record.Cancelled || r.CancelledBy != record.ByPlan {
 		b.fail(r.Status, 1)

@@ -37,7 +37,8 @@ func TestBinsAgreeWithTheRecords(t *testing.T) {
 			var failed int64
 			for _, r := range records {
 				want.BusyUS += max(0, min(r.SentUS+r.EndUS, b.FromUS+v.WidthUS)-max(r.SentUS, b.FromUS))
-				if us := r.ChunksUS[0]; r.SentUS < b.FromUS || r.SentUS >= b.FromUS+v.WidthUS {
+				us := r.ChunksUS[0]
+				if r.SentUS < b.FromUS || r.SentUS >= b.FromUS+v.WidthUS {
 					continue
 				} else if r.Status == record.OK {
 					want.Stats[TTFT].merge(Stat{1, us, us, float64(us)})

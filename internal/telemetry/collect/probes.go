@@ -41,8 +41,11 @@ func checkReadProbe(path string) (err error) {
 		err = directio.CheckFolder(path, probeScratch)
 	} else if f, size, openErr := directio.Open(path); openErr != nil {
 		err = openErr
-	} else if err = f.Close(); size < directio.Align {
-		err = fmt.Errorf("%s is smaller than one read of %d bytes", path, directio.Align)
+	} else {
+		err = f.Close()
+		if size < directio.Align {
+			err = fmt.Errorf("%s is smaller than one read of %d bytes", path, directio.Align)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("--read-probe: %w", err)

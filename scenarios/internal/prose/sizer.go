@@ -156,7 +156,10 @@ func (s *Sizer) start(ctx context.Context) error {
 		p, err := s.probe(ctx, [...]int{firstWords, secondWords}[len(l)])
 		if err == nil {
 			l = append(l, p)
-		} else if failures++; failures == firstAttempts {
+			continue
+		}
+		failures++
+		if failures == firstAttempts {
 			return fmt.Errorf("counting the tokens of a short prompt: %w", err)
 		}
 	}

@@ -152,7 +152,8 @@ func (d *draft) saysNo(path string) bool {
 
 // displace removes a setting that an override has beaten. A phase that loses its steps keeps their duration.
 func (d *draft) displace(path string) {
-	if set := d.remove(path)[path]; path == "arrival.steps" && !d.has("duration") {
+	set := d.remove(path)[path]
+	if path == "arrival.steps" && !d.has("duration") {
 		d.settings["duration"] = setting{at: set.at, value: reflect.ValueOf(total(set.value.Interface().([]Step)))}
 	}
 }
