@@ -5,7 +5,7 @@ RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X github.com/assay/assay/internal/version.release=$VERSION" -o /assay ./cmd/assay
+    -ldflags "-s -w -X github.com/assay/assay/internal/base/version.release=$VERSION" -o /assay ./cmd/assay
 
 # Alpine rather than an empty image: start and stop commands, and the Kubernetes jobs, need a shell.
 FROM alpine:3.22

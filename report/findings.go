@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/base/words"
 )
 
 // notes collects findings. They are wording, and no part of the frozen method.
@@ -58,7 +60,7 @@ func (t *runTally) runFindings(n *notes, rep *Report) {
 		n.add("simulated", "The engine is simulated. These figures say nothing about any real model or hardware.")
 	}
 	if refused := t.run.Target.Refused; len(refused) > 0 {
-		n.add("refused-fields", "The server refused %s, so requests were sent without, and its own defaults applied.", list(refused))
+		n.add("refused-fields", "The server refused %s, so requests were sent without, and its own defaults applied.", words.List(refused, "and"))
 	}
 	var user, sent int64
 	for _, p := range rep.Phases {
@@ -92,7 +94,7 @@ func sampleFindings(n *notes, phases []Phase) {
 	if len(names) == 1 {
 		n.phase, subject = names[0], fmt.Sprintf("Only %d", fewest)
 	}
-	n.add("few-samples", "%s of the measured requests succeeded, too few to carry a tail: %s. Send more before relying on those.", subject, list(weak))
+	n.add("few-samples", "%s of the measured requests succeeded, too few to carry a tail: %s. Send more before relying on those.", subject, words.List(weak, "and"))
 	n.phase = ""
 }
 
@@ -102,9 +104,9 @@ func capacityFindings(n *notes, rep *Report) {
 		case slices.ContainsFunc(rep.Phases, func(p Phase) bool { return p.Timing.Invalid && p.Plan.Series != nil && p.Plan.Series.Name == c.Name }):
 			// The client ended the search, which says nothing of the search's limits.
 		case c.Met == nil && c.Missed != nil:
-			n.add("capacity-not-met", "Search %q missed the objectives even at %s %s, its lowest step. Start lower, or relax the objectives.", c.Name, c.Setting, figure(*c.Missed))
+			n.add("capacity-not-met", "Search %q missed the objectives even at %s %s, its lowest step. Start lower, or relax the objectives.", c.Name, c.Setting, words.Short(*c.Missed))
 		case c.Met != nil && c.Missed == nil:
-			n.add("capacity-not-reached", "Search %q still met the objectives at %s %s, its highest step, so the capacity is at least that. Raise the search's limit.", c.Name, c.Setting, figure(*c.Met))
+			n.add("capacity-not-reached", "Search %q still met the objectives at %s %s, its highest step, so the capacity is at least that. Raise the search's limit.", c.Name, c.Setting, words.Short(*c.Met))
 		}
 	}
 }
@@ -116,13 +118,13 @@ func tierFindings(n *notes, phases []Phase) {
 			a, b := steps[i-1], steps[i]
 			var signs []string
 			if x, y := *a.TTFT.P50, *b.TTFT.P50; y > 1.25*x && y-x > ms(clearly.us) {
-				signs = append(signs, fmt.Sprintf("median TTFT rose from %s to %s", spanMS(x), spanMS(y)))
+				signs = append(signs, fmt.Sprintf("median TTFT rose from %s to %s", words.SpanMS(x), words.SpanMS(y)))
 			}
 			if x, y := a.Cache.HitRate, b.Cache.HitRate; x != nil && y != nil && *x-*y > 0.25 {
-				signs = append(signs, fmt.Sprintf("the hit rate fell from %s%% to %s%%", figure(*x*100), figure(*y*100)))
+				signs = append(signs, fmt.Sprintf("the hit rate fell from %s%% to %s%%", words.Short(*x*100), words.Short(*y*100)))
 			}
 			if len(signs) > 0 {
-				n.add("tier-end", "A cache tier ends between working sets of %.0f and %.0f tokens: %s.", a.Plan.Series.Value, b.Plan.Series.Value, list(signs))
+				n.add("tier-end", "A cache tier ends between working sets of %.0f and %.0f tokens: %s.", a.Plan.Series.Value, b.Plan.Series.Value, words.List(signs, "and"))
 			}
 		}
 		first, last := steps[0].Plan.Series, steps[len(steps)-1].Plan.Series

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -34,7 +35,7 @@ func (c *cacheCase) findings(n *notes, p *Phase) {
 	case p.Cache.Verdict == Unverified:
 		speedup := ""
 		if s := p.Cache.Speedup; s != nil {
-			speedup = fmt.Sprintf(" The speed-up in median TTFT over %s was %s×.", p.Cache.SpeedupOver, figure(*s))
+			speedup = fmt.Sprintf(" The speed-up in median TTFT over %s was %s×.", p.Cache.SpeedupOver, words.Short(*s))
 		}
 		n.add("cache-unverified", "The phase could not be shown to be %s: %s.%s", state, p.Cache.Reason, speedup)
 	}
@@ -80,7 +81,7 @@ func pageCacheFinding(n *notes, starts []Start) {
 	const effect = "A start on a fresh machine, which reads them from storage, can be much slower."
 	switch {
 	case most > 0.05:
-		n.add("weights-in-page-cache", "Up to %s%% of the weights were in the page cache at a start. %s", figure(most*100), effect)
+		n.add("weights-in-page-cache", "Up to %s%% of the weights were in the page cache at a start. %s", words.Short(most*100), effect)
 	case unknown:
 		n.add("weights-in-page-cache", "The weights could still have been in the page cache at a start. %s", effect)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -121,9 +122,9 @@ func (f *failureTimes) findings(n *notes) {
 	}
 	var named []string
 	for _, s := range f.longest {
-		named = append(named, fmt.Sprintf("%s (%s, %d failures)", n.when(s), span(s.length()), s.failures))
+		named = append(named, fmt.Sprintf("%s (%s, %d failures)", n.when(s), words.Span(s.length()), s.failures))
 	}
-	times := list(named)
+	times := words.List(named, "and")
 	if f.outages > len(named) {
 		times = fmt.Sprintf("in %d spells, the longest %s", f.outages, times)
 	}

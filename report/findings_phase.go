@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -16,7 +17,7 @@ func (t *phaseTally) clientFindings(n *notes, p *Phase) {
 	}
 	var reads, sends []string
 	for _, s := range p.Timing.Shifts {
-		text := fmt.Sprintf("%s %s is %s and could have been %s", s.Metric, s.Percentile, spanMS(s.Reported), spanMS(s.Punctual))
+		text := fmt.Sprintf("%s %s is %s and could have been %s", s.Metric, s.Percentile, words.SpanMS(s.Reported), words.SpanMS(s.Punctual))
 		if p.Timing.MergedChunks == 0 || strings.Contains(s.Metric, "from_plan") && t.clientLag.Max > notable.us {
 			sends = append(sends, text)
 		} else {
@@ -24,14 +25,14 @@ func (t *phaseTally) clientFindings(n *notes, p *Phase) {
 		}
 	}
 	if len(sends) > 0 {
-		n.add("client-lag", "The client ran late: %s. %s", list(sends[:min(len(sends), 3)]), moreClient)
+		n.add("client-lag", "The client ran late: %s. %s", words.List(sends[:min(len(sends), 3)], "and"), moreClient)
 	}
 	if merged := p.Timing.MergedChunks; len(reads) > 0 || merged*20 > p.Timing.Chunks {
 		effect := "single gaps between tokens are distorted"
 		if len(reads) > 0 {
-			effect = list(reads[:min(len(reads), 3)])
+			effect = words.List(reads[:min(len(reads), 3)], "and")
 		}
-		n.add("merged-reads", "The client read %s of the chunks too late to time them apart: %s. %s", percent(merged, p.Timing.Chunks), effect, moreClient)
+		n.add("merged-reads", "The client read %s of the chunks too late to time them apart: %s. %s", words.Percent(shareOf(merged, p.Timing.Chunks)), effect, moreClient)
 	}
 	if p.Timing.Resent > 0 {
 		n.add("resent", "%s were written again, because the server had closed a connection that it offered to keep. The time lost is in the send lag, not in TTFT. The server may have read them twice.", part(p.Timing.Resent, p.Requests.Sent))
@@ -83,7 +84,7 @@ func (t *phaseTally) outcomeFindings(n *notes, p *Phase) {
 		n.add("unsent", "%s were never sent: %s.", part(c.Unsent, c.Planned), why)
 	}
 	if p.Throttled {
-		n.add("throttled", "A rate limit, the server's or one that was set, held back or refused %d requests, unmeasured ones included, for up to %s. Throughput shows that limit, not what the server can do.", t.throttled, span(t.throttleLag.Max))
+		n.add("throttled", "A rate limit, the server's or one that was set, held back or refused %d requests, unmeasured ones included, for up to %s. Throughput shows that limit, not what the server can do.", t.throttled, words.Span(t.throttleLag.Max))
 	}
 	if t.groups.tagsDropped {
 		n.add("groups-dropped", "The requests have more than %d tags. Only the first %d by name are shown apart.", maxTags, maxTags)
@@ -97,11 +98,11 @@ func (t *phaseTally) loadFindings(n *notes, p *Phase) {
 	load := p.Plan.Load
 	if load.Scheduled() && t.capLag.Max > notable.us {
 		n.add("cap-wait", "Requests waited under the cap of %d, for %s on average and up to %s. The from-plan latencies include that wait; raise the cap to send on schedule.",
-			load.Concurrency, spanMS(*p.CapLag.Mean), span(t.capLag.Max))
+			load.Concurrency, words.SpanMS(*p.CapLag.Mean), words.Span(t.capLag.Max))
 	}
 	if t.connectLag.Max >= slowConnectUS {
 		n.add("connect-wait", "Requests waited up to %s for a connection. That is in the send lag and the from-plan latencies, not in TTFT. Look for a full accept queue at the server, or for lost packets.",
-			span(t.connectLag.Max))
+			words.Span(t.connectLag.Max))
 	}
 	if p.Plan.Overloaded {
 		n.add("overload", "The step was stopped early, once it could no longer meet the objectives.")
@@ -114,17 +115,17 @@ func (t *phaseTally) loadFindings(n *notes, p *Phase) {
 	if asked, mean := p.Concurrency.Planned, p.Concurrency.Mean; asked != nil && mean != nil && !load.Thinking && !load.Varying && p.Requests.Failed*10 < p.Requests.Sent &&
 		*mean < 0.9*float64(*asked) && (p.Concurrency.Peak < *asked || float64(*asked)-*mean > 0.5) {
 		n.add("concurrency-not-held", "On average %s of the %d requests asked for were in flight, and at most %d. Send several times as many requests as there are users, and look at the send lag.",
-			figure(*mean), *asked, p.Concurrency.Peak)
+			words.Short(*mean), *asked, p.Concurrency.Peak)
 	}
 	planned, achieved := p.Rate.Planned, p.Rate.Achieved
 	if planned == nil || achieved == nil {
 		return
 	}
 	if *achieved < 0.95**planned && t.sendLag.Max > 10*notable.us {
-		n.add("rate-not-held", "Requests left at %s a second, against %s planned. %s", figure(*achieved), figure(*planned), t.heldBack(p))
+		n.add("rate-not-held", "Requests left at %s a second, against %s planned. %s", words.Short(*achieved), words.Short(*planned), t.heldBack(p))
 	}
 	if done := p.Throughput.Requests; done != nil && !load.Varying && *done < 0.9**planned && (t.drained*20 > p.Requests.Sent && drainWasAmple(p) || backlogGrew(p.Rounds)) {
-		n.add("overload", "Arrivals outran completions: %s a second were due and %s completed. The queue grew, so latency depends on how long the phase ran. Lower the rate for a steady figure.", figure(*planned), figure(*done))
+		n.add("overload", "Arrivals outran completions: %s a second were due and %s completed. The queue grew, so latency depends on how long the phase ran. Lower the rate for a steady figure.", words.Short(*planned), words.Short(*done))
 	}
 }
 
@@ -133,7 +134,7 @@ func (t *phaseTally) heldBack(p *Phase) string {
 	if unwritten := p.Requests.Sent - p.SendLag.Count; unwritten*20 > p.Requests.Sent {
 		return part(unwritten, p.Requests.Sent) + " never got a connection, and do not count."
 	}
-	return fmt.Sprintf("One left %s late; the parts of the send lag show what held them back.", span(t.sendLag.Max))
+	return fmt.Sprintf("One left %s late; the parts of the send lag show what held them back.", words.Span(t.sendLag.Max))
 }
 
 // drainWasAmple reports whether a request that met no queue would have ended well within the drain.
@@ -163,7 +164,7 @@ func backlogGrew(rounds []Round) bool {
 func (t *phaseTally) lengthFindings(n *notes, p *Phase) {
 	k, ok := p.Tokens, p.Requests.OK
 	means := func(got, of, asked int64) string {
-		return fmt.Sprintf("%s tokens on average, against %s asked for", figure(float64(got)/float64(max(of, 1))), figure(float64(asked)/float64(max(ok, 1))))
+		return fmt.Sprintf("%s tokens on average, against %s asked for", words.Short(float64(got)/float64(max(of, 1))), words.Short(float64(asked)/float64(max(ok, 1))))
 	}
 	input, output := means(t.tokens.input, t.tokens.withInput, t.askedInput), means(t.tokens.output, ok, t.askedOutput)
 	if k.InputCut > 0 {
@@ -205,6 +206,6 @@ func (t *phaseTally) streamFindings(n *notes, p *Phase) {
 	}
 	t.paused.findings(n, p)
 	if p.Timing.BatchedChunks*20 > p.Timing.Chunks {
-		n.add("batched-chunks", "The server, or a proxy, sent %s of the chunks together with another. Users get them so too; for the engine's own pace read tpot_ms.", percent(p.Timing.BatchedChunks, p.Timing.Chunks))
+		n.add("batched-chunks", "The server, or a proxy, sent %s of the chunks together with another. Users get them so too; for the engine's own pace read tpot_ms.", words.Percent(shareOf(p.Timing.BatchedChunks, p.Timing.Chunks)))
 	}
 }

@@ -1,5 +1,7 @@
 package report
 
+import "github.com/assay/assay/internal/base/words"
+
 // stageFindings says where a phase's stages do not stand for all of its requests.
 func stageFindings(n *notes, p *Phase) {
 	s := p.Stages
@@ -15,7 +17,7 @@ func stageFindings(n *notes, p *Phase) {
 			compared = "Those left out were faster, so the stages overstate the wait"
 		}
 		n.add("stage-coverage", "The stages cover %s. %s: a mean of %s against %s.",
-			part(j.Joined, j.Requests), compared, spanMS(*j.UnjoinedTTFT.Mean), spanMS(*j.JoinedTTFT.Mean))
+			part(j.Joined, j.Requests), compared, words.SpanMS(*j.UnjoinedTTFT.Mean), words.SpanMS(*j.JoinedTTFT.Mean))
 	}
 	if j.Inconsistent > 0 {
 		n.add("stages-inconsistent", "For %s the server's times are negative, overlap, or add up to more than the client's TTFT. They are left out of the stages. "+
@@ -27,6 +29,6 @@ func stageFindings(n *notes, p *Phase) {
 	}
 	if j.Joined > 0 && s.Queue.Count == 0 && s.Undivided.Count == 0 && *s.Unattributed.Mean > *j.JoinedTTFT.Mean/5 {
 		n.add("queue-unmeasured", "The server gave no queue time, so any waiting for a slot is in the unattributed %s of a mean TTFT of %s. "+
-			"On llama.cpp, --server-timing measures it.", spanMS(*s.Unattributed.Mean), spanMS(*j.JoinedTTFT.Mean))
+			"On llama.cpp, --server-timing measures it.", words.SpanMS(*s.Unattributed.Mean), words.SpanMS(*j.JoinedTTFT.Mean))
 	}
 }

@@ -65,7 +65,7 @@ func TestFindingsAndStatus(t *testing.T) {
 		{[]step{oneMore, first(1, func(r R) { cancel(r, record.ByDrain) })}, Complete, "drain-cancelled few-samples unsent", "the drain ended first"},
 		{[]step{oneMore, first(1, func(r R) { fail(r, record.CutStream); r.Turn = 1 })}, Complete, "failures few-samples unsent", "ends its conversation"},
 		{[]step{first(100, func(r R) { r.AskedInput, r.AskedOutput = 1010, 4 })}, Complete, "", ""},
-		{[]step{first(100, func(r R) { r.AskedInput = 1011 })}, Complete, "prompt-length", "1000 tokens on average, against 1011"},
+		{[]step{first(100, func(r R) { r.AskedInput = 1011 })}, Complete, "prompt-length", "1,000 tokens on average, against 1,011"},
 		{[]step{first(100, func(r R) { r.AskedInput = 1060 })}, Complete, "prompt-cut", ""},
 		{[]step{first(100, func(r R) { r.AskedOutput = 5 })}, Complete, "output-short", ""},
 		{[]step{first(100, func(r R) { r.AskedOutput, r.NaturalStop = 5, true })}, Complete, "", ""},

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report/internal/exact"
 	"github.com/assay/assay/report/internal/hist"
@@ -128,7 +129,7 @@ func (t *phaseTally) timing() (timing Timing, passed []string) {
 				limit = invalidShortMedian
 			}
 			if carried && limit.passed(a, b) {
-				passed = append(passed, fmt.Sprintf("%s %s could be off by more than %d%% and %s", m.name, p.name, limit.percent, span(limit.us)))
+				passed = append(passed, fmt.Sprintf("%s %s could be off by more than %d%% and %s", m.name, p.name, limit.percent, words.Span(limit.us)))
 			}
 		}
 	}
@@ -144,7 +145,7 @@ func (t *phaseTally) sendingLimits() (passed []string) {
 	lag := &t.clientLag
 	if t.plan.Load.Scheduled() {
 		if lag.Max > latestDepartureUS {
-			passed = append(passed, fmt.Sprintf("its own delay made a request leave %s late", span(lag.Max)))
+			passed = append(passed, fmt.Sprintf("its own delay made a request leave %s late", words.Span(lag.Max)))
 		}
 	} else if lag.Sum.Times(10).Cmp(t.self.usersUS.Int()) > 0 && lag.Sum.Int().Cmp(exact.Product(lag.Count, 5000)) > 0 {
 		passed = append(passed, "its own delay took over 10% of the users' time, so the server had less load than was asked for")

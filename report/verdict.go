@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report/internal/exact"
 	"github.com/assay/assay/report/internal/hist"
@@ -158,7 +159,7 @@ type share struct {
 func (s share) atLeast(percent int64) bool { return s.least*100 >= s.want*percent }
 func (s share) below(percent int64) bool   { return s.most*100 < s.want*percent }
 func (s share) String() string {
-	return fmt.Sprintf("%s of the reusable tokens hit, by the server's %s", percent(s.most, s.want), s.source)
+	return fmt.Sprintf("%s of the reusable tokens hit, by the server's %s", words.Percent(shareOf(s.most, s.want)), s.source)
 }
 
 func (c *cacheCase) share() (s share, known bool) {
@@ -224,7 +225,7 @@ func (c *cacheCase) evicted() (Verdict, string) {
 		return Unverified, "no control shows that the prompts were cached before the eviction"
 	}
 	isSlower := slower(&c.latencies.ttft, before)
-	times := fmt.Sprintf("median TTFT was %s, against %s before the eviction", span(c.latencies.ttft.Median()), span(before.Median()))
+	times := fmt.Sprintf("median TTFT was %s, against %s before the eviction", words.Span(c.latencies.ttft.Median()), words.Span(before.Median()))
 	s, known := c.share()
 	if !known {
 		return Unverified, c.noCounts() + "; " + times

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/spec"
 )
 
 // summary describes the phase in one line.
 func (d *design) summary() string {
-	extent := plural(d.lap.requests(), "request")
+	extent := words.Plural(d.lap.requests(), "request")
 	if d.Duration > 0 {
 		extent = d.Duration.String()
 	}
@@ -104,24 +105,17 @@ func (d *design) arrivalSummary() string {
 func (d *design) cacheSummary() string {
 	switch c := d.Cache; {
 	case d.Agreement != nil:
-		return "answers kept, " + plural(int64(d.Agreement.Repeats), "repeat")
+		return "answers kept, " + words.Plural(int64(d.Agreement.Repeats), "repeat")
 	case d.Engine != nil:
-		return "engine-cold, " + plural(int64(d.Engine.Times), "start")
+		return "engine-cold, " + words.Plural(int64(d.Engine.Times), "start")
 	case c.SharedPrefix > 0:
-		return fmt.Sprintf("%s, %.3g%% shared in %s", c.State, 100*c.SharedPrefix, plural(int64(c.Groups), "group"))
+		return fmt.Sprintf("%s, %.3g%% shared in %s", c.State, 100*c.SharedPrefix, words.Plural(int64(c.Groups), "group"))
 	case c.State == record.Evicted:
 		return fmt.Sprintf("evicted by %d tokens", c.WorkingSet)
 	case d.pool > 0 && d.search == nil:
-		return "warm, a pool of " + plural(int64(len(d.lap.pool)), "prompt")
+		return "warm, a pool of " + words.Plural(int64(len(d.lap.pool)), "prompt")
 	}
 	return string(d.Cache.State)
-}
-
-func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 const (
@@ -148,7 +142,7 @@ func (p *Plan) warn(points []*Phase) {
 	}
 	if in := points[0].design.input; in != nil {
 		for _, skip := range in.Skipped {
-			p.note(fmt.Sprintf("%s: %s left out: %s", filepath.Base(in.Path), plural(skip.Rows, "row"), skip.Reason))
+			p.note(fmt.Sprintf("%s: %s left out: %s", filepath.Base(in.Path), words.Plural(skip.Rows, "row"), skip.Reason))
 		}
 	}
 }
@@ -164,7 +158,7 @@ func (d *design) warnings(api record.API) []string {
 	add := func(format string, args ...any) { list = append(list, fmt.Sprintf(format, args...)) }
 	l, rounds := d.lap, d.describe(d.lap).Load.Rounds
 	if users := int64(d.concurrency()); !d.Scheduled() && !d.endless() && l.sessions < users {
-		add("%s cannot fill a concurrency of %d; send at least %d", plural(l.sessions, "measured session"), users, users)
+		add("%s cannot fill a concurrency of %d; send at least %d", words.Plural(l.sessions, "measured session"), users, users)
 	}
 	if d.Engine == nil && d.Agreement == nil && d.search == nil {
 		if rounds < gateRounds || !d.endless() && l.requests() < gateRounds*gateRoundRequests {

@@ -111,7 +111,7 @@ func (f *fitter) tokens(r row, t workfile.Turn, fresh bool) int {
 		density = f.meanDensity
 	}
 	if density == 0 {
-		return words(t) + extra
+		return wordsOf(t) + extra
 	}
 	return int(math.Round(density*float64(textBytes(t)))) + extra
 }
@@ -164,7 +164,7 @@ func leading(s string, n int) string {
 	return s[:n]
 }
 
-func words(t workfile.Turn) int {
+func wordsOf(t workfile.Turn) int {
 	n := 0
 	for _, m := range t.Messages {
 		for range strings.FieldsSeq(m.Content) {

@@ -140,7 +140,7 @@ func (w *Workload) wholeTokens(r row) int {
 	if n, counted := w.textTokens[r.place]; counted {
 		return n
 	}
-	return words(t) + prose.NonceWords
+	return wordsOf(t) + prose.NonceWords
 }
 
 // A script is a session with everything but its text decided.

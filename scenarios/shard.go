@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -86,7 +87,7 @@ func (s shard) check(p *Phase) error {
 	case p.Load.Concurrency > 0 && int64(p.Load.Concurrency) < s.count:
 		return fmt.Errorf("a concurrency of %d leaves some of %d shards without a user; use fewer shards", p.Load.Concurrency, s.count)
 	case !d.endless() && d.lap.sessions < s.count:
-		return fmt.Errorf("%s cannot keep %d shards busy; use fewer shards", plural(d.lap.sessions, "session"), s.count)
+		return fmt.Errorf("%s cannot keep %d shards busy; use fewer shards", words.Plural(d.lap.sessions, "session"), s.count)
 	}
 	return nil
 }

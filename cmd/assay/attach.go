@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/attach"
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/keys"
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/render"
-	"github.com/assay/assay/internal/stages"
+	"github.com/assay/assay/internal/collect/stages"
+	"github.com/assay/assay/internal/measure/progress"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/attach"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/keys"
 )
 
 // attachFlags name the evidence to attach.

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/assay/assay/internal/compare"
-	"github.com/assay/assay/internal/contest"
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/keys"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/app/interleave"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/report"
 )
 
@@ -66,11 +66,11 @@ func (f *compareFlags) race(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	targets, err := contest.LoadTargets(f.targets, f.options, plan.Limits)
+	targets, err := interleave.LoadTargets(f.targets, f.options, plan.Limits)
 	if err != nil {
 		return err
 	}
-	c, reports, err := contest.Race(cmd.Context(), plan, targets, folder.Gathering{Out: f.options.Dir, Publish: f.publish, Signer: signer})
+	c, reports, err := interleave.Race(cmd.Context(), plan, targets, folder.Gathering{Out: f.options.Dir, Publish: f.publish, Signer: signer})
 	if err != nil {
 		return err
 	}

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/render"
-	"github.com/assay/assay/internal/setup"
+	"github.com/assay/assay/internal/evidence/setup"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
 )
 
 func configCommand() *cobra.Command {

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/demo"
-	"github.com/assay/assay/internal/keys"
+	"github.com/assay/assay/internal/app/demo"
+	"github.com/assay/assay/internal/store/keys"
 )
 
 func demoCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/bench"
-	"github.com/assay/assay/internal/contest"
+	"github.com/assay/assay/internal/app/interleave"
+	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/report"
 )
 
@@ -14,7 +14,7 @@ func duelCommand() *cobra.Command {
 	var (
 		flags                     runFlags
 		judging                   gateFlags
-		duel                      contest.Duel
+		duel                      interleave.Duel
 		baseline, candidate, file string
 	)
 	cmd := &cobra.Command{
@@ -43,7 +43,7 @@ target is the baseline, and start and stop commands let the two share a machine.
 			if err := duel.Enter(flags.options, baseline, candidate, file); err != nil {
 				return err
 			}
-			if err := contest.CheckShared(flags.options, []contest.Target{duel.Baseline, duel.Candidate}); err != nil {
+			if err := interleave.CheckShared(flags.options, []interleave.Target{duel.Baseline, duel.Candidate}); err != nil {
 				return err
 			}
 			reports, err := duel.Run(cmd.Context())
@@ -51,7 +51,7 @@ target is the baseline, and start and stop commands let the two share a machine.
 				return err
 			}
 			// A candidate that answered nothing fails the gate. Without a baseline there is nothing to judge by.
-			if bench.AllFailed(reports[0]) {
+			if measure.AllFailed(reports[0]) {
 				return runStatus(reports[0])
 			}
 			v, err := duel.Judge(cmd.Context())

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/diagnose"
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/analysis/diagnose"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
 )
 
 func explainCommand() *cobra.Command {

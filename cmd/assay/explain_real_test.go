@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/internal/diagnose"
+	"github.com/assay/assay/internal/analysis/diagnose"
 	"github.com/assay/assay/internal/enginetest"
 )
 

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/gate"
-	"github.com/assay/assay/internal/gate/policy"
-	"github.com/assay/assay/internal/keys"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/signing"
 )
 

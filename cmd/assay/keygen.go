@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/keys"
+	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/signing"
 )
 

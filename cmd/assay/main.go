@@ -12,12 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/endpoint"
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/render"
-	"github.com/assay/assay/internal/secret"
-	"github.com/assay/assay/internal/service"
-	"github.com/assay/assay/internal/version"
+	"github.com/assay/assay/internal/base/sanitize"
+	"github.com/assay/assay/internal/base/secret"
+	"github.com/assay/assay/internal/base/version"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/target/endpoint"
+	"github.com/assay/assay/internal/target/service"
 )
 
 func main() {
@@ -83,7 +83,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if key := os.Getenv(endpoint.DefaultKeyEnv); len(key) >= shortestRealKey {
 		known.Add(key)
 	}
-	fmt.Fprintln(stderr, "assay:", render.SanitizeLines(secret.Scrub(known.Redact(err.Error()))))
+	fmt.Fprintln(stderr, "assay:", sanitize.Lines(secret.Scrub(known.Redact(err.Error()))))
 	if folder.NotTrusted(err) {
 		return exitNotTrusted
 	}

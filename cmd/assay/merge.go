@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/keys"
-	"github.com/assay/assay/internal/merge"
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/measure/progress"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/keys"
+	"github.com/assay/assay/internal/store/merge"
 )
 
 func mergeCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/contest"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/app/interleave"
+	"github.com/assay/assay/internal/output/render"
 )
 
 func overheadCommand() *cobra.Command {
@@ -36,7 +36,7 @@ server needs a twin without it. It stores a signed comparison of the two sides.`
 				return err
 			}
 			defer o.Timing.Collector.Close()
-			result, reports, err := contest.Overhead(cmd.Context(), plan, o, twin, signer)
+			result, reports, err := interleave.Overhead(cmd.Context(), plan, o, twin, signer)
 			if err != nil {
 				return err
 			}

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/assay/assay/internal/base/words"
 )
 
 // peerFlags says what to type in place of the flags of vllm bench serve and AIPerf.
@@ -55,12 +56,12 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	if unknown.GetSpecifiedShortnames() != "" {
 		dashes = "-"
 	}
-	hint, nearest := "see "+cmd.CommandPath()+" --help", min(3, len(name)/2+1)
-	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if distance := levenshtein.ComputeDistance(name, f.Name); distance < nearest {
-			hint, nearest = "did you mean --"+f.Name+"?", distance
-		}
-	})
+	var flags []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { flags = append(flags, f.Name) })
+	hint := "see " + cmd.CommandPath() + " --help"
+	if nearest := words.Nearest(name, flags); nearest != "" {
+		hint = "did you mean --" + nearest + "?"
+	}
 	for _, peer := range peerFlags {
 		if cmd.Flags().Lookup("input-tokens") != nil && slices.Contains(strings.Fields(peer.theirs), strings.ReplaceAll(name, "_", "-")) {
 			hint = peer.ours

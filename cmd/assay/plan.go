@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/output/render"
 )
 
 func planCommand() *cobra.Command {

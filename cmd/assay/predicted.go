@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
 )
 

@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/probe"
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/evidence/probe"
+	"github.com/assay/assay/internal/measure/progress"
+	"github.com/assay/assay/internal/output/render"
 )
 
 func probeCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/bench"
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/measure"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
 )
 
@@ -44,7 +44,7 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 				return err
 			}
 			defer flags.options.Timing.Collector.Close()
-			rep, err := bench.Measure(cmd.Context(), plan, flags.options, signer)
+			rep, err := measure.Measure(cmd.Context(), plan, flags.options, signer)
 			if rep == nil {
 				return err
 			}
@@ -62,7 +62,7 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 func runStatus(reports ...*report.Report) error {
 	var status error
 	for _, rep := range reports {
-		if bench.AllFailed(rep) {
+		if measure.AllFailed(rep) {
 			return errors.New("no request succeeded" + namedTarget(rep) + commonestFailure(rep))
 		}
 		if rep.Status != report.Complete {

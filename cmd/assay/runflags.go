@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/assay/assay/internal/bench"
-	"github.com/assay/assay/internal/endpoint"
-	"github.com/assay/assay/internal/keys"
-	"github.com/assay/assay/internal/progress"
+	"github.com/assay/assay/internal/measure"
+	"github.com/assay/assay/internal/measure/progress"
+	"github.com/assay/assay/internal/store/keys"
+	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -22,7 +22,7 @@ import (
 type runFlags struct {
 	planFlags
 	sign    keys.SignFlags
-	options bench.Options
+	options measure.Options
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/render"
-	"github.com/assay/assay/internal/selftest"
-	"github.com/assay/assay/internal/truthserver"
+	"github.com/assay/assay/internal/app/selftest"
+	"github.com/assay/assay/internal/app/truthserver"
+	"github.com/assay/assay/internal/measure/progress"
+	"github.com/assay/assay/internal/output/render"
 )
 
 func selftestCommand() *cobra.Command {

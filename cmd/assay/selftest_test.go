@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/assay/assay/internal/selftest"
+	"github.com/assay/assay/internal/app/selftest"
 )
 
 func TestSelftestStatus(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/assay/assay/internal/bench"
+	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
 )
@@ -20,7 +20,7 @@ const defaultPhaseGap = 30 * time.Second
 
 // shardFlags divide a plan among machines.
 type shardFlags struct {
-	start bench.Start
+	start measure.Start
 	gap   time.Duration
 }
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/export"
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/output/export"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
 )
 
 func showCommand() *cobra.Command {

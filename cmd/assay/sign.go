@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/keys"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/base/sanitize"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/keys"
 )
 
 func signCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func signCommand() *cobra.Command {
 			}
 			bundle, err := folder.Sign(cmd.Context(), args[0], signer)
 			if err == nil {
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), "signed:", render.Sanitize(bundle))
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), "signed:", sanitize.Line(bundle))
 			}
 			return err
 		},

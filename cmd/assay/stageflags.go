@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/assay/assay/internal/stages"
+	"github.com/assay/assay/internal/collect/stages"
 )
 
 // stageFlags say where stage evidence comes from, apart from the replies.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
 )
 
 func telemetryCommand() *cobra.Command {

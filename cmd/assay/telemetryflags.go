@@ -3,10 +3,10 @@ package main
 import (
 	"github.com/spf13/pflag"
 
-	"github.com/assay/assay/internal/bench"
+	"github.com/assay/assay/internal/measure"
 )
 
-func registerTelemetry(fs *pflag.FlagSet, o *bench.Options) {
+func registerTelemetry(fs *pflag.FlagSet, o *measure.Options) {
 	t := &o.Telemetry
 	fs.StringArrayVar(&o.Attach, "attach", nil, "add a `FILE` of assay config or assay probe to the run (repeatable)")
 	fs.StringArrayVar(&t.Scrape, "scrape", nil, "also sample a Prometheus exporter, as `[NAME=]URL`; the name server, client or storage says whose it is (repeatable)")

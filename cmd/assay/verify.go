@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/folder"
-	"github.com/assay/assay/internal/keys"
-	"github.com/assay/assay/internal/render"
+	"github.com/assay/assay/internal/base/sanitize"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/keys"
 )
 
 func verifyCommand() *cobra.Command {
@@ -32,7 +32,7 @@ says that a signature, a digest or the recomputation does not hold.`,
 			}
 			verified, err := folder.Verify(cmd.Context(), args[0], policy)
 			if err == nil {
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), render.SanitizeLines(verified.String()))
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), sanitize.Lines(verified.String()))
 			}
 			return err
 		},

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/assay/assay/internal/render"
-	"github.com/assay/assay/internal/watch"
-	"github.com/assay/assay/internal/watch/history"
+	"github.com/assay/assay/internal/app/watch"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/history"
 )
 
 func watchCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assay/assay/internal/directio"
+	"github.com/assay/assay/internal/base/directio"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/assay/assay/internal/base/words"
 )
 
 // An Error says what is wrong with a scenario, where, and what to try.
@@ -69,25 +69,10 @@ func quote(s string) string {
 	return strconv.Quote(s)
 }
 
-// nearest returns the choice that word is most likely a slip for, or "".
-func nearest(word string, choices []string) string {
-	word = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(word))
-	best, least := "", 0
-	for _, c := range choices {
-		plain := strings.ReplaceAll(c, "-", "_")
-		d := levenshtein.ComputeDistance(word, plain)
-		part := min(len(word), len(c)) >= 4 && (strings.Contains(plain, word) || strings.Contains(word, plain))
-		if (d <= (len(c)+2)/3 || part) && (best == "" || d < least) {
-			best, least = c, d
-		}
-	}
-	return best
-}
-
 // choose is the hint for a word that is not among the choices.
 func choose(word, what string, choices []string) string {
 	all := what + " are " + strings.Join(choices, ", ")
-	if near := nearest(word, choices); near != "" {
+	if near := words.Nearest(word, choices); near != "" {
 		return fmt.Sprintf("did you mean %q? (%s)", near, all)
 	}
 	return all

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/assay/assay/internal/base/words"
 )
 
 var (
@@ -130,13 +132,13 @@ func unknownKeyHint(key string, in reflect.Type) string {
 		return "write key: value, with a space after the colon, and nest one key under another in place of a dot"
 	}
 	home := homes()[key]
-	if home == "" && nearest(key, keys) == "" {
+	if home == "" && words.Nearest(key, keys) == "" {
 		all := make([]string, 0, len(homes()))
 		for k := range homes() {
 			all = append(all, k)
 		}
 		slices.Sort(all)
-		home = homes()[nearest(key, all)]
+		home = homes()[words.Nearest(key, all)]
 	}
 	if home == "" {
 		return choose(key, "the keys here", keys)

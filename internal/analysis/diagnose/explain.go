@@ -1,0 +1,147 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/analysis"
+)
+
+// Options hold what only the user knows. What is zero is unknown.
+type Options struct {
+	// WeightBytes is what one step of decode reads, and Bandwidth the memory's bytes a second.
+	WeightBytes, Bandwidth float64
+	// KVTokenBytes is the KV memory that one token takes.
+	KVTokenBytes float64
+	// Only, if set, limits the symptoms to those that it accepts.
+	Only func(phase string, part Part) bool
+}
+
+// Explain diagnoses a run, against a baseline if that is not nil.
+func Explain(in analysis.Run, baseline *analysis.Run, o Options) (*Diagnosis, error) {
+	r, err := load(in)
+	if err != nil {
+		return nil, err
+	}
+	r.options = o
+	d := &Diagnosis{Schema: Schema, Run: in.Report.Run.ID, Simulated: in.Report.Run.Engine.Simulated,
+		Symptoms: []Symptom{}, Causes: []Cause{}, RuledOut: []Dismissal{}, NotMeasured: []Dismissal{}, Notes: r.caveats()}
+	if baseline != nil {
+		before, err := load(*baseline)
+		if err != nil {
+			return nil, err
+		}
+		d.Baseline, d.Notes = baseline.Report.Run.ID, append(d.Notes, r.pair(before)...)
+	}
+	var cases []inquiry
+	for _, p := range r.phases {
+		cases = append(cases, d.examine(p)...)
+		if b := p.bandwidth(); b != nil {
+			d.Bandwidth = append(d.Bandwidth, *b)
+		}
+	}
+	slices.SortStableFunc(cases, func(a, b inquiry) int { return cmp.Compare(b.severity(), a.severity()) })
+	for _, c := range cases {
+		// Two shapes may find the same requests.
+		if !slices.ContainsFunc(d.Symptoms, func(s Symptom) bool {
+			return s.Phase == c.Phase && s.Part == c.Part && s.Against == c.Against && s.Slow == c.Slow && s.ObservedMS == c.ObservedMS
+		}) {
+			d.Symptoms = append(d.Symptoms, c.Symptom)
+		}
+	}
+	d.rank(cases)
+	d.dismiss(r, cases)
+	d.Summary = r.preface(baseline != nil) + d.summarise(r)
+	return d, nil
+}
+
+// An inquiry is a symptom, with the answers of the suspects that can slow its part.
+type inquiry struct {
+	*symptom
+	findings map[Code]finding
+}
+
+// onlySuspect holds the shapes that say nothing about any cause but one.
+var onlySuspect = map[shape]Code{starved: HostCPU, mismeasured: Client, unwarmed: PrefixCacheMiss}
+
+func (d *Diagnosis) examine(p *phase) (cases []inquiry) {
+	symptoms, shared := p.symptoms()
+	if shared > 0 {
+		d.note(p, "symptoms that are as strong in the baseline are left out. Explain the run without a baseline to see them.")
+	}
+	if now, was := p.prefillTimes(); now >= 1.25*was && now-was >= floors[FirstToken][0] {
+		d.note(p, "prefill took %s on average by the engine's own count, against %s in the baseline.", asTime(now), asTime(was))
+	}
+	for _, s := range symptoms {
+		if only := p.run.options.Only; only != nil && !only(p.Name, s.Part) {
+			continue
+		}
+		c, explained, ordinary := inquiry{s, map[Code]finding{}}, false, ""
+		for _, suspect := range suspects {
+			if only, ok := onlySuspect[s.shape]; ok && only != suspect.code || suspect.part != "" && suspect.part != s.Part {
+				continue
+			}
+			f := suspect.test(s)
+			if f.ordinary {
+				f, ordinary = ruledOut("It costs no more than is usual for such a workload. %s", f.evidence[0]), suspect.title
+			}
+			c.findings[suspect.code], explained = f, explained || f.state == isNamed
+		}
+		if ordinary != "" && !explained {
+			d.note(p, "%s, as is usual for such a workload. %s", uncapitalise(ordinary), s.Message)
+		} else {
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+func (d *Diagnosis) note(p *phase, format string, args ...any) {
+	d.Notes = append(d.Notes, "In "+p.Name+", "+fmt.Sprintf(format, args...))
+}
+
+// dismiss accounts for every code that is not named, by the worst symptom that it was asked about.
+func (d *Diagnosis) dismiss(r *run, cases []inquiry) {
+	for _, suspect := range suspects {
+		if slices.ContainsFunc(d.Causes, func(c Cause) bool { return c.Code == suspect.code }) {
+			continue
+		}
+		f := ruledOut("No symptom calls for it.")
+		if i := slices.IndexFunc(cases, func(c inquiry) bool { _, asked := c.findings[suspect.code]; return asked }); i >= 0 {
+			f = cases[i].findings[suspect.code]
+		} else if len(suspect.signals) > 0 && !r.has(suspect.signals...) {
+			f = unmeasured("%s", suspect.missing)
+		} else if suspect.unseen != nil {
+			for _, p := range r.phases {
+				if reason := suspect.unseen(p); reason != "" {
+					f = unmeasured("%s", reason)
+				}
+			}
+		}
+		if f.state == isRuledOut {
+			d.RuledOut = append(d.RuledOut, Dismissal{suspect.code, f.reason})
+		} else {
+			d.NotMeasured = append(d.NotMeasured, Dismissal{suspect.code, f.reason})
+		}
+	}
+}
+
+func (d *Diagnosis) summarise(r *run) string {
+	switch {
+	case len(d.Causes) > 0:
+		c := d.Causes[0]
+		text := fmt.Sprintf("The leading cause is %s, in %s: %s.", c.Code, c.Phase, uncapitalise(c.Title))
+		if c.Basis == Correlation {
+			text += " This is a correlation, not proof."
+		}
+		return text
+	case len(d.Symptoms) > 0:
+		return "No cause was found: nothing that was measured accounts for the symptom in " + d.Symptoms[0].Phase + ". " + d.Symptoms[0].Message
+	case !slices.ContainsFunc(r.phases, func(p *phase) bool { return len(p.measured) > 0 }):
+		return "No cause was found: no measured request has a first token, so there are no times to explain."
+	case r.compared():
+		return "No cause was found: the run is not clearly slower than the baseline."
+	}
+	return "No cause was found: the run shows no symptom. Slowness that is the same for every request shows only against a baseline."
+}

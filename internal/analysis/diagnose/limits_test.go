@@ -1,0 +1,107 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	tm "github.com/assay/assay/internal/evidence/telemetry"
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
+)
+
+func standing(d *Diagnosis, code Code) string {
+	is := func(x Dismissal) bool { return x.Code == code }
+	switch {
+	case slices.ContainsFunc(d.RuledOut, is):
+		return "ruled out"
+	case slices.ContainsFunc(d.NotMeasured, is):
+		return "not measured"
+	case d.Causes[0].Code == code:
+		return "first"
+	}
+	return "named"
+}
+
+func TestACauseStandsWhereItsEvidencePutsIt(t *testing.T) {
+	later := func(ms float64, series ...*tm.Series) world { return with(func(s *shot) { s.ttft += ms }, series...) }
+	trip := func(url string, us int64) func(*report.Report) {
+		return func(r *report.Report) { r.Run.Target.URL, r.Run.Target.RoundTripUS = url, &us }
+	}
+	// The first of six that are sent together is served last, and only one request is sent alone.
+	race := with(func(s *shot) {
+		if s.control = s.n == 0; s.control {
+			return
+		}
+		s.at, s.ttft, s.itl = 1000+float64(max(s.n-6, 0))*200+float64(min(s.n, 6)), 1040, 10
+		if s.n <= 6 {
+			s.ttft = 40 + float64((s.n+4)%6)*200
+		}
+	}).and(func(r *report.Report) { r.Phases[0].Plan.Load = record.Load{Concurrency: 6} })
+	tier := func(share float64) []*tm.Series {
+		return []*tm.Series{steady(tm.CacheHits, tm.TierExternal, share), steady(tm.EngineReadBytes, "", 0), steady(tm.DiskReadLatency, "sda", 0.2)}
+	}
+	type want = map[Code]string
+	for name, c := range map[string]struct {
+		run      world
+		baseline *world
+		want     want
+	}{
+		"an idle engine on a busy host": {with(oneSlot, steady(tm.CPUEngine, "", 0.02), steady(tm.CPUEngineWait, "", 1.3), steady(tm.CPUOther, "", 1.9)),
+			nil, want{Queueing: "first", HostCPU: "not measured"}},
+		"the client's own cap":      {with(func(s *shot) { s.lag.CapUS = int64(s.n) * 100_000 }), nil, want{Client: "first", Overload: "not measured"}},
+		"an event, and no storage":  {with(lateInBursts).during("backup"), nil, want{StorageBackground: "not measured"}},
+		"a race for one slot":       {race, nil, want{Queueing: "first"}},
+		"the engine's queue time":   {later(150, steady(tm.EngineQueueTime, "", 151), steady(tm.EngineWaiting, "", 0)), new(with(nil, steady(tm.EngineQueueTime, "", 1))), want{Queueing: "first"}},
+		"that, without a baseline":  {later(150, steady(tm.EngineQueueTime, "", 151), steady(tm.EngineWaiting, "", 0)), nil, want{Queueing: "not measured"}},
+		"a fifth from a lower tier": {with(lateAtRandom(), tier(0.19)...), new(with(nil, tier(0)...)), want{PrefixCacheMiss: "first"}},
+		"that tier, in one run": {with(lateAtRandom(), tier(0.19)...), nil,
+			want{PrefixCacheMiss: "not measured", StorageLatency: "not measured", StorageQueue: "not measured", StorageDevice: "not measured", StorageBackground: "not measured", Fabric: "not measured"}},
+		"a round trip over loopback": {later(30).and(trip("http://127.0.0.1:8000", 30_200)), &world{}, want{Network: "ruled out"}},
+		"a round trip within noise":  {later(6).and(trip("http://engine.invalid", 4700)), &world{}, want{Network: "not measured"}},
+	} {
+		d := explained(t, c.run, c.baseline, Options{})
+		for code, want := range c.want {
+			if got := standing(d, code); got != want {
+				t.Errorf("%s: %s is %s, want %s; the causes are %v", name, code, got, want, codes(d))
+			}
+		}
+	}
+}
+
+func TestSlowerPrefillIsNoted(t *testing.T) {
+	d := explained(t, with(func(s *shot) { s.ttft += 90 }, steady(tm.EnginePrefill, "", 121)), new(with(nil, steady(tm.EnginePrefill, "", 31))), Options{})
+	if !strings.Contains(strings.Join(d.Notes, " "), "prefill took 121 ms on average by the engine's own count, against 31 ms") {
+		t.Error(d.Notes)
+	}
+}
+
+func TestTheSummaryLeadsWithWhatLimitsIt(t *testing.T) {
+	failing := world{}.and(func(r *report.Report) { r.Phases[0].Requests = report.Counts{Sent: 480, Failed: 240} })
+	if d := explained(t, failing, nil, Options{}); !strings.HasPrefix(d.Summary, "240 of 480 requests failed") {
+		t.Error(d.Summary)
+	}
+	other := world{}.and(func(r *report.Report) { r.Phases = []report.Phase{{Name: "a"}, {Name: "b"}} })
+	if d := explained(t, world{}, &other, Options{}); !strings.HasPrefix(d.Summary, "Nothing was compared") {
+		t.Error(d.Summary)
+	}
+}
+
+func TestChunksReadAtOnceShareTheirGap(t *testing.T) {
+	chunks := []int64{5000, 5000, 15_000, 55_000, 55_000, 55_000, 55_000, 85_000, 85_000, 85_000}
+	if r := reduce(&record.Record{ChunksUS: chunks}, nil); r.pace != 10 {
+		t.Errorf("the pace is %v ms, want 10", r.pace)
+	}
+}
+
+func TestQuantilesHaveTheReportsRank(t *testing.T) {
+	var g group
+	for i := range 10 {
+		g = append(g, &request{ttft: float64(i + 1)})
+	}
+	for q, want := range map[float64]float64{0: 1, 0.25: 3, 0.5: 5, 0.7: 7, 0.9: 9, 1: 10} {
+		if got := g.quantile(ttftOf, q); got != want {
+			t.Errorf("quantile %v is %v, want %v", q, got, want)
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package diagnose_test
+
+import (
+	"archive/zip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/assay/assay/internal/analysis/diagnose"
+	"github.com/assay/assay/internal/store/folder"
+)
+
+// The runs are real ones, which testdata/README.md describes. An empty code wants no cause at all.
+func TestRecordedFaults(t *testing.T) {
+	archive, err := zip.OpenReader(filepath.Join("testdata", "runs.zip"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer archive.Close()
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, archive); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		run, baseline string
+		want          diagnose.Code
+		says          string
+	}{
+		{"llama-one-slot", "llama-eight-slots", diagnose.Queueing, "at most 1 at once"},
+		{"llama-cache-off", "llama-cache-on", diagnose.PrefixCacheMiss, "Not one token hit"},
+		{"llama-hog", "llama-calm", diagnose.HostCPU, "had no processor"},
+		{"vllm-small-kv", "vllm-ample-kv", diagnose.KVPressure, "needs up to 960 tokens"},
+		{"vllm-small-kv-busy-host", "vllm-ample-kv", diagnose.KVPressure, "The engine has 640 tokens"},
+		{"tier-fio", "tier-calm", diagnose.StorageQueue, "Mean read latency on vda"},
+		{"memory-fio", "tier-calm", "", ""},
+		{"llama-eight-slots", "llama-eight-slots", "", ""},
+		{"llama-cache-on", "llama-cache-off", "", ""},
+		{"llama-calm", "llama-hog", "", ""},
+		{"tier-calm", "tier-fio", "", ""},
+	} {
+		for _, baseline := range []string{"", filepath.Join(dir, c.baseline)} {
+			d, err := folder.Explain(filepath.Join(dir, c.run), baseline, diagnose.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			var first diagnose.Cause
+			if len(d.Causes) > 0 {
+				first = d.Causes[0]
+			}
+			if first.Code != c.want || !strings.Contains(strings.Join(first.Evidence, " "), c.says) {
+				t.Errorf("%s, with a baseline %t: want %q with %q, got %q with %q", c.run, baseline != "", c.want, c.says, first.Code, first.Evidence)
+			}
+			if c.want != diagnose.StorageQueue && slices.ContainsFunc(d.Causes, func(c diagnose.Cause) bool { return strings.HasPrefix(string(c.Code), "storage") }) {
+				t.Errorf("%s blames storage", c.run)
+			}
+		}
+	}
+}

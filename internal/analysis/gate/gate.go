@@ -1,0 +1,183 @@
+// Package gate judges a candidate's run against baselines and a policy. It takes plain data that
+// has already been verified, and its verdict depends on nothing else. docs/gate.md gives the method.
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/stats"
+	"github.com/assay/assay/internal/base/words"
+)
+
+// A Policy says what a candidate must meet.
+type Policy = policy.Policy
+
+// LoadPolicy reads a policy file. An error names the file and the line.
+func LoadPolicy(path string) (*Policy, error) { return policy.Load(path) }
+
+// DefaultPolicy returns the policy that holds where none is given.
+func DefaultPolicy() *Policy { return policy.Default() }
+
+// Options are what the command line adds to a policy.
+type Options struct {
+	// Now is held against the policy's greatest age. Zero means the clock's time.
+	Now time.Time
+	// Allow names differences to go on despite, from policy.Allowable.
+	Allow []string
+	// Decode, if set, reads histograms in place of report.Summary.Buckets.
+	Decode stats.Decoder
+}
+
+// A judge holds one call of Judge.
+type judge struct {
+	baselines []analysis.Run
+	candidate analysis.Run
+	policy    *Policy
+	options   Options
+	verdict   *Verdict
+	// rules are in the verdict's order. Those that need an interval wait in tests until all are
+	// known, since their number sets how sure a failure must be.
+	rules []*Rule
+	tests []test
+	// matched holds the policy's rules and objectives that found something to judge.
+	matched map[*policy.Selector]bool
+	// guards counts the rules that the policy did not ask for, and that alone make no pass.
+	guards int
+}
+
+// Judge gives the verdict on a candidate. With no baseline it judges the policy's objectives alone.
+// A nil policy is the default one. An error means bad input, never a bad candidate.
+func Judge(baselines []analysis.Run, candidate analysis.Run, p *Policy, o Options) (*Verdict, error) {
+	if err := policy.CheckAllow(o.Allow); err != nil {
+		return nil, err
+	}
+	if candidate.Report == nil || slices.ContainsFunc(baselines, func(r analysis.Run) bool { return r.Report == nil }) {
+		return nil, errors.New("a run has no report")
+	}
+	if p == nil {
+		p = DefaultPolicy()
+	}
+	j := &judge{baselines: baselines, candidate: candidate, policy: p, options: o, matched: map[*policy.Selector]bool{}}
+	j.begin()
+	if j.admit() {
+		if err := j.phases(); err != nil {
+			return nil, err
+		}
+		j.capacities()
+		j.decide()
+		j.unmatched()
+	}
+	j.conclude()
+	return j.verdict, nil
+}
+
+func (j *judge) begin() {
+	allowed := append(append([]string{}, j.policy.Allow...), j.options.Allow...)
+	slices.Sort(allowed)
+	j.verdict = &Verdict{
+		Schema: Schema, Reasons: []Reason{}, Rules: []Rule{},
+		Baselines: []RunRef{}, Candidate: refTo(j.candidate), Policy: PolicyRef{j.policy.Path, j.policy.Digest},
+		Evidence: Evidence{Unit: "round", Looks: 1},
+		Allowed:  slices.Compact(allowed), Differences: []Difference{}, Populations: []Population{}, Notes: []Note{},
+	}
+	for _, b := range j.baselines {
+		j.verdict.Baselines = append(j.verdict.Baselines, refTo(b))
+	}
+	e := &j.verdict.Evidence
+	if turns := j.candidate.Report.Run.Interleaving; turns != nil {
+		if turns.Restarted {
+			e.Unit = "block"
+		}
+		e.Looks = max(len(turns.Looks), 1)
+		e.Interleaved = turns.ID != "" && len(j.baselines) > 0 && !slices.ContainsFunc(j.baselines, func(b analysis.Run) bool {
+			return b.Report.Run.Interleaving == nil || b.Report.Run.Interleaving.ID != turns.ID
+		})
+	}
+	e.Confidence = math.Round(1e4*(1-2*j.passAlpha())) / 1e4
+}
+
+func refTo(r analysis.Run) RunRef {
+	run := &r.Report.Run
+	return RunRef{
+		Path: r.Path, Digest: r.Digest, ID: run.ID, Started: run.Started, PlanDigest: run.Digest,
+		Model: run.Target.Model, Engine: run.Engine.Name, EngineVersion: run.Engine.Version,
+		Simulated: run.Engine.Simulated, Labels: run.Labels, Signers: append([]analysis.Signer{}, r.Signers...),
+	}
+}
+
+func (j *judge) reason(outcome Outcome, code, phase, format string, args ...any) {
+	j.verdict.Reasons = appendNew(j.verdict.Reasons, Reason{code, outcome, phase, fmt.Sprintf(format, args...)})
+}
+
+// refuse records why there can be no pass, however many rounds are added.
+func (j *judge) refuse(code, phase, format string, args ...any) {
+	j.reason(Inconclusive, code, phase, format, args...)
+}
+
+func (j *judge) note(code, phase, format string, args ...any) {
+	j.verdict.Notes = appendNew(j.verdict.Notes, Note{code, phase, fmt.Sprintf(format, args...)})
+}
+
+func appendNew[T comparable](list []T, v T) []T {
+	if slices.Contains(list, v) {
+		return list
+	}
+	return append(list, v)
+}
+
+func (j *judge) conclude() {
+	v := j.verdict
+	for _, r := range j.rules {
+		v.Rules = append(v.Rules, *r)
+	}
+	failed, open := v.With(Fail), v.With(Inconclusive)
+	judged := len(v.Rules) - len(v.With(Skipped))
+	if len(v.Reasons) == 0 && judged <= j.guards {
+		j.refuse("no-rules", "", "There is nothing to judge. %s", j.whatToName())
+	}
+	if len(v.Reasons)+len(failed) == 0 {
+		for _, r := range open {
+			v.MoreRounds = max(v.MoreRounds, r.MoreRounds)
+		}
+	}
+	if len(failed) > 0 {
+		j.reason(Fail, CodeRulesFailed, "", "%d of %s failed.", len(failed), words.Plural(judged, "rule"))
+	}
+	if len(open) > 0 {
+		j.refuse(CodeRulesOpen, "", "%d of %s could not be decided.%s", len(open), words.Plural(judged, "rule"), j.remedy(open))
+	}
+	slices.SortStableFunc(v.Reasons, func(a, b Reason) int { return rank(a.Verdict) - rank(b.Verdict) })
+	v.Verdict = Pass
+	if len(v.Reasons) > 0 {
+		v.Verdict = v.Reasons[0].Verdict
+	}
+}
+
+func (j *judge) whatToName() string {
+	switch {
+	case len(j.verdict.Agreements) > 0:
+		return "Name a policy with a limit under agreement, such as min_common_share."
+	case len(j.baselines) > 0:
+		return "Name a policy with rules or objectives that suit these phases."
+	}
+	return "Name a baseline, or a policy with objectives that suit these phases."
+}
+
+func (j *judge) remedy(open []Rule) string {
+	if j.verdict.MoreRounds == 0 {
+		return ""
+	}
+	which := "that"
+	if slices.ContainsFunc(open, func(r Rule) bool { return r.MoreRounds == 0 }) {
+		which = "some of them"
+	}
+	return fmt.Sprintf(" About %s would settle %s.", words.Plural(j.verdict.MoreRounds, "more "+j.verdict.Evidence.Unit), which)
+}
+
+func rank(o Outcome) int { return slices.Index([]Outcome{Fail, Inconclusive}, o) }

@@ -1,0 +1,214 @@
+package policy
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	y "github.com/assay/assay/internal/base/yamlfile"
+)
+
+func (p *Policy) keys() y.Keys {
+	return y.Keys{
+		"version":              y.Into(new(string), version),
+		"tolerance":            y.Into(&p.Tolerance, tolerance),
+		"min_difference":       y.Into(&p.MinDifferenceMS, milliseconds),
+		"error_rate_tolerance": y.Into(&p.ErrorRateTolerance, share),
+		"token_tolerance":      y.Into(&p.TokenTolerance, share),
+		"run_noise":            y.Into(&p.RunNoise, share),
+		"default_rules":        y.Into(&p.DefaultRules, y.Boolean),
+		"rules":                y.Each(p.readRule),
+		"objectives":           y.Each(p.readObjective),
+		"max_age":              y.Into(&p.MaxAge, age),
+		"allow":                y.List(&p.Allow, y.OneOf[string](Allowable...)),
+		"signers":              p.readSigners,
+		"agreement": y.Keys{
+			"min_common_share":     y.Optional(&p.Agreement.MinCommonShare, share),
+			"max_drop_beyond_self": y.Optional(&p.Agreement.MaxDropBeyondSelf, share),
+			"max_score_drop":       y.Optional(&p.Agreement.MaxScoreDrop, share),
+			"min_score":            y.Optional(&p.Agreement.MinScore, share),
+		}.Read,
+		"expect": y.Keys{
+			"model":          y.Into(&p.Expect.Model, y.Plain),
+			"engine":         y.Into(&p.Expect.Engine, y.Plain),
+			"engine_version": y.Into(&p.Expect.EngineVersion, y.Plain),
+			"labels":         func(n y.Node) error { return n.Entries(p.readLabel) },
+		}.Read,
+	}
+}
+
+func version(text string) (string, error) {
+	if text != "1" {
+		return "", errors.New("this release of Assay reads version 1; upgrade it for a later one")
+	}
+	return text, nil
+}
+
+func age(text string) (time.Duration, error) {
+	ms, err := milliseconds(text)
+	if err != nil || ms < 1 {
+		return 0, errors.New("give a time above zero with one unit (s, m, h or d), such as 30d")
+	}
+	return time.Duration(ms * float64(time.Millisecond)), nil
+}
+
+func (p *Policy) readLabel(n y.Node) error {
+	var value Pattern
+	err := y.Into(&value, y.Plain)(n)
+	if p.Expect.Labels == nil {
+		p.Expect.Labels = map[string]Pattern{}
+	}
+	p.Expect.Labels[n.Key] = value
+	return err
+}
+
+var (
+	statistics       = []string{"mean", "p50", "p90", "p95", "p99"}
+	ruleMetrics      = []string{"ttft", "itl", "tpot", "e2e", "ready", "first_ttft", "throughput", "error_rate", "capacity"}
+	objectiveMetrics = append(slices.Clone(ruleMetrics), "goodput")
+)
+
+// read takes the selector's keys from n, along with others.
+func (s *Selector) read(n y.Node, metrics []string, others y.Keys) error {
+	s.Line = n.Line
+	others["phase"] = y.Into(&s.Phase, y.Plain)
+	others["metric"] = y.Into(&s.Metric, y.OneOf[Metric](metrics...))
+	others["statistic"] = func(n y.Node) error {
+		if err := y.List(&s.Statistics, y.OneOf[string](statistics...))(n); err != nil || len(s.Statistics) > 0 {
+			return err
+		}
+		return n.Errorf("is an empty list: name one, such as p95")
+	}
+	switch err := others.Read(n); {
+	case err != nil:
+		return err
+	case s.Metric == "":
+		return n.Errorf("needs a metric: %s", y.Suggest("", metrics))
+	case !s.Metric.PerRequest() && len(s.Statistics) > 0:
+		return n.Errorf("on %s takes no statistic: leave it out", s.Metric)
+	}
+	return nil
+}
+
+func (p *Policy) readRule(n y.Node) error {
+	n.Key = "a rule"
+	var r Rule
+	var given *y.Node
+	err := r.read(n, ruleMetrics, y.Keys{
+		"tolerance":      func(n y.Node) error { given = &n; return nil },
+		"min_difference": y.Optional(&r.MinDifferenceMS, milliseconds),
+	})
+	switch {
+	case err != nil:
+		return err
+	case r.MinDifferenceMS != nil && !r.Metric.IsTime():
+		return n.Errorf("on %s takes no min_difference, which is for latencies", r.Metric)
+	case given != nil && r.Metric.IsTime():
+		err = y.Optional(&r.Tolerance, tolerance)(*given)
+	case given != nil:
+		err = y.Optional(&r.Tolerance, share)(*given)
+	}
+	if r.Metric.PerRequest() && r.Statistics == nil {
+		r.Statistics = DefaultStatistics
+	}
+	p.Rules = append(p.Rules, r)
+	return err
+}
+
+func (p *Policy) readObjective(n y.Node) error {
+	n.Key = "an objective"
+	var o Objective
+	var limits []y.Node
+	keep := func(n y.Node) error { limits = append(limits, n); return nil }
+	if err := o.read(n, objectiveMetrics, y.Keys{"max": keep, "min": keep}); err != nil {
+		return err
+	}
+	want := "max"
+	if o.AtLeast = !o.Metric.IsTime() && o.Metric != ErrorRate; o.AtLeast {
+		want = "min"
+	}
+	switch {
+	case len(limits) != 1 || limits[0].Key != want:
+		return n.Errorf("on %s needs one limit, named %s", o.Metric, want)
+	case o.Metric.PerRequest() && o.Statistics == nil:
+		return n.Errorf("on %s needs a statistic, such as p95", o.Metric)
+	}
+	err := y.Into(&o.Limit, o.parseLimit)(limits[0])
+	p.Objectives = append(p.Objectives, o)
+	return err
+}
+
+// parseLimit also sets the objective's unit.
+func (o *Objective) parseLimit(text string) (float64, error) {
+	v, unit := quantity(text)
+	switch o.Unit = Unit(unit); {
+	case o.Metric.IsTime():
+		o.Unit = Milliseconds
+		return milliseconds(text)
+	case o.Metric == ErrorRate || o.Metric == Goodput:
+		o.Unit = Share
+		return share(text)
+	case o.Metric == Throughput && o.Unit != Tokens && o.Unit != Requests:
+		return 0, errors.New("give a rate with its unit, such as 500 tokens/s or 4 requests/s")
+	case o.Metric == Capacity && o.Unit != Users && o.Unit != Requests:
+		return 0, errors.New("give a load with its unit, such as 32 users or 4 requests/s")
+	}
+	return v, nil
+}
+
+func (p *Policy) readSigners(n y.Node) error {
+	s := &p.Signers
+	err := y.Keys{
+		"keys":              y.List(&s.Keys, p.resolve),
+		"identities":        y.Each(s.readIdentity),
+		"threshold":         y.Into(&s.Threshold, threshold),
+		"trusted_root":      y.Into(&s.TrustedRoot, p.resolve),
+		"require_log":       y.Into(&s.RequireLog, y.Boolean),
+		"require_timestamp": y.Into(&s.RequireTimestamp, y.Boolean),
+	}.Read(n)
+	switch named := len(s.Keys) + len(s.Identities); {
+	case err != nil:
+		return err
+	case named == 0:
+		return n.Errorf("names nobody: give keys or identities")
+	case s.Threshold > named:
+		return n.Errorf("has a threshold of %d, but names only %d", s.Threshold, named)
+	case s.TrustedRoot == "" && (len(s.Identities) > 0 || s.RequireLog || s.RequireTimestamp):
+		return n.Errorf("needs a trusted_root, against which identities, log entries and time stamps are checked")
+	}
+	return nil
+}
+
+func threshold(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return 0, errors.New("give a whole number, 1 or more")
+	}
+	return n, nil
+}
+
+func (s *Signers) readIdentity(n y.Node) error {
+	n.Key = "an identity"
+	var id Identity
+	err := y.Keys{
+		"subject": y.Into(&id.Subject, y.Plain), "subject_regexp": y.Into(&id.SubjectRegexp, expression),
+		"issuer": y.Into(&id.Issuer, y.Plain), "issuer_regexp": y.Into(&id.IssuerRegexp, expression),
+	}.Read(n)
+	switch {
+	case err != nil:
+		return err
+	case (id.Subject == "") == (id.SubjectRegexp == ""):
+		return n.Errorf("needs either subject or subject_regexp")
+	case (id.Issuer == "") == (id.IssuerRegexp == ""):
+		return n.Errorf("needs either issuer or issuer_regexp")
+	}
+	s.Identities = append(s.Identities, id)
+	return nil
+}
+
+func expression(text string) (string, error) {
+	_, err := regexp.Compile(text)
+	return text, err
+}

@@ -1,0 +1,36 @@
+package policy
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/assay/assay/internal/base/yamlfile"
+)
+
+// Load reads a policy file. An error names the file and the line.
+func Load(path string) (*Policy, error) {
+	text, err := yamlfile.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the policy: %w", err)
+	}
+	return Parse(path, text)
+}
+
+// Parse reads the text of the policy file at path.
+func Parse(path string, text []byte) (*Policy, error) {
+	p := Default()
+	p.Path, p.Digest = path, digest(text)
+	if err := yamlfile.Parse(path, "a policy", text, p.keys().Read); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// resolve makes a path relative to the policy file. It leaves URIs, such as env://KEY, alone.
+func (p *Policy) resolve(ref string) (string, error) {
+	if strings.Contains(ref, "://") || filepath.IsAbs(ref) {
+		return ref, nil
+	}
+	return filepath.Join(filepath.Dir(p.Path), filepath.FromSlash(ref)), nil
+}

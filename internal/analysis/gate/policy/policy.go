@@ -1,0 +1,177 @@
+// Package policy reads the file that says what a gate requires.
+package policy
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/internal/base/yamlfile"
+)
+
+// A Policy says what a candidate must meet. Shares and tolerances run from 0 to 1.
+type Policy struct {
+	// Path is empty for the default policy. Digest is the SHA-256 of the file.
+	Path, Digest string
+
+	Tolerance float64
+	// MinDifferenceMS is the smallest difference in a latency that is worth failing on.
+	MinDifferenceMS    float64
+	ErrorRateTolerance float64
+	TokenTolerance     float64
+	// RunNoise is the relative standard deviation between separate runs.
+	RunNoise float64
+
+	DefaultRules bool
+	// Rules add to the default ones. Of two that name the same figure, the later holds.
+	Rules      []Rule
+	Objectives []Objective
+	Agreement  Agreement
+
+	Signers Signers
+	Expect  Expect
+	// MaxAge is zero for no limit.
+	MaxAge time.Duration
+	Allow  []string
+}
+
+// Default returns the policy that holds where none is given, and for the keys that a file leaves out.
+func Default() *Policy {
+	p := &Policy{Tolerance: 0.10, MinDifferenceMS: 0.25, ErrorRateTolerance: 0.01, TokenTolerance: 0.05, DefaultRules: true}
+	p.Digest = digest(fmt.Appendf(nil, "tolerance: %g%%\nmin_difference: %gms\nerror_rate_tolerance: %g%%\ntoken_tolerance: %g%%\n",
+		100*p.Tolerance, p.MinDifferenceMS, 100*p.ErrorRateTolerance, 100*p.TokenTolerance))
+	return p
+}
+
+func digest(text []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(text)) }
+
+// A Metric is something that a rule or an objective judges.
+type Metric string
+
+// The metrics.
+const (
+	TTFT       Metric = "ttft"
+	ITL        Metric = "itl"
+	TPOT       Metric = "tpot"
+	E2E        Metric = "e2e"
+	Ready      Metric = "ready"
+	FirstTTFT  Metric = "first_ttft"
+	Throughput Metric = "throughput"
+	ErrorRate  Metric = "error_rate"
+	Goodput    Metric = "goodput"
+	Capacity   Metric = "capacity"
+)
+
+// PerRequest reports whether m is a latency of requests, which has percentiles.
+func (m Metric) PerRequest() bool { return m == TTFT || m == ITL || m == TPOT || m == E2E }
+
+// IsTime reports whether m is a length of time.
+func (m Metric) IsTime() bool { return m.PerRequest() || m == Ready || m == FirstTTFT }
+
+// DefaultStatistics are judged where a rule on a latency of requests names none.
+var DefaultStatistics = []string{"p50", "p95", "p99"}
+
+// A Pattern is text in which * stands for any characters and ? for one. The empty one matches all.
+type Pattern string
+
+// Matches reports whether the pattern covers the whole of text.
+func (p Pattern) Matches(text string) bool {
+	if p == "" {
+		return true
+	}
+	quoted := regexp.QuoteMeta(strings.ToValidUTF8(string(p), "\uFFFD"))
+	matched, err := regexp.MatchString(`(?s)^`+strings.NewReplacer(`\*`, `.*`, `\?`, `.`).Replace(quoted)+`$`, text)
+	return err == nil && matched
+}
+
+// A Selector names figures of a report.
+type Selector struct {
+	// Line is the place in the policy file.
+	Line   int
+	Phase  Pattern
+	Metric Metric
+	// Statistics is empty unless the metric is a latency of requests.
+	Statistics []string
+}
+
+// A Rule limits how much worse than the baseline a figure may be. What is nil is the policy's.
+type Rule struct {
+	Selector
+	Tolerance, MinDifferenceMS *float64
+}
+
+// An Objective limits a figure itself, whatever the baseline's was.
+type Objective struct {
+	Selector
+	// Limit is a floor if AtLeast is set, and otherwise a ceiling.
+	Limit   float64
+	AtLeast bool
+	Unit    Unit
+}
+
+// A Unit is that of a figure.
+type Unit string
+
+// The units. A share runs from 0 to 1.
+const (
+	Milliseconds Unit = "ms"
+	Share        Unit = "share"
+	Tokens       Unit = "tokens/s"
+	Requests     Unit = "requests/s"
+	Users        Unit = "users"
+)
+
+// Agreement limits how far the answers may differ. What is nil is not required.
+type Agreement struct {
+	MinCommonShare, MaxDropBeyondSelf, MaxScoreDrop, MinScore *float64
+}
+
+// Signers says whose signatures each run needs. The gate only reads it: its caller verifies.
+type Signers struct {
+	// Keys are references for signing.LoadPublicKey. They and TrustedRoot are resolved against the
+	// policy file's folder.
+	Keys       []string
+	Identities []Identity
+	// Threshold is how many must have signed; zero means all.
+	Threshold                    int
+	TrustedRoot                  string
+	RequireLog, RequireTimestamp bool
+}
+
+// Named reports whether the policy names any signer.
+func (s Signers) Named() bool { return len(s.Keys)+len(s.Identities) > 0 }
+
+// An Identity names a keyless signer. It converts to a signing.Identity.
+type Identity struct {
+	Subject, SubjectRegexp string
+	Issuer, IssuerRegexp   string
+}
+
+// Expect ties the candidate to a build.
+type Expect struct {
+	Model, Engine, EngineVersion Pattern
+	Labels                       map[string]Pattern
+}
+
+// The differences between runs that stop a gate unless they are allowed.
+const (
+	AllowPlan         = "plan"
+	AllowInputTokens  = "input_tokens"
+	AllowOutputTokens = "output_tokens"
+)
+
+// Allowable lists them.
+var Allowable = []string{AllowPlan, AllowInputTokens, AllowOutputTokens}
+
+// CheckAllow returns an error unless every name is Allowable.
+func CheckAllow(names []string) error {
+	for _, name := range names {
+		if !slices.Contains(Allowable, name) {
+			return fmt.Errorf("%s is not a difference that can be allowed: %s", yamlfile.Quote(name), yamlfile.Suggest(name, Allowable))
+		}
+	}
+	return nil
+}

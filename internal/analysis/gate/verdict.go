@@ -1,0 +1,209 @@
+package gate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/analysis/agreement"
+	"github.com/assay/assay/internal/analysis/diagnose"
+	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/stats"
+)
+
+// Schema names the JSON form of a Verdict.
+const Schema = "assay.verdict/v1"
+
+// An Outcome is the verdict on one rule, or on all of them.
+type Outcome string
+
+// The outcomes. Only a rule is ever Skipped: there was nothing for it to judge, and it says why.
+const (
+	Pass         Outcome = "pass"
+	Fail         Outcome = "fail"
+	Inconclusive Outcome = "inconclusive"
+	Skipped      Outcome = "skipped"
+)
+
+// A Verdict is the gate's answer, with all that it rests on.
+type Verdict struct {
+	Schema  string  `json:"schema"`
+	Verdict Outcome `json:"verdict"`
+	// Reasons says why the verdict is not a pass, failures first.
+	Reasons []Reason `json:"reasons"`
+	// MoreRounds estimates how many more units of evidence would settle the rules that they can.
+	MoreRounds int    `json:"more_rounds,omitempty"`
+	Rules      []Rule `json:"rules"`
+	// Diagnosis has the leading cause, where a rule about speed failed.
+	Diagnosis *diagnose.Lead `json:"diagnosis,omitempty"`
+
+	Baselines []RunRef  `json:"baselines"`
+	Candidate RunRef    `json:"candidate"`
+	Policy    PolicyRef `json:"policy"`
+	Evidence  Evidence  `json:"evidence"`
+	// Allowed lists the differences that the user allowed, whether or not they were found.
+	Allowed     []string     `json:"allowed"`
+	Differences []Difference `json:"differences"`
+	Populations []Population `json:"populations"`
+	Agreements  []Agreement  `json:"agreements,omitempty"`
+	Notes       []Note       `json:"notes"`
+}
+
+// ExitStatus returns 0 for a pass, 1 for a failure and 3 where there is no verdict.
+func (v *Verdict) ExitStatus() int {
+	switch v.Verdict {
+	case Pass:
+		return 0
+	case Fail:
+		return 1
+	}
+	return 3
+}
+
+// Open reports whether more rounds could change the verdict. A duel stops once it is false.
+func (v *Verdict) Open() bool { return v.Verdict == Inconclusive && v.MoreRounds > 0 }
+
+// A Reason keeps the verdict from being a pass.
+type Reason struct {
+	Code    string  `json:"code"`
+	Verdict Outcome `json:"verdict"`
+	Phase   string  `json:"phase,omitempty"`
+	Message string  `json:"message"`
+}
+
+// The codes of the reasons that only sum up the rules.
+const (
+	CodeRulesFailed = "rules-failed"
+	CodeRulesOpen   = "rules-inconclusive"
+)
+
+// SumsUp reports whether the reason says no more than the rules do.
+func (r Reason) SumsUp() bool { return r.Code == CodeRulesFailed || r.Code == CodeRulesOpen }
+
+// A Note is something to know that does not change the verdict.
+type Note struct {
+	Code    string `json:"code"`
+	Phase   string `json:"phase,omitempty"`
+	Message string `json:"message"`
+}
+
+// A Kind says how a rule's Change, Interval and Tolerance are to be read.
+type Kind string
+
+// The kinds of rule.
+const (
+	// Relative rules give the candidate over the baseline, less one.
+	Relative Kind = "relative"
+	// Absolute rules give the candidate less the baseline.
+	Absolute Kind = "difference"
+	// AtMost and AtLeast are objectives. They have a Limit, and the Interval is the candidate's own.
+	AtMost  Kind = "at-most"
+	AtLeast Kind = "at-least"
+)
+
+// A Rule is the verdict on one figure of one phase. What is unknown or does not apply is nil.
+type Rule struct {
+	Phase string `json:"phase"`
+	// Metric is the figure's name in report.json where it has one, such as ttft_from_plan_ms.
+	Metric string `json:"metric"`
+	// Statistic is the one that was judged, and Asked the one that the policy named.
+	Statistic string      `json:"statistic,omitempty"`
+	Asked     string      `json:"statistic_asked,omitempty"`
+	Kind      Kind        `json:"kind"`
+	Unit      policy.Unit `json:"unit"`
+
+	Baseline  *float64        `json:"baseline"`
+	Candidate *float64        `json:"candidate"`
+	Change    *float64        `json:"change"`
+	Interval  *stats.Interval `json:"interval"`
+	Tolerance *float64        `json:"tolerance,omitempty"`
+	Limit     *float64        `json:"limit,omitempty"`
+	// Units counts the units of evidence, and Paired says that they were compared one for one.
+	Units  int  `json:"units,omitempty"`
+	Paired bool `json:"paired,omitempty"`
+
+	Verdict    Outcome `json:"verdict"`
+	Code       string  `json:"code"`
+	Reason     string  `json:"reason"`
+	MoreRounds int     `json:"more_rounds,omitempty"`
+}
+
+// Name returns the metric with its statistic.
+func (r *Rule) Name() string {
+	if r.Statistic == "" {
+		return r.Metric
+	}
+	return r.Metric + " " + r.Statistic
+}
+
+// With returns the rules that have the given outcome.
+func (v *Verdict) With(outcome Outcome) []Rule {
+	return slices.DeleteFunc(slices.Clone(v.Rules), func(r Rule) bool { return r.Verdict != outcome })
+}
+
+// A RunRef names a run that was judged.
+type RunRef struct {
+	Path          string            `json:"path"`
+	Digest        string            `json:"digest"`
+	ID            string            `json:"id"`
+	Started       time.Time         `json:"started"`
+	PlanDigest    string            `json:"plan_digest"`
+	Model         string            `json:"model"`
+	Engine        string            `json:"engine"`
+	EngineVersion string            `json:"engine_version,omitempty"`
+	Simulated     bool              `json:"simulated,omitempty"`
+	Labels        map[string]string `json:"labels,omitempty"`
+	Signers       []analysis.Signer `json:"signers"`
+}
+
+// A PolicyRef names the policy. Path is empty for the default one.
+type PolicyRef struct {
+	Path   string `json:"path,omitempty"`
+	Digest string `json:"digest"`
+}
+
+// Evidence says how the runs were weighed.
+type Evidence struct {
+	// Unit is round or block.
+	Unit        string `json:"unit"`
+	Interleaved bool   `json:"interleaved"`
+	// Looks is the number of times that a duel planned to look, or else 1.
+	Looks int `json:"looks"`
+	// Confidence is that of the rules' intervals, from 0 to 1.
+	Confidence float64 `json:"confidence"`
+}
+
+// A Difference is a way in which the candidate's run was not like a baseline's.
+type Difference struct {
+	Name      string `json:"name"`
+	Phase     string `json:"phase,omitempty"`
+	Baseline  string `json:"baseline"`
+	Candidate string `json:"candidate"`
+	// Blocking differences stop the gate, unless they are Allowed. The others are for the reader.
+	Blocking bool `json:"blocking"`
+	Allowed  bool `json:"allowed"`
+}
+
+// A Population says which of a phase's requests the latencies are taken over, and which not.
+type Population struct {
+	Phase string `json:"phase"`
+	// Baseline sums the baselines.
+	Baseline  *Requests `json:"baseline"`
+	Candidate Requests  `json:"candidate"`
+}
+
+// Requests counts measured requests. Only those that are OK have latencies, and NoText of those no TTFT.
+type Requests struct {
+	OK              int64 `json:"ok"`
+	NoText          int64 `json:"no_text"`
+	Failed          int64 `json:"failed"`
+	Cancelled       int64 `json:"cancelled"`
+	CancelledByPlan int64 `json:"cancelled_by_plan"`
+	Unsent          int64 `json:"unsent"`
+}
+
+// An Agreement holds the candidate's answers in one phase against the first baseline's.
+type Agreement struct {
+	Phase string `json:"phase"`
+	agreement.Result
+}

@@ -1,0 +1,162 @@
+package interleave
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/measure"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/keys"
+	"github.com/assay/assay/report"
+	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/signing"
+)
+
+// DefaultMaxRounds is the budget for which the gate's error rates are stated.
+const DefaultMaxRounds = 60
+
+// A Duel sets a candidate against a baseline.
+type Duel struct {
+	Plan                *scenarios.Plan
+	Baseline, Candidate Target
+	Policy              *gate.Policy
+	Gate                gate.Options
+	// Required holds the signers that the policy asks for.
+	Required []signing.Policy
+	// MaxRounds, and MaxTime if set, are the budget. The planned rounds run whatever the time.
+	MaxRounds int
+	MaxTime   time.Duration
+	Signer    *keys.Signer
+}
+
+// maxRounds is the most that a report holds.
+const maxRounds = 1000
+
+// Enter sets the two targets, from two URLs that share all other options, or from a targets file.
+// Their runs go into the folder that common names.
+func (d *Duel) Enter(common measure.Options, baselineURL, candidateURL, file string) (err error) {
+	targets := []Target{{Options: common}, {Options: common}}
+	switch {
+	case d.MaxRounds < 0 || d.MaxRounds > maxRounds:
+		return fmt.Errorf("--max-rounds is %d: give 1 to %d", d.MaxRounds, maxRounds)
+	case file != "" && baselineURL+candidateURL == "":
+		if targets, err = LoadTargets(file, common, d.Plan.Limits); err != nil {
+			return err
+		} else if len(targets) != 2 {
+			return fmt.Errorf("%s has %d targets, and a duel takes two\nhint: assay compare takes any number", file, len(targets))
+		}
+		if targets[0].Endpoint.Name == "candidate" || targets[1].Endpoint.Name == "baseline" {
+			slices.Reverse(targets)
+		}
+	case file == "" && baselineURL != "" && candidateURL != "" && common.Endpoint.URL == "":
+		targets[0].Endpoint.Name, targets[0].Endpoint.URL = "baseline", baselineURL
+		targets[1].Endpoint.Name, targets[1].Endpoint.URL = "candidate", candidateURL
+	default:
+		return errors.New("a duel needs either --baseline URL and --candidate URL, or --targets FILE")
+	}
+	d.Baseline, d.Candidate = targets[0], targets[1]
+	d.Baseline.Dir, d.Candidate.Dir = filepath.Join(common.Dir, "baseline"), filepath.Join(common.Dir, "candidate")
+	return nil
+}
+
+// Run adds rounds until the gate can decide or the budget ends, and signs both runs. It looks for a
+// verdict only at a few numbers of rounds that are fixed beforehand, since every look is another
+// chance to be fooled by noise.
+func (d Duel) Run(ctx context.Context) ([]*report.Report, error) {
+	c, err := newContest(d.Plan, []Target{d.Baseline, d.Candidate})
+	if err != nil {
+		return nil, err
+	}
+	looks := c.allot(d.MaxRounds)
+	if err := c.enlist(looks, false); err != nil {
+		return nil, err
+	}
+	d.warnOfSigners()
+	if err = c.begin(ctx); err == nil {
+		err = d.play(ctx, c, looks)
+	}
+	return c.finish(ctx, err, d.Signer)
+}
+
+// allot sets the budget, and returns the numbers of units after which to look for a verdict.
+func (c *contest) allot(most int) (looks []int) {
+	if c.rounds == 0 {
+		c.budget = 1 // Searches and agreement phases are over after one turn.
+		return []int{1}
+	}
+	c.budget = cmp.Or(most, max(DefaultMaxRounds, c.rounds))
+	units := 1
+	for c.roundsAfter(units, c.rounds) < c.budget {
+		units++
+	}
+	return gate.Looks(c.unitsOf(c.rounds), units)
+}
+
+func (d Duel) play(ctx context.Context, c *contest, looks []int) error {
+	began, notes := time.Now(), d.Baseline.Progress
+	played := func() int { return c.roundsAfter(c.units, c.rounds) }
+	for c.units < looks[len(looks)-1] {
+		if d.MaxTime > 0 && c.units >= looks[0] && time.Since(began) >= d.MaxTime {
+			notes.Note("the time budget has ended after %d rounds", played())
+			break
+		}
+		notes.Status("round %d of at most %d, %v", played()+1, c.budget, time.Since(began).Round(time.Second))
+		if err := c.playUnit(ctx); err != nil {
+			return err
+		}
+		if !slices.Contains(looks[:len(looks)-1], c.units) {
+			continue
+		}
+		v, err := d.look(c)
+		if err != nil || !v.Open() {
+			return err
+		}
+		notes.Note("no verdict after %d rounds, so the duel goes on", played())
+	}
+	return nil
+}
+
+// warnOfSigners says before any load that the duel's own signature will not satisfy the policy.
+func (d Duel) warnOfSigners() {
+	own := d.Signer.Fingerprint()
+	for _, p := range d.Required {
+		named := own == "" && len(p.Identities) > 0 ||
+			slices.ContainsFunc(p.Keys, func(k *signing.PublicKey) bool { return k.Fingerprint() == own })
+		if !named || cmp.Or(p.Threshold, len(p.Keys)+len(p.Identities)) > 1 {
+			d.Baseline.Progress.Note("warning: the policy requires other signers, so there will be no verdict until they have signed both runs")
+		}
+	}
+}
+
+// Judge gives the verdict on the two signed runs, as the gate does.
+func (d Duel) Judge(ctx context.Context) (*gate.Verdict, error) {
+	trust := d.Required
+	if len(trust) == 0 && d.Signer.Fingerprint() != "" {
+		trust = []signing.Policy{d.Signer.Policy()}
+	}
+	v, err := folder.Judge(context.WithoutCancel(ctx), []string{d.Baseline.Dir, d.Candidate.Dir}, trust, d.Policy, d.Gate)
+	if len(d.Required) > 0 && errors.Is(err, signing.ErrNotTrusted) {
+		err = fmt.Errorf("%w\nhint: the runs are kept; have both signed with assay sign, and give them to assay gate", err)
+	}
+	return v, err
+}
+
+func (d Duel) look(c *contest) (_ *gate.Verdict, err error) {
+	var runs [2]analysis.Run
+	for i, s := range c.sides {
+		if runs[i].Report, err = s.runner.Summary(); err == nil {
+			runs[i].Answers, err = folder.Answers(s.Dir, runs[i].Report)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return gate.Judge(runs[:1], runs[1], d.Policy, d.Gate)
+}

@@ -1,0 +1,217 @@
+package interleave
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/measure"
+	"github.com/assay/assay/internal/measure/progress"
+	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/report"
+	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/signing"
+)
+
+// sent describes each measured request. Under a schedule that includes its time within its block.
+func sent(t *testing.T, dir string, scheduled bool) (lines []string) {
+	t.Helper()
+	began := map[string]int64{}
+	for _, r := range measured(t, dir) {
+		block := fmt.Sprint(r.Phase, "/", r.Block)
+		if _, ok := began[block]; !ok {
+			began[block] = r.PlannedUS
+		}
+		line := fmt.Sprint(block, r.Seq, r.Round, r.Turn, r.AskedInput, r.AskedOutput, r.Status)
+		if scheduled {
+			line = fmt.Sprint(line, " at ", r.PlannedUS-began[block])
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// alike allows times to differ by the microsecond that rounding can cost.
+func alike(a, b string) bool {
+	var x, y int64
+	a, timeA, _ := strings.Cut(a, " at ")
+	b, timeB, _ := strings.Cut(b, " at ")
+	_, _ = fmt.Sscan(timeA+" 0", &x)
+	_, _ = fmt.Sscan(timeB+" 0", &y)
+	return a == b && max(x-y, y-x) <= 1
+}
+
+func TestBothSidesGetTheSameRequests(t *testing.T) {
+	var rows strings.Builder
+	for i := range 8 {
+		fmt.Fprintf(&rows, `{"timestamp":%d,"input_length":%d,"output_length":2,"hash_ids":[%d]}`+"\n", i*i, 100+i, i%2)
+	}
+	trace := filepath.ToSlash(fileOf(t, "trace.jsonl", rows.String()))
+	for name, c := range map[string]struct {
+		phase    string
+		requests int
+	}{
+		"closed":       {"{requests: 8, rounds: 2, arrival: {concurrency: 2}, workload: {input_tokens: {distribution: uniform, min: 50, max: 90}}}", 16},
+		"rate":         {"{requests: 8, rounds: 2, arrival: {rate: 400}}", 16},
+		"duration":     {"{duration: 20ms, rounds: 2, arrival: {rate: 400}}", 16},
+		"trace":        {"{rounds: 2, workload: {trace: '" + trace + "', time_unit: ms, block_size: 512}}", 16},
+		"conversation": {"{requests: 8, rounds: 2, workload: {turns: 2}}", 16},
+		"sweep":        {"{requests: 4, rounds: 2, sweep: {concurrency: [1, 2]}}", 16},
+		"warm":         {"{requests: 4, rounds: 2, cache: warm}", 8},
+		"evicted":      {"{requests: 4, rounds: 2, cache: {state: evicted, working_set: 600}}", 8},
+		"search":       {"{requests: 4, objectives: {ttft: 1h}, search: {by: concurrency, from: 1, to: 2}}", 8},
+		"agreement":    {"{requests: 6, agreement: {repeats: 2}}", 6},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var logs [2]sim.Log
+			plan := planOf(t, c.phase)
+			d := duelOf(t, plan, simulate(t, "a", sim.Config{Seed: 1, CacheTokens: 512}, &logs[0]), simulate(t, "b", sim.Config{Seed: 2, CacheTokens: 512}, &logs[1]), undecided)
+			d.MaxRounds = 4
+			fight(t, d)
+			scheduled := plan.Phases[0].Load.Scheduled()
+			a, b := sent(t, d.Baseline.Dir, scheduled), sent(t, d.Candidate.Dir, scheduled)
+			if !slices.EqualFunc(a, b, alike) || len(a) != c.requests {
+				t.Errorf("want %d alike, and the sides got\n%q\n%q", c.requests, a, b)
+			}
+			a, b = prompts(t, d.Baseline.Dir, &logs[0]), prompts(t, d.Candidate.Dir, &logs[1])
+			if !slices.Equal(afterNonce(a), afterNonce(b)) || slices.Equal(a, b) != (name == "agreement") {
+				t.Errorf("want the same text under nonces of their own, and the sides got\n%q\n%q", a, b)
+			}
+		})
+	}
+}
+
+func TestSidesTakeTurnsAsABBA(t *testing.T) {
+	t.Parallel()
+	var log sim.Log
+	d := duelOf(t, planOf(t, "{requests: 4, rounds: 4}"), simulate(t, "a", sim.Config{}, &log), simulate(t, "b", sim.Config{}, &log), undecided)
+	d.MaxRounds = 4
+	fight(t, d)
+	side, order := map[string]string{}, ""
+	for _, s := range []Target{d.Baseline, d.Candidate} {
+		for _, r := range measured(t, s.Dir) {
+			side[r.ID] = s.Endpoint.Name
+		}
+	}
+	for _, e := range log.Entries() {
+		order += side[e.ID]
+	}
+	if order != "abbaabba" {
+		t.Errorf("the order is %s", order)
+	}
+}
+
+func TestDuelEnds(t *testing.T) {
+	for name, c := range map[string]struct {
+		candidate sim.Config
+		rules     string
+		maxTime   time.Duration
+		verdict   gate.Outcome
+		code      string
+		rounds    int
+	}{
+		"at a pass":          {rules: lenient, verdict: gate.Pass, rounds: 10},
+		"with its rounds":    {rules: undecided, verdict: gate.Inconclusive, code: gate.CodeRulesOpen, rounds: 23},
+		"with its time":      {rules: undecided, maxTime: time.Nanosecond, verdict: gate.Inconclusive, code: gate.CodeRulesOpen, rounds: 10},
+		"if load is shed":    {candidate: sim.Config{Faults: []sim.Fault{{Kind: "503", After: 8}}}, rules: lenient, verdict: gate.Fail, rounds: 10},
+		"if answers are cut": {candidate: sim.Config{NoIgnoreEOS: true, AnswerTokens: 2}, rules: lenient, verdict: gate.Inconclusive, code: "shortened", rounds: 10},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			plan := planOf(t, "{requests: 30, warmup: 0, workload: {output_tokens: 6}}")
+			d := duelOf(t, plan, simulate(t, "a", sim.Config{}, nil), simulate(t, "b", c.candidate, nil), c.rules)
+			d.MaxRounds, d.MaxTime = 23, c.maxTime
+			reports, v := fight(t, d)
+			wantVerdict(t, v, c.verdict, c.code)
+			for _, rep := range reports {
+				if p := rep.Phases[0]; len(p.Rounds) != c.rounds || p.Requests.Planned != int64(3*c.rounds) || rep.Status != report.Complete {
+					t.Errorf("a %s run has %d rounds and %+v, want %d rounds", rep.Status, len(p.Rounds), p.Requests, c.rounds)
+				}
+			}
+			again, err := folder.Judge(t.Context(), []string{d.Baseline.Dir, d.Candidate.Dir}, []signing.Policy{signer.Policy()}, d.Policy, gate.Options{})
+			must(t, err)
+			if !reflect.DeepEqual(again, v) || !v.Evidence.Interleaved {
+				t.Errorf("the gate gives\n%+v\nand the duel gave\n%+v", again, v)
+			}
+		})
+	}
+}
+
+func TestBudgetIsNeverPassed(t *testing.T) {
+	for _, restarted := range []bool{false, true} {
+		for planned := 1; planned <= 25; planned++ {
+			for _, budget := range []int{1, 2, 7, 10, 60, maxRounds} {
+				c := &contest{rounds: planned, restarted: restarted}
+				looks := c.allot(budget)
+				last := looks[len(looks)-1]
+				if c.roundsAfter(last, planned) != budget || c.roundsAfter(last-1, planned) == budget {
+					t.Errorf("%+v looks after %v, and ends with %d rounds", c, looks, c.roundsAfter(last, planned))
+				}
+				if first := c.roundsAfter(looks[0], planned); planned > 1 && first != min(planned, budget) {
+					t.Errorf("%+v first looks after %d rounds", c, first)
+				}
+			}
+		}
+	}
+}
+
+func TestDuelThatCannotStartLeavesNoRun(t *testing.T) {
+	t.Parallel()
+	d := duelOf(t, planOf(t, "{requests: 2}"), simulate(t, "old", sim.Config{}, nil), simulate(t, "new", sim.Config{APIKey: "unknown-to-us"}, nil), "")
+	_, err := d.Run(t.Context())
+	wantError(t, err, "new: ")
+	if left, _ := os.ReadDir(filepath.Dir(d.Baseline.Dir)); len(left) > 0 {
+		t.Errorf("it left %v", left)
+	}
+}
+
+func TestDuelWarnsOfSignersThatItLacks(t *testing.T) {
+	t.Parallel()
+	prefix := filepath.Join(t.TempDir(), "customer")
+	must(t, signing.GenerateKeyPair(prefix, nil))
+	customer, err := signing.LoadPublicKey(t.Context(), prefix+".pub")
+	must(t, err)
+	for threshold, enough := range map[int]bool{1: true, 0: false} {
+		var notes strings.Builder
+		d := duelOf(t, planOf(t, "{requests: 2}"), simulate(t, "a", sim.Config{}, nil), simulate(t, "b", sim.Config{}, nil), "")
+		d.MaxRounds, d.Baseline.Progress = 2, progress.New(&notes)
+		d.Required = []signing.Policy{{Keys: append(signer.Policy().Keys, customer), Threshold: threshold}}
+		_, err := d.Run(t.Context())
+		must(t, err)
+		_, err = d.Judge(t.Context())
+		if folder.NotTrusted(err) == enough || strings.HasPrefix(notes.String(), "warning: the policy requires other signers") == enough {
+			t.Errorf("with a threshold of %d the error is %v, after\n%s", threshold, err, &notes)
+		}
+	}
+}
+
+func TestEnter(t *testing.T) {
+	common := measure.Options{Dir: "out", Progress: progress.New(io.Discard)}
+	common.Endpoint.KeyOptional = true
+	file := func(names ...string) string {
+		text := "targets:\n"
+		for _, name := range names {
+			text += "- {name: " + name + ", url: 'http://127.0.0.1:1'}\n"
+		}
+		return fileOf(t, "targets.yaml", text)
+	}
+	d := &Duel{Plan: new(scenarios.Plan)}
+	must(t, d.Enter(common, "", "", file("candidate", "old")))
+	if d.Baseline.Endpoint.Name != "old" || d.Baseline.Dir != filepath.Join("out", "baseline") {
+		t.Errorf("the baseline is %+v", d.Baseline)
+	}
+	wantError(t, d.Enter(common, "", "", file("a", "b", "c")), "a duel takes two")
+	wantError(t, d.Enter(common, "http://127.0.0.1:1", "", ""), "needs either")
+	wantError(t, d.Enter(common, "http://127.0.0.1:1", "", file("a", "b")), "needs either")
+	d.MaxRounds = maxRounds + 1
+	wantError(t, d.Enter(common, "", "", file("a", "b")), "give 1 to 1000")
+}

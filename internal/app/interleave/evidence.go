@@ -1,0 +1,41 @@
+package interleave
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	y "github.com/assay/assay/internal/base/yamlfile"
+	"github.com/assay/assay/internal/evidence/telemetry"
+	"github.com/assay/assay/internal/measure"
+	"github.com/assay/assay/internal/target/endpoint"
+)
+
+// list reads one value or several, and adds them to those that every target has.
+func list(to *[]string, parse func(string) (string, error)) func(y.Node) error {
+	return y.Each(func(n y.Node) error {
+		var item string
+		err := y.Into(&item, parse)(n)
+		*to = append(slices.Clip(*to), item)
+		return err
+	})
+}
+
+// CheckShared refuses flags that say "this is the server" to targets that are on different hosts,
+// since one of them would be signed with the other's figures.
+func CheckShared(common measure.Options, targets []Target) error {
+	claims := len(common.Attach) > 0 || common.Telemetry.LocalHost == string(telemetry.Server) || common.Telemetry.NamesServer()
+	hosts := map[string]bool{}
+	for _, t := range targets {
+		if e, err := endpoint.New(t.Endpoint); err == nil && endpoint.IsLoopback(e.Host()) {
+			hosts[""] = true
+		} else if err == nil {
+			hosts[strings.ToLower(e.Host())] = true
+		}
+	}
+	if claims && len(hosts) > 1 {
+		return errors.New("the targets are on different hosts, and --attach, --scrape server=URL and --local-host server would describe them all\n" +
+			"hint: give each target its own attach, scrape or local_host in a targets file")
+	}
+	return nil
+}

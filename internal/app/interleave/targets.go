@@ -1,0 +1,166 @@
+package interleave
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	y "github.com/assay/assay/internal/base/yamlfile"
+	"github.com/assay/assay/internal/measure"
+	"github.com/assay/assay/internal/target/endpoint"
+	"github.com/assay/assay/internal/target/engine"
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/scenarios"
+)
+
+// A target's name is also its folder's.
+var targetName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?$`)
+
+// LoadTargets reads a targets file. Each target starts from the common options and the plan's
+// limits, but not from their credentials: a key goes only to the target that names it.
+func LoadTargets(path string, common measure.Options, limits scenarios.Limits) ([]Target, error) {
+	if e := common.Endpoint; e.URL != "" || len(e.Headers) > 0 || e.ClientCert != "" || !e.KeyOptional {
+		return nil, errors.New("--url, --header, --api-key-env and --client-cert would go to every target\nhint: give each target its own in the targets file")
+	}
+	common.Endpoint.KeyEnv, common.Endpoint.KeyOptional = "", false
+	text, err := y.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the targets: %w", err)
+	}
+	var targets []Target
+	readOne := func(n y.Node) error {
+		t := Target{Options: common}
+		t.Limits = new(limits)
+		if err := t.keys(filepath.Dir(path)).Read(n); err != nil {
+			return err
+		}
+		if err := t.check(targets); err != nil {
+			return n.Errorf("has an entry that cannot be used: %v", err)
+		}
+		targets = append(targets, t)
+		return nil
+	}
+	err = y.Parse(path, "a targets file", text, func(root y.Node) error {
+		if err := (y.Keys{"targets": y.Each(readOne)}).Read(root); err != nil || len(targets) >= 2 {
+			return err
+		}
+		return root.Errorf("needs at least two entries under targets")
+	})
+	return targets, cmp.Or(err, CheckShared(common, targets))
+}
+
+func (t *Target) keys(dir string) y.Keys {
+	e := &t.Endpoint
+	file := func(path string) (string, error) {
+		if filepath.IsAbs(path) {
+			return path, nil
+		}
+		return filepath.Join(dir, filepath.FromSlash(path)), nil
+	}
+	return y.Keys{
+		"name": y.Into(&e.Name, y.Plain), "url": y.Into(&e.URL, y.Plain), "model": y.Into(&e.Model, y.Plain),
+		"api":         y.Into(&e.API, y.OneOf[record.API]("chat", "completions", "responses")),
+		"api_key_env": y.Into(&e.KeyEnv, y.Plain), "proxy": y.Into(&e.Proxy, y.Plain),
+		"ca_file": y.Into(&e.CAFile, file), "client_cert": y.Into(&e.ClientCert, file), "client_key": y.Into(&e.ClientKey, file),
+		"start": y.Into(&t.Start, y.Plain), "stop": y.Into(&t.Stop, y.Plain),
+		"headers": t.readHeaders,
+		"scrape":  list(&t.Telemetry.Scrape, y.Plain), "attach": list(&t.Attach, file),
+		"local_host": y.Into(&t.Telemetry.LocalHost, y.OneOf[string]("server", "client")),
+		"extra_body": func(n y.Node) (err error) {
+			e.ExtraBody, err = n.JSON()
+			return err
+		},
+		"limits": y.Keys{
+			"requests_per_minute": y.Into(&t.Limits.RequestsPerMinute, count), "tokens_per_minute": y.Into(&t.Limits.TokensPerMinute, count),
+			"total_tokens": y.Into(&t.Limits.TotalTokens, count), "total_cost": y.Into(&t.Limits.TotalCost, cost),
+		}.Read,
+		"price": t.readPrice,
+	}
+}
+
+var variable = regexp.MustCompile(`\$\{\w+\}`)
+
+// readHeaders takes a mapping, or a list of lines. ${NAME} in a value stands for that variable, so
+// that the file need hold no secret.
+func (t *Target) readHeaders(n y.Node) error {
+	add := func(prefix string, n y.Node) error {
+		text, err := n.Text()
+		text = variable.ReplaceAllStringFunc(text, func(ref string) string {
+			value := os.Getenv(ref[2 : len(ref)-1])
+			if value == "" {
+				err = n.Errorf("uses %s, which is empty or not set", ref)
+			}
+			return value
+		})
+		t.Endpoint.Headers = append(t.Endpoint.Headers, prefix+text)
+		return err
+	}
+	return y.Each(func(item y.Node) error {
+		if item.IsMapping() {
+			return item.Entries(func(value y.Node) error { return add(value.Key+": ", value) })
+		}
+		return add("", item)
+	})(n)
+}
+
+func (t *Target) readPrice(n y.Node) error {
+	var input, cached, output *float64
+	err := y.Keys{"input": y.Optional(&input, amount), "cached_input": y.Optional(&cached, amount), "output": y.Optional(&output, amount)}.Read(n)
+	if err != nil {
+		return err
+	} else if input == nil || output == nil {
+		return n.Errorf("needs input and output, each for a million tokens")
+	} else if cached == nil {
+		cached = input
+	}
+	t.Price = &scenarios.Price{Input: *input, CachedInput: *cached, Output: *output}
+	return nil
+}
+
+func count(text string) (int64, error) {
+	n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
+	if err != nil || n <= 0 {
+		return 0, errors.New("give a whole number above zero")
+	}
+	return n, nil
+}
+
+func amount(text string) (float64, error) {
+	x, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(x >= 0) || math.IsInf(x, 0) {
+		return 0, errors.New("give a number that is not negative, with no currency")
+	}
+	return x, nil
+}
+
+func cost(text string) (float64, error) {
+	if x, err := amount(text); err == nil && x > 0 {
+		return x, nil
+	}
+	return 0, errors.New("give a number above zero, with no currency")
+}
+
+func (t *Target) check(earlier []Target) error {
+	name := t.Endpoint.Name
+	switch {
+	case !targetName.MatchString(name):
+		return errors.New("it needs a name of up to 64 ASCII letters, digits, dots, dashes and underscores")
+	case slices.ContainsFunc(earlier, func(o Target) bool { return strings.EqualFold(o.Endpoint.Name, name) }):
+		return fmt.Errorf("the name %s is taken", name)
+	case t.Endpoint.URL == "":
+		return fmt.Errorf("%s needs a url", name)
+	case t.Stop != "" && t.Start == "":
+		return fmt.Errorf("%s has a stop command and no start command", name)
+	}
+	if _, err := endpoint.New(t.Endpoint); err != nil {
+		return err
+	}
+	return engine.CheckExtra(t.Endpoint.ExtraBody)
+}

@@ -1,0 +1,102 @@
+package setup
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/evidence/telemetry"
+)
+
+const (
+	engineName    = "engine.name"
+	processPrefix = "process."
+)
+
+// A Change is a setting that is not the same in every run.
+type Change struct {
+	// Name starts with the host, as in server.disk.nvme0n1.scheduler.
+	Name string
+	// Values is by run, and empty where a run has no such setting.
+	Values []string
+}
+
+// witness names the part of a host that is seen as a whole or not at all.
+func witness(name string) string {
+	if group, _, _ := strings.Cut(name, "."); group == "engine" || group+"." == processPrefix {
+		return group
+	}
+	return "machine"
+}
+
+// Changes lists what differs between configurations, of which any may be nil. A part that some run
+// did not see is one change, and not one for each of its settings. The settings of different engines
+// are not compared.
+func Changes(configs ...*Config) (changes []Change) {
+	for _, host := range []telemetry.Host{telemetry.Server, telemetry.Storage, telemetry.Client} {
+		var sides []map[string]string
+		for _, c := range configs {
+			sides = append(sides, c.Of(host))
+		}
+		engines := slices.DeleteFunc(valuesOf(sides, engineName), func(name string) bool { return name == "" })
+		for _, part := range []string{"engine", "process", "machine"} {
+			if part == "machine" || !differ(engines) {
+				changes = append(changes, changesIn(string(host), part, sides)...)
+			}
+		}
+	}
+	return changes
+}
+
+func changesIn(host, part string, sides []map[string]string) (changes []Change) {
+	names, recorded := map[string]bool{}, slices.Repeat([]string{"not recorded"}, len(sides))
+	var seeing []map[string]string
+	for i, side := range sides {
+		for name := range side {
+			if witness(name) == part {
+				names[name], recorded[i] = true, "recorded"
+			}
+		}
+		if recorded[i] == "recorded" {
+			seeing = append(seeing, side)
+		}
+	}
+	if differ(recorded) {
+		changes = append(changes, Change{host + "." + part, recorded})
+	}
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		if values := valuesOf(seeing, name); differ(values) && (!measured.MatchString(name) || !near(values)) {
+			changes = append(changes, Change{host + "." + name, valuesOf(sides, name)})
+		}
+	}
+	return changes
+}
+
+func valuesOf(sides []map[string]string, name string) (values []string) {
+	for _, side := range sides {
+		values = append(values, side[name])
+	}
+	return values
+}
+
+func differ(values []string) bool {
+	return slices.ContainsFunc(values, func(v string) bool { return v != values[0] })
+}
+
+// measured matches the sizes that an engine works out at each start from the memory that happens to be free.
+var measured = regexp.MustCompile(`^engine\.(cache\.)?(num_gpu_blocks|kv_cache_size_tokens|kv_cache_max_concurrency|max_total_num_tokens|max_req_input_len)$`)
+
+func near(values []string) bool {
+	const tolerance = 1.02
+	var numbers []float64
+	for _, value := range values {
+		n, err := strconv.ParseFloat(value, 64)
+		if err != nil {
+			return false
+		}
+		numbers = append(numbers, n)
+	}
+	return slices.Max(numbers) <= tolerance*slices.Min(numbers)
+}

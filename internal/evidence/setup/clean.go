@@ -1,0 +1,127 @@
+package setup
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/base/secret"
+)
+
+const (
+	mostSettings = 10_000
+	longestValue = 400
+)
+
+var (
+	// -hft is llama.cpp's short flag for a Hugging Face token.
+	alsoSecret  = regexp.MustCompile(`(?i)(^|[^a-z])(hft|pass(phrase)?|pwd?|(api|access)[-_]?keys|secrets|headers?)([^a-z]|$)`)
+	notSecret   = regexp.MustCompile(`(?i)(bos|eos|pad|per)[-_]token`)
+	urlUser     = regexp.MustCompile(`(://)[^\s/]*@`)
+	urlQuery    = regexp.MustCompile(`(://[^\s?"']*\?)[^\s"']+`)
+	bearer      = regexp.MustCompile(`(?i)\b(bearer|basic) +[\w.~+/=-]{8,}`)
+	authorized  = regexp.MustCompile(`(?i)(authorization *[=:] *)[^\s"'][^\n"']*`) // a scheme, and then the secret
+	flagValue   = regexp.MustCompile(`(--[\w.-]+) +("[^"]*"|'[^']*'|[^\s-]\S*)`)
+	assignment  = regexp.MustCompile(`([\w.-]+)(["']?\s*[=:]\s*)`)
+	assignedTo  = regexp.MustCompile(`^((?i:basic|bearer|token) +)?("(\\.|[^"\\])*"|'[^']*'|(,,|[^\s,;&}])+)`)
+	mountPrefix = regexp.MustCompile(`^mount\..*\.`)
+)
+
+func secretName(name string) bool {
+	name = notSecret.ReplaceAllString(mountPrefix.ReplaceAllString(name, ""), "")
+	return secret.Named(name) || alsoSecret.MatchString(name)
+}
+
+// clean masks secrets by their names and by their forms, and then wherever else they appear. It puts a
+// digest in place of a long value, such as a chat template.
+func clean(s settings, redact func(string) string) map[string]string {
+	const shortestSought = 8
+	var found secret.Set
+	for name, value := range s {
+		if secretName(name) && !slices.Contains([]string{"true", "false", "none", secret.Mask}, strings.ToLower(value)) {
+			s[name] = secret.Mask
+			if len(value) >= shortestSought {
+				found.Add(value)
+			}
+		}
+	}
+	cleaned := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		value := found.Redact(redact(s[name]))
+		if len(value) > longestValue {
+			value = fmt.Sprintf("%d bytes, sha256 %.8x", len(value), sha256.Sum256([]byte(value)))
+		}
+		cleaned[secret.Scrub(found.Redact(redact(name)))] = strings.ToValidUTF8(MaskText(value), "\ufffd")
+	}
+	return cleaned
+}
+
+// MaskText masks what is a secret by its form, or by the name that it is given to.
+func MaskText(text string) string {
+	if strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
+		text = string(new(secret.Set).MaskJSON([]byte(text)))
+	}
+	text = urlUser.ReplaceAllString(text, "${1}"+secret.Mask+"@")
+	text = urlQuery.ReplaceAllString(text, "${1}"+secret.Mask)
+	text = bearer.ReplaceAllString(text, "${1} "+secret.Mask)
+	text = authorized.ReplaceAllString(text, "${1}"+secret.Mask)
+	text = flagValue.ReplaceAllStringFunc(text, func(pair string) string {
+		if name, _, _ := strings.Cut(pair, " "); secretName(name) {
+			return name + " " + secret.Mask
+		}
+		return pair
+	})
+	var masked strings.Builder
+	for at := assignment.FindStringSubmatchIndex(text); at != nil; at = assignment.FindStringSubmatchIndex(text) {
+		name := text[at[2]:at[3]]
+		masked.WriteString(text[:at[1]])
+		text = text[at[1]:]
+		if value := assignedTo.FindString(text); value != "" && secretName(name) && !strings.Contains(value, secret.Mask) {
+			masked.WriteString(secret.Mask)
+			text = text[len(value):]
+		}
+	}
+	return secret.Scrub(masked.String() + text)
+}
+
+var (
+	namesPlace = regexp.MustCompile(`(?i)host|addr|url|uri|endpoint|server|node|master|rpc|(^|[^a-z])ip($|[^a-z])|path|dir|file|alias|label|command|origin|hub|remote|name.`)
+	plainValue = regexp.MustCompile(`^(-?[\d]*\.?\d+(e-?\d+)?|[\w-]*|\d+ bytes, sha256 \w+|\[redacted\])$`)
+	wordOption = regexp.MustCompile(`=.*[^\d.]`)
+)
+
+// ForPublication returns a copy with no path or host name. Of the engine's settings, and of any that
+// were added by hand, it keeps numbers and plain words. scrub hides a text that holds a known host.
+func (c *Config) ForPublication(scrub func(string) string) *Config {
+	const leftOut = "(redacted)"
+	public := New()
+	for _, section := range c.Sections {
+		s, mounts := settings{}, map[string]int{}
+		for _, name := range slices.Sorted(maps.Keys(section.Settings)) {
+			value := section.Settings[name]
+			switch group, _, _ := strings.Cut(name, "."); {
+			case mountPrefix.MatchString(name):
+				point := mountPrefix.FindString(name)
+				if mounts[point] == 0 {
+					mounts[point] = len(mounts) + 1
+				}
+				name = fmt.Sprintf("mount.%d.%s", mounts[point], name[len(point):])
+				value = strings.Join(slices.DeleteFunc(strings.Split(value, ","), wordOption.MatchString), ",")
+			case slices.Contains(machineGroups, group) || name == engineName:
+			case namesPlace.MatchString(name) || !plainValue.MatchString(value):
+				value = leftOut
+			}
+			if scrub(name) == name {
+				s.set(name, scrub(value))
+			}
+		}
+		public.Sections = append(public.Sections, Section{section.Host, section.From, s})
+	}
+	return public
+}
+
+var machineGroups = []string{"os", "kernel", "cpu", "memory", "driver", "gpu", "nic", "rdma", "disk", "nvme"}

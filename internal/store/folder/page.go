@@ -1,0 +1,68 @@
+package folder
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/analysis/diagnose"
+	"github.com/assay/assay/internal/analysis/timeline"
+	"github.com/assay/assay/internal/evidence"
+	"github.com/assay/assay/internal/evidence/telemetry"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/report"
+)
+
+const pageFile = "report.html"
+
+// quickToDiagnose reports whether a run is small enough to be diagnosed as it ends. A diagnosis reads
+// the records twice, and keeps much of the telemetry in memory.
+func quickToDiagnose(dir string) bool {
+	for name, most := range map[string]int64{"requests.jsonl": 32 << 20, telemetry.File: 4 << 20} {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Size() > most {
+			return false
+		}
+	}
+	return true
+}
+
+// runPage writes a run's page. It reads the records for a timeline, unless it is given one. What it
+// cannot read, the page names and goes without.
+func runPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timeline, diagnosed bool) error {
+	e := render.PageEvidence{Timeline: seen, Undiagnosed: !diagnosed}
+	read := func(what string, err error) bool {
+		if err != nil { // The page may be published, so it does not say where the folder was.
+			e.Unread = append(e.Unread, what+" could not be read: "+strings.ReplaceAll(err.Error(), filepath.Clean(dir)+string(filepath.Separator), ""))
+		}
+		return err == nil
+	}
+	var err error
+	if seen == nil {
+		e.Timeline, err = timeline.Of(report.Records(dir))
+	}
+	if read("The requests", err) && keepsAnswers(rep) {
+		if answers, err := Answers(dir, rep); read("The answers", err) {
+			e.Answers = new(answers.Summary())
+		}
+	}
+	e.Evidence, err = evidence.Read(dir, render.PagePoints)
+	read("Some evidence", err)
+	if diagnosed && len(e.Unread) == 0 {
+		e.Diagnosis, err = Explain(dir, "", diagnose.Options{})
+		read("What a diagnosis needs", err)
+	}
+	return render.RunPage(w, rep, e)
+}
+
+// comparisonPage writes the page of a stored comparison, with the curves of the runs that it can read.
+func comparisonPage(w io.Writer, dir string, c *compare.Comparison) error {
+	reports := map[string]*report.Report{}
+	for _, run := range c.Runs {
+		if filepath.IsLocal(run.Name) {
+			reports[run.Name], _ = report.Read(RunDir(dir, run.Name))
+		}
+	}
+	return render.ComparisonPage(w, c, reports)
+}

@@ -1,0 +1,250 @@
+// Package endpoint turns what a user says about a server (its URL, key, headers, certificates and
+// proxy) into a way to reach it, and makes the calls that are not timed.
+package endpoint
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/assay/assay/internal/base/secret"
+	"github.com/assay/assay/loadgen"
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
+)
+
+// DefaultKeyEnv is the variable that holds the API key unless another is named.
+const DefaultKeyEnv = "OPENAI_API_KEY"
+
+// Settings are a user's description of an endpoint.
+type Settings struct {
+	Name, URL, Model string
+	API              record.API
+	// KeyEnv names the variable that holds the API key. If it is empty no key is sent.
+	KeyEnv string
+	// KeyOptional lets that variable be unset.
+	KeyOptional bool
+	// Headers are lines such as "X-Team: search".
+	Headers                       []string
+	ExtraBody                     json.RawMessage
+	CAFile, ClientCert, ClientKey string
+	// Proxy replaces the environment's proxy; "none" turns that off.
+	Proxy                 string
+	HTTP2, UserClock      bool
+	Timeout, StallTimeout time.Duration
+}
+
+// An Endpoint is a server, ready to be called.
+type Endpoint struct {
+	Settings
+	address
+	Secrets secret.Set
+	// API is the route in use.
+	API record.API
+
+	header     http.Header
+	tls        *tls.Config
+	proxy      *url.URL
+	shownExtra json.RawMessage
+	client     *http.Client
+	streams    *http.Client
+}
+
+// New checks the settings. It does not connect.
+func New(s Settings) (*Endpoint, error) {
+	a, err := parseAddress(s.URL)
+	if err != nil {
+		return nil, err
+	}
+	e := &Endpoint{Settings: s, address: a, API: cmp.Or(s.API, a.api, record.Chat), header: http.Header{}}
+	if _, ok := routePath(e.API); !ok {
+		return nil, fmt.Errorf("the API %q is none of chat, completions and responses", e.API)
+	}
+	if a.api != "" && a.api != e.API {
+		return nil, fmt.Errorf("the URL names the %s route, but the API is %s\nhint: end the URL at /v1", a.api, e.API)
+	}
+	e.Timeout, e.StallTimeout = cmp.Or(s.Timeout, loadgen.DefaultTimeout), cmp.Or(s.StallTimeout, loadgen.DefaultStallTimeout)
+	for _, step := range []func() error{e.readKey, e.readHeaders, e.readCertificates, e.findProxy} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	e.Secrets.AddQuery(e.url.RawQuery)
+	if len(s.ExtraBody) > 0 {
+		e.shownExtra = e.Secrets.MaskJSON(s.ExtraBody)
+	}
+	e.client = e.newClient()
+	e.streams = e.newStreamClient()
+	return e, nil
+}
+
+func (e *Endpoint) readKey() error {
+	key := strings.TrimSpace(os.Getenv(e.KeyEnv))
+	e.Secrets.Add(key)
+	switch user := e.url.User; {
+	case user != nil:
+		password, _ := user.Password()
+		e.header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		e.Secrets.AddUser(user)
+		e.url.User = nil
+	case key == "" && e.KeyEnv != "" && !e.KeyOptional:
+		if !variableName.MatchString(e.KeyEnv) {
+			return errors.New("the key's variable has a name that looks like a key\nhint: put the key in a variable, and give that variable's name")
+		}
+		return fmt.Errorf("the variable %s, which should hold the API key, is empty or not set", e.KeyEnv)
+	case !httpguts.ValidHeaderFieldValue(key):
+		return fmt.Errorf("the API key in %s has a line break or a control character", e.KeyEnv)
+	case key != "":
+		e.header.Set("Authorization", "Bearer "+key)
+	}
+	return nil
+}
+
+func (e *Endpoint) readHeaders() error {
+	given := http.Header{}
+	for i, line := range e.Headers {
+		name, value, ok := strings.Cut(line, ":")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if !ok || !httpguts.ValidHeaderFieldName(name) {
+			return fmt.Errorf("header %d is not of the form 'Name: value'", i+1)
+		}
+		if !httpguts.ValidHeaderFieldValue(value) {
+			return fmt.Errorf("the value of the header %s has a line break or a control character", name)
+		}
+		given.Add(name, value)
+		if !slices.Contains([]string{"host", "accept", "content-type", "user-agent"}, strings.ToLower(name)) {
+			e.Secrets.AddHeader(name, value)
+		}
+	}
+	maps.Copy(e.header, given)
+	return nil
+}
+
+func (e *Endpoint) readCertificates() error {
+	e.tls = &tls.Config{MinVersion: tls.VersionTLS12}
+	if e.CAFile != "" {
+		pem, err := os.ReadFile(e.CAFile)
+		if err != nil {
+			return fmt.Errorf("the CA file: %w", err)
+		}
+		if e.tls.RootCAs, err = x509.SystemCertPool(); err != nil {
+			e.tls.RootCAs = x509.NewCertPool()
+		}
+		if !e.tls.RootCAs.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(pem), "\ufeff"))) {
+			return fmt.Errorf("the CA file %s holds no PEM certificate\nhint: convert DER with: openssl x509 -inform der -in FILE -out ca.pem", e.CAFile)
+		}
+	}
+	if e.ClientCert == "" {
+		if e.ClientKey != "" {
+			return errors.New("a client key is given without its certificate")
+		}
+		return nil
+	}
+	if strings.Contains(e.ClientCert+e.ClientKey, "-----") {
+		return errors.New("the client certificate and its key must be paths of files, not their contents")
+	}
+	pair, err := tls.LoadX509KeyPair(e.ClientCert, cmp.Or(e.ClientKey, e.ClientCert))
+	if err != nil {
+		return fmt.Errorf("the client certificate %s: %w", e.ClientCert, err)
+	}
+	e.tls.Certificates = []tls.Certificate{pair}
+	return nil
+}
+
+func (e *Endpoint) findProxy() (err error) {
+	switch {
+	case e.Proxy == "none":
+	case e.Proxy == "":
+		e.proxy, err = httpproxy.FromEnvironment().ProxyFunc()(e.url)
+	case strings.Contains(e.Proxy, "://"):
+		e.proxy, err = url.Parse(e.Proxy)
+	default:
+		e.proxy, err = url.Parse("http://" + e.Proxy)
+	}
+	if err != nil || e.proxy != nil && (e.proxy.Host == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, e.proxy.Scheme)) {
+		return errors.New("the proxy is not an http, https or socks5 address")
+	}
+	if e.proxy != nil {
+		e.Secrets.AddUser(e.proxy.User)
+	}
+	return nil
+}
+
+// Local reports whether the server is on this machine.
+func (e *Endpoint) Local() bool { return e.proxy == nil && isLoopback(e.url.Hostname()) }
+
+// Host returns the server's host name.
+func (e *Endpoint) Host() string { return e.url.Hostname() }
+
+// TryOtherBase moves on to the next path under which the routes may lie, if there is one.
+func (e *Endpoint) TryOtherBase() bool {
+	if len(e.bases) < 2 {
+		return false
+	}
+	e.bases = e.bases[1:]
+	return true
+}
+
+// InAPI returns the path of one of the API's routes, such as /models.
+func (e *Endpoint) InAPI(route string) string { return e.bases[0] + route }
+
+// AtRoot returns the path of one of an engine's own routes, such as /health.
+func (e *Endpoint) AtRoot(route string) string { return strings.TrimSuffix(e.bases[0], "/v1") + route }
+
+func (e *Endpoint) route() string {
+	path, _ := routePath(e.API)
+	return e.InAPI(path)
+}
+
+// locate returns the URL of a path, which may have a query of its own.
+func (e *Endpoint) locate(path string) string {
+	u := *e.url
+	path, query, _ := strings.Cut(path, "?")
+	u.Path, u.RawQuery = path, strings.Trim(u.RawQuery+"&"+query, "&")
+	return u.String()
+}
+
+// Shown returns the URL of the route, without secrets.
+func (e *Endpoint) Shown() string { return e.shown(e.route()) }
+
+func (e *Endpoint) shown(path string) string {
+	return e.Secrets.Redact(e.url.Scheme + "://" + e.url.Host + path)
+}
+
+// Config returns the part of a load generator's configuration that reaches the endpoint.
+func (e *Endpoint) Config() loadgen.Config {
+	return loadgen.Config{
+		URL: e.locate(e.route()), Model: e.Model, API: e.API, Header: e.header, TLS: e.tls, Proxy: e.proxy,
+		HTTP2: e.HTTP2, UserClock: e.UserClock, Timeout: e.Timeout, StallTimeout: e.StallTimeout, Redact: e.Secrets.Redact,
+	}
+}
+
+// Describe returns what a report may say of the endpoint.
+func (e *Endpoint) Describe() report.Target {
+	t := report.Target{
+		Name: e.Name, URL: e.Shown(), Model: e.Secrets.Redact(e.Model), API: e.API, Protocol: "HTTP/1.1",
+		Headers: slices.Sorted(maps.Keys(e.header)), ExtraBody: e.shownExtra,
+		TimeoutUS: e.Timeout.Microseconds(), StallUS: e.StallTimeout.Microseconds(),
+	}
+	if e.HTTP2 {
+		t.Protocol = "HTTP/2"
+	}
+	if e.proxy != nil {
+		t.Proxy = e.proxy.Scheme + "://" + e.proxy.Host
+	}
+	return t
+}

@@ -1,0 +1,153 @@
+// Package engine knows how servers differ: how each is recognised, counts tokens, forces a length,
+// resets its cache and names its metrics. Each engine has one file, which registers its dialect.
+package engine
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/assay/assay/internal/target/endpoint"
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
+)
+
+// A dialect is one engine's ways. What it leaves nil, the engine does not have.
+type dialect struct {
+	name string
+	// owners are the values of owned_by in the engine's list of models. An engine with none of its
+	// own is recognised by identify alone.
+	owners []string
+	// identify fills in what the server says of itself, and reports whether it answered as this engine does.
+	identify func(context.Context, *Server) bool
+	// anyModel marks an engine that answers to any model name.
+	anyModel bool
+	// fields are the optional body fields to offer, beside the temperature and the request for usage.
+	fields []string
+	// newCap marks an engine whose chat route wants max_completion_tokens.
+	newCap      bool
+	cacheCounts report.CacheCounts
+	cacheBlock  int
+	health      string
+	counters    []Counter
+	reset       func(context.Context, *Server) (string, error)
+	unload      func(context.Context, *Server) error
+	metrics     *metricNames
+	timing      timingAsks
+}
+
+var dialects []*dialect
+
+func register(d *dialect) { dialects = append(dialects, d) }
+
+// unknown serves for any server that is not recognised, such as a gateway.
+var unknown = &dialect{
+	name: "unknown", fields: []string{ignoreEOS, minTokens}, health: "/health",
+	counters: []Counter{countLikeVLLM, countLikeLlama}, reset: resetLikeVLLM, timing: anyTiming,
+}
+
+// A Server is an endpoint whose engine has been looked at.
+type Server struct {
+	*endpoint.Endpoint
+	Identity report.Engine
+	// Unlisted is set where the server has a list of models, and the model is not in it.
+	Unlisted bool
+	// WeightsPath is where the server says its weights are, on its own machine.
+	WeightsPath string
+	// Settings are what the server says of its configuration, under dotted names. They may hold secrets.
+	Settings map[string]string
+
+	dialect *dialect
+	models  []model
+}
+
+// Discover settles the model and recognises the engine. It generates nothing.
+func Discover(ctx context.Context, e *endpoint.Endpoint) (*Server, error) {
+	s := &Server{Endpoint: e, dialect: unknown, Settings: map[string]string{}}
+	chosen, err := s.findModel(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.Identity = report.Engine{Weights: chosen.Root, ContextTokens: chosen.context()}
+	s.dialect = s.recognise(ctx, chosen)
+	id := &s.Identity
+	id.Name, id.CacheCounts = s.dialect.name, s.dialect.cacheCounts
+	id.Version, id.Weights = e.Secrets.Redact(id.Version), e.Secrets.Redact(id.Weights)
+	if id.CacheCounts == "" {
+		id.CacheCounts = report.CountsUnknown
+	}
+	if id.CacheBlockTokens == 0 {
+		id.CacheBlockTokens = s.dialect.cacheBlock
+	}
+	if s.Unlisted && s.dialect.anyModel {
+		return nil, s.notServed()
+	}
+	return s, ctx.Err()
+}
+
+func (s *Server) recognise(ctx context.Context, m model) *dialect {
+	for _, d := range dialects {
+		if slices.Contains(d.owners, m.OwnedBy) {
+			s.dialect = d
+			if d.identify != nil {
+				d.identify(ctx, s)
+			}
+			return d
+		}
+	}
+	for _, d := range dialects {
+		if len(d.owners) == 0 && d.identify(ctx, s) {
+			return d
+		}
+	}
+	return unknown
+}
+
+// Ready reports whether the server says that it can take requests. It sends none.
+func (s *Server) Ready(ctx context.Context) bool {
+	if s.dialect.health != "" {
+		err := s.Get(ctx, s.AtRoot(s.dialect.health), nil)
+		if status := endpoint.Status(err); err == nil || status == 0 || status >= http.StatusInternalServerError {
+			return err == nil
+		}
+	}
+	return Answers(ctx, s.Endpoint)
+}
+
+// Answers reports whether anything but a gateway's error comes from the endpoint.
+func Answers(ctx context.Context, e *endpoint.Endpoint) bool {
+	err := e.Get(ctx, e.InAPI("/models"), nil)
+	status := endpoint.Status(err)
+	return err == nil || status != 0 && status < http.StatusInternalServerError
+}
+
+// A Counter asks the server how many tokens a prompt has, without generating any.
+type Counter func(context.Context, *Server, []record.Message) (int, error)
+
+// Counters returns the ways of counting that the server may have. None is to be believed unchecked.
+func (s *Server) Counters() []Counter { return s.dialect.counters }
+
+// ResetCache calls the engine's reset route, and puts its answer into words.
+func (s *Server) ResetCache(ctx context.Context) (string, error) {
+	if s.dialect.reset == nil {
+		return "", errors.New(s.dialect.name + " has no route that resets its prefix cache")
+	}
+	return s.dialect.reset(ctx, s)
+}
+
+// CanUnload reports whether the engine can drop its model on request.
+func (s *Server) CanUnload() bool { return s.dialect.unload != nil }
+
+// Unload returns once the engine has dropped its model.
+func (s *Server) Unload(ctx context.Context) error { return s.dialect.unload(ctx, s) }
+
+// readVersion takes the version from a route that answers {"version": ...}.
+func (s *Server) readVersion(ctx context.Context, route string) bool {
+	var reply struct{ Version string }
+	if s.Get(ctx, s.AtRoot(route), &reply) != nil || reply.Version == "" {
+		return false
+	}
+	s.Identity.Version = reply.Version
+	return true
+}

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/assay/assay/internal/target/meter"
+)
+
+// metricNames gives an engine's names for the signals of the catalogue.
+type metricNames struct {
+	route string
+	rules []meter.Rule
+	// cacheProof marks an engine whose counters of first-tier hits are exact enough to judge a phase by.
+	cacheProof bool
+	// info maps the metrics whose labels are settings to the prefix under which those are recorded.
+	info map[string]string
+}
+
+// Metrics says how to read an engine's own Prometheus page.
+type Metrics struct {
+	Rules []meter.Rule
+	// Open starts a scrape. It is nil for an engine that has no such page.
+	Open func(context.Context) (io.ReadCloser, error)
+	// CacheProof is set if the first tier's hits may decide a cache verdict.
+	CacheProof bool
+	// Own is set if the page is known to be that of the engine that answers the requests.
+	Own bool
+}
+
+// Metrics returns the server's page. One that was not recognised may pass on any engine's.
+func (s *Server) Metrics() Metrics {
+	names := s.dialect.metrics
+	if s.dialect == unknown {
+		names = &metricNames{route: "/metrics", rules: AllRules()}
+	} else if names == nil {
+		return Metrics{}
+	}
+	open := func(ctx context.Context) (io.ReadCloser, error) { return s.Stream(ctx, s.AtRoot(names.route)) }
+	return Metrics{Rules: names.rules, Open: open, CacheProof: names.cacheProof, Own: s.dialect != unknown}
+}
+
+// AllRules returns the rules of every engine, for a page whose engine is not known.
+func AllRules() []meter.Rule {
+	var rules []meter.Rule
+	for _, d := range dialects {
+		if d.metrics != nil {
+			rules = append(rules, d.metrics.rules...) // where two dialects share a rule, the first wins
+		}
+	}
+	return append(rules, dynamoRules...)
+}
+
+// readInfo records the labels of the engine's info metrics as settings.
+func (s *Server) readInfo(ctx context.Context) {
+	names := s.dialect.metrics
+	page, err := s.Call(ctx, http.MethodGet, s.AtRoot(names.route), nil)
+	if err != nil {
+		return
+	}
+	for _, metric := range slices.Sorted(maps.Keys(names.info)) {
+		for label, value := range meter.Labels(page, metric) {
+			if label != "engine" {
+				s.Settings[names.info[metric]+"."+label] = value
+			}
+		}
+	}
+}

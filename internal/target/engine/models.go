@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/target/endpoint"
+)
+
+type model struct {
+	ID          string   `json:"id"`
+	Aliases     []string `json:"aliases"`
+	OwnedBy     string   `json:"owned_by"`
+	Root        string   `json:"root"`
+	Parent      string   `json:"parent"`
+	MaxModelLen float64  `json:"max_model_len"`
+}
+
+// A modelList is a list of models as servers give it: under "data", or bare.
+type modelList []model
+
+// UnmarshalJSON keeps every entry that has an id, though its other fields may be of a gateway's own types.
+func (l *modelList) UnmarshalJSON(text []byte) error {
+	var list struct{ Data []json.RawMessage }
+	if json.Unmarshal(text, &list.Data) != nil {
+		if err := json.Unmarshal(text, &list); err != nil {
+			return err
+		}
+	}
+	for _, entry := range list.Data {
+		var m model
+		_ = json.Unmarshal(entry, &m)
+		if m.ID != "" {
+			*l = append(*l, m)
+		}
+	}
+	return nil
+}
+
+func (m model) answersTo(name string) bool {
+	return m.ID == name || m.ID == name+":latest" || slices.Contains(m.Aliases, name)
+}
+
+func (m model) context() int {
+	if m.MaxModelLen < 0 || m.MaxModelLen > math.MaxInt32 {
+		return 0
+	}
+	return int(m.MaxModelLen)
+}
+
+// ErrNotReady marks a failure that waiting may cure.
+var ErrNotReady = errors.New("the server is not ready")
+
+type notReady struct{ error }
+
+func (notReady) Is(target error) bool { return target == ErrNotReady }
+
+// Failure words a failed call or request, with what to try.
+func (s *Server) Failure(what string, status int, message string) error {
+	hint := s.Hint(status, message)
+	if status == http.StatusNotFound && s.Unlisted {
+		hint = "the server lists " + s.modelNames() + "; choose with --model"
+	}
+	err := fmt.Errorf("%s: %s\nhint: %s", what, message, hint)
+	if strings.Contains(hint, "--wait-ready") {
+		return notReady{err}
+	}
+	return err
+}
+
+// findModel reads the list of models. A server may keep its list to itself, if the model is named.
+func (s *Server) findModel(ctx context.Context) (model, error) {
+	err := s.listModels(ctx)
+	if call, ok := errors.AsType[*endpoint.CallError](err); ok {
+		switch {
+		case call.Status == 0:
+			return model{}, s.Failure("cannot reach "+call.URL, 0, call.Message)
+		case s.Model != "":
+			return model{}, nil
+		case call.Status == http.StatusNotFound || call.Status == http.StatusOK:
+			return model{}, fmt.Errorf("cannot list the models at %w\nhint: check the URL's path; if the server has no list, give --model", err)
+		}
+		return model{}, s.Failure("cannot list the models at "+call.URL, call.Status, call.Message)
+	}
+	if s.Model == "" {
+		return s.onlyModel()
+	}
+	if i := slices.IndexFunc(s.models, func(m model) bool { return m.answersTo(s.Model) }); i >= 0 {
+		return s.models[i], nil
+	}
+	if s.Unlisted = len(s.models) > 0; s.Unlisted {
+		return model{OwnedBy: s.models[0].OwnedBy}, nil
+	}
+	return model{}, nil
+}
+
+func (s *Server) listModels(ctx context.Context) error {
+	var list modelList
+	err := s.Get(ctx, s.InAPI("/models"), &list)
+	// A server with a web page may answer every unknown path with it, and status 200.
+	if status := endpoint.Status(err); status == http.StatusNotFound || status == http.StatusOK {
+		if other := *s.Endpoint; other.TryOtherBase() && other.Get(ctx, other.InAPI("/models"), &list) == nil && len(list) > 0 {
+			s.TryOtherBase()
+			err = nil
+		}
+	}
+	s.models = list
+	return err
+}
+
+// onlyModel chooses the model where that needs no guess: adapters, and other names for the same
+// weights, do not count as further models.
+func (s *Server) onlyModel() (model, error) {
+	var bases []model
+	for _, m := range s.models {
+		if m.Parent == "" && (len(bases) == 0 || m.Root == "" || m.Root != bases[0].Root) {
+			bases = append(bases, m)
+		}
+	}
+	switch len(bases) {
+	case 0:
+		return model{}, notReady{errors.New("the server lists no model\nhint: give --model, or --wait-ready 5m if one is loading")}
+	case 1:
+		s.Model = bases[0].ID
+		return bases[0], nil
+	}
+	return model{}, fmt.Errorf("the server has several models: %s\nhint: choose one with --model", s.modelNames())
+}
+
+func (s *Server) notServed() error {
+	return fmt.Errorf("the server does not have the model %q, and %s would answer with another\nhint: it lists %s; choose with --model, or leave that out",
+		s.Secrets.Redact(s.Model), s.dialect.name, s.modelNames())
+}
+
+func (s *Server) modelNames() string {
+	const most = 20
+	var names []string
+	for _, m := range s.models[:min(len(s.models), most)] {
+		names = append(names, strconv.Quote(s.Secrets.Redact(m.ID)))
+	}
+	if len(s.models) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(s.models)-most))
+	}
+	return strings.Join(names, ", ")
+}

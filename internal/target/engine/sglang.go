@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/assay/assay/internal/evidence/telemetry"
+	"github.com/assay/assay/internal/target/meter"
+)
+
+// SGLang leaves out a cached count of zero, so its counts need a warm control. Its health route
+// generates a token, so readiness goes by the list of models.
+func init() {
+	register(&dialect{
+		name: "sglang", owners: []string{"sglang"}, fields: []string{ignoreEOS, continuousUsage},
+		identify: identifySGLang,
+		reset: func(ctx context.Context, s *Server) (string, error) {
+			_, err := s.Call(ctx, http.MethodPost, s.AtRoot("/flush_cache"), nil)
+			return "the flush route answered 200", err
+		},
+		timing:  timingAsks{idField: true},
+		metrics: &metricNames{route: "/metrics", rules: append(sglangRules("sglang:"), sglangRules("sglang_")...)},
+	})
+}
+
+// sglangPassing matches the scheduler's state, and what is drawn anew at each start.
+var sglangPassing = regexp.MustCompile(`^(version|status|internal_states|random_seed|nccl_port|last_gen_throughput|startup_time.*)$`)
+
+func identifySGLang(ctx context.Context, s *Server) bool {
+	var info struct{ Version string }
+	ok := s.readSettings(ctx, "/server_info", sglangPassing, &info) || s.readSettings(ctx, "/get_server_info", sglangPassing, &info)
+	s.Identity.Version = info.Version
+	return ok && info.Version != ""
+}
+
+// sglangRules leaves out the tensor-parallel ranks after the first, which repeat its values.
+func sglangRules(prefix string) []meter.Rule {
+	const firstRank = "{tp_rank=0|}"
+	rules := []meter.Rule{
+		{Signal: telemetry.EngineRunning, Of: "@num_running_reqs" + firstRank},
+		{Signal: telemetry.EngineWaiting, Of: "@num_queue_reqs" + firstRank},
+		{Signal: telemetry.EngineTTFT, Of: "@time_to_first_token_seconds_sum", Over: "@time_to_first_token_seconds_count", Scale: 1000},
+		{Signal: telemetry.EngineQueueTime, Of: "@queue_time_seconds_sum", Over: "@queue_time_seconds_count", Scale: 1000},
+		{Signal: telemetry.PromptTokens, Of: "@prompt_tokens_total"},
+		{Signal: telemetry.OutputTokens, Of: "@generation_tokens_total"},
+		{Signal: telemetry.KVUse, Of: "@token_usage", Max: true},
+		{Signal: telemetry.CacheHits, Device: telemetry.TierLocal, Of: "@cached_tokens_total{cache_source=device|total|}", Over: "@prompt_tokens_total"},
+		{Signal: telemetry.CacheHits, Device: telemetry.TierExternal, Of: "@cached_tokens_total{cache_source!=device|total|}", Over: "@prompt_tokens_total"},
+		{Signal: telemetry.ExternalHits, By: "cache_source", Of: "@cached_tokens_total{cache_source!=device|total|}", Over: "@prompt_tokens_total"},
+		{Signal: telemetry.Preemptions, Of: "@num_retracted_requests_total" + firstRank},
+		{Signal: telemetry.SpecAcceptRate, Of: "@spec_accept_rate", Max: true},
+	}
+	for i, r := range rules {
+		rules[i].Of, rules[i].Over = strings.ReplaceAll(r.Of, "@", prefix), strings.ReplaceAll(r.Over, "@", prefix)
+	}
+	return rules
+}

@@ -1,0 +1,28 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/assay/assay/internal/evidence/telemetry"
+	"github.com/assay/assay/internal/target/meter"
+)
+
+// Assay's own simulator can be told to misreport its cache, so its counts are checked like a stranger's.
+func init() {
+	register(&dialect{
+		name: "assay-sim", owners: []string{"assay-sim"}, fields: []string{ignoreEOS, continuousUsage}, health: "/health",
+		identify: func(ctx context.Context, s *Server) bool {
+			s.Identity.Simulated = true
+			return identifyVLLM(ctx, s)
+		},
+		counters: []Counter{countLikeVLLM}, reset: resetLikeVLLM, metrics: simMetrics(),
+		timing: timingAsks{fields: anyTiming.fields, header: trtllmTiming.header, drain: trtllmTiming.drain},
+	})
+}
+
+func simMetrics() *metricNames {
+	names := *vllmMetrics
+	names.rules = append(slices.Clip(names.rules), meter.Rule{Signal: telemetry.TierReadTime, Of: "assay_sim_tier_read_seconds", Scale: 1000})
+	return &names
+}
