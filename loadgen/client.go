@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/loadgen/internal/drive"
 	"github.com/assay/assay/loadgen/internal/pace"
 	"github.com/assay/assay/loadgen/internal/wire"
@@ -162,7 +163,7 @@ func (c *Client) RunAt(ctx context.Context, start time.Time, load record.Load, j
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		watch, nap := pace.StartWatch(pace.New(ctx)), pace.NewNap()
-		if c.transport.KernelClock() {
+		if c.transport.KernelClock() && !network.IsFake(ctx) {
 			go nap.Run(pace.New(ctx))
 		}
 		records := make(chan *record.Record, 4096)

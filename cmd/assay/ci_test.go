@@ -111,7 +111,7 @@ func (p *ciProject) newKey(name string) {
 }
 
 func (p *ciProject) serve(faults ...sim.Fault) string {
-	server, err := sim.Start(sim.Config{APIKey: ciAPIKey, Faults: faults})
+	server, err := sim.Start(p.t.Context(), sim.Config{APIKey: ciAPIKey, Faults: faults})
 	p.check(err)
 	p.t.Cleanup(func() { _ = server.Close() })
 	return server.URL

@@ -32,7 +32,7 @@ server needs a twin without it. It stores a signed comparison of the two sides.`
 				return err
 			}
 			o := flags.options
-			if o.Timing.Collector, err = evidence.open(); err != nil {
+			if o.Timing.Collector, err = evidence.open(cmd.Context()); err != nil {
 				return err
 			}
 			defer o.Timing.Collector.Close()

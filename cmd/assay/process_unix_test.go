@@ -29,7 +29,7 @@ type runProcess struct {
 // startRunProcess starts a run from a shell, after the shell's commands in before.
 func startRunProcess(t *testing.T, before, flags string) *runProcess {
 	t.Parallel()
-	server, err := sim.Start(sim.Config{FirstToken: 20 * time.Millisecond})
+	server, err := sim.Start(t.Context(), sim.Config{FirstToken: 20 * time.Millisecond})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -40,7 +40,7 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 				return err
 			}
 			flags.options.Start = shard.start
-			if flags.options.Timing.Collector, err = evidence.open(); err != nil {
+			if flags.options.Timing.Collector, err = evidence.open(cmd.Context()); err != nil {
 				return err
 			}
 			defer flags.options.Timing.Collector.Close()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/pflag"
@@ -24,12 +25,12 @@ func evidenceFileFlags(fs *pflag.FlagSet, files *stages.Files) {
 
 // open starts the receiver, so that a port that is taken shows before any load. The collector, which
 // may be nil, is the caller's to close.
-func (f *stageFlags) open() (*stages.Collector, error) {
+func (f *stageFlags) open(ctx context.Context) (*stages.Collector, error) {
 	o := f.options
 	if o.Wait == 0 {
 		o.Wait = stages.DefaultWait
 	} else if o.Listen == "" && len(o.Files.Spans) == 0 {
 		return nil, errors.New("--otlp-wait has nothing to wait for\nhint: add --otlp-listen or --otlp-file")
 	}
-	return stages.Open(o)
+	return stages.Open(ctx, o)
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/internal/base/secret"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/target/endpoint"
@@ -85,7 +86,7 @@ func (r *Recorder) addExporter(e exporter, server *endpoint.Endpoint, place Plac
 	about.Host, about.Basis = e.host(server, place)
 	// The client is its own, so that neither the API key nor a header can reach an exporter.
 	client := &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, TLSClientConfig: server.Trust()},
+		Transport:     &http.Transport{DialContext: network.Dial, Proxy: http.ProxyFromEnvironment, DisableCompression: true, TLSClientConfig: server.Trust()},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	context.AfterFunc(r.ctx, client.CloseIdleConnections)

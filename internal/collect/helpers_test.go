@@ -24,7 +24,7 @@ type rig struct {
 }
 
 func newRig(t testing.TB, o Options) *rig {
-	r := &rig{Recorder: newRecorder(time.Now(), o, new(secret.Set).Redact), t: t, dir: t.TempDir()}
+	r := &rig{Recorder: newRecorder(t.Context(), time.Now(), o, new(secret.Set).Redact), t: t, dir: t.TempDir()}
 	r.create(r.dir)
 	t.Cleanup(func() { r.Close() })
 	return r

@@ -243,7 +243,11 @@ func diskOf(path string) string {
 
 // kernelRTT is the handshake's time by the kernel's clock, which a busy client cannot lengthen.
 func kernelRTT(conn net.Conn) (rtt time.Duration) {
-	if raw, err := conn.(*net.TCPConn).SyscallConn(); err == nil {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return 0
+	}
+	if raw, err := tcp.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
 			if info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
 				rtt = time.Duration(info.Rtt) * time.Microsecond

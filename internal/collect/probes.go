@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"net"
 	"os"
 	"sort"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/base/directio"
+	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/target/meter"
 )
@@ -113,7 +113,7 @@ func (r *Recorder) addPeer(n int, address string, place Place) {
 	rule := meter.Rule{Signal: telemetry.FabricRTT, Of: "rtt_seconds", Device: name, Scale: 1000}
 	r.add(about, []meter.Rule{rule}, func(ctx context.Context, m *meter.Meter) error {
 		began := time.Now()
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		conn, err := network.Dial(ctx, "tcp", address)
 		if err != nil {
 			return err
 		}

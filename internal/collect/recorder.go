@@ -52,7 +52,7 @@ type Recorder struct {
 // Start begins to sample all but the engine, which is read only while a load runs. Times count from
 // origin. The options must have passed Check, and the caller must call Close.
 func Start(ctx context.Context, dir string, origin time.Time, o Options, server *engine.Server, place Place) *Recorder {
-	r := newRecorder(origin, o, server.Secrets.Redact)
+	r := newRecorder(ctx, origin, o, server.Secrets.Redact)
 	if !o.Off {
 		r.create(dir)
 	}
@@ -77,9 +77,9 @@ func Start(ctx context.Context, dir string, origin time.Time, o Options, server 
 	return r
 }
 
-func newRecorder(origin time.Time, o Options, redact func(string) string) *Recorder {
+func newRecorder(ctx context.Context, origin time.Time, o Options, redact func(string) string) *Recorder {
 	r := &Recorder{options: o, origin: origin, redact: redact}
-	r.ctx, r.stop = context.WithCancel(context.Background())
+	r.ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	return r
 }
 

@@ -92,7 +92,7 @@ func TestRealNodeExporterSeesTheTierBeingRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server, err := sim.Start(sim.Config{CacheTokens: 16, Tiers: []sim.Tier{{Tokens: 1 << 20}}, Disk: disk, DecodePerToken: 10 * time.Millisecond})
+	server, err := sim.Start(t.Context(), sim.Config{CacheTokens: 16, Tiers: []sim.Tier{{Tokens: 1 << 20}}, Disk: disk, DecodePerToken: 10 * time.Millisecond})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/base/network"
 )
 
 // Command is what "assay sim" is told. Its Config should start from
@@ -45,7 +47,7 @@ func (c Command) Run(ctx context.Context, ready func(url string)) (err error) {
 		}
 		defer func() { err = errors.Join(err, cfg.Disk.Close()) }()
 	}
-	ln, err := net.Listen("tcp", net.JoinHostPort(c.Host, strconv.Itoa(c.Port)))
+	ln, err := network.Listen(ctx, net.JoinHostPort(c.Host, strconv.Itoa(c.Port)))
 	if err != nil {
 		return fmt.Errorf("%w; try another --host or --port, or --port 0 for a free one", err)
 	}
@@ -53,7 +55,7 @@ func (c Command) Run(ctx context.Context, ready func(url string)) (err error) {
 	defer stop()
 	var out outputs
 	defer func() { err = errors.Join(err, out.close()) }()
-	if err := out.open(c, stop); err != nil {
+	if err := out.open(ctx, c, stop); err != nil {
 		return errors.Join(err, ln.Close())
 	}
 	if cfg.OnRequest != nil {

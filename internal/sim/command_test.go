@@ -36,7 +36,7 @@ func TestCommandAppendsALogWithoutText(t *testing.T) {
 }
 
 func TestCommandRefusesBadValues(t *testing.T) {
-	busy, err := Start(Config{})
+	busy, err := Start(t.Context(), Config{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,7 +3,7 @@
 // model behind them. Its figures say nothing about any real engine.
 //
 // An Engine starts no goroutines and waits only on timers and channels, so its
-// timing is exact inside a testing/synctest bubble; see [Pipe].
+// timing is exact inside a testing/synctest bubble; see package simtest.
 package sim
 
 import (

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
+
+	"github.com/assay/assay/internal/base/network/networktest"
 )
 
 const (
@@ -32,12 +34,13 @@ type rig struct {
 func withEngine(t *testing.T, cfg Config, test func(*rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		r, pipe := &rig{T: t}, NewPipe()
+		r := &rig{T: t}
+		ctx := networktest.Context(t.Context())
 		cfg.OnRequest = r.log.Add
-		s, err := Serve(pipe, cfg)
+		s, err := Start(ctx, cfg)
 		r.must(err)
 		defer func() { r.must(s.Close()) }()
-		r.url, r.client = s.URL, &http.Client{Transport: &http.Transport{DialContext: pipe.DialContext}}
+		r.url, r.client = s.URL, networktest.Client(ctx)
 		oc := openai.DefaultConfig(cfg.APIKey)
 		oc.BaseURL, oc.HTTPClient = s.URL+"/v1", r.client
 		r.openai = openai.NewClientWithConfig(oc)

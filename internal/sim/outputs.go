@@ -1,12 +1,12 @@
 package sim
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
-	"time"
 )
 
 // outputs are the places to which each request that ends is reported.
@@ -17,10 +17,9 @@ type outputs struct {
 
 // open starts the command's log, its file of stage times and its exporter. failed is called if a
 // file cannot be written.
-func (o *outputs) open(c Command, failed func()) error {
+func (o *outputs) open(ctx context.Context, c Command, failed func()) error {
 	if c.Spans.URL != "" {
-		x := &exporter{Spans: c.Spans}
-		x.client.Timeout = 10 * time.Second
+		x := newExporter(ctx, c.Spans)
 		o.each, o.closes = append(o.each, x.add), append(o.closes, func() error { x.flush(); return nil })
 	}
 	return errors.Join(o.openLog("--log", c.Log, failed, func(e Entry) any { return e }), o.openLog("--stages-log", c.StagesLog, failed, stageLine))

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/assay/assay/internal/base/network"
 )
 
 // Server is an engine that is being served.
@@ -20,8 +22,8 @@ type Server struct {
 }
 
 // Start serves an engine on a free loopback port until Close.
-func Start(cfg Config) (*Server, error) {
-	ln, err := net.Listen("tcp", "127.0.0.1:0")
+func Start(ctx context.Context, cfg Config) (*Server, error) {
+	ln, err := network.Listen(ctx, "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
@@ -70,52 +72,3 @@ func (s *Server) Close() error {
 	s.conns.Wait()
 	return errors.Join(s.serveErr, err)
 }
-
-// Pipe is a listener whose connections are in memory, for use where sockets
-// cannot be: inside a testing/synctest bubble. Give it to [Serve], and its
-// DialContext to the client's transport.
-type Pipe struct {
-	conns  chan net.Conn
-	closed chan struct{}
-	once   sync.Once
-}
-
-// NewPipe returns a Pipe that is ready to accept.
-func NewPipe() *Pipe { return &Pipe{conns: make(chan net.Conn), closed: make(chan struct{})} }
-
-// DialContext connects to the Pipe, whatever the address.
-func (p *Pipe) DialContext(ctx context.Context, _, _ string) (net.Conn, error) {
-	client, server := net.Pipe()
-	select {
-	case p.conns <- server:
-		return client, nil
-	case <-p.closed:
-		return nil, net.ErrClosed
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// Accept implements [net.Listener].
-func (p *Pipe) Accept() (net.Conn, error) {
-	select {
-	case c := <-p.conns:
-		return c, nil
-	case <-p.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-// Close implements [net.Listener].
-func (p *Pipe) Close() error {
-	p.once.Do(func() { close(p.closed) })
-	return nil
-}
-
-// Addr implements [net.Listener]. Nothing is bound at the address.
-func (p *Pipe) Addr() net.Addr { return pipeAddr{} }
-
-type pipeAddr struct{}
-
-func (pipeAddr) Network() string { return "pipe" }
-func (pipeAddr) String() string  { return "sim.invalid" }

@@ -3,11 +3,13 @@ package sim
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -17,6 +19,8 @@ import (
 	common "go.opentelemetry.io/proto/otlp/common/v1"
 	trace "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/assay/assay/internal/base/network"
 )
 
 // Spans says how each request's spans are exported.
@@ -49,6 +53,15 @@ type exporter struct {
 	mu     sync.Mutex
 	batch  []*trace.Span
 	timer  *time.Timer
+}
+
+func newExporter(ctx context.Context, spans Spans) *exporter {
+	ctx = context.WithoutCancel(ctx) // the last batch goes out as the server stops
+	dial := func(_ context.Context, kind, address string) (net.Conn, error) {
+		return network.Dial(ctx, kind, address)
+	}
+	transport := &http.Transport{DialContext: dial, Proxy: http.ProxyFromEnvironment}
+	return &exporter{Spans: spans, client: http.Client{Transport: transport, Timeout: 10 * time.Second}}
 }
 
 func (x *exporter) add(e Entry) {

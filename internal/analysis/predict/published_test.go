@@ -7,10 +7,10 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/internal/sim/simtest"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -37,18 +37,16 @@ func timed(t *testing.T, client *http.Client, url string, origin time.Time) *rec
 // publishedRun is the simulator, on a fake clock, with the stages of a published TensorRT-LLM measurement.
 func publishedRun(t *testing.T) (splits []report.Split) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
+	simtest.Run(t, func(t *simtest.T) {
 		const us = time.Microsecond
-		pipe, log, origin := sim.NewPipe(), new(sim.Log), time.Now()
-		server, err := sim.Serve(pipe, sim.Config{FirstToken: 34940 * us, OnRequest: log.Add,
+		origin := time.Now()
+		client := t.Client()
+		server := t.Sim(sim.Config{FirstToken: 34940 * us,
 			Delays: sim.Delays{Admission: 2690 * us, Queued: 5650 * us, Delivery: 2040 * us, Outside: 5240 * us}})
-		must(t, err)
-		defer func() { must(t, server.Close()) }()
-		client := &http.Client{Transport: &http.Transport{DialContext: pipe.DialContext}}
 		for i := range 20 {
-			rec := timed(t, client, server.URL, origin)
+			rec := timed(t.T, client, server.URL, origin)
 			rec.ID = fmt.Sprint(i)
-			s := log.Entries()[i].Stages
+			s := server.Entries()[i].Stages
 			splits = append(splits, report.Split{Record: rec, Stages: &report.StageTimes{
 				AdmissionUS: &s.AdmissionUS, QueueUS: &s.QueueUS, PrefillUS: &s.PrefillUS, DeliveryUS: &s.DeliveryUS}})
 		}

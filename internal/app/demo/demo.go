@@ -104,7 +104,7 @@ func (d *demo) say(text string)   { fmt.Fprintln(d.out, text) }
 func (d *demo) step(title string) { d.say("\n== " + title + "\n") }
 
 func (d *demo) measure(ctx context.Context, config sim.Config, dir string) (*report.Report, error) {
-	server, err := sim.Start(config)
+	server, err := sim.Start(ctx, config)
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func simulate(t *testing.T, name string, config sim.Config, log *sim.Log) Target
 	if log != nil {
 		config.OnRequest = log.Add
 	}
-	server, err := sim.Start(config)
+	server, err := sim.Start(t.Context(), config)
 	must(t, err)
 	t.Cleanup(func() { _ = server.Close() })
 	return target(name, server.URL)

@@ -95,7 +95,7 @@ func TestRealPromtoolRules(t *testing.T) {
 func TestRealPromtoolMetrics(t *testing.T) {
 	promtool(t, fullPage(t), "check", "metrics")
 	r := newRig(t)
-	w, err := open(r.plan, r.run, r.signer, quick())
+	w, err := open(t.Context(), r.plan, r.run, r.signer, quick())
 	must(t, err)
 	defer w.close()
 	w.check(t.Context())

@@ -64,7 +64,7 @@ func quick() Options {
 
 func TestChecksAreSignedRunsAndAnOutagePasses(t *testing.T) {
 	r := newRig(t)
-	w, err := open(r.plan, r.run, r.signer, quick())
+	w, err := open(t.Context(), r.plan, r.run, r.signer, quick())
 	must(t, err)
 	defer w.close()
 	url := strings.TrimSpace(strings.TrimPrefix(r.notes.String(), "serving metrics at "))

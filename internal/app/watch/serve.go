@@ -2,6 +2,7 @@ package watch
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/internal/measure/progress"
 )
 
@@ -43,8 +45,8 @@ func (m *metrics) handler() http.Handler {
 	return mux
 }
 
-func serve(address string, m *metrics, notes *progress.Printer) (stop func(), err error) {
-	listener, err := net.Listen("tcp", address)
+func serve(ctx context.Context, address string, m *metrics, notes *progress.Printer) (stop func(), err error) {
+	listener, err := network.Listen(ctx, address)
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w\nhint: choose another port, or --listen off", err)
 	}

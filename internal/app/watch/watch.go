@@ -52,7 +52,7 @@ func (o Options) check() error {
 // Run checks until ctx ends or the count is reached, and returns the last check, if it made any.
 // The history goes in run.Dir. Only what is wrong before the first check is an error.
 func Run(ctx context.Context, plan *scenarios.Plan, run measure.Options, signer *keys.Signer, o Options) (history.Check, error) {
-	w, err := open(plan, run, signer, o)
+	w, err := open(ctx, plan, run, signer, o)
 	if err != nil {
 		return history.Check{}, err
 	}
@@ -75,7 +75,7 @@ type watcher struct {
 	stopServing func()
 }
 
-func open(plan *scenarios.Plan, run measure.Options, signer *keys.Signer, o Options) (*watcher, error) {
+func open(ctx context.Context, plan *scenarios.Plan, run measure.Options, signer *keys.Signer, o Options) (*watcher, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func open(plan *scenarios.Plan, run measure.Options, signer *keys.Signer, o Opti
 	w := newWatcher(o, history.Subject{URL: target.Shown(), Scenario: plan.Name, Digest: plan.Digest}, store, run.Progress)
 	w.measure = (&checker{plan, run, signer, store, preflight.Redact}).measure
 	if address != "" {
-		if w.stopServing, err = serve(address, w.metrics, w.notes); err != nil {
+		if w.stopServing, err = serve(ctx, address, w.metrics, w.notes); err != nil {
 			_ = store.Close()
 			return nil, err
 		}

@@ -20,6 +20,8 @@ import (
 	_ "google.golang.org/grpc/encoding/gzip" // exporters may compress
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/assay/assay/internal/base/network"
 )
 
 // atOnce bounds the exports that are being read, and with them the receiver's memory.
@@ -40,7 +42,7 @@ type Receiver struct {
 
 // Listen starts a receiver at [HOST:]PORT, on loopback if there is no host. each may be called from
 // several goroutines at once.
-func Listen(address string, each func(*Span)) (*Receiver, error) {
+func Listen(ctx context.Context, address string, each func(*Span)) (*Receiver, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		host, port = "", address
@@ -51,7 +53,7 @@ func Listen(address string, each func(*Span)) (*Receiver, error) {
 	if host == "" {
 		host = "127.0.0.1"
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	listener, err := network.Listen(ctx, net.JoinHostPort(host, port))
 	if err != nil {
 		return nil, fmt.Errorf("%w\nhint: if a collector has that port, have it write a file, and give --otlp-file", err)
 	}

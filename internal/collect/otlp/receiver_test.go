@@ -45,7 +45,7 @@ func zipped(data []byte) []byte {
 func listen(t *testing.T) (*Receiver, func() []*Span) {
 	var mu sync.Mutex
 	var spans []*Span
-	r, err := Listen(strconv.Itoa(enginetest.FreePort(t)), func(s *Span) {
+	r, err := Listen(t.Context(), strconv.Itoa(enginetest.FreePort(t)), func(s *Span) {
 		mu.Lock()
 		defer mu.Unlock()
 		spans = append(spans, s)
@@ -135,7 +135,7 @@ func TestBadExportsAreRefusedAndCounted(t *testing.T) {
 func TestAnAddressThatCannotBeHad(t *testing.T) {
 	r, _ := listen(t)
 	for address, want := range map[string]string{r.Addr(): "--otlp-file", "0": "give the port", "http://127.0.0.1:4317": "give the port", "65536": "give the port"} {
-		if _, err := Listen(address, nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Listen(t.Context(), address, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %s", address, err, want)
 		}
 	}

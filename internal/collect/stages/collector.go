@@ -42,7 +42,7 @@ type Collector struct {
 }
 
 // Open starts the receiver, if there is to be one. It returns nil if the options ask for nothing.
-func Open(o Options) (c *Collector, err error) {
+func Open(ctx context.Context, o Options) (c *Collector, err error) {
 	if o.Listen == "" && o.Files.Empty() {
 		return nil, nil
 	}
@@ -57,7 +57,7 @@ func Open(o Options) (c *Collector, err error) {
 	}
 	c = &Collector{options: o, received: new(Store), fileSize: -1}
 	if o.Listen != "" {
-		if c.receiver, err = otlp.Listen(o.Listen, c.received.addSpan); err != nil {
+		if c.receiver, err = otlp.Listen(ctx, o.Listen, c.received.addSpan); err != nil {
 			return nil, fmt.Errorf("--otlp-listen: %w", err)
 		}
 	}

@@ -77,7 +77,7 @@ func simulate(t *testing.T, c sim.Command) (url string, log *sim.Log) {
 func collect(t *testing.T, o stages.Options) (*stages.Collector, string) {
 	t.Helper()
 	o.Listen = strconv.Itoa(enginetest.FreePort(t))
-	c, err := stages.Open(o)
+	c, err := stages.Open(t.Context(), o)
 	must(t, err)
 	t.Cleanup(c.Close)
 	return c, "127.0.0.1:" + o.Listen

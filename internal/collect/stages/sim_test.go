@@ -119,7 +119,7 @@ func TestSGLangsSpansAreAssembled(t *testing.T) {
 func TestAFileIsReadAtTheEnd(t *testing.T) {
 	c := delayed()
 	c.StagesLog = filepath.Join(t.TempDir(), "stages.jsonl")
-	collector, err := stages.Open(stages.Options{Files: stages.Files{Stages: []string{c.StagesLog}}})
+	collector, err := stages.Open(t.Context(), stages.Options{Files: stages.Files{Stages: []string{c.StagesLog}}})
 	must(t, err)
 	defer collector.Close()
 	url, log := simulate(t, c)

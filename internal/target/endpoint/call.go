@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/base/network"
 )
 
 const (
@@ -41,7 +43,7 @@ func Status(err error) int {
 }
 
 func (e *Endpoint) newClient() *http.Client {
-	transport := &http.Transport{Proxy: http.ProxyURL(e.proxy), TLSClientConfig: e.tls.Clone(), DisableKeepAlives: true}
+	transport := &http.Transport{DialContext: network.Dial, Proxy: http.ProxyURL(e.proxy), TLSClientConfig: e.tls.Clone(), DisableKeepAlives: true}
 	if e.HTTP2 {
 		transport.Protocols = new(http.Protocols)
 		transport.Protocols.SetHTTP2(true)

@@ -8,10 +8,15 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/assay/assay/internal/base/network"
 )
 
 // New returns the most exact Timer that the system has. It is released when ctx is done.
 func New(ctx context.Context) Timer {
+	if network.IsFake(ctx) {
+		return Portable(ctx)
+	}
 	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
 	if err != nil {
 		return Portable(ctx)

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"golang.org/x/net/proxy"
+
+	"github.com/assay/assay/internal/base/network"
 )
 
 // A dialer opens connections to the target, through a proxy if there is one.
@@ -29,9 +31,9 @@ type dialer struct {
 
 func (d *dialer) RoundTrip() time.Duration { return time.Duration(d.quickest.Load()) }
 
-func (d *dialer) tcp(ctx context.Context, network, address string) (net.Conn, error) {
+func (d *dialer) tcp(ctx context.Context, kind, address string) (net.Conn, error) {
 	start := time.Now()
-	c, err := new(net.Dialer).DialContext(ctx, network, address)
+	c, err := network.Dial(ctx, kind, address)
 	if took, least := time.Since(start), d.RoundTrip(); err == nil && d.Proxy == nil && (least == 0 || took < least) {
 		d.quickest.Store(int64(took))
 	}
