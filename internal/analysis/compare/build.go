@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/agreement"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -98,13 +99,14 @@ func sweeps(runs []analysis.Run) []Sweep {
 }
 
 func point(run string, p *report.Phase) Point {
-	brief := func(s report.Summary) Latency {
+	scheduled := p.Plan.Load.Scheduled()
+	brief := func(m *metric.Metric) Latency {
+		s := m.Under(scheduled).In(p)
 		return Latency{s.P50, s.P95, append([]string{}, s.TooFew...), s.Estimated}
 	}
-	ttft, e2e := waits(p.Plan.Load)
 	return Point{Run: run, Phase: p.Name, Value: p.Plan.Series.Value, Requests: p.Requests,
 		OutputTokens: p.Throughput.OutputTokens, OutputChars: p.Throughput.OutputChars, HitRate: p.Cache.HitRate,
-		FromPlan: p.Plan.Load.Scheduled(), TTFT: brief(ttft.In(&p.Latencies)), ITL: brief(p.ITL), E2E: brief(e2e.In(&p.Latencies))}
+		FromPlan: scheduled, TTFT: brief(metric.TTFT), ITL: brief(metric.ITL), E2E: brief(metric.E2E)}
 }
 
 func capacities(runs []analysis.Run) []Capacity {

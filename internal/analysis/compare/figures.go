@@ -5,46 +5,28 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
 
-// waits returns the TTFT and E2E of a load: from the plan where arrivals are scheduled, so that a
-// server cannot look quick by making the client wait.
-func waits(load record.Load) (ttft, e2e stats.Metric) {
-	if load.Scheduled() {
-		return stats.TTFTFromPlan, stats.E2EFromPlan
-	}
-	return stats.TTFT, stats.E2E
-}
-
-// A probe takes one figure from a phase. The sample is nil where the figure is unknown.
+// A probe names one figure of a phase.
 type probe struct {
-	metric, statistic string
-	take              func(*stats.Phase) (*stats.Sample, error)
+	metric    *metric.Metric
+	statistic string
 }
 
-var rates = []stats.Rate{stats.Requests, stats.OutputTokens, stats.OutputChars}
-
+// probes lists the figures of a match. The list is part of the method, and so is not metric.All.
 func probes(load record.Load) []probe {
 	var all []probe
-	add := func(metric, statistic string, take func(*stats.Phase) *stats.Sample) {
-		all = append(all, probe{metric, statistic, func(p *stats.Phase) (*stats.Sample, error) { return take(p), nil }})
-	}
-	ttft, e2e := waits(load)
-	for _, m := range []stats.Metric{ttft, stats.ITL, e2e} {
-		add(string(m), "mean", func(p *stats.Phase) *stats.Sample { return p.Mean(m) })
-		for _, pct := range []int{50, 95, 99} {
-			all = append(all, probe{string(m), fmt.Sprint("p", pct), func(p *stats.Phase) (*stats.Sample, error) { return p.Percentile(m, pct) }})
+	for _, m := range []*metric.Metric{metric.TTFT, metric.ITL, metric.E2E} {
+		for _, statistic := range []string{"mean", "p50", "p95", "p99"} {
+			all = append(all, probe{m.Under(load.Scheduled()), statistic})
 		}
 	}
-	for _, rate := range rates {
-		add(string(rate), "", func(p *stats.Phase) *stats.Sample { return p.Throughput(rate) })
-	}
-	add("ready_ms", "mean", (*stats.Phase).Ready)
-	add("first_ttft_ms", "mean", (*stats.Phase).FirstTTFT)
-	return all
+	return append(all, probe{metric.RequestRate, ""}, probe{metric.TokenRate, ""}, probe{metric.CharRate, ""},
+		probe{metric.Ready, "mean"}, probe{metric.FirstTTFT, "mean"})
 }
 
 // A contender is one run's phase in a match, with how it relates to the first run's.
@@ -56,9 +38,9 @@ type contender struct {
 
 // planSets reports whether a figure differs from round to round chiefly because the plan's arrivals
 // do. That spread is no error of the figure, since the same plan would bring the same arrivals again.
-func (c contender) planSets(metric string) bool {
+func (c contender) planSets(m *metric.Metric) bool {
 	load := c.phase.Plan.Load
-	return load.Scheduled() && load.Arrival != record.Constant && slices.Contains(rates, stats.Rate(metric))
+	return load.Scheduled() && load.Arrival != record.Constant && m.Rate != nil
 }
 
 func measure(runs []analysis.Run, g group) (Match, error) {
@@ -96,20 +78,20 @@ func measure(runs []analysis.Run, g group) (Match, error) {
 }
 
 func (pr probe) across(all []contender) (Figure, error) {
-	f := Figure{pr.metric, pr.statistic, make([]*Value, len(all))}
+	f := Figure{pr.metric.Name, pr.statistic, make([]*Value, len(all))}
 	var first *stats.Sample
 	for i, c := range all {
 		if c.phase == nil {
 			continue
 		}
-		s, err := pr.take(c.phase)
+		s, err := c.phase.Sample(pr.metric, pr.statistic)
 		if err != nil {
 			return f, fmt.Errorf("run %q: %w", c.run, err)
 		}
 		if s == nil {
 			continue
 		}
-		summary := stats.Metric(pr.metric).In(&c.phase.Latencies)
+		summary := pr.metric.In(c.phase.Phase)
 		v := &Value{Estimate: Estimate{Value: s.Value}, TooFew: slices.Contains(summary.TooFew, pr.statistic), Estimated: summary.Estimated}
 		f.Values[i] = v
 		if s.Value <= 0 { // Intervals and ratios are taken in logarithms.

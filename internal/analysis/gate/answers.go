@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis/agreement"
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
 	"github.com/assay/assay/report"
 )
@@ -27,21 +28,21 @@ func (j *judge) answers(m *match) {
 	if limits == (policy.Agreement{}) {
 		j.note("agreement-unjudged", m.name, "The answers are not judged, since the policy sets no limit under agreement.")
 	}
-	rule := func(metric string, kind Kind) *Rule {
-		return j.add(&Rule{Phase: m.name, Metric: metric, Kind: kind, Unit: policy.Share})
+	rule := func(of *metric.Metric, kind Kind) *Rule {
+		return j.add(&Rule{Phase: m.name, Metric: of.Name, Kind: kind, Unit: of.Unit})
 	}
 	if limits.MinCommonShare != nil {
-		j.commonShare(rule("common_share", AtLeast), *limits.MinCommonShare, result)
+		j.commonShare(rule(metric.CommonShare, AtLeast), *limits.MinCommonShare, result)
 	}
 	if limits.MaxDropBeyondSelf != nil {
-		r := rule("common_share_beyond_self", Absolute)
+		r := rule(metric.BeyondSelf, Absolute)
 		if d := result.BeyondSelf; d != nil {
 			r.Baseline, r.Candidate = &result.BaselineSelf.MeanShare, new(result.BaselineSelf.MeanShare+d.Mean)
 		}
 		j.drop(r, *limits.MaxDropBeyondSelf, result.BeyondSelf, "It needs a baseline that answered the same prompts more than once.")
 	}
 	if limits.MaxScoreDrop != nil {
-		r := rule("score", Absolute)
+		r := rule(metric.Score, Absolute)
 		var d *agreement.Difference
 		if s := result.Score; s != nil {
 			r.Baseline, r.Candidate, d = &s.Baseline, &s.Candidate, &s.Difference
@@ -49,7 +50,7 @@ func (j *judge) answers(m *match) {
 		j.drop(r, *limits.MaxScoreDrop, d, "It needs a baseline, and prompts with expected answers.")
 	}
 	if limits.MinScore != nil {
-		j.score(rule("score", AtLeast), *limits.MinScore, own.Summary())
+		j.score(rule(metric.Score, AtLeast), *limits.MinScore, own.Summary())
 	}
 }
 

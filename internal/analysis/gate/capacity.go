@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
 	"github.com/assay/assay/report"
 )
@@ -26,14 +27,14 @@ func bracketOf(c *report.Capacity) bracket {
 	return b
 }
 
-func capacityUnit(setting string) policy.Unit {
+func capacityUnit(setting string) metric.Unit {
 	switch setting {
 	case "concurrency":
-		return policy.Users
+		return metric.Users
 	case "rate":
-		return policy.Requests
+		return metric.RequestsPerSecond
 	}
-	return policy.Unit(setting)
+	return metric.Unit(setting)
 }
 
 // capacities judges each search by its outcome. Its steps depend on the server, so they do not pair up.
@@ -101,7 +102,7 @@ func (j *judge) checkBestSteps(baselines []*report.Capacity, own *report.Capacit
 	}
 	// The objectives of a search may leave room for failures, which must not buy capacity.
 	if len(baselines) > 0 {
-		w := j.usual(policy.ErrorRate, "")
+		w := j.usual(metric.ErrorRate, "")
 		w.guard = true
 		j.errorRate(m, w, j.add(newRule(own.Name, w)))
 	}
@@ -110,8 +111,8 @@ func (j *judge) checkBestSteps(baselines []*report.Capacity, own *report.Capacit
 
 func (j *judge) capacityWants(c *report.Capacity, compared bool) []want {
 	var wants []want
-	names := func(s *policy.Selector) bool { return s.Metric == policy.Capacity && s.Phase.Matches(c.Name) }
-	w := j.usual(policy.Capacity, "")
+	names := func(s *policy.Selector) bool { return s.Metric == metric.Capacity && s.Phase.Matches(c.Name) }
+	w := j.usual(metric.Capacity, "")
 	for i := range j.policy.Rules {
 		if r := &j.policy.Rules[i]; names(&r.Selector) {
 			w.override(r)
@@ -122,7 +123,7 @@ func (j *judge) capacityWants(c *report.Capacity, compared bool) []want {
 	}
 	for i := range j.policy.Objectives {
 		if o := &j.policy.Objectives[i]; names(&o.Selector) && o.Unit == capacityUnit(c.Setting) {
-			wants = append(wants, want{metric: policy.Capacity, objective: o, from: []*policy.Selector{&o.Selector}})
+			wants = append(wants, want{metric: metric.Capacity, objective: o, from: []*policy.Selector{&o.Selector}})
 		}
 	}
 	return wants
@@ -135,7 +136,7 @@ func capacityObjective(r *Rule, own bracket) {
 	switch {
 	case own.low >= *r.Limit:
 		r.settle(Pass, "within", "The search met the objective.")
-	case own.high < *r.Limit || own.high == *r.Limit && r.Unit != policy.Users:
+	case own.high < *r.Limit || own.high == *r.Limit && r.Unit != metric.Users:
 		r.settle(Fail, "objective-missed", "The search missed at a load no greater than the objective.")
 	default:
 		r.settle(Inconclusive, "coarse-search", "The search did not try the objective's load. Search more finely, or further.")

@@ -3,24 +3,20 @@ package gate
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/assay/assay/internal/analysis"
-	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
 )
-
-// A figure is how to read a wanted statistic from any run's phase. It gives nil where there is none.
-type figure func(*stats.Phase) (*stats.Sample, error)
 
 // measure adds the rule for one want.
 func (j *judge) measure(m *match, w want) error {
 	r := j.add(newRule(m.name, w))
 	switch w.metric {
-	case policy.ErrorRate:
+	case metric.ErrorRate:
 		j.errorRate(m, w, r)
 		return nil
-	case policy.Goodput:
+	case metric.Goodput:
 		j.goodput(m, w, r)
 		return nil
 	}
@@ -28,7 +24,7 @@ func (j *judge) measure(m *match, w want) error {
 	if w.objective != nil {
 		sides = []*stats.Phase{m.candidate}
 	}
-	read := m.figure(w, r, sides)
+	figure := m.figure(w, r, sides)
 	if m.barred != "" {
 		j.used(w)
 		r.settle(Skipped, m.barred, "Not judged, since the phase is not fit to be (%s).", m.barred)
@@ -37,7 +33,7 @@ func (j *judge) measure(m *match, w want) error {
 	samples := make([]*stats.Sample, len(sides))
 	for i, p := range sides {
 		var err error
-		if samples[i], err = read(p); err != nil {
+		if samples[i], err = p.Sample(figure, r.Statistic); err != nil {
 			return err
 		}
 	}
@@ -58,7 +54,7 @@ func (j *judge) measure(m *match, w want) error {
 }
 
 func newRule(phase string, w want) *Rule {
-	r := &Rule{Phase: phase, Metric: string(w.metric), Statistic: w.statistic, Asked: w.statistic, Kind: Relative}
+	r := &Rule{Phase: phase, Metric: w.metric.Name, Statistic: w.statistic, Asked: w.statistic, Kind: Relative}
 	switch o := w.objective; {
 	case o == nil:
 		r.Tolerance = &w.tolerance
@@ -70,62 +66,34 @@ func newRule(phase string, w want) *Rule {
 	return r
 }
 
-// latency returns the metric of a report that stands for one of a policy. Under a schedule it
-// counts from the plan, so that a stall cannot hide.
-func (m *match) latency(metric policy.Metric) stats.Metric {
-	switch scheduled := m.scheduled(); {
-	case metric == policy.TTFT && scheduled:
-		return stats.TTFTFromPlan
-	case metric == policy.E2E && scheduled:
-		return stats.E2EFromPlan
-	}
-	return stats.Metric(metric + "_ms")
-}
-
-// figure also names the rule's metric, statistic and unit.
-func (m *match) figure(w want, r *Rule, sides []*stats.Phase) figure {
-	r.Metric, r.Unit = string(m.latency(w.metric)), policy.Milliseconds
-	switch metric := m.latency(w.metric); {
-	case w.metric == policy.Throughput:
-		rate := stats.OutputTokens
-		r.Unit = policy.Tokens
-		uncounted := slices.ContainsFunc(sides, func(p *stats.Phase) bool { return rate.In(p.Phase.Throughput) == nil })
-		if w.objective == nil && uncounted || w.objective != nil && w.objective.Unit == policy.Requests {
-			rate, r.Unit = stats.Requests, policy.Requests
+// figure returns the metric of the reports that stands for a want, and names it in the rule.
+func (m *match) figure(w want, r *Rule, sides []*stats.Phase) *metric.Metric {
+	figure := w.metric.Under(m.scheduled())
+	switch {
+	case figure == metric.TokenRate:
+		uncounted := slices.ContainsFunc(sides, func(p *stats.Phase) bool { return p.Throughput.OutputTokens == nil })
+		if w.objective == nil && uncounted || w.objective != nil && w.objective.Unit == metric.RequestsPerSecond {
+			figure = metric.RequestRate
 		}
-		r.Metric = string(rate)
-		return func(p *stats.Phase) (*stats.Sample, error) { return p.Throughput(rate), nil }
-	case w.metric == policy.Ready:
+	case figure.StartUS != nil:
 		r.Statistic = "mean"
-		return func(p *stats.Phase) (*stats.Sample, error) { return p.Ready(), nil }
-	case w.metric == policy.FirstTTFT:
-		r.Statistic = "mean"
-		return func(p *stats.Phase) (*stats.Sample, error) { return p.FirstTTFT(), nil }
-	case w.statistic == "mean":
-		return func(p *stats.Phase) (*stats.Sample, error) { return p.Mean(metric), nil }
-	default:
-		if w.objective == nil {
-			r.Statistic = fallback(metric, w.statistic, sides)
-		}
-		return func(p *stats.Phase) (*stats.Sample, error) { return p.Percentile(metric, percentOf(r.Statistic)) }
+	case w.statistic != "mean" && w.objective == nil:
+		r.Statistic = fallback(figure, w.statistic, sides)
 	}
+	r.Metric, r.Unit = figure.Name, figure.Unit
+	return figure
 }
 
 var percentiles = []string{"p50", "p90", "p95", "p99"}
 
-func percentOf(statistic string) int {
-	pct, _ := strconv.Atoi(statistic[1:]) // A policy admits only the percentiles above.
-	return pct
-}
-
-func carries(metric stats.Metric, statistic string, sides []*stats.Phase) bool {
-	return !slices.ContainsFunc(sides, func(p *stats.Phase) bool { return slices.Contains(metric.In(&p.Latencies).TooFew, statistic) })
+func carries(figure *metric.Metric, statistic string, sides []*stats.Phase) bool {
+	return !slices.ContainsFunc(sides, func(p *stats.Phase) bool { return slices.Contains(figure.In(p.Phase).TooFew, statistic) })
 }
 
 // fallback returns the highest percentile up to the one asked that every side carries, or the median.
-func fallback(metric stats.Metric, asked string, sides []*stats.Phase) string {
+func fallback(figure *metric.Metric, asked string, sides []*stats.Phase) string {
 	i := max(slices.Index(percentiles, asked), 0)
-	for i > 0 && !carries(metric, percentiles[i], sides) {
+	for i > 0 && !carries(figure, percentiles[i], sides) {
 		i--
 	}
 	return percentiles[i]
@@ -133,7 +101,8 @@ func fallback(metric stats.Metric, asked string, sides []*stats.Phase) string {
 
 // carried reports whether a latency's test is to go ahead. If not, it settles the rule.
 func (j *judge) carried(m *match, w want, t test, sides []*stats.Phase) bool {
-	r, metric := t.rule, m.latency(w.metric)
+	r := t.rule
+	figure := w.metric.Under(m.scheduled())
 	if r.Statistic != r.Asked {
 		r.Reason = fmt.Sprintf("Too few samples for %s, so %s stands in. ", r.Asked, r.Statistic)
 		j.note("fallback", m.name, "Where the samples are too few for %s, %s is judged instead.", r.Asked, r.Statistic)
@@ -142,14 +111,14 @@ func (j *judge) carried(m *match, w want, t test, sides []*stats.Phase) bool {
 			return false
 		}
 	}
-	if carries(metric, r.Statistic, sides) {
+	if carries(figure, r.Statistic, sides) {
 		return true
 	}
 	// A lower percentile would meet an objective more easily, so it cannot stand in for one.
 	const beyond = 5
-	need, have := int64(beyond*100/(100-percentOf(r.Statistic))), metric.In(&m.candidate.Latencies).Count
+	need, have := int64(beyond*100/(100-stats.PercentOf(r.Statistic))), figure.In(m.candidate.Phase).Count
 	for _, p := range sides {
-		have = min(have, metric.In(&p.Latencies).Count)
+		have = min(have, figure.In(p.Phase).Count)
 	}
 	r.settle(Inconclusive, "too-few-samples", "%s needs %d samples, and there are %d.", r.Statistic, need, have)
 	j.ask(t, int(((need-have)*int64(r.Units)+have-1)/max(have, 1)))
@@ -164,7 +133,7 @@ func (j *judge) covered(m *match, w want, r *Rule, sides []*stats.Phase) bool {
 		}
 		// Of two that are alike, the lower one is judged.
 		alike := o.tolerance == w.tolerance && o.minDifference == w.minDifference
-		return fallback(m.latency(o.metric), o.statistic, sides) == r.Statistic && (!alike || o.statistic < w.statistic)
+		return fallback(o.metric.Under(m.scheduled()), o.statistic, sides) == r.Statistic && (!alike || o.statistic < w.statistic)
 	})
 }
 
@@ -183,8 +152,8 @@ func (j *judge) pairing() stats.Options {
 func (j *judge) sampleTest(m *match, w want, r *Rule, samples []*stats.Sample) test {
 	baselines, own := samples[:len(samples)-1], samples[len(samples)-1]
 	r.Candidate, r.Units = &own.Value, own.Units
-	t := test{rule: r, higherIsBetter: w.metric == policy.Throughput}
-	if w.metric == policy.Ready || w.metric == policy.FirstTTFT {
+	t := test{rule: r, higherIsBetter: w.metric.HigherIsBetter}
+	if w.metric.StartUS != nil {
 		t.unit = "start"
 	}
 	if w.objective != nil {
@@ -220,7 +189,7 @@ func (j *judge) sampleTest(m *match, w want, r *Rule, samples []*stats.Sample) t
 
 func (j *judge) errorRate(m *match, w want, r *Rule) {
 	own := m.candidate.ErrorRate()
-	r.Unit, r.Units = policy.Share, m.candidate.Units()
+	r.Unit, r.Units = metric.Share, m.candidate.Units()
 	if w.objective == nil {
 		r.Kind = Absolute
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/agreement"
 	"github.com/assay/assay/internal/analysis/diagnose"
-	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
 )
 
@@ -110,7 +110,7 @@ type Rule struct {
 	Statistic string      `json:"statistic,omitempty"`
 	Asked     string      `json:"statistic_asked,omitempty"`
 	Kind      Kind        `json:"kind"`
-	Unit      policy.Unit `json:"unit"`
+	Unit      metric.Unit `json:"unit"`
 
 	Baseline  *float64        `json:"baseline"`
 	Candidate *float64        `json:"candidate"`

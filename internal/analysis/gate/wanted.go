@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/loadgen/record"
 )
 
 // A want is one figure of one phase that is to be judged.
 type want struct {
-	metric    policy.Metric
+	metric    *metric.Metric
 	statistic string
 	// objective is nil for a comparison with the baseline, which has the next two instead.
 	objective                *policy.Objective
@@ -22,17 +23,17 @@ type want struct {
 
 // defaultRules returns the rules that suit a phase where the policy does not turn them off.
 func defaultRules(m *match) []policy.Rule {
-	rule := func(metric policy.Metric, statistics ...string) policy.Rule {
-		return policy.Rule{Selector: policy.Selector{Metric: metric, Statistics: statistics}}
+	rule := func(of *metric.Metric, statistics ...string) policy.Rule {
+		return policy.Rule{Selector: policy.Selector{Metric: of, Statistics: statistics}}
 	}
 	usual := policy.DefaultStatistics
 	switch {
 	case m.candidate.Plan.Agreement:
 		return nil
 	case m.candidate.Plan.Cache == record.EngineCold:
-		return []policy.Rule{rule(policy.Ready), rule(policy.FirstTTFT)}
+		return []policy.Rule{rule(metric.Ready), rule(metric.FirstTTFT)}
 	default:
-		return []policy.Rule{rule(policy.TTFT, usual...), rule(policy.ITL, usual...), rule(policy.E2E, usual...), rule(policy.Throughput)}
+		return []policy.Rule{rule(metric.TTFT, usual...), rule(metric.ITL, usual...), rule(metric.E2E, usual...), rule(metric.TokenRate)}
 	}
 }
 
@@ -40,11 +41,11 @@ func defaultRules(m *match) []policy.Rule {
 func suits(s *policy.Selector, m *match) bool {
 	plan := m.candidate.Plan
 	switch {
-	case s.Metric == policy.Capacity || !s.Phase.Matches(m.name):
+	case s.Metric == metric.Capacity || !s.Phase.Matches(m.name):
 		return false
-	case s.Metric == policy.ErrorRate:
+	case s.Metric == metric.ErrorRate:
 		return true
-	case s.Metric == policy.Ready || s.Metric == policy.FirstTTFT:
+	case s.Metric.StartUS != nil:
 		return len(m.candidate.Starts) > 0 || plan.Cache == record.EngineCold
 	}
 	return !plan.Agreement && plan.Cache != record.EngineCold
@@ -71,9 +72,9 @@ func (j *judge) wanted(m *match) []want {
 			}
 		}
 	}
-	if len(m.baselines) == 0 && !slices.ContainsFunc(wants, func(w want) bool { return w.metric == policy.ErrorRate }) {
-		o := &policy.Objective{Limit: j.policy.ErrorRateTolerance, Unit: policy.Share}
-		wants = append(wants, want{metric: policy.ErrorRate, objective: o, guard: true})
+	if len(m.baselines) == 0 && !slices.ContainsFunc(wants, func(w want) bool { return w.metric == metric.ErrorRate }) {
+		o := &policy.Objective{Limit: j.policy.ErrorRateTolerance, Unit: metric.Share}
+		wants = append(wants, want{metric: metric.ErrorRate, objective: o, guard: true})
 	}
 	return wants
 }
@@ -94,7 +95,7 @@ func (j *judge) comparisons(m *match) []want {
 			apply(&r)
 		}
 	}
-	wants = append(wants, j.usual(policy.ErrorRate, ""))
+	wants = append(wants, j.usual(metric.ErrorRate, ""))
 	wants[len(wants)-1].guard = true
 	for i := range j.policy.Rules {
 		if r := &j.policy.Rules[i]; suits(&r.Selector, m) {
@@ -104,9 +105,9 @@ func (j *judge) comparisons(m *match) []want {
 	return wants
 }
 
-func (j *judge) usual(metric policy.Metric, statistic string) want {
-	w := want{metric: metric, statistic: statistic, tolerance: j.policy.Tolerance, minDifference: j.policy.MinDifferenceMS}
-	if metric == policy.ErrorRate {
+func (j *judge) usual(of *metric.Metric, statistic string) want {
+	w := want{metric: of, statistic: statistic, tolerance: j.policy.Tolerance, minDifference: j.policy.MinDifferenceMS}
+	if of == metric.ErrorRate {
 		w.tolerance = j.policy.ErrorRateTolerance
 	}
 	return w

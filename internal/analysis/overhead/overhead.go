@@ -8,12 +8,10 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
 	"github.com/assay/assay/report"
 )
-
-// Throughput is the one metric of which less is worse.
-const Throughput = string(stats.OutputTokens)
 
 // A Result is the cost in each phase, with what it is the cost of.
 type Result struct {
@@ -75,8 +73,8 @@ func Of(c *compare.Comparison, with *report.Report, scope Scope) *Result {
 }
 
 func wanted(f compare.Figure) bool {
-	latencies := []stats.Metric{stats.TTFT, stats.TTFTFromPlan, stats.ITL, stats.E2E, stats.E2EFromPlan}
-	return f.Metric == Throughput || slices.Contains(latencies, stats.Metric(f.Metric)) && f.Statistic != "p99"
+	m := metric.Named(f.Metric)
+	return m == metric.TokenRate || m.PerRequest() && f.Statistic != "p99"
 }
 
 func costOf(f compare.Figure, scheduled bool) Cost {
@@ -91,14 +89,15 @@ func costOf(f compare.Figure, scheduled bool) Cost {
 	if in == nil {
 		return c
 	}
+	m := metric.Named(f.Metric)
 	worse, better := in.Low > 0, in.High < 0
-	if f.Metric == Throughput {
+	if m.HigherIsBetter {
 		worse, better = better, worse
 	}
 	switch {
 	case worse:
 		c.Finding = Costs
-	case f.Metric == Throughput && scheduled:
+	case m.Rate != nil && scheduled:
 		c.Finding = SetByPlan
 	case better:
 		c.Finding = Gains

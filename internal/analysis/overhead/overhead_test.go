@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -56,7 +57,7 @@ func TestACostIsFoundBeneathDrift(t *testing.T) {
 		if in := ttft.Change.Interval; ttft.Finding != c.want || in.Low > ms || in.High < ms || in.High-in.Low > 2 {
 			t.Errorf("a cost of %v ms is %s, within %+v", ms, ttft.Finding, in)
 		}
-		if got[Throughput].Finding != c.want || got["e2e_msmean"].Finding != c.want || got["itl_msmean"].Finding != NoMeasurable {
+		if got[metric.TokenRate.Name].Finding != c.want || got["e2e_msmean"].Finding != c.want || got["itl_msmean"].Finding != NoMeasurable {
 			t.Errorf("a cost of %v ms gives %+v", ms, got)
 		}
 		if !strings.Contains(strings.Join(r.Doubts, " "), "gave no stage times") {

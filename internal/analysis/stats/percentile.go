@@ -1,9 +1,11 @@
 package stats
 
 import (
+	"fmt"
 	"math"
 	"sort"
 
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/report"
 )
 
@@ -68,13 +70,13 @@ type pool struct {
 	units   []cdf
 }
 
-func (p *Phase) pool(m Metric) (*pool, error) {
-	pl := &pool{summary: m.In(&p.Latencies)}
+func (p *Phase) pool(m *metric.Metric) (*pool, error) {
+	pl := &pool{summary: m.In(p.Phase)}
 	var units [][]report.Bucket
 	for _, u := range p.units {
 		var rounds [][]report.Bucket
 		for _, r := range u.rounds {
-			buckets, err := p.Decode(m.In(&r.Latencies))
+			buckets, err := p.Decode(m.Latency(&r.Latencies))
 			if err != nil {
 				return nil, err
 			}
@@ -100,7 +102,7 @@ func (pl *pool) percentile(pct int) *Sample {
 	r.us = pl.all.at(r.rank, nil)
 	s := &Sample{Value: float64(r.us) / 1000, Units: len(pl.units), ranks: r}
 	// A round's highest bucket is cut to its maximum, so the pool's last digit may differ from the report's.
-	if stated := map[int]*float64{50: pl.summary.P50, 90: pl.summary.P90, 95: pl.summary.P95, 99: pl.summary.P99}[pct]; stated != nil {
+	if stated := metric.Statistic(pl.summary, fmt.Sprint("p", pct)); stated != nil {
 		s.Value = *stated
 	}
 	if len(pl.units) < 2 {

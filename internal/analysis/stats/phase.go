@@ -7,67 +7,12 @@ package stats
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/report"
 )
-
-// A Metric is a latency, named as in report.json.
-type Metric string
-
-// The latencies that a report keeps for each round.
-const (
-	TTFT         Metric = "ttft_ms"
-	TTFTFromPlan Metric = "ttft_from_plan_ms"
-	ITL          Metric = "itl_ms"
-	TPOT         Metric = "tpot_ms"
-	E2E          Metric = "e2e_ms"
-	E2EFromPlan  Metric = "e2e_from_plan_ms"
-)
-
-// In returns the metric's summary, which is empty for a metric that is not known.
-func (m Metric) In(l *report.Latencies) report.Summary {
-	switch m {
-	case TTFT:
-		return l.TTFT
-	case TTFTFromPlan:
-		return l.TTFTFromPlan
-	case ITL:
-		return l.ITL
-	case TPOT:
-		return l.TPOT
-	case E2E:
-		return l.E2E
-	case E2EFromPlan:
-		return l.E2EFromPlan
-	}
-	return report.Summary{}
-}
-
-// A Rate is a throughput, named as in report.json.
-type Rate string
-
-// The throughputs.
-const (
-	Requests     Rate = "requests_per_s"
-	InputTokens  Rate = "input_tokens_per_s"
-	OutputTokens Rate = "output_tokens_per_s"
-	OutputChars  Rate = "output_chars_per_s"
-)
-
-// In returns the rate, or nil where it is unknown.
-func (r Rate) In(t report.Throughput) *float64 {
-	switch r {
-	case Requests:
-		return t.Requests
-	case InputTokens:
-		return t.InputTokens
-	case OutputTokens:
-		return t.OutputTokens
-	case OutputChars:
-		return t.OutputChars
-	}
-	return nil
-}
 
 // A Decoder returns the buckets of a summary's histogram.
 type Decoder func(report.Summary) ([]report.Bucket, error)
@@ -81,7 +26,7 @@ type Phase struct {
 	ByBlock bool
 
 	units []unit
-	pools map[Metric]*pool
+	pools map[*metric.Metric]*pool
 }
 
 // A unitID is a unit's place in its phase, by which the units of two runs are paired.
@@ -94,7 +39,7 @@ type unit struct {
 
 // Of divides a phase of the given run into its units.
 func Of(run *report.Run, phase *report.Phase) *Phase {
-	p := &Phase{Phase: phase, Decode: report.Summary.Buckets, pools: map[Metric]*pool{}}
+	p := &Phase{Phase: phase, Decode: report.Summary.Buckets, pools: map[*metric.Metric]*pool{}}
 	p.ByBlock = run.Interleaving != nil && run.Interleaving.Restarted
 	type slice struct{ block, round int }
 	place := map[slice]int{}
@@ -116,34 +61,54 @@ func Of(run *report.Run, phase *report.Phase) *Phase {
 // Units returns the number of units of evidence.
 func (p *Phase) Units() int { return len(p.units) }
 
-// Percentile returns a percentile of a latency in milliseconds, for pct as in 95, or nil where
-// there are no samples.
-func (p *Phase) Percentile(m Metric, pct int) (*Sample, error) {
-	if pct < 1 || pct > 99 {
-		return nil, fmt.Errorf("percentile %d is not from 1 to 99", pct)
+// Sample returns a statistic of a metric, such as p95, or nil where the phase has none. Any statistic
+// that is not a percentile stands for the mean.
+func (p *Phase) Sample(m *metric.Metric, statistic string) (*Sample, error) {
+	if pct := PercentOf(statistic); pct > 0 {
+		return p.percentile(m, pct)
+	}
+	return p.mean(m), nil
+}
+
+// PercentOf returns 95 for p95, and 0 for what is not a percentile.
+func PercentOf(statistic string) int {
+	pct, _ := strconv.Atoi(strings.TrimPrefix(statistic, "p"))
+	return pct
+}
+
+func (p *Phase) percentile(m *metric.Metric, pct int) (*Sample, error) {
+	if pct > 99 || !m.PerRequest() {
+		return nil, fmt.Errorf("%s has no p%d", m.Name, pct)
 	}
 	if p.pools[m] == nil {
 		pool, err := p.pool(m)
 		if err != nil {
-			return nil, fmt.Errorf("phase %q, %s: %w", p.Name, m, err)
+			return nil, fmt.Errorf("phase %q, %s: %w", p.Name, m.Name, err)
 		}
 		p.pools[m] = pool
 	}
 	return p.pools[m].percentile(pct), nil
 }
 
-// Mean returns the mean of a latency in milliseconds, or nil where there are no samples.
-func (p *Phase) Mean(m Metric) *Sample {
-	return p.weighted(func(r *report.Round) (*float64, int64) {
-		s := m.In(&r.Latencies)
-		return s.Mean, s.Count
-	})
+func (p *Phase) mean(m *metric.Metric) *Sample {
+	switch {
+	case m.Latency != nil:
+		return p.weighted(func(r *report.Round) (*float64, int64) {
+			s := m.Latency(&r.Latencies)
+			return s.Mean, s.Count
+		})
+	case m.Rate != nil:
+		return p.overWindow(m)
+	case m.StartUS != nil:
+		return p.overStarts(m)
+	}
+	return nil
 }
 
-// Throughput returns a rate over the steady window, or nil where it is unknown.
-func (p *Phase) Throughput(rate Rate) *Sample {
-	value := rate.In(p.Phase.Throughput)
-	s := p.weighted(func(r *report.Round) (*float64, int64) { return rate.In(r.Throughput), r.Throughput.WindowUS })
+// overWindow returns a rate over the steady window, with the value that the report states.
+func (p *Phase) overWindow(m *metric.Metric) *Sample {
+	value := m.Rate(&p.Throughput)
+	s := p.weighted(func(r *report.Round) (*float64, int64) { return m.Rate(&r.Throughput), r.Throughput.WindowUS })
 	if value == nil || s == nil {
 		return nil
 	}
@@ -151,21 +116,11 @@ func (p *Phase) Throughput(rate Rate) *Sample {
 	return s
 }
 
-// Ready returns the mean time from the engine's start until it was ready, in milliseconds, with
-// the start as the unit. It is nil where no start was timed.
-func (p *Phase) Ready() *Sample {
-	return p.overStarts(func(s report.StartResult) *int64 { return s.ReadyUS })
-}
-
-// FirstTTFT is like Ready, for the TTFT of the first request after each start.
-func (p *Phase) FirstTTFT() *Sample {
-	return p.overStarts(func(s report.StartResult) *int64 { return s.FirstTTFTUS })
-}
-
-func (p *Phase) overStarts(of func(report.StartResult) *int64) *Sample {
+// overStarts takes each start of the engine as a unit of evidence.
+func (p *Phase) overStarts(m *metric.Metric) *Sample {
 	var parts []part
 	for i, start := range p.Starts {
-		if us := of(start); us != nil {
+		if us := m.StartUS(&start); us != nil {
 			parts = append(parts, part{unitID(i), float64(*us) / 1000, 1})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/analysis/gate/gatetest"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/report"
 )
 
@@ -28,7 +29,7 @@ func phaseOf(rounds, requests int, draw func(round, i int) int64) *Phase {
 
 func at(t *testing.T, p *Phase, pct int) *Sample {
 	t.Helper()
-	s, err := p.Percentile(TTFT, pct)
+	s, err := p.percentile(metric.TTFT, pct)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,11 +67,11 @@ func TestPercentilesMatchSorting(t *testing.T) {
 
 func TestMeanHasStudentsInterval(t *testing.T) {
 	// The rounds' means are 98 to 102 ms: a standard error of √0.5, and t is 2.776 at 4 degrees.
-	s := phaseOf(5, 10, func(round, _ int) int64 { return int64(98+round) * 1000 }).Mean(TTFT)
+	s := phaseOf(5, 10, func(round, _ int) int64 { return int64(98+round) * 1000 }).mean(metric.TTFT)
 	in := s.Interval(0.025)
 	near(t, "the mean", s.Value, 100, 1e-9)
 	near(t, "the half width", (in.High-in.Low)/2, 1.963, 0.002)
-	if in := phaseOf(1, 10, func(_, _ int) int64 { return 5 }).Mean(TTFT).Interval(0.025); in != nil {
+	if in := phaseOf(1, 10, func(_, _ int) int64 { return 5 }).mean(metric.TTFT).Interval(0.025); in != nil {
 		t.Errorf("one round gave %v", in)
 	}
 }
@@ -123,7 +124,7 @@ func TestPairingCancelsTheWorkload(t *testing.T) {
 }
 
 func TestDriftWidensTheInterval(t *testing.T) {
-	flat := func(us int64) *Sample { return phaseOf(10, 10, func(_, _ int) int64 { return us }).Mean(TTFT) }
+	flat := func(us int64) *Sample { return phaseOf(10, 10, func(_, _ int) int64 { return us }).mean(metric.TTFT) }
 	c := Ratio([]*Sample{flat(1000)}, flat(1000), Options{RunNoise: 0.05})
 	near(t, "with run noise", math.Log(c.Interval(0.025).High), 1.96*0.05*math.Sqrt2, 0.001)
 	c = Ratio([]*Sample{flat(980), flat(990), flat(1000), flat(1010), flat(1020)}, flat(1000), Options{})
@@ -137,7 +138,7 @@ func TestBlocksAreUnitsWhereRestarted(t *testing.T) {
 	}
 	for restarted, want := range map[bool]int{false: 6, true: 2} {
 		r.Run.Interleaving = &report.Interleaving{Restarted: restarted}
-		if got := Of(&r.Run, &r.Phases[0]).Throughput(Requests).Units; got != want {
+		if got := Of(&r.Run, &r.Phases[0]).mean(metric.RequestRate).Units; got != want {
 			t.Errorf("restarted %v: %d units, want %d", restarted, got, want)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/analysis/diagnose"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/secret"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/measure"
@@ -107,11 +108,8 @@ func summarise(c *history.Check, rep *report.Report, timeline *telemetry.Timelin
 	c.Engine = strings.TrimSpace(engine.Name + " " + engine.Version)
 	for _, p := range rep.Phases {
 		phase := history.Phase{
-			Name: p.Name, Requests: p.Requests, Failures: map[string]int64{}, TTFT: p.TTFT, ITL: p.ITL,
+			Name: p.Name, Requests: p.Requests, Failures: map[string]int64{}, TTFT: metric.TTFT.Under(p.Plan.Load.Scheduled()).In(&p), ITL: p.ITL,
 			HitRate: p.Cache.HitRate, Verdict: p.Cache.Verdict, Storage: storage(timeline, p.Name),
-		}
-		if p.Plan.Load.Scheduled() {
-			phase.TTFT = p.TTFTFromPlan
 		}
 		phase.TTFT.HDR, phase.ITL.HDR = "", ""
 		for _, f := range p.Failures {

@@ -7,8 +7,10 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/report"
 )
 
@@ -28,13 +30,16 @@ func IntervalLog(w io.Writer, run analysis.Run) error {
 	for _, p := range run.Report.Phases {
 		for i := range p.Rounds {
 			r := &p.Rounds[i]
-			for metric, s := range map[string]report.Summary{
-				"ttft": r.TTFT, "ttft_from_plan": r.TTFTFromPlan, "itl": r.ITL, "tpot": r.TPOT, "e2e": r.E2E, "e2e_from_plan": r.E2EFromPlan,
-			} {
+			for _, m := range metric.All {
+				if !m.PerRequest() {
+					continue
+				}
+				s := m.Latency(&r.Latencies)
+				name := strings.TrimSuffix(m.Name, "_ms")
 				if _, err := s.Buckets(); err != nil {
-					return fmt.Errorf("phase %s, round %d, %s: %w", p.Name, r.Round, metric, err)
+					return fmt.Errorf("phase %s, round %d, %s: %w", p.Name, r.Round, name, err)
 				} else if s.Max != nil {
-					intervals = append(intervals, interval{unfitForTag.ReplaceAllString(p.Name, "_") + "." + metric, r, s})
+					intervals = append(intervals, interval{unfitForTag.ReplaceAllString(p.Name, "_") + "." + name, r, s})
 				}
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/report"
 )
@@ -72,7 +73,7 @@ func (v *comparisonView) byChars() bool {
 
 // chunked reports whether a figure counts chunks as tokens in any of the runs given.
 func (v *comparisonView) chunked(f compare.Figure, runs ...int) bool {
-	return f.Metric == "output_tokens_per_s" && slices.ContainsFunc(runs, func(run int) bool { return fromChunks(v.Runs[run]) })
+	return f.Metric == metric.TokenRate.Name && slices.ContainsFunc(runs, func(run int) bool { return fromChunks(v.Runs[run]) })
 }
 
 func (v *comparisonView) banners() []block {

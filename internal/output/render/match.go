@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
 )
 
@@ -15,12 +16,7 @@ func (v *comparisonView) matchSection(m *compare.Match, marks *legend) []block {
 }
 
 func figureName(f compare.Figure) string {
-	name := map[string]string{
-		"ttft_ms": "TTFT", "ttft_from_plan_ms": "TTFT", "itl_ms": "ITL", "e2e_ms": "E2E", "e2e_from_plan_ms": "E2E",
-		"requests_per_s": "Requests/s", "output_tokens_per_s": "Tokens/s", "output_chars_per_s": "Chars/s",
-		"ready_ms": "Ready", "first_ttft_ms": "First TTFT",
-	}[f.Metric]
-	return join(" ", cmp.Or(name, f.Metric), f.Statistic)
+	return join(" ", metric.Named(f.Metric).Heading, f.Statistic)
 }
 
 // figureTable has a column for each run in the match, and after it one for its ratio to the first run.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/assay/assay/internal/analysis/stats"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/report"
 )
@@ -85,15 +85,15 @@ func (l *legend) around(figure string, tooFew, estimated bool) string {
 
 // stat writes one statistic of a summary: mean, p50, p90, p95, p99 or max.
 func (l *legend) stat(s report.Summary, name string) string {
-	v := map[string]*float64{"mean": s.Mean, "p50": s.P50, "p90": s.P90, "p95": s.P95, "p99": s.P99, "max": s.Max}[name]
+	v := metric.Statistic(s, name)
 	return l.mark(v, slices.Contains(s.TooFew, name), s.Estimated)
 }
 
 // timed writes a statistic of a phase, or of a part of it, and marks it if the client's lateness
 // could have moved it in the phase as a whole.
-func (l *legend) timed(p *report.Phase, metric stats.Metric, s report.Summary, name string) string {
+func (l *legend) timed(p *report.Phase, m *metric.Metric, s report.Summary, name string) string {
 	figure := l.stat(s, name)
-	if figure == unknown || !slices.ContainsFunc(p.Timing.Shifts, func(s report.Shift) bool { return s.Metric == string(metric) && s.Percentile == name }) {
+	if figure == unknown || !slices.ContainsFunc(p.Timing.Shifts, func(s report.Shift) bool { return s.Metric == m.Name && s.Percentile == name }) {
 		return figure
 	}
 	l.shifted = true
@@ -101,8 +101,8 @@ func (l *legend) timed(p *report.Phase, metric stats.Metric, s report.Summary, n
 }
 
 // latency writes a statistic of a whole phase.
-func (l *legend) latency(p *report.Phase, metric stats.Metric, name string) string {
-	return l.timed(p, metric, metric.In(&p.Latencies), name)
+func (l *legend) latency(p *report.Phase, m *metric.Metric, name string) string {
+	return l.timed(p, m, m.In(p), name)
 }
 
 // output marks a figure of output tokens for which chunks were counted.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/overhead"
 	"github.com/assay/assay/internal/base/words"
 )
@@ -31,14 +32,13 @@ func Overhead(w io.Writer, format Format, r *overhead.Result) error {
 }
 
 func costName(c overhead.Cost) string {
-	return map[string]string{"ttft_ms": "TTFT", "ttft_from_plan_ms": "TTFT from plan", "itl_ms": "ITL", "e2e_ms": "E2E",
-		"e2e_from_plan_ms": "E2E from plan", overhead.Throughput: "Throughput"}[c.Metric]
+	return cmp.Or(when(c.Metric == metric.TokenRate.Name, "Throughput"), metric.Named(c.Metric).Label)
 }
 
 // costList speaks of the means alone, since every further figure is another chance to see a cost in noise.
 func costList(p overhead.Phase) (list pairs) {
 	for _, c := range p.Costs {
-		if c.Statistic == "mean" || c.Metric == overhead.Throughput {
+		if c.Statistic == "mean" || c.Metric == metric.TokenRate.Name {
 			list.add(join(" ", costName(c), c.Statistic), costSentence(c))
 		}
 	}
@@ -47,7 +47,7 @@ func costList(p overhead.Phase) (list pairs) {
 
 func costSentence(c overhead.Cost) string {
 	unit, worse := "ms", 1.0
-	if c.Metric == overhead.Throughput {
+	if c.Metric == metric.TokenRate.Name {
 		unit, worse = "tokens/s", -1
 	}
 	amount := func(share float64) string {
@@ -84,7 +84,7 @@ func costTable(p overhead.Phase, marks *legend) table {
 			change += fmt.Sprintf(" [%s, %s]", signed(c.Change.Interval.Low), signed(c.Change.Interval.High))
 			share += fmt.Sprintf(" [%s, %s]", signedPercent(c.Share.Interval.Low), signedPercent(c.Share.Interval.High))
 		}
-		name := cmp.Or(when(c.Metric == overhead.Throughput, "Tokens/s"), costName(c)+" "+c.Statistic+", ms")
+		name := cmp.Or(when(c.Metric == metric.TokenRate.Name, "Tokens/s"), costName(c)+" "+c.Statistic+", ms")
 		t.add(name, marks.mark(&c.Without, c.TooFew, c.Estimated), marks.mark(&c.With, c.TooFew, c.Estimated), change, share)
 	}
 	return t

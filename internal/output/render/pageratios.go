@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/chart"
 	"github.com/assay/assay/report"
@@ -17,7 +18,7 @@ func (v *comparisonView) matchCharts(m *compare.Match, reports map[string]*repor
 	var chief []compare.Figure
 	var names []string
 	for _, f := range m.Figures {
-		if minor := f.Statistic == "mean" && len(m.Figures) > 8 || f.Metric == "output_chars_per_s" && !v.byChars(); !minor {
+		if minor := f.Statistic == "mean" && len(m.Figures) > 8 || f.Metric == metric.CharRate.Name && !v.byChars(); !minor {
 			chief, names = append(chief, f), append(names, figureName(f))
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/assay/assay/internal/analysis/stats"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/report"
 )
@@ -76,8 +76,8 @@ func countsTokens(p *report.Phase) bool {
 
 func phaseScore(name string, p *report.Phase, marks *legend) scoreRow {
 	ttft, e2e := waitMetrics(p.Plan.Load)
-	latency := func(label string, m stats.Metric) tile {
-		if m.In(&p.Latencies).Count == 0 {
+	latency := func(label string, m *metric.Metric) tile {
+		if m.In(p).Count == 0 {
 			return tile{Label: label, Value: unknown, Detail: "not measured"}
 		}
 		return tile{label, marks.latency(p, m, "p50"), "ms", "p95 " + marks.latency(p, m, "p95") + " · p99 " + marks.latency(p, m, "p99")}
@@ -93,5 +93,5 @@ func phaseScore(name string, p *report.Phase, marks *legend) scoreRow {
 		About: join(" · ", when(p.Timing.Invalid, "INVALID"), when(p.Plan.Series == nil || p.Plan.Series.Setting != "concurrency", askedLoad(p.Plan.Load)), when(string(p.Cache.Intent) != name, string(p.Cache.Intent)), lengths,
 			phrase("first token %s as fast as cold", p.Cache.Speedup, factor),
 			phrase("objective %s", p.Goodput, func(g report.Goodput) string { return outcome(g.Met) })),
-		Tiles: []tile{latency("Median TTFT"+plan, ttft), latency("Median ITL", stats.ITL), latency("Median E2E"+plan, e2e), work}}
+		Tiles: []tile{latency("Median TTFT"+plan, ttft), latency("Median ITL", metric.ITL), latency("Median E2E"+plan, e2e), work}}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/analysis/stats"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/chart"
 	"github.com/assay/assay/loadgen/record"
@@ -91,9 +91,9 @@ func (v sweepView) latencies() plots {
 	group := plots{Legend: []key{{chart.Line, "s0", "median"}, {chart.Line, "s1", v.tail}}}
 	plan := when(v.steps[0].Plan.Load.Scheduled(), " from plan")
 	ttft, e2e := waitMetrics(v.steps[0].Plan.Load)
-	pace, paceOf := "Inter-token latency", stats.ITL
+	pace, paceOf := "Inter-token latency", metric.ITL
 	if v.objectives.ITLUS > 0 { // That objective is held against each request's mean.
-		pace, paceOf = "Time per output token", stats.TPOT
+		pace, paceOf = "Time per output token", metric.TPOT
 	}
 	group.add(
 		v.latency("Time to first token"+plan, v.objectives.TTFTUS, ttft),
@@ -111,7 +111,7 @@ func (v sweepView) latencies() plots {
 
 func stepValue(p *report.Phase) *float64 { return &p.Plan.Series.Value }
 
-func (v sweepView) latency(title string, limitUS int64, metric stats.Metric) *plot {
+func (v sweepView) latency(title string, limitUS int64, m *metric.Metric) *plot {
 	name := v.steps[0].Plan.Series.Setting
 	across, unit := stepValue, settingUnit(name)
 	if sweepsLoad(name) {
@@ -121,12 +121,12 @@ func (v sweepView) latency(title string, limitUS int64, metric stats.Metric) *pl
 	for i, stat := range []string{"p50", v.tail} {
 		var points []stepPoint
 		for _, step := range v.steps {
-			s, marks := metric.In(&step.Latencies), new(legend)
-			at := pt(orNaN(across(step)), orNaN(map[string]*float64{"p50": s.P50, "p90": s.P90, "p95": s.P95, "p99": s.P99}[stat]))
+			s, marks := m.In(step), new(legend)
+			at := pt(orNaN(across(step)), orNaN(metric.Statistic(s, stat)))
 			points = append(points, stepPoint{at, step.Timing.Invalid, slices.Contains(s.TooFew, stat)})
 			if s.Count > 0 && across(step) != nil {
-				p.tip(at, stepName(step), when(sweepsLoad(name), words.Number(at.X)+" "+unit), "median: "+inMS(marks.latency(step, metric, "p50")),
-					v.tail+": "+inMS(marks.latency(step, metric, v.tail)), stepOutcome(step), when(marks.tooFew, "* few samples"), when(marks.shifted, "? the client was late"))
+				p.tip(at, stepName(step), when(sweepsLoad(name), words.Number(at.X)+" "+unit), "median: "+inMS(marks.latency(step, m, "p50")),
+					v.tail+": "+inMS(marks.latency(step, m, v.tail)), stepOutcome(step), when(marks.tooFew, "* few samples"), when(marks.shifted, "? the client was late"))
 			}
 		}
 		p.curve(seriesClass(i), points)

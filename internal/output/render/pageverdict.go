@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/analysis/gate"
-	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/chart"
 )
@@ -186,7 +186,7 @@ func ruleGeometry(r gate.Rule) (c change, bound float64, highIsBad bool) {
 	case r.Limit != nil:
 		c.value = orNaN(r.Candidate)
 		return c, *r.Limit, r.Kind == gate.AtMost
-	case r.Unit == policy.Milliseconds || r.Metric == "error_rate":
+	case !metric.Named(r.Metric).HigherIsBetter:
 		return c, orNaN(r.Tolerance), true
 	}
 	return c, -orNaN(r.Tolerance), false
@@ -218,7 +218,7 @@ func ruleAxis(rules []gate.Rule) (axis chart.Axis, unit string) {
 	}
 	axis.Min, axis.Ticks = max(axis.Min, floor), slices.DeleteFunc(axis.Ticks, func(t chart.Tick) bool { return t.Value < floor })
 	switch {
-	case first.Limit != nil && first.Unit == policy.Share:
+	case first.Limit != nil && first.Unit == metric.Share:
 		return axis.Labelled(func(v float64) string { return chart.Short(100*v) + "%" }), "candidate against its objective"
 	case first.Limit != nil:
 		return axis, "candidate against its objective, " + string(first.Unit)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/analysis/stats"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/report"
 )
@@ -143,7 +143,7 @@ func tierTable(steps []*report.Phase, marks *legend) table {
 	t := figures("Working set", "ok", "TTFT p50", "TTFT p95", "hit rate", "speed-up")
 	t.columns = append(t.columns, column{name: "cache"})
 	for _, p := range steps {
-		t.add(setting(p.Plan.Series.Value), okOf(p.Requests), marks.latency(p, stats.TTFT, "p50"), marks.latency(p, stats.TTFT, "p95"),
+		t.add(setting(p.Plan.Series.Value), okOf(p.Requests), marks.latency(p, metric.TTFT, "p50"), marks.latency(p, metric.TTFT, "p95"),
 			known(p.Cache.HitRate, words.Percent), known(p.Cache.Speedup, factor), cacheState(p.Cache))
 	}
 	return t

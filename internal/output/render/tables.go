@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/assay/assay/internal/analysis/stats"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
@@ -13,26 +13,26 @@ import (
 func latencyTable(p *report.Phase, marks *legend) table {
 	names := []string{"mean", "p50", "p90", "p95", "p99", "max"}
 	t := figures("Latency, ms", append([]string{"count"}, names...)...)
-	row := func(show bool, name string, metric stats.Metric, s report.Summary) {
+	row := func(show bool, m *metric.Metric) {
 		if !show {
 			return
 		}
-		cells := []string{name, words.Count(s.Count)}
+		cells := []string{m.Label, words.Count(m.In(p).Count)}
 		for _, stat := range names {
-			cells = append(cells, marks.timed(p, metric, s, stat))
+			cells = append(cells, marks.latency(p, m, stat))
 		}
 		t.add(cells...)
 	}
 	fromPlan := p.Plan.Load.Scheduled() || p.Throttled
-	row(true, "TTFT", stats.TTFT, p.TTFT)
-	row(fromPlan, "TTFT from plan", stats.TTFTFromPlan, p.TTFTFromPlan)
-	row(p.FirstAnswer.Count > 0 && !sameFigures(p.FirstAnswer, p.TTFT), "First answer", "", p.FirstAnswer)
-	row(true, "ITL", stats.ITL, p.ITL)
-	row(p.ChunkGap.Count > 0 && p.ChunkGap.Count != p.ITL.Count, "Chunk gap", "", p.ChunkGap)
-	row(true, "TPOT", stats.TPOT, p.TPOT)
-	row(true, "E2E", stats.E2E, p.E2E)
-	row(fromPlan, "E2E from plan", stats.E2EFromPlan, p.E2EFromPlan)
-	row(fromPlan || p.Plan.Load.NewConnections, "Send lag", "", p.SendLag)
+	row(true, metric.TTFT)
+	row(fromPlan, metric.TTFTFromPlan)
+	row(p.FirstAnswer.Count > 0 && !sameFigures(p.FirstAnswer, p.TTFT), metric.FirstAnswer)
+	row(true, metric.ITL)
+	row(p.ChunkGap.Count > 0 && p.ChunkGap.Count != p.ITL.Count, metric.ChunkGap)
+	row(true, metric.TPOT)
+	row(true, metric.E2E)
+	row(fromPlan, metric.E2EFromPlan)
+	row(fromPlan || p.Plan.Load.NewConnections, metric.SendLag)
 	return t
 }
 
@@ -41,16 +41,13 @@ func sameFigures(a, b report.Summary) bool {
 }
 
 // waitMetrics names the TTFT and E2E by which a load is judged: from the plan where arrivals are scheduled.
-func waitMetrics(load record.Load) (ttft, e2e stats.Metric) {
-	if load.Scheduled() {
-		return stats.TTFTFromPlan, stats.E2EFromPlan
-	}
-	return stats.TTFT, stats.E2E
+func waitMetrics(load record.Load) (ttft, e2e *metric.Metric) {
+	return metric.TTFT.Under(load.Scheduled()), metric.E2E.Under(load.Scheduled())
 }
 
 func waits(l *report.Latencies, load record.Load) (ttft, e2e report.Summary) {
 	first, whole := waitMetrics(load)
-	return first.In(l), whole.In(l)
+	return first.Latency(l), whole.Latency(l)
 }
 
 // headlineColumns are the latencies of a table that has a row for each round, turn or step.
@@ -59,8 +56,8 @@ var headlineColumns = []string{"TTFT p50", "TTFT p95", "ITL p50", "E2E p95"}
 // headline fills those columns from the latencies of a phase, or of a part of it.
 func headline(p *report.Phase, l *report.Latencies, marks *legend) []string {
 	ttft, e2e := waitMetrics(p.Plan.Load)
-	cell := func(m stats.Metric, stat string) string { return marks.timed(p, m, m.In(l), stat) }
-	return []string{cell(ttft, "p50"), cell(ttft, "p95"), cell(stats.ITL, "p50"), cell(e2e, "p95")}
+	cell := func(m *metric.Metric, stat string) string { return marks.timed(p, m, m.Latency(l), stat) }
+	return []string{cell(ttft, "p50"), cell(ttft, "p95"), cell(metric.ITL, "p50"), cell(e2e, "p95")}
 }
 
 func headlineNote(load record.Load) string {
@@ -126,7 +123,7 @@ func cacheTable(phases []report.Phase, marks *legend) table {
 	t.columns = slices.Insert(t.columns, 1, column{name: "cache"})
 	listed := map[string]bool{}
 	row := func(p *report.Phase, speedup string) {
-		t.add(p.Name, cacheState(p.Cache), marks.latency(p, stats.TTFT, "p50"), marks.latency(p, stats.TTFT, "p95"), known(p.Cache.HitRate, words.Percent), speedup)
+		t.add(p.Name, cacheState(p.Cache), marks.latency(p, metric.TTFT, "p50"), marks.latency(p, metric.TTFT, "p95"), known(p.Cache.HitRate, words.Percent), speedup)
 	}
 	for i := range phases {
 		p := &phases[i]

@@ -3,10 +3,9 @@ package render
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/internal/analysis/gate"
-	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
 	"github.com/assay/assay/internal/base/words"
 )
@@ -59,19 +58,8 @@ func ruleReasons(rules []gate.Rule) findings {
 	return list
 }
 
-var ruleMetricNames = map[string]string{
-	"ttft_ms": "TTFT", "itl_ms": "ITL", "tpot_ms": "TPOT", "e2e_ms": "E2E",
-	"ttft_from_plan_ms": "TTFT from plan", "e2e_from_plan_ms": "E2E from plan",
-	"first_ttft_ms": "first TTFT", "ready_ms": "time to ready",
-	"output_tokens_per_s": "output tokens/s", "requests_per_s": "requests/s",
-}
-
 func ruleName(r gate.Rule) string {
-	name, ok := ruleMetricNames[r.Metric]
-	if !ok {
-		name = strings.ReplaceAll(r.Metric, "_", " ")
-	}
-	return join(" ", name, r.Statistic) + when(r.Metric == "capacity", ", "+string(r.Unit))
+	return join(" ", metric.Named(r.Metric).Label, r.Statistic) + when(r.Metric == metric.Capacity.Name, ", "+string(r.Unit))
 }
 
 type ruleCells struct{ baseline, candidate, change, interval, limit string }
@@ -79,11 +67,11 @@ type ruleCells struct{ baseline, candidate, change, interval, limit string }
 func ruleCellsOf(r gate.Rule) ruleCells {
 	bare, suffix := words.Number, ""
 	switch {
-	case r.Unit == policy.Milliseconds:
+	case r.Unit == metric.Milliseconds:
 		suffix = " ms"
-	case r.Unit == policy.Share:
+	case r.Unit == metric.Share:
 		bare = words.Percent
-	case r.Metric == "capacity":
+	case r.Metric == metric.Capacity.Name:
 		bare = setting
 	}
 	value := func(v float64) string { return bare(v) + suffix }
@@ -100,7 +88,7 @@ func ruleCellsOf(r gate.Rule) ruleCells {
 	c.change = known(r.Change, func(v float64) string { return signedPercent(v) + unit })
 	c.interval = known(r.Interval, func(in stats.Interval) string { return signedPercent(in.Low) + " to " + signedPercent(in.High) })
 	c.limit = known(r.Tolerance, func(v float64) string {
-		if r.Unit == policy.Milliseconds || r.Metric == "error_rate" {
+		if !metric.Named(r.Metric).HigherIsBetter {
 			return "+" + setting(100*v) + unit
 		}
 		return "-" + setting(100*v) + unit

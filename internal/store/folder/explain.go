@@ -3,12 +3,11 @@ package folder
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/diagnose"
 	"github.com/assay/assay/internal/analysis/gate"
-	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/report"
@@ -63,7 +62,7 @@ func leadingCause(v *gate.Verdict) *diagnose.Lead {
 	}
 	d, err := Explain(v.Candidate.Path, baseline, diagnose.Options{Only: func(phase string, part diagnose.Part) bool {
 		return slices.ContainsFunc(failed, func(r gate.Rule) bool {
-			return (r.Phase == phase || r.Metric == string(policy.Capacity)) && slices.Contains(slowedBy(r), part)
+			return (r.Phase == phase || r.Metric == metric.Capacity.Name) && slices.Contains(slowedBy(r), part)
 		})
 	}})
 	if err != nil { // The verdict stands without it.
@@ -74,15 +73,12 @@ func leadingCause(v *gate.Verdict) *diagnose.Lead {
 
 // slowedBy returns the parts of a reply whose slowness can fail a rule.
 func slowedBy(r gate.Rule) []diagnose.Part {
-	is := func(metrics ...policy.Metric) bool {
-		return slices.ContainsFunc(metrics, func(m policy.Metric) bool { return strings.HasPrefix(r.Metric, string(m)) })
-	}
-	switch {
-	case is(policy.TTFT, policy.FirstTTFT):
+	switch metric.Named(r.Metric) {
+	case metric.TTFT, metric.TTFTFromPlan, metric.FirstTTFT:
 		return []diagnose.Part{diagnose.FirstToken}
-	case is(policy.ITL, policy.TPOT):
+	case metric.ITL, metric.TPOT:
 		return []diagnose.Part{diagnose.Stream}
-	case is(policy.E2E, policy.Goodput, policy.Capacity), r.Unit == policy.Tokens, r.Unit == policy.Requests:
+	case metric.E2E, metric.E2EFromPlan, metric.Goodput, metric.Capacity, metric.TokenRate, metric.RequestRate:
 		return []diagnose.Part{diagnose.FirstToken, diagnose.Stream}
 	}
 	return nil

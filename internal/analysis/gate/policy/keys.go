@@ -3,10 +3,10 @@ package policy
 import (
 	"errors"
 	"regexp"
-	"slices"
 	"strconv"
 	"time"
 
+	"github.com/assay/assay/internal/analysis/metric"
 	y "github.com/assay/assay/internal/base/yamlfile"
 )
 
@@ -66,15 +66,15 @@ func (p *Policy) readLabel(n y.Node) error {
 
 var (
 	statistics       = []string{"mean", "p50", "p90", "p95", "p99"}
-	ruleMetrics      = []string{"ttft", "itl", "tpot", "e2e", "ready", "first_ttft", "throughput", "error_rate", "capacity"}
-	objectiveMetrics = append(slices.Clone(ruleMetrics), "goodput")
+	ruleMetrics      = metricWords(false)
+	objectiveMetrics = metricWords(true)
 )
 
 // read takes the selector's keys from n, along with others.
 func (s *Selector) read(n y.Node, metrics []string, others y.Keys) error {
 	s.Line = n.Line
 	others["phase"] = y.Into(&s.Phase, y.Plain)
-	others["metric"] = y.Into(&s.Metric, y.OneOf[Metric](metrics...))
+	others["metric"] = y.Into(&s.Metric, metricAmong(metrics))
 	others["statistic"] = func(n y.Node) error {
 		if err := y.List(&s.Statistics, y.OneOf[string](statistics...))(n); err != nil || len(s.Statistics) > 0 {
 			return err
@@ -84,7 +84,7 @@ func (s *Selector) read(n y.Node, metrics []string, others y.Keys) error {
 	switch err := others.Read(n); {
 	case err != nil:
 		return err
-	case s.Metric == "":
+	case s.Metric == nil:
 		return n.Errorf("needs a metric: %s", y.Suggest("", metrics))
 	case !s.Metric.PerRequest() && len(s.Statistics) > 0:
 		return n.Errorf("on %s takes no statistic: leave it out", s.Metric)
@@ -126,7 +126,7 @@ func (p *Policy) readObjective(n y.Node) error {
 		return err
 	}
 	want := "max"
-	if o.AtLeast = !o.Metric.IsTime() && o.Metric != ErrorRate; o.AtLeast {
+	if o.AtLeast = o.Metric.HigherIsBetter; o.AtLeast {
 		want = "min"
 	}
 	switch {
@@ -143,16 +143,16 @@ func (p *Policy) readObjective(n y.Node) error {
 // parseLimit also sets the objective's unit.
 func (o *Objective) parseLimit(text string) (float64, error) {
 	v, unit := quantity(text)
-	switch o.Unit = Unit(unit); {
+	switch o.Unit = metric.Unit(unit); {
 	case o.Metric.IsTime():
-		o.Unit = Milliseconds
+		o.Unit = metric.Milliseconds
 		return milliseconds(text)
-	case o.Metric == ErrorRate || o.Metric == Goodput:
-		o.Unit = Share
+	case o.Metric.Unit == metric.Share:
+		o.Unit = metric.Share
 		return share(text)
-	case o.Metric == Throughput && o.Unit != Tokens && o.Unit != Requests:
+	case o.Metric == metric.TokenRate && o.Unit != metric.TokensPerSecond && o.Unit != metric.RequestsPerSecond:
 		return 0, errors.New("give a rate with its unit, such as 500 tokens/s or 4 requests/s")
-	case o.Metric == Capacity && o.Unit != Users && o.Unit != Requests:
+	case o.Metric == metric.Capacity && o.Unit != metric.Users && o.Unit != metric.RequestsPerSecond:
 		return 0, errors.New("give a load with its unit, such as 32 users or 4 requests/s")
 	}
 	return v, nil

@@ -3,12 +3,14 @@ package policy
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/yamlfile"
 )
 
@@ -48,28 +50,25 @@ func Default() *Policy {
 
 func digest(text []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(text)) }
 
-// A Metric is something that a rule or an objective judges.
-type Metric string
+// metricWords lists the metrics that an objective can name. A rule can name all but goodput.
+func metricWords(objective bool) (all []string) {
+	for _, m := range metric.All {
+		if m.Word != "" && (objective || m != metric.Goodput) {
+			all = append(all, m.Word)
+		}
+	}
+	return all
+}
 
-// The metrics.
-const (
-	TTFT       Metric = "ttft"
-	ITL        Metric = "itl"
-	TPOT       Metric = "tpot"
-	E2E        Metric = "e2e"
-	Ready      Metric = "ready"
-	FirstTTFT  Metric = "first_ttft"
-	Throughput Metric = "throughput"
-	ErrorRate  Metric = "error_rate"
-	Goodput    Metric = "goodput"
-	Capacity   Metric = "capacity"
-)
-
-// PerRequest reports whether m is a latency of requests, which has percentiles.
-func (m Metric) PerRequest() bool { return m == TTFT || m == ITL || m == TPOT || m == E2E }
-
-// IsTime reports whether m is a length of time.
-func (m Metric) IsTime() bool { return m.PerRequest() || m == Ready || m == FirstTTFT }
+// metricAmong returns a parser for the given words.
+func metricAmong(choices []string) func(string) (*metric.Metric, error) {
+	return func(word string) (*metric.Metric, error) {
+		if !slices.Contains(choices, word) {
+			return nil, errors.New(yamlfile.Suggest(word, choices))
+		}
+		return metric.All[slices.IndexFunc(metric.All, func(m *metric.Metric) bool { return m.Word == word })], nil
+	}
+}
 
 // DefaultStatistics are judged where a rule on a latency of requests names none.
 var DefaultStatistics = []string{"p50", "p95", "p99"}
@@ -92,7 +91,7 @@ type Selector struct {
 	// Line is the place in the policy file.
 	Line   int
 	Phase  Pattern
-	Metric Metric
+	Metric *metric.Metric
 	// Statistics is empty unless the metric is a latency of requests.
 	Statistics []string
 }
@@ -109,20 +108,8 @@ type Objective struct {
 	// Limit is a floor if AtLeast is set, and otherwise a ceiling.
 	Limit   float64
 	AtLeast bool
-	Unit    Unit
+	Unit    metric.Unit
 }
-
-// A Unit is that of a figure.
-type Unit string
-
-// The units. A share runs from 0 to 1.
-const (
-	Milliseconds Unit = "ms"
-	Share        Unit = "share"
-	Tokens       Unit = "tokens/s"
-	Requests     Unit = "requests/s"
-	Users        Unit = "users"
-)
 
 // Agreement limits how far the answers may differ. What is nil is not required.
 type Agreement struct {

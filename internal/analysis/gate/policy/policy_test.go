@@ -13,6 +13,8 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/assay/assay/internal/analysis/metric"
 )
 
 var sample = filepath.Join("testdata", "v1", "policy.yaml")
@@ -34,16 +36,16 @@ func TestVersion1ReadsForEver(t *testing.T) {
 	want := &Policy{
 		Path: sample, Digest: got.Digest, Tolerance: 0.075, MinDifferenceMS: 1, ErrorRateTolerance: 0.005, TokenTolerance: 0.02, RunNoise: 0.03,
 		Rules: []Rule{
-			{Selector{10, "cold*", TTFT, []string{"p50", "p99"}}, new(1.5), new(20.0)},
-			{Selector{11, "", E2E, []string{"p50", "p95", "p99"}}, nil, nil},
-			{Selector{12, "", Throughput, nil}, new(0.05), nil},
+			{Selector{10, "cold*", metric.TTFT, []string{"p50", "p99"}}, new(1.5), new(20.0)},
+			{Selector{11, "", metric.E2E, []string{"p50", "p95", "p99"}}, nil, nil},
+			{Selector{12, "", metric.TokenRate, nil}, new(0.05), nil},
 		},
 		Objectives: []Objective{
-			{Selector{15, "", TTFT, []string{"p95"}}, 1500, false, Milliseconds},
-			{Selector{16, "", ErrorRate, nil}, 0, false, Share},
-			{Selector{17, "", Goodput, nil}, 0.99, true, Share},
-			{Selector{18, "", Throughput, nil}, 500, true, Tokens},
-			{Selector{19, "search", Capacity, nil}, 32, true, Users},
+			{Selector{15, "", metric.TTFT, []string{"p95"}}, 1500, false, metric.Milliseconds},
+			{Selector{16, "", metric.ErrorRate, nil}, 0, false, metric.Share},
+			{Selector{17, "", metric.Goodput, nil}, 0.99, true, metric.Share},
+			{Selector{18, "", metric.TokenRate, nil}, 500, true, metric.TokensPerSecond},
+			{Selector{19, "search", metric.Capacity, nil}, 32, true, metric.Users},
 		},
 		Agreement: Agreement{new(0.5), new(0.25), new(0.02), new(0.8)},
 		Signers: Signers{

@@ -1,0 +1,141 @@
+// Package metric declares each figure that is shown, compared or judged: its names, its unit, which
+// way is better, and where a phase's report holds it.
+package metric
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/assay/assay/report"
+)
+
+// A Unit is that of a figure.
+type Unit string
+
+// The units. A share runs from 0 to 1.
+const (
+	Milliseconds      Unit = "ms"
+	Share             Unit = "share"
+	TokensPerSecond   Unit = "tokens/s"
+	CharsPerSecond    Unit = "chars/s"
+	RequestsPerSecond Unit = "requests/s"
+	Users             Unit = "users"
+)
+
+// A Metric is one kind of figure. Each is declared once, so pointers to them can be compared.
+type Metric struct {
+	// Name is used in stored files, and Word in a policy, if one can ask for the metric.
+	Name, Word string
+	// Label is for a reader. Heading is the label in a comparison's table, which has little room.
+	Label, Heading string
+	Unit           Unit
+	HigherIsBetter bool
+	// NeedsStream marks what a reply that is not streamed cannot give.
+	NeedsStream bool
+
+	// At most one of these is set, and says where the figure is. Latencies and rates are kept for the
+	// phase and for each of its rounds.
+	Latency   func(*report.Latencies) report.Summary
+	Rate      func(*report.Throughput) *float64
+	PhaseOnly func(*report.Phase) report.Summary
+	StartUS   func(*report.StartResult) *int64
+
+	// fromPlan is the same latency counted from when the request was due.
+	fromPlan *Metric
+}
+
+// The metrics.
+var (
+	TTFT = declare(Metric{Name: "ttft_ms", Word: "ttft", Label: "TTFT", Unit: Milliseconds, NeedsStream: true, fromPlan: TTFTFromPlan,
+		Latency: func(l *report.Latencies) report.Summary { return l.TTFT }})
+	TTFTFromPlan = declare(Metric{Name: "ttft_from_plan_ms", Label: "TTFT from plan", Heading: "TTFT", Unit: Milliseconds, NeedsStream: true,
+		Latency: func(l *report.Latencies) report.Summary { return l.TTFTFromPlan }})
+	ITL = declare(Metric{Name: "itl_ms", Word: "itl", Label: "ITL", Unit: Milliseconds, NeedsStream: true,
+		Latency: func(l *report.Latencies) report.Summary { return l.ITL }})
+	TPOT = declare(Metric{Name: "tpot_ms", Word: "tpot", Label: "TPOT", Unit: Milliseconds, NeedsStream: true,
+		Latency: func(l *report.Latencies) report.Summary { return l.TPOT }})
+	E2E = declare(Metric{Name: "e2e_ms", Word: "e2e", Label: "E2E", Unit: Milliseconds, fromPlan: E2EFromPlan,
+		Latency: func(l *report.Latencies) report.Summary { return l.E2E }})
+	E2EFromPlan = declare(Metric{Name: "e2e_from_plan_ms", Label: "E2E from plan", Heading: "E2E", Unit: Milliseconds,
+		Latency: func(l *report.Latencies) report.Summary { return l.E2EFromPlan }})
+
+	FirstAnswer = declare(Metric{Name: "first_answer_ms", Label: "First answer", Unit: Milliseconds, NeedsStream: true,
+		PhaseOnly: func(p *report.Phase) report.Summary { return p.FirstAnswer }})
+	ChunkGap = declare(Metric{Name: "chunk_gap_ms", Label: "Chunk gap", Unit: Milliseconds, NeedsStream: true,
+		PhaseOnly: func(p *report.Phase) report.Summary { return p.ChunkGap }})
+	SendLag = declare(Metric{Name: "send_lag_ms", Label: "Send lag", Unit: Milliseconds,
+		PhaseOnly: func(p *report.Phase) report.Summary { return p.SendLag }})
+
+	Ready = declare(Metric{Name: "ready_ms", Word: "ready", Label: "time to ready", Heading: "Ready", Unit: Milliseconds,
+		StartUS: func(s *report.StartResult) *int64 { return s.ReadyUS }})
+	FirstTTFT = declare(Metric{Name: "first_ttft_ms", Word: "first_ttft", Label: "first TTFT", Heading: "First TTFT", Unit: Milliseconds, NeedsStream: true,
+		StartUS: func(s *report.StartResult) *int64 { return s.FirstTTFTUS }})
+
+	TokenRate = declare(Metric{Name: "output_tokens_per_s", Word: "throughput", Label: "output tokens/s", Heading: "Tokens/s", Unit: TokensPerSecond, HigherIsBetter: true,
+		Rate: func(t *report.Throughput) *float64 { return t.OutputTokens }})
+	RequestRate = declare(Metric{Name: "requests_per_s", Label: "requests/s", Heading: "Requests/s", Unit: RequestsPerSecond, HigherIsBetter: true,
+		Rate: func(t *report.Throughput) *float64 { return t.Requests }})
+	CharRate = declare(Metric{Name: "output_chars_per_s", Label: "output chars/s", Heading: "Chars/s", Unit: CharsPerSecond, HigherIsBetter: true,
+		Rate: func(t *report.Throughput) *float64 { return t.OutputChars }})
+
+	ErrorRate = declare(Metric{Name: "error_rate", Word: "error_rate", Label: "error rate", Unit: Share})
+	// Capacity has the unit of the setting that its search varies.
+	Capacity = declare(Metric{Name: "capacity", Word: "capacity", Label: "capacity", HigherIsBetter: true})
+	Goodput  = declare(Metric{Name: "goodput", Word: "goodput", Label: "goodput", Unit: Share, HigherIsBetter: true})
+
+	CommonShare = declare(Metric{Name: "common_share", Label: "common share", Unit: Share, HigherIsBetter: true})
+	BeyondSelf  = declare(Metric{Name: "common_share_beyond_self", Label: "common share beyond self", Unit: Share, HigherIsBetter: true})
+	Score       = declare(Metric{Name: "score", Label: "score", Unit: Share, HigherIsBetter: true})
+)
+
+// All lists the metrics.
+var All []*Metric
+
+func declare(m Metric) *Metric {
+	m.Heading = cmp.Or(m.Heading, m.Label)
+	All = append(All, &m)
+	return &m
+}
+
+// Named returns the metric of a stored name. For one that only a later release knows, it makes up a
+// metric that has that name for its label.
+func Named(name string) *Metric {
+	if i := slices.IndexFunc(All, func(m *Metric) bool { return m.Name == name }); i >= 0 {
+		return All[i]
+	}
+	return &Metric{Name: name, Label: name, Heading: name}
+}
+
+// String names the metric as a user writes it.
+func (m *Metric) String() string { return cmp.Or(m.Word, m.Name) }
+
+// PerRequest reports whether m is a latency of requests, which has percentiles in every round.
+func (m *Metric) PerRequest() bool { return m.Latency != nil }
+
+// IsTime reports whether m is a length of time.
+func (m *Metric) IsTime() bool { return m.Unit == Milliseconds }
+
+// Under returns the metric that stands for m under a load. Where arrivals are scheduled, waits count
+// from the plan, so that a server cannot look quick by making the client wait.
+func (m *Metric) Under(scheduled bool) *Metric {
+	if scheduled && m.fromPlan != nil {
+		return m.fromPlan
+	}
+	return m
+}
+
+// In returns m's summary over a whole phase, which is empty if m has none.
+func (m *Metric) In(p *report.Phase) report.Summary {
+	switch {
+	case m.Latency != nil:
+		return m.Latency(&p.Latencies)
+	case m.PhaseOnly != nil:
+		return m.PhaseOnly(p)
+	}
+	return report.Summary{}
+}
+
+// Statistic returns a summary's mean, p50, p90, p95, p99 or max, and nil for any other name.
+func Statistic(s report.Summary, name string) *float64 {
+	return map[string]*float64{"mean": s.Mean, "p50": s.P50, "p90": s.P90, "p95": s.P95, "p99": s.P99, "max": s.Max}[name]
+}
