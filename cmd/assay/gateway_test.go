@@ -1,58 +1,85 @@
 package main
 
 import (
+	"bytes"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
+	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 
-	"github.com/rogpeppe/go-internal/testscript"
-
+	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/internal/sim"
 )
 
-func init() { scriptCommands["gateway"] = scriptGateway }
-
-// scriptGateway serves a simulator from behind something awkward, and puts its URL in VARIABLE
-// and its host and port in VARIABLE_HOST:
-//
-//	echo   fails every other generation request, with a message that quotes all of it
-//	mtls   wants TLS and a client certificate; cert.pem and key.pem do for both sides
-//	proxy  answers, as if by forwarding, only requests that are meant for a proxy and have its password
-func scriptGateway(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 2, "gateway VARIABLE echo|mtls|proxy")
-	engine, kind := sim.New(sim.Config{}), args[1]
+// startGateway serves a simulator from behind something that `assay sim` cannot play.
+func startGateway(ctx context.Context, args []string) error {
+	flags := flag.NewFlagSet("gateway", flag.ContinueOnError)
+	port := flags.String("port", "", "the port to listen on")
+	echo := flags.Bool("echo", false, "fail every other generation request, with a message that quotes all of it")
+	proxy := flags.Bool("proxy", false, "answer, as if by forwarding, only requests that are meant for a proxy and have its password")
+	mtls := flags.String("mtls", "", "want TLS and a client certificate; the cert.pem and key.pem in this folder do for both sides")
+	spy := flags.String("spy", "", "keep each generation request in this folder, as a spiedRequest under its id")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	listener, err := network.Listen(ctx, "127.0.0.1:"+*port)
+	if err != nil {
+		return err
+	}
+	if *mtls != "" {
+		pair, err := tls.LoadX509KeyPair(filepath.Join(*mtls, "cert.pem"), filepath.Join(*mtls, "key.pem"))
+		if err != nil {
+			return err
+		}
+		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAnyClientCert})
+	}
+	engine := sim.New(sim.Defaults())
 	var generations atomic.Int32
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		generation := strings.HasSuffix(r.URL.Path, "/completions")
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if id := r.Header.Get("X-Request-Id"); *spy != "" && id != "" {
+			seen, _ := json.Marshal(spiedRequest{r.Header, body})
+			_ = os.WriteFile(filepath.Join(*spy, id), seen, 0o600) // whoever reads it finds it missing
+		}
 		switch {
-		case kind == "echo" && strings.HasSuffix(r.URL.Path, "/completions") && generations.Add(1)%2 == 0:
-			body, _ := io.ReadAll(r.Body)
+		case *echo && generation && generations.Add(1)%2 == 0:
 			http.Error(w, fmt.Sprint(r.RequestURI, r.Header, string(body)), http.StatusBadGateway)
-		case kind == "proxy" && (!r.URL.IsAbs() || r.Header.Get("Proxy-Authorization") == ""):
+		case *proxy && (!r.URL.IsAbs() || r.Header.Get("Proxy-Authorization") == ""):
 			http.Error(w, "who is this?", http.StatusProxyAuthRequired)
 		default:
 			engine.ServeHTTP(w, r)
 		}
-	}))
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	if kind == "mtls" {
-		server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
-		server.StartTLS()
-		key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
-		ts.Check(err)
-		ts.Check(os.WriteFile(ts.MkAbs("key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
-		ts.Check(os.WriteFile(ts.MkAbs("cert.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
-	} else {
-		server.Start()
-	}
-	ts.Defer(server.Close)
-	ts.Setenv(args[0], server.URL)
-	ts.Setenv(args[0]+"_HOST", server.Listener.Addr().String())
+	})
+	server := &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0)}
+	go server.Serve(listener) //nolint:errcheck // it ends with the process
+	return nil
+}
+
+type spiedRequest struct {
+	Header http.Header
+	Body   []byte
+}
+
+// writeCertificate puts httptest's certificate for 127.0.0.1 in a folder, as cert.pem and key.pem.
+func writeCertificate(dir string) error {
+	server := httptest.NewTLSServer(nil)
+	defer server.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	return errors.Join(err,
+		os.WriteFile(filepath.Join(dir, "key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600),
+		os.WriteFile(filepath.Join(dir, "cert.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 }

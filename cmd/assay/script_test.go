@@ -1,12 +1,9 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -16,16 +13,14 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// TestMain puts this test binary on the PATH as assay.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"assay": main}) }
-
-// TestScripts runs the stories in testdata/script, each with a signing key of its own and with
-// $REPO naming the repository's root. Beside testscript's commands they have scriptCommands.
+// TestScripts runs the stories in testdata/script, each with a testbed and a signing key of its own, and
+// with $REPO naming the repository's root. Beside testscript's commands they have scriptCommands.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	repo, err := filepath.Abs(filepath.Join("..", ".."))
@@ -37,6 +32,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ASSAY_HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("REPO", repo)
+			env.Vars = append(env.Vars, newTestbed(env.T(), filepath.Join(env.WorkDir, ".testbed")).env())
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
@@ -44,7 +40,8 @@ func TestScripts(t *testing.T) {
 }
 
 var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, args []string){
-	"sim": scriptSim, "exits": scriptExits, "json": scriptJSON, "schema": scriptSchema,
+	"sim": scriptSim, "gateway": scriptGateway, "certificate": scriptCertificate, "ago": scriptAgo,
+	"exits": scriptExits, "json": scriptJSON, "schema": scriptSchema,
 	"replace": scriptReplace, "nowhere": scriptNowhere, "aisim": scriptAISim,
 }
 
@@ -54,44 +51,52 @@ func need(ts *testscript.TestScript, ok bool, usage string) {
 	}
 }
 
-// scriptSim serves a simulator on a free port until the story ends, and puts its URL in a variable.
-// Unless the flags say otherwise it is quick. A path among them must be absolute, as in $WORK/log.
+// failScript lets a testbed end a story.
+type failScript struct{ ts *testscript.TestScript }
+
+func (f failScript) Fatal(args ...any) { f.ts.Fatalf("%s", fmt.Sprint(args...)) }
+
+func testbedOf(ts *testscript.TestScript) testbed {
+	return testbed{failScript{ts}, ts.Getenv(testbedVariable)}
+}
+
+// scriptSim declares a simulator for the rest of the story, and puts its URL in a variable. A path among
+// its flags must be absolute, as in $WORK/log.
 func scriptSim(ts *testscript.TestScript, negated bool, args []string) {
 	need(ts, !negated && len(args) > 0 && !strings.HasPrefix(args[0], "-"), "sim VARIABLE [FLAG...]")
-	quick := []string{"sim", "--port=0", "--first-token=2ms", "--prefill-per-token=0", "--decode-per-token=200us", "--decode-per-sequence=0"}
-	ctx, stop := context.WithCancel(context.Background())
-	printed, stdout := io.Pipe()
-	var stderr bytes.Buffer
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		defer stdout.Close()
-		assay(ctx, append(quick, args[1:]...), stdout, &stderr)
-	}()
-	ts.Defer(func() { stop(); <-ended })
-	url, err := bufio.NewReader(printed).ReadString('\n')
-	if err != nil {
-		ts.Fatalf("the simulator did not start: %s", &stderr)
-	}
-	ts.Setenv(args[0], strings.TrimSpace(url))
+	ts.Setenv(args[0], testbedOf(ts).sim(args[1:]...))
 }
 
-// scriptExits is exec, for a program that must end with one of the statuses given. A run that
-// succeeds takes 0,3, since a busy machine may make it invalid.
+// scriptGateway declares a gateway, with the flags of startGateway, and puts its host and port in a variable.
+func scriptGateway(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, !negated && len(args) > 1, "gateway VARIABLE FLAG...")
+	ts.Setenv(args[0], testbedOf(ts).serve("gateway", args[1:]...))
+}
+
+// scriptCertificate writes cert.pem and key.pem.
+func scriptCertificate(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, !negated && len(args) == 0, "certificate")
+	ts.Check(writeCertificate(ts.MkAbs(".")))
+}
+
+// scriptAgo puts a time that is past, by the testbed's clock, in a variable.
+func scriptAgo(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, !negated && len(args) == 2, "ago VARIABLE DURATION")
+	d, err := time.ParseDuration(args[1])
+	ts.Check(err)
+	ts.Setenv(args[0], testbedOf(ts).clock().Add(-d).Format(time.RFC3339))
+}
+
+// scriptExits is exec, for a program that must end with a status other than 0.
 func scriptExits(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) > 1, "exits STATUS[,STATUS...] PROGRAM [ARG...]")
-	checkStatus(ts, args[0], ts.Exec(args[1], args[2:]...))
-}
-
-func checkStatus(ts *testscript.TestScript, wanted string, err error) {
-	status := 0
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		status = exit.ExitCode()
-	} else {
-		ts.Check(err)
+	need(ts, !negated && len(args) > 1, "exits STATUS PROGRAM [ARG...]")
+	err := ts.Exec(args[1], args[2:]...)
+	exit, failed := errors.AsType[*exec.ExitError](err)
+	if !failed || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("it ended with %v, want exit status %s", err, args[0])
 	}
-	if !slices.Contains(strings.Split(wanted, ","), strconv.Itoa(status)) {
-		ts.Fatalf("exit status %d, want %s", status, wanted)
+	if strings.Contains(ts.ReadFile("stderr"), "\ngoroutine ") { // Go's status for a panic is 2 as well
+		ts.Fatalf("it crashed")
 	}
 }
 
