@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -23,6 +24,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/assay/assay/internal/base/network"
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/internal/drive"
 	"github.com/assay/assay/loadgen/internal/pace"
 	"github.com/assay/assay/loadgen/internal/wire"
@@ -40,7 +42,7 @@ type Config struct {
 	// URL is the whole route, such as http://localhost:8000/v1/chat/completions.
 	URL   string
 	Model string
-	// API shapes the request's body. The default is chat.
+	// API says how requests are written and replies are read. The default is chat.
 	API    record.API
 	Header http.Header
 	TLS    *tls.Config
@@ -68,6 +70,7 @@ type Config struct {
 // A Client sends requests to one endpoint, and keeps its connections between runs.
 type Client struct {
 	config    Config
+	protocol  *protocol.Protocol
 	transport wire.Transport
 	inFlight  atomic.Int64
 }
@@ -78,10 +81,9 @@ func New(c Config) (*Client, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("the URL must start with http:// or https:// and a host")
 	}
-	switch c.API = cmp.Or(c.API, record.Chat); c.API {
-	case record.Chat, record.Completions, record.Responses:
-	default:
-		return nil, fmt.Errorf("the API %q is none of chat, completions and responses", c.API)
+	speaks, err := protocol.ForAPI(cmp.Or(c.API, record.Chat))
+	if err != nil {
+		return nil, err
 	}
 	if c.Trace != "" && c.Trace != Sampled && c.Trace != Unsampled {
 		return nil, errors.New("the trace is neither Sampled nor Unsampled")
@@ -92,7 +94,7 @@ func New(c Config) (*Client, error) {
 	if c.Timeout < 0 || c.StallTimeout < 0 {
 		return nil, errors.New("a time-out cannot be negative")
 	}
-	header, err := fixedHeader(c.Header)
+	header, err := fixedHeader(speaks, c.Header)
 	if err != nil {
 		return nil, err
 	}
@@ -101,14 +103,12 @@ func New(c Config) (*Client, error) {
 		c.Origin = time.Now()
 	}
 	options := wire.Options{URL: u, Header: header, TLS: c.TLS, Proxy: c.Proxy, HTTP2: c.HTTP2, UserClock: c.UserClock, TraceFlags: string(c.Trace)}
-	return &Client{config: c, transport: wire.New(options)}, nil
+	return &Client{config: c, protocol: speaks, transport: wire.New(options)}, nil
 }
 
-func fixedHeader(given http.Header) (http.Header, error) {
-	header := http.Header{
-		"Content-Type": {"application/json"}, "Accept": {"text/event-stream"},
-		"Accept-Encoding": {"identity"}, "User-Agent": {"assay"},
-	}
+func fixedHeader(p *protocol.Protocol, given http.Header) (http.Header, error) {
+	header := http.Header{"Content-Type": {"application/json"}, "Accept-Encoding": {"identity"}, "User-Agent": {"assay"}}
+	maps.Copy(header, p.Header)
 	for name, values := range given {
 		if !httpguts.ValidHeaderFieldName(name) {
 			return nil, errors.New("a header's name has a character that HTTP does not allow")

@@ -51,6 +51,13 @@ func (c *Client) prepare(r record.Request, keep, fresh bool, watch *pace.Watch, 
 	return drive.Call{Request: r, Size: e.prepared.Size(), Send: e.send}
 }
 
+func (c *Client) body(r *record.Request) []byte {
+	if c.config.Fields != nil {
+		return c.protocol.Body(c.config.Model, r.Messages, c.config.Fields(r))
+	}
+	return c.protocol.Body(c.config.Model, r.Messages, c.protocol.PlainFields(r.OutputTokens), r.Extra)
+}
+
 func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) drive.Outcome {
 	c := e.client
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -102,7 +109,9 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 	}
 	defer e.keepHeaderTimes(head)
 	e.reader = readers.Get().(*stream.Reader)
-	e.reader.Reset(stream.Options{AskedTokens: e.request.OutputTokens, KeepText: e.keep, Labelled: isEventStream(head), Witness: e})
+	e.reader.Reset(stream.Options{
+		Protocol: e.client.protocol, AskedTokens: e.request.OutputTokens, KeepText: e.keep, Labelled: isEventStream(head), Witness: e,
+	})
 	return e.read(ctx)
 }
 

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/internal/drive"
 	"github.com/assay/assay/loadgen/internal/stream"
 	"github.com/assay/assay/loadgen/internal/wire"
@@ -92,7 +93,7 @@ func (e *exchange) refusal(head *http.Response) *stream.Failure {
 		body = append(body, p...)
 	}
 	failure := &stream.Failure{Status: record.HTTPError, Message: "HTTP " + head.Status}
-	if message := stream.ErrorMessage(body); message != "" {
+	if message := protocol.ErrorText(body); message != "" {
 		failure.Message += ": " + message
 	}
 	if to := head.Header.Get("Location"); to != "" {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/loadgen/internal/stream"
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -22,7 +22,7 @@ const (
 // keepHeaderTimes is called once the reply has been read, so that its trailer is in.
 func (e *exchange) keepHeaderTimes(head *http.Response) {
 	text := strings.Join(slices.Concat(head.Header[record.HeaderField], head.Trailer[record.HeaderField]), ", ")
-	if text != "" && len(text) <= stream.MaxTimingBytes {
+	if text != "" && len(text) <= protocol.MaxTimingBytes {
 		e.rec.ServerTimings = append(e.rec.ServerTimings, record.ServerTiming{Field: record.HeaderField, Text: text})
 	}
 }

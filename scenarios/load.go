@@ -28,7 +28,7 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 		return nil, err
 	}
 	plan := &Plan{
-		Name: s.Name, Description: s.Description, API: record.API(s.API), Temperature: s.Temperature,
+		Name: s.Name, Description: s.Description, API: s.API, Temperature: s.Temperature,
 		Limits: Limits(s.Limits), Price: (*Price)(s.Price), seed: s.Seed,
 	}
 	files := inputs{}

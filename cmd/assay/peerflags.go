@@ -10,12 +10,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/protocol"
 )
 
 // peerFlags says what to type in place of the flags of vllm bench serve and AIPerf.
 var peerFlags = []struct{ theirs, ours string }{
 	{"base-url host port u", "use --url, as in --url http://localhost:8000"},
-	{"backend endpoint endpoint-type custom-endpoint", "use --api chat, completions or responses"},
+	{"backend endpoint endpoint-type custom-endpoint", "use --api " + words.List(protocol.Names(), "or")},
 	{"streaming", "every request is streamed; --api chooses the route"},
 	{"m model-names served-model-name", "use --model"},
 	{"max-concurrency", "use --concurrency"},

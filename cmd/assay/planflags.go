@@ -9,12 +9,14 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/scenarios"
 )
 
 // scenarioFlags each set one key of a scenario, whose reader checks the value.
 var scenarioFlags = []struct{ flag, key, kind, usage string }{
-	{"api", "api", "ROUTE", "chat, completions or responses (default chat, or what the URL ends in)"},
+	{"api", "api", "ROUTE", words.List(protocol.Names(), "or") + " (default chat, or what the URL ends in)"},
 	{"concurrency", "arrival.concurrency", "N", "users in a closed loop, or the cap on a --rate (default 1); a list makes a sweep"},
 	{"rate", "arrival.rate", "R", "requests a second, on a schedule; a list makes a sweep"},
 	{"arrival", "arrival.process", "KIND", "poisson, constant or gamma (default poisson)"},

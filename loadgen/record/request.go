@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// API names a streaming route.
+// API names a kind of request, with its route and its reply.
 type API string
 
 // The routes of an OpenAI-compatible server.

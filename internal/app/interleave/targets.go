@@ -14,6 +14,7 @@ import (
 
 	y "github.com/assay/assay/internal/base/yamlfile"
 	"github.com/assay/assay/internal/measure"
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/internal/target/engine"
 	"github.com/assay/assay/loadgen/record"
@@ -66,7 +67,7 @@ func (t *Target) keys(dir string) y.Keys {
 	}
 	return y.Keys{
 		"name": y.Into(&e.Name, y.Plain), "url": y.Into(&e.URL, y.Plain), "model": y.Into(&e.Model, y.Plain),
-		"api":         y.Into(&e.API, y.OneOf[record.API]("chat", "completions", "responses")),
+		"api":         y.Into(&e.API, y.OneOf[record.API](protocol.Names()...)),
 		"api_key_env": y.Into(&e.KeyEnv, y.Plain), "proxy": y.Into(&e.Proxy, y.Plain),
 		"ca_file": y.Into(&e.CAFile, file), "client_cert": y.Into(&e.ClientCert, file), "client_key": y.Into(&e.ClientKey, file),
 		"start": y.Into(&t.Start, y.Plain), "stop": y.Into(&t.Stop, y.Plain),

@@ -9,14 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/record"
 )
-
-// routes is ordered so that the longer of two endings is tried first.
-var routes = []struct {
-	api  record.API
-	path string
-}{{record.Chat, "/chat/completions"}, {record.Completions, "/completions"}, {record.Responses, "/responses"}}
 
 var versionSegment = regexp.MustCompile(`/v\d+[a-z0-9]*(/|$)`)
 
@@ -46,24 +41,13 @@ func parseAddress(text string) (address, error) {
 	}
 	path := strings.TrimRight(u.Path, "/")
 	u.Path, u.RawPath, u.Fragment = "", "", ""
-	for _, route := range routes {
-		if base, ok := strings.CutSuffix(path, route.path); ok {
-			return address{u, []string{base}, route.api}, nil
-		}
+	if p := protocol.ForPath(path); p != nil {
+		return address{u, []string{strings.TrimSuffix(path, p.Route)}, p.API}, nil
 	}
 	if base, ok := strings.CutSuffix(path, "/models"); ok || versionSegment.MatchString(path) {
 		return address{url: u, bases: []string{base}}, nil
 	}
 	return address{url: u, bases: []string{path + "/v1", path}}, nil
-}
-
-func routePath(api record.API) (string, bool) {
-	for _, route := range routes {
-		if route.api == api {
-			return route.path, true
-		}
-	}
-	return "", false
 }
 
 func isLoopback(host string) bool {

@@ -22,6 +22,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/assay/assay/internal/base/secret"
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
@@ -48,13 +49,12 @@ type Settings struct {
 	Timeout, StallTimeout time.Duration
 }
 
-// An Endpoint is a server, ready to be called.
+// An Endpoint is a server, ready to be called. Its Settings have their defaults filled in.
 type Endpoint struct {
 	Settings
 	address
-	Secrets secret.Set
-	// API is the route in use.
-	API record.API
+	Secrets  secret.Set
+	Protocol *protocol.Protocol
 
 	header     http.Header
 	tls        *tls.Config
@@ -70,9 +70,10 @@ func New(s Settings) (*Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{Settings: s, address: a, API: cmp.Or(s.API, a.api, record.Chat), header: http.Header{}}
-	if _, ok := routePath(e.API); !ok {
-		return nil, fmt.Errorf("the API %q is none of chat, completions and responses", e.API)
+	e := &Endpoint{Settings: s, address: a, header: http.Header{}}
+	e.API = cmp.Or(s.API, a.api, record.Chat)
+	if e.Protocol, err = protocol.ForAPI(e.API); err != nil {
+		return nil, err
 	}
 	if a.api != "" && a.api != e.API {
 		return nil, fmt.Errorf("the URL names the %s route, but the API is %s\nhint: end the URL at /v1", a.api, e.API)
@@ -109,7 +110,7 @@ func (e *Endpoint) readKey() error {
 	case !httpguts.ValidHeaderFieldValue(key):
 		return fmt.Errorf("the API key in %s has a line break or a control character", e.KeyEnv)
 	case key != "":
-		e.header.Set("Authorization", "Bearer "+key)
+		e.header.Set(e.Protocol.KeyHeader, e.Protocol.KeyPrefix+key)
 	}
 	return nil
 }
@@ -205,10 +206,7 @@ func (e *Endpoint) InAPI(route string) string { return e.bases[0] + route }
 // AtRoot returns the path of one of an engine's own routes, such as /health.
 func (e *Endpoint) AtRoot(route string) string { return strings.TrimSuffix(e.bases[0], "/v1") + route }
 
-func (e *Endpoint) route() string {
-	path, _ := routePath(e.API)
-	return e.InAPI(path)
-}
+func (e *Endpoint) route() string { return e.InAPI(e.Protocol.Route) }
 
 // locate returns the URL of a path, which may have a query of its own.
 func (e *Endpoint) locate(path string) string {

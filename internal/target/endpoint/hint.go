@@ -71,8 +71,8 @@ func (e *Endpoint) keyHint() string {
 	switch {
 	case e.KeyEnv == "":
 		return "name the variable that holds this target's API key with api_key_env"
-	case e.header.Get("Authorization") == "":
+	case e.header.Get(e.Protocol.KeyHeader) == "":
 		return "put the API key in " + e.KeyEnv
 	}
-	return "check the API key in " + e.KeyEnv + ", and any Authorization header"
+	return "check the API key in " + e.KeyEnv + ", and any " + e.Protocol.KeyHeader + " header"
 }

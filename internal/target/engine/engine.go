@@ -25,8 +25,8 @@ type dialect struct {
 	anyModel bool
 	// fields are the optional body fields to offer, beside the temperature and the request for usage.
 	fields []string
-	// newCap marks an engine whose chat route wants max_completion_tokens.
-	newCap      bool
+	// otherCap lists the APIs on which the engine wants the protocol's other name for the length cap.
+	otherCap    []record.API
 	cacheCounts report.CacheCounts
 	cacheBlock  int
 	health      string

@@ -210,7 +210,7 @@ func TestBodyFields(t *testing.T) {
 }
 
 func TestAnExtraBodyMayNotMakeTheReportUntrue(t *testing.T) {
-	for _, extra := range []string{`[]`, `null`, `{`, `{"model":"m"}`, `{"temperature":1}`, `{"max_tokens":1}`, `{"stream":false}`, `{"n":2}`} {
+	for _, extra := range []string{`[]`, `null`, `{`, `{"model":"m"}`, `{"temperature":1}`, `{"max_tokens":1}`, `{"max_completion_tokens":null}`, `{"input":"a"}`, `{"stream":false}`, `{"n":2}`} {
 		if CheckExtra([]byte(extra)) == nil {
 			t.Errorf("%s was taken", extra)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -20,10 +21,6 @@ const (
 	continuousUsage = "stream_options.continuous_usage_stats"
 	ignoreEOS       = "ignore_eos"
 	minTokens       = "min_tokens"
-
-	maxTokens           = "max_tokens"
-	maxCompletionTokens = "max_completion_tokens"
-	maxOutputTokens     = "max_output_tokens"
 )
 
 // An object is a JSON object whose fields only the user and the server know.
@@ -35,6 +32,7 @@ type Body struct {
 	Cap string
 	// Optional lists the optional fields that are sent.
 	Optional    []string
+	protocol    *protocol.Protocol
 	temperature float64
 	extra       object
 	made        *sync.Map // of fieldsKey, since most requests share their fields
@@ -48,15 +46,14 @@ type fieldsKey struct {
 // Body returns the fields that the engine is expected to take.
 func (s *Server) Body(temp float64) (Body, error) {
 	extra, err := parseExtra(s.ExtraBody)
-	b := Body{Cap: maxTokens, temperature: temp, extra: extra}
-	optional := append([]string{temperature, includeUsage}, s.dialect.fields...)
-	if s.API == record.Responses {
-		b.Cap = maxOutputTokens
-		optional = slices.DeleteFunc(optional, func(f string) bool { return f == includeUsage || f == continuousUsage })
-	} else if s.API == record.Chat && s.dialect.newCap {
-		b.Cap = maxCompletionTokens
+	b := Body{Cap: s.Protocol.Cap, protocol: s.Protocol, temperature: temp, extra: extra}
+	if slices.Contains(s.dialect.otherCap, s.API) {
+		b.Cap = s.Protocol.OtherCap
 	}
-	return b.With(b.Cap, slices.DeleteFunc(optional, extra.removes)), err
+	optional := slices.DeleteFunc(append([]string{temperature, includeUsage}, s.dialect.fields...), func(field string) bool {
+		return extra.removes(field) || strings.HasPrefix(field, "stream_options.") && !s.Protocol.StreamOptions
+	})
+	return b.With(b.Cap, optional), err
 }
 
 // removes reports whether o has null at a dotted path, or on the way to it.
@@ -79,14 +76,16 @@ func parseExtra(text json.RawMessage) (extra object, _ error) {
 	if json.Unmarshal(text, &extra) != nil || extra == nil {
 		return nil, errors.New(`the extra body is not a JSON object` + "\n" + `hint: write it as in '{"top_k": 40}'`)
 	}
-	owned := []struct{ name, instead string }{
-		{"model", "give --model"}, {temperature, "give --temperature"}, {"stream", "every request is streamed"},
-		{maxTokens, "give --output-tokens"}, {maxCompletionTokens, "give --output-tokens"}, {maxOutputTokens, "give --output-tokens"},
-		{"n_predict", "give --output-tokens"}, {"messages", "give --dataset"}, {"prompt", "give --dataset"}, {"input", "give --dataset"},
+	planned := []struct {
+		names []string
+		hint  string
+	}{
+		{[]string{"model"}, "give --model"}, {[]string{temperature}, "give --temperature"}, {[]string{"stream"}, "every request is streamed"},
+		{append(protocol.CapFields(), "n_predict"), "give --output-tokens"}, {protocol.PromptFields(), "give --dataset"},
 	}
-	for _, field := range owned {
-		if _, ok := extra[field.name]; ok {
-			return nil, fmt.Errorf("the extra body sets %q, which the plan decides\nhint: %s", field.name, field.instead)
+	for _, field := range planned {
+		if i := slices.IndexFunc(field.names, func(name string) bool { return extra[name] != nil }); i >= 0 {
+			return nil, fmt.Errorf("the extra body sets %q, which the plan decides\nhint: %s", field.names[i], field.hint)
 		}
 	}
 	if n, ok := extra["n"]; ok && string(n) != "1" {
@@ -103,16 +102,14 @@ func (b Body) With(cap string, optional []string) Body {
 
 // OtherCap returns the other name under which a server may take the length cap, or "".
 func (b Body) OtherCap() string {
-	return map[string]string{maxTokens: maxCompletionTokens, maxCompletionTokens: maxTokens}[b.Cap]
+	if b.Cap == b.protocol.Cap {
+		return b.protocol.OtherCap
+	}
+	return b.protocol.Cap
 }
 
 // LeastOutput returns the smallest cap that every server takes on this route.
-func (b Body) LeastOutput() int {
-	if b.Cap == maxOutputTokens {
-		return 16
-	}
-	return 1
-}
+func (b Body) LeastOutput() int { return b.protocol.LeastOutput }
 
 // Temperature returns the temperature that is sent, or nil if none is.
 func (b Body) Temperature() *float64 {
@@ -144,7 +141,7 @@ func (b Body) encode(r *record.Request) json.RawMessage {
 	delete(fields, temperature) // the one that is recorded is the one that is sent
 	delete(fields, "n")
 	length, forced := json.RawMessage(strconv.Itoa(r.OutputTokens)), !r.NaturalStop && r.OutputTokens > 0
-	if r.OutputTokens > 0 {
+	if r.OutputTokens > 0 && b.Cap != "" {
 		fields[b.Cap] = length
 	}
 	for _, name := range b.Optional {

@@ -58,7 +58,7 @@ func identifyLlama(ctx context.Context, s *Server) bool {
 
 func countLikeLlama(ctx context.Context, s *Server, messages []record.Message) (int, error) {
 	rendered := struct{ Prompt string }{record.Flatten(messages)}
-	if s.API != record.Completions {
+	if !s.Protocol.RawPrompt {
 		chat := struct {
 			Messages []record.Message `json:"messages"`
 		}{messages}

@@ -52,7 +52,7 @@ func countLikeVLLM(ctx context.Context, s *Server, messages []record.Message) (i
 		Prompt   string           `json:"prompt,omitempty"`
 		Messages []record.Message `json:"messages,omitempty"`
 	}{Model: s.Model, Messages: messages}
-	if s.API == record.Completions {
+	if s.Protocol.RawPrompt {
 		request.Prompt, request.Messages = record.Flatten(messages), nil
 	}
 	var reply struct{ Count int }

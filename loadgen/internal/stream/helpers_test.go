@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -27,13 +28,17 @@ func (w *witness) Stamped() bool         { return !w.user }
 func (w *witness) Merged() bool          { return w.merged }
 func (w *witness) Behind() time.Duration { return w.behind }
 
+var chat, _ = protocol.ForAPI(record.Chat)
+
 // reused reads every stream of the tests, so that anything that survives Reset shows.
 var reused Reader
 
 // read feeds a whole body, all of it at one time, and returns its record with the answer's text.
-func read(asked int, pieces ...string) record.Record {
+func read(asked int, pieces ...string) record.Record { return readAs(chat, asked, pieces...) }
+
+func readAs(p *protocol.Protocol, asked int, pieces ...string) record.Record {
 	r := &reused
-	r.Reset(Options{AskedTokens: asked, KeepText: true, Labelled: true, Witness: &witness{}})
+	r.Reset(Options{Protocol: p, AskedTokens: asked, KeepText: true, Labelled: true, Witness: &witness{}})
 	var failure *Failure
 	for _, p := range pieces {
 		if failure == nil {

@@ -2,10 +2,12 @@ package stream
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"time"
 	"unicode/utf8"
 
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -27,6 +29,7 @@ type Failure struct {
 
 // Options describe the request that a stream answers.
 type Options struct {
+	Protocol    *protocol.Protocol
 	AskedTokens int
 	KeepText    bool
 	// Labelled is set where the reply's Content-Type says that it is an event stream.
@@ -38,24 +41,26 @@ type Options struct {
 type Reader struct {
 	options Options
 	events  eventSplitter
-	frame   frame
-	repeat  repeat
+	frame   protocol.Frame
+	cache   frameCache
 	timing  timing
 
 	bytes, frames int
-	head          []byte
-	opening       byte // the first byte that is not white space
+	head          []byte // the start of a body that may be no stream, or all of one that is not meant to be
+	opening       byte   // the first byte that is not white space
 	done          bool
 
 	id, finish string
-	usage      usage
-	cacheN     int
+	ending     protocol.Ending
 	tokenIDs   int
 	sizes      []int // bytes of text in each chunk
 	running    []int // the server's running count of tokens at each chunk
 	chars      int
 	reasoned   bool
 	text       []byte
+
+	progressUS   int64 // when the first prompt_progress came, or 0
+	serverTiming string
 }
 
 // Reset readies the reader for a new reply, keeping its buffers.
@@ -65,11 +70,11 @@ func (r *Reader) Reset(o Options) {
 		r.sizes, r.running = make([]int, 0, room), make([]int, 0, room)
 	}
 	r.events.reset()
-	r.frame.server.reset()
+	r.frame.Reset()
 	*r = Reader{
-		options: o, events: r.events, frame: r.frame, repeat: repeat{last: r.repeat.last[:0]}, usage: noUsage, cacheN: absent,
+		options: o, events: r.events, frame: r.frame, cache: frameCache{data: r.cache.data[:0]},
 		head: r.head[:0], sizes: r.sizes[:0], running: r.running[:0], text: r.text[:0],
-		timing: timing{witness: o.Witness, chunks: make([]int64, 0, room), answer: absent, finish: absent},
+		timing: timing{witness: o.Witness, chunks: make([]int64, 0, room), answer: untimed, finish: untimed},
 	}
 }
 
@@ -90,6 +95,10 @@ func (r *Reader) Feed(p []byte, at time.Duration) *Failure {
 	r.bytes += len(p)
 	if r.bytes > baseBytes+bytesPerToken*r.options.AskedTokens {
 		return &Failure{record.TooLarge, "the stream is longer than 16 MiB plus 2 KiB for each token asked"}
+	}
+	if !r.options.Protocol.Streams {
+		r.head = append(r.head, p...)
+		return nil
 	}
 	if r.frames == 0 && r.sniff(p) {
 		if len(r.head) == headBytes {
@@ -130,7 +139,7 @@ func (r *Reader) sniff(p []byte) bool {
 }
 
 func (r *Reader) notStream() *Failure {
-	message := findMessage(r.head, 3)
+	message := protocol.ErrorMessage(r.head)
 	switch {
 	case message != "":
 	case bytes.Contains(r.head, []byte(`"choices"`)) || bytes.Contains(r.head, []byte(`"output"`)):
@@ -146,84 +155,104 @@ func (r *Reader) event(at time.Duration) *Failure {
 	r.frames++
 	switch {
 	case string(name) == "error":
-		return &Failure{record.ErrorFrame, ErrorMessage(data)}
+		return &Failure{record.ErrorFrame, protocol.ErrorText(data)}
 	case len(data) == 0:
 		return nil
-	case string(data) == "[DONE]":
-		r.done = true
-		r.timing.other(at)
-		return nil
+	case r.cache.match(data, &r.frame):
+		return r.apply(at)
 	}
-	f := &r.frame
-	if r.repeat.recognise(data, f) {
-		return r.apply(f, at)
+	r.cache.clear()
+	r.frame.Clear()
+	if err := r.options.Protocol.Decode(&r.frame, name, data); err != nil || r.frame.Failed {
+		return badFrame(data, err)
 	}
-	r.repeat.forget()
-	if err := f.decode(data); err != nil {
-		if len(name) > 0 && string(name) != "message" && !bytes.HasPrefix(name, []byte("response.")) {
-			return nil // an event of the server's own, such as a ping
-		}
-		return &Failure{record.BadStream, "a frame is not a JSON object: " + err.Error()}
-	}
-	if f.failed {
-		return &Failure{record.ErrorFrame, ErrorMessage(data)}
-	}
-	r.repeat.learn(data, f)
-	return r.apply(f, at)
+	r.cache.store(data, &r.frame)
+	return r.apply(at)
 }
 
-func (r *Reader) apply(f *frame, at time.Duration) *Failure {
-	if r.id == "" && len(f.id) > 0 {
-		r.id = string(f.id)
+// badFrame words a frame that could not be decoded, or else the error that it holds.
+func badFrame(data []byte, err error) *Failure {
+	switch {
+	case errors.Is(err, protocol.ErrNotAFrame):
+		return nil
+	case err != nil:
+		return &Failure{record.BadStream, "a frame is not a JSON object: " + err.Error()}
 	}
-	if f.usage.input > 0 || f.usage.output > 0 { // Ollama sends zeros ahead of the real usage
-		r.usage = f.usage
+	return &Failure{record.ErrorFrame, protocol.ErrorText(data)}
+}
+
+// whole reads a reply that is not streamed. It is finished when it ends, and makes no chunk, which
+// would pass for a first token.
+func (r *Reader) whole(at time.Duration) *Failure {
+	f := &r.frame
+	f.Clear()
+	if err := r.options.Protocol.Decode(f, nil, r.head); err != nil || f.Failed {
+		return badFrame(r.head, err)
 	}
-	r.cacheN = max(r.cacheN, f.cacheN)
-	r.tokenIDs += max(f.tokenIDs, 0)
-	r.done = f.last
-	if s := &f.server; len(s.progress) > 0 && s.progressUS == 0 {
-		s.progressUS = microseconds(at)
+	r.id = string(f.ID)
+	r.addText()
+	r.timing.finished(at)
+	return r.noteFinish()
+}
+
+// apply adds the current frame to the reply.
+func (r *Reader) apply(at time.Duration) *Failure {
+	f := &r.frame
+	if r.id == "" && len(f.ID) > 0 {
+		r.id = string(f.ID)
+	}
+	r.tokenIDs += f.TokenIDs
+	r.done = f.Last
+	if len(f.Times.Progress) > 0 && r.progressUS == 0 {
+		r.progressUS = microseconds(at)
 	}
 
-	size := len(f.content) + len(f.reasoning) + len(f.tool)
-	finishes := len(f.finish) > 0 && r.finish == ""
-	if size > 0 {
-		if len(r.sizes) >= baseChunks+chunksPerToken*r.options.AskedTokens {
-			return &Failure{record.TooLarge, fmt.Sprintf("the stream went on past %d chunks, with %d tokens asked",
-				len(r.sizes), r.options.AskedTokens)}
+	size := len(f.Content) + len(f.Reasoning) + len(f.Tool)
+	finishes := len(f.FinishReason) > 0 && !r.Finished()
+	switch {
+	case size > 0 && r.Chunks() >= baseChunks+chunksPerToken*r.options.AskedTokens:
+		return &Failure{record.TooLarge, fmt.Sprintf("the stream went on past %d chunks, with %d tokens asked", r.Chunks(), r.options.AskedTokens)}
+	case size > 0:
+		running := f.Running
+		if running == 0 && f.TokenIDs > 0 {
+			running = r.tokenIDs
 		}
-		r.chunk(f, size)
-		r.timing.chunk(at, size > len(f.reasoning), finishes || r.Finished())
-	} else if finishes {
+		r.sizes, r.running = append(r.sizes, size), append(r.running, running)
+		r.addText()
+		r.timing.chunk(at, size > len(f.Reasoning), finishes || r.Finished())
+	case finishes:
 		r.timing.finished(at)
-	} else {
+	default:
 		r.timing.other(at)
 	}
 	if finishes {
-		switch r.finish = string(f.finish); r.finish {
-		case "abort", "error", "failed", "cancelled":
-			return &Failure{record.ErrorFrame, "the server ended the answer with the reason " + r.finish}
-		}
+		return r.noteFinish()
 	}
 	return nil
 }
 
-func (r *Reader) chunk(f *frame, size int) {
-	running := max(f.usage.output, f.predicted)
-	if running <= 0 && f.tokenIDs > 0 {
-		running = r.tokenIDs
-	}
-	r.sizes, r.running = append(r.sizes, size), append(r.running, running)
-	r.chars += utf8.RuneCount(f.content) + utf8.RuneCount(f.reasoning) + utf8.RuneCount(f.tool)
-	r.reasoned = r.reasoned || len(f.reasoning) > 0 && !f.summary
+func (r *Reader) addText() {
+	f := &r.frame
+	r.chars += utf8.RuneCount(f.Content) + utf8.RuneCount(f.Reasoning) + utf8.RuneCount(f.Tool)
+	r.reasoned = r.reasoned || len(f.Reasoning) > 0 && !f.Summary
 	if r.options.KeepText {
-		r.text = append(r.text, f.content...)
+		r.text = append(r.text, f.Content...)
 	}
+}
+
+func (r *Reader) noteFinish() *Failure {
+	r.finish, r.ending = string(r.frame.FinishReason), r.frame.Ending
+	if r.ending == protocol.Aborted {
+		return &Failure{record.ErrorFrame, "the server ended the answer with the reason " + r.finish}
+	}
+	return nil
 }
 
 // End is called when the body ends as HTTP says that it should.
 func (r *Reader) End(at time.Duration) *Failure {
+	if !r.options.Protocol.Streams {
+		return r.whole(at)
+	}
 	if !r.done && r.events.flush() {
 		// An event without its blank line counts if it is whole; if not, the stream was cut in it.
 		if failure := r.event(at); failure != nil && failure.Status != record.BadStream {
@@ -246,13 +275,12 @@ func (r *Reader) Fill(rec *record.Record) *Failure {
 	rec.ReplyID, rec.FinishReason, rec.OutputChars = r.id, r.finish, r.chars
 	r.timing.fill(rec)
 	r.fillCounts(rec)
-	r.frame.server.fill(rec)
-	if !r.Finished() || r.Chunks() > 0 {
+	r.fillServerTimes(rec)
+	if !r.Finished() || r.Chunks() > 0 || !r.options.Protocol.Streams {
 		return nil
 	}
 	// Tokens that the length cap cut off before any had text, such as half a character, are an answer.
-	capped := r.finish == "length" || r.finish == "incomplete" || r.finish == "completed" && r.reachedCap()
-	if capped && r.usage.output > 0 {
+	if r.ended(protocol.Capped) && r.frame.Usage().Output > 0 {
 		return nil
 	}
 	return &Failure{record.EmptyAnswer, "the answer is empty; its finish reason is " + r.finish}

@@ -1,9 +1,11 @@
 package stream
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -59,16 +61,26 @@ var shapes = map[string]struct {
 		events(`{"type":"response.created","response":{"status":"in_progress"}}`, textDelta), record.CutStream, 1,
 		"the stream ended after 1 chunks with no finish reason",
 	},
+	"a status with no type": {
+		events(textDelta, `{"response":{"status":"in_progress"}}`), record.CutStream, 1, "the stream ended after 1 chunks with no finish reason",
+	},
 	"Responses, empty with no cap": {
 		events(`{"type":"response.completed","response":{"usage":{"input_tokens":1,"output_tokens":9}}}`), record.EmptyAnswer, 0,
 		"the answer is empty; its finish reason is completed",
 	},
 }
 
+// Each shape is read on each of OpenAI's routes, its own or not.
 func TestShapesOfOtherEngines(t *testing.T) {
 	for name, c := range shapes {
 		t.Run(name, func(t *testing.T) {
 			r := read(0, c.body)
+			for _, api := range []record.API{record.Completions, record.Responses} {
+				p, _ := protocol.ForAPI(api)
+				if other := readAs(p, 0, c.body); !reflect.DeepEqual(other, r) {
+					t.Errorf("%s gives %+v, and chat %+v", api, other, r)
+				}
+			}
 			result := r.Error
 			if r.Status == record.OK {
 				result = r.Answer.Text

@@ -1,5 +1,5 @@
-// Package stream reads the body of a streamed reply: server-sent events, the JSON frames in them,
-// and what they add up to. Once its buffers have grown, nothing in it allocates per frame.
+// Package stream reads the body of a reply: it cuts out the server-sent events, has the protocol decode
+// each as a frame, and adds the frames up. Once its buffers have grown, it allocates nothing per frame.
 package stream
 
 import (

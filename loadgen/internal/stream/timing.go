@@ -20,6 +20,9 @@ type Witness interface {
 // leastDoubt is the lateness below which a time is taken as it is.
 const leastDoubt = 250 * time.Microsecond
 
+// untimed stands for the time of a frame that has not come.
+const untimed = -1
+
 // timing keeps the times of a reply's frames, and notes those that the client may have made late.
 type timing struct {
 	witness         Witness
@@ -47,7 +50,7 @@ func (t *timing) chunk(at time.Duration, answers, finishes bool) {
 	t.enter(at, true)
 	t.chunks = append(t.chunks, microseconds(at))
 	t.group.chunks++
-	if answers && t.answer == absent {
+	if answers && t.answer == untimed {
 		t.answer = microseconds(at)
 	}
 	if finishes {
@@ -126,13 +129,13 @@ func (t *timing) fill(rec *record.Record) {
 	t.close()
 	t.group = group{}
 	rec.ChunksUS, rec.MergedChunks, rec.BatchedChunks, rec.Doubts = t.chunks, t.merged, t.batched, t.doubts
-	if t.answer != absent {
+	if t.answer != untimed {
 		rec.AnswerUS = new(t.answer)
 	}
-	if t.finish != absent {
+	if t.finish != untimed {
 		rec.FinishUS = new(t.finish)
 	}
-	if len(t.chunks) > 0 || t.finish != absent {
+	if len(t.chunks) > 0 || t.finish != untimed {
 		rec.Clock = record.KernelClock
 		if t.userClock {
 			rec.Clock = record.UserClock

@@ -27,7 +27,7 @@ func TestFramesThatShareARead(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var r Reader
 			var w witness
-			r.Reset(Options{Witness: &w})
+			r.Reset(Options{Protocol: chat, Witness: &w})
 			r.Feed([]byte(events(a)), 10*ms)
 			w = c.late
 			r.Feed([]byte(events(c.frames...)), 70*ms)
@@ -42,7 +42,7 @@ func TestFramesThatShareARead(t *testing.T) {
 
 func TestAFrameHasTheTimeOfItsLastByte(t *testing.T) {
 	var r Reader
-	r.Reset(Options{Witness: &witness{}})
+	r.Reset(Options{Protocol: chat, Witness: &witness{}})
 	split := events(text("b"))
 	for i, p := range []string{
 		events(text("")), events(`{"choices":[{"delta":{"reasoning":"a"}}]}`), ": ping\n\n", split[:9], split[9:], events(ends("stop")), events("[DONE]"),

@@ -1,37 +1,37 @@
 package stream
 
-import "github.com/assay/assay/loadgen/record"
+import (
+	"github.com/assay/assay/internal/protocol"
+	"github.com/assay/assay/loadgen/record"
+)
 
 // fillCounts takes the token counts from the best source that the stream offers, and names it.
 func (r *Reader) fillCounts(rec *record.Record) {
-	u, chunks := r.usage, r.Chunks()
-	if u.input > 0 {
-		rec.InputTokens = new(u.input)
-		if u.cached == absent {
-			u.cached = r.cacheN
-		}
-		if u.cached != absent {
-			rec.CachedTokens = new(u.cached)
+	u, chunks := r.frame.Usage(), r.Chunks()
+	if u.Input > 0 {
+		rec.InputTokens = new(u.Input)
+		if u.Cached != protocol.Absent {
+			rec.CachedTokens = new(u.Cached)
 		}
 	}
-	if u.output == absent || u.output == 0 && chunks > 0 {
+	if u.Output == protocol.Absent || u.Output == 0 && chunks > 0 {
 		if chunks > 0 {
 			rec.OutputTokens, rec.OutputSource, rec.ChunkSource = new(chunks), record.FromChunks, record.FromChunks
 		}
 		return
 	}
-	rec.OutputTokens, rec.OutputSource = new(u.output), record.FromUsage
+	rec.OutputTokens, rec.OutputSource = new(u.Output), record.FromUsage
 	if !r.reasoned {
-		rec.HiddenTokens = max(0, min(u.reasoning, u.output-chunks))
+		rec.HiddenTokens = max(0, min(u.Reasoning, u.Output-chunks))
 	}
 	if chunks == 0 {
 		return
 	}
-	streamed := u.output - rec.HiddenTokens
-	if streamed > chunks && r.stoppedItself() {
+	streamed := u.Output - rec.HiddenTokens
+	if streamed > chunks && r.ended(protocol.Stopped) {
 		streamed-- // the end token is counted, and has no text
 	}
-	counted := rec.HiddenTokens == 0 && chunks > 1 && rising(r.running, u.output)
+	counted := rec.HiddenTokens == 0 && chunks > 1 && rising(r.running, u.Output)
 	switch {
 	case counted && r.running[chunks-1] == chunks, !counted && streamed == chunks:
 		rec.ChunkSource = record.FromUsage
@@ -42,19 +42,15 @@ func (r *Reader) fillCounts(rec *record.Record) {
 	}
 }
 
-func (r *Reader) stoppedItself() bool {
-	switch r.finish {
-	case "stop", "tool_calls", "eos_token":
-		return true
-	case "completed":
-		return !r.reachedCap()
+// ended reports whether the answer is known to have been Stopped, or Capped.
+func (r *Reader) ended(how protocol.Ending) bool {
+	if r.ending != protocol.StoppedOrCapped {
+		return r.ending == how
 	}
-	return false
-}
-
-// reachedCap is for the Responses route, where some engines call an answer that was cut completed.
-func (r *Reader) reachedCap() bool {
-	return r.options.AskedTokens > 0 && r.usage.output >= r.options.AskedTokens
+	if asked := r.options.AskedTokens; asked > 0 && r.frame.Usage().Output >= asked {
+		return how == protocol.Capped
+	}
+	return how == protocol.Stopped
 }
 
 // rising reports whether every chunk carried a higher count than the one before, up to total.

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/internal/stream"
 	"github.com/assay/assay/loadgen/record"
 )
@@ -150,7 +151,8 @@ func TestALateClientKeepsOrDoubtsEachTime(t *testing.T) {
 		reply, server := open(t, secure, false)
 		reply.Merged()
 		var reader stream.Reader
-		reader.Reset(stream.Options{Witness: lateWitness{reply}})
+		completions, _ := protocol.ForAPI(record.Completions)
+		reader.Reset(stream.Options{Protocol: completions, Witness: lateWitness{reply}})
 		start := time.Now()
 		var writtenUS []int64 // when each frame's write had returned
 		for _, writes := range [][]int{{1, 1}, {3}, {1, 1}} {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/protocol"
+	"github.com/assay/assay/loadgen/record"
 )
 
 var (
@@ -53,6 +55,9 @@ func fieldsOf(t reflect.Type) []field {
 		}
 		if enum := sf.Tag.Get("enum"); enum != "" {
 			f.enum = strings.Split(enum, ",")
+		}
+		if f.typ == reflect.TypeFor[record.API]() {
+			f.enum = protocol.Names()
 		}
 		_, f.need = sf.Tag.Lookup("need")
 		fields = append(fields, f)

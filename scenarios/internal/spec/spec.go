@@ -15,11 +15,11 @@ type Scenario struct {
 	Description string `json:"description,omitempty" doc:"One line on what the scenario measures."`
 	Seed        uint64 `json:"seed" range:"0.." doc:"Seeds every prompt, length and arrival time. Default: 1."`
 	// API is empty where neither the file nor an override chose one.
-	API         string  `json:"api,omitempty" enum:"chat,completions,responses" doc:"The route to call. Default: chat."`
-	Temperature float64 `json:"temperature" range:"0..100" doc:"Sent with every request. Default: 0."`
-	Limits      Limits  `json:"limits,omitzero" doc:"Caps on what the whole run may use, sizing and priming included."`
-	Price       *Price  `json:"price,omitempty" doc:"Prices per million tokens."`
-	Phases      []Phase `json:"phases" doc:"The phases, run in order. Each is a row of the report."`
+	API         record.API `json:"api,omitempty" doc:"The route to call. Default: chat."`
+	Temperature float64    `json:"temperature" range:"0..100" doc:"Sent with every request. Default: 0."`
+	Limits      Limits     `json:"limits,omitzero" doc:"Caps on what the whole run may use, sizing and priming included."`
+	Price       *Price     `json:"price,omitempty" doc:"Prices per million tokens."`
+	Phases      []Phase    `json:"phases" doc:"The phases, run in order. Each is a row of the report."`
 	// Path is the file that was read. It is empty for a shipped scenario and for none.
 	Path string `json:"-"`
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/protocol"
 )
 
 // shareGPT makes a turn of the messages before each recorded answer.
@@ -128,17 +130,18 @@ func (b *builder) batch(r *record, v *values) error {
 	request.cell[fOutputTokens], request.cell[fExpected] = body.cell[fOutputTokens], v.cell[fExpected]
 	route, _, _ := strings.Cut(string(v.cell[fURL].b), "?")
 	route = strings.ToLower(strings.TrimRight(route, "/ "))
-	is := func(suffix string, f field) bool {
-		return strings.HasSuffix(route, suffix) || route == "" && body.has(f)
+	named := protocol.ForPath("/" + route)
+	is := func(api string, f field) bool {
+		return named != nil && string(named.API) == api || route == "" && body.has(f)
 	}
 	switch {
 	case strings.HasSuffix(route, "/embeddings"):
 		return skipEmbeddings
-	case is("chat/completions", fMessages):
+	case is("chat", fMessages):
 		r.api, request.cell[fMessages] = "chat", body.cell[fMessages]
-	case is("/responses", fInput):
+	case is("responses", fInput):
 		r.api, request.cell[fPrompt], request.cell[fSystem] = "responses", body.cell[fInput], body.cell[fSystem]
-	case is("/completions", fPrompt):
+	case is("completions", fPrompt):
 		r.api, request.cell[fPrompt] = "completions", body.cell[fPrompt]
 	default:
 		return fmt.Errorf("url is %s; only the chat, completions and responses routes can be replayed", show(v.cell[fURL].b))

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/go-faster/jx"
+
+	"github.com/assay/assay/internal/protocol"
 )
 
 // text returns a cell's text; a nested value comes as its JSON.
@@ -207,7 +209,7 @@ var (
 	bodyFields    = append([]string{"tools", "tool_choice", "parallel_tool_calls", "response_format", "stop", "reasoning_effort"}, numericFields...)
 	numericFields = []string{"temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty"}
 	// ownFields are set by the run, never by the file.
-	ownFields = []string{"model", "stream", "stream_options", "messages", "prompt", "input", "instructions", "max_tokens", "max_completion_tokens", "max_output_tokens"}
+	ownFields = slices.Concat([]string{"model", "stream", "stream_options", "instructions"}, protocol.PromptFields(), protocol.CapFields())
 )
 
 // extraFields gathers a row's further request fields.

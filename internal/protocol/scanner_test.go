@@ -1,4 +1,4 @@
-package stream
+package protocol
 
 import (
 	"encoding/json"
@@ -22,10 +22,11 @@ func BenchmarkScanners(b *testing.B) {
 			}
 		})
 	}
-	var f frame
+	var f Frame
 	run("jx", func() int {
-		_ = f.decode(data)
-		return len(f.content)
+		f.Clear()
+		_, _ = choicesShape(&f, data)
+		return len(f.Content)
 	})
 	var typed struct {
 		ID      string

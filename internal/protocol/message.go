@@ -1,4 +1,4 @@
-package stream
+package protocol
 
 import (
 	"bytes"
@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 )
 
-// ErrorMessage finds the server's own words in an error body of any of the shapes in use. Failing
-// that, it returns the body.
-func ErrorMessage(body []byte) string {
-	return cmp.Or(findMessage(body, 3), string(bytes.TrimSpace(body)))
+// ErrorText returns the server's message in an error's body, or else the body.
+func ErrorText(body []byte) string {
+	return cmp.Or(ErrorMessage(body), string(bytes.TrimSpace(body)))
 }
+
+// ErrorMessage finds the server's own words in an error of any of the shapes in use, or returns "".
+func ErrorMessage(body []byte) string { return findMessage(body, 3) }
 
 func findMessage(value []byte, depth int) string {
 	var text string

@@ -1,0 +1,95 @@
+package protocol
+
+import (
+	"github.com/go-faster/jx"
+
+	"github.com/assay/assay/loadgen/record"
+)
+
+func init() {
+	register(&Protocol{
+		API: record.Chat, Route: "/chat/completions",
+		KeyHeader: "Authorization", KeyPrefix: "Bearer ", Header: acceptEvents,
+		PromptField: "messages", Encode: encodeChat,
+		Cap: "max_tokens", OtherCap: "max_completion_tokens", LeastOutput: 1, StreamOptions: true,
+		Streams: true, Decode: openAIDecoder(choicesShape, responsesShape),
+	})
+}
+
+func encodeChat(w *jx.Writer, messages []record.Message) {
+	writeMessages(w, messages, func(m record.Message) {
+		w.Str(m.Content)
+		writeFields(w, m.Extra)
+	})
+}
+
+// choicesShape reads a frame that has a list of choices.
+func choicesShape(f *Frame, data []byte) (matched bool, err error) {
+	err = f.object(data, func(d *jx.Decoder, key []byte) error {
+		if string(key) != "choices" {
+			return f.openAIField(d, key)
+		}
+		matched = true
+		return eachField(d, f.choiceField)
+	})
+	return matched, err
+}
+
+func (f *Frame) choiceField(d *jx.Decoder, key []byte) error {
+	switch string(key) {
+	case "delta":
+		return fields(d, f.deltaField)
+	case "text":
+		return f.appendContent(d)
+	case "finish_reason":
+		return setString(d, &f.FinishReason)
+	case "token_ids":
+		return elements(d, func(d *jx.Decoder) error {
+			f.TokenIDs++
+			return d.Skip()
+		})
+	case "error":
+		return f.errorValue(d)
+	}
+	return d.Skip()
+}
+
+func (f *Frame) deltaField(d *jx.Decoder, key []byte) error {
+	switch string(key) {
+	case "content", "refusal":
+		if d.Next() == jx.Array {
+			return eachField(d, f.partField)
+		}
+		return f.appendContent(d)
+	case "reasoning", "reasoning_content":
+		if len(f.Reasoning) == 0 { // some servers send the same text under both names
+			return appendString(d, &f.Reasoning)
+		}
+	case "tool_calls":
+		return eachField(d, f.toolField)
+	case "function_call":
+		return fields(d, f.functionField)
+	}
+	return d.Skip()
+}
+
+func (f *Frame) partField(d *jx.Decoder, key []byte) error {
+	if string(key) == "text" {
+		return f.appendContent(d)
+	}
+	return d.Skip()
+}
+
+func (f *Frame) toolField(d *jx.Decoder, key []byte) error {
+	if string(key) == "function" {
+		return fields(d, f.functionField)
+	}
+	return d.Skip()
+}
+
+func (f *Frame) functionField(d *jx.Decoder, key []byte) error {
+	if string(key) == "name" || string(key) == "arguments" {
+		return appendString(d, &f.Tool)
+	}
+	return d.Skip()
+}

@@ -1,0 +1,151 @@
+// Package protocol says how each kind of API is spoken. A protocol is one file, which registers a
+// Protocol under one of the record.API constants. All that lists APIs or routes reads this table.
+package protocol
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/loadgen/record"
+)
+
+// A Protocol is one kind of request, and of reply.
+type Protocol struct {
+	API record.API
+	// Route is the path under the API's base, such as /v1.
+	Route string
+	// The API key is sent in the header KeyHeader, after KeyPrefix.
+	KeyHeader, KeyPrefix string
+	// Header goes with each request, unless the user gives the same name.
+	Header http.Header
+
+	// Encode writes the value of the body's field PromptField. It may go on with further fields.
+	PromptField string
+	Encode      func(*jx.Writer, []record.Message)
+	// RawPrompt marks a prompt that is one text, to which the server applies no chat template.
+	RawPrompt bool
+	// Cap names the field that limits the answer's length, if there is one. OtherCap is a name to try
+	// where a server refuses that one, and LeastOutput the smallest value that every server takes.
+	Cap, OtherCap string
+	LeastOutput   int
+	// StreamOptions marks a stream that has token counts only if stream_options asks for them.
+	StreamOptions bool
+
+	// Streams is set if the reply is server-sent events. Otherwise it is one frame, with no first token to time.
+	Streams bool
+	// Decode reads the data of one event, which may have a name, into a cleared frame. For a stream it
+	// must not allocate, and it returns ErrNotAFrame for an event that is no part of the reply.
+	Decode func(f *Frame, event, data []byte) error
+}
+
+var all []*Protocol
+
+func register(p *Protocol) { all = append(all, p) }
+
+// Names returns the name of every API.
+func Names() []string { return collect(func(p *Protocol) string { return string(p.API) }) }
+
+// PromptFields returns the names under which a body of any API has its prompt.
+func PromptFields() []string { return collect(func(p *Protocol) string { return p.PromptField }) }
+
+// CapFields returns the names under which a body of any API has its length cap.
+func CapFields() []string {
+	return append(collect(func(p *Protocol) string { return p.Cap }), collect(func(p *Protocol) string { return p.OtherCap })...)
+}
+
+func collect(name func(*Protocol) string) (names []string) {
+	for _, p := range all {
+		if name(p) != "" {
+			names = append(names, name(p))
+		}
+	}
+	return names
+}
+
+// ForAPI returns the protocol of an API.
+func ForAPI(api record.API) (*Protocol, error) {
+	for _, p := range all {
+		if p.API == api {
+			return p, nil
+		}
+	}
+	return nil, fmt.Errorf("the API %q is none of %s", api, words.List(Names(), "and"))
+}
+
+// ForPath returns the protocol with the longest route in which a URL's path ends, or nil.
+func ForPath(path string) (found *Protocol) {
+	for _, p := range all {
+		if strings.HasSuffix(path, p.Route) && (found == nil || len(p.Route) > len(found.Route)) {
+			found = p
+		}
+	}
+	return found
+}
+
+// Body encodes a request. Its further fields are those of the given JSON objects.
+func (p *Protocol) Body(model string, messages []record.Message, objects ...[]byte) []byte {
+	size := 512
+	for _, m := range messages {
+		size += len(m.Content) + len(m.Extra) + 32
+	}
+	w := &jx.Writer{Buf: make([]byte, 0, size)}
+	w.RawStr(`{"model":`)
+	w.Str(model)
+	w.Comma()
+	w.FieldStart(p.PromptField)
+	p.Encode(w, messages)
+	if p.Streams {
+		w.RawStr(`,"stream":true`)
+	}
+	for _, object := range objects {
+		writeFields(w, object)
+	}
+	w.ObjEnd()
+	return w.Buf
+}
+
+// PlainFields returns a JSON object that asks for temperature 0, token counts and the length cap.
+func (p *Protocol) PlainFields(outputTokens int) []byte {
+	fields := `{"temperature":0`
+	if p.StreamOptions {
+		fields += `,"stream_options":{"include_usage":true}`
+	}
+	if p.Cap != "" && outputTokens > 0 {
+		fields += `,"` + p.Cap + `":` + strconv.Itoa(outputTokens)
+	}
+	return []byte(fields + "}")
+}
+
+// writeFields adds the fields of a JSON object to the one that is being written.
+func writeFields(w *jx.Writer, object []byte) {
+	object = bytes.TrimSpace(object)
+	if len(object) < 2 || object[0] != '{' {
+		return
+	}
+	if fields := bytes.TrimSpace(object[1 : len(object)-1]); len(fields) > 0 {
+		w.Comma()
+		w.Raw(fields)
+	}
+}
+
+// writeMessages writes a list of objects with a role and a content, whose value content writes.
+func writeMessages(w *jx.Writer, messages []record.Message, content func(record.Message)) {
+	w.ArrStart()
+	for i, m := range messages {
+		if i > 0 {
+			w.Comma()
+		}
+		w.RawStr(`{"role":`)
+		w.Str(m.Role)
+		w.RawStr(`,"content":`)
+		content(m)
+		w.ObjEnd()
+	}
+	w.ArrEnd()
+}
