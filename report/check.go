@@ -7,13 +7,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/assay/assay/internal/base/frozen"
+	"github.com/assay/assay/internal/base/strict"
 	"github.com/assay/assay/report/internal/hist"
-	"github.com/assay/assay/report/internal/strict"
 )
 
-// Check recomputes dir's report from its records, and returns the stored report if every figure
-// and verdict agrees. Findings and other wording are not compared. An error that is ErrMismatch
-// names the field and both values, or the file and line.
+// Check recomputes dir's report from its records, by the method that it names, and returns the
+// stored report if every figure and verdict agrees. Findings and other wording are not compared. An
+// error that is ErrMismatch names the field and both values, or the file and line.
 func Check(dir string) (*Report, error) {
 	path := filepath.Join(dir, reportFile)
 	data, err := readFile(path)
@@ -30,70 +31,76 @@ func Check(dir string) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkVersion(path, "method", stored.Method, method); err != nil {
+	if _, err := stored.check(dir); err != nil {
 		return nil, err
-	}
-	fresh, err := compute(dir, options{windows: stored.windows, stopped: stored.Stopped, fingerprints: true})
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, mismatch{err}
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := compare(stored, fresh); err != nil {
-		return nil, mismatchf("%s: %w", path, err)
 	}
 	return stored, nil
 }
 
-// compare first gives fresh whatever of stored may differ, so that the rest can be compared whole.
+// check holds r against the files in dir. It returns the findings of r that do not follow from them.
+func (r *Report) check(dir string) (given []Finding, err error) {
+	fresh, err := r.again(dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, frozen.Mismatchf("%w", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	given = r.findingsBeyond(fresh)
+	if err := compare(r, fresh); err != nil {
+		return nil, frozen.Mismatchf("%s: %w", filepath.Join(dir, reportFile), err)
+	}
+	return given, nil
+}
+
+// again computes r anew by its own method, with fingerprints in place of histograms.
+func (r *Report) again(dir string) (*Report, error) {
+	return compute(dir, options{method: r.Method, windows: r.windows, stopped: r.Stopped, fingerprints: true})
+}
+
+func (r *Report) findingsBeyond(fresh *Report) []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool {
+		return slices.ContainsFunc(fresh.Findings, func(g Finding) bool { return f.Code == g.Code && f.Phase == g.Phase })
+	})
+}
+
+func (s Status) worseThan(other Status) bool {
+	bestFirst := []Status{Complete, Invalid, Partial}
+	return slices.Index(bestFirst, s) > slices.Index(bestFirst, other)
+}
+
+// compare lets a stored report claim a worse status than its records give, but not a better one.
 func compare(stored, fresh *Report) error {
-	if d := strict.Diff(stored.Run, fresh.Run); d != nil {
+	if d := strict.Diff(&stored.Run, &fresh.Run, strict.Options{}); d != nil {
 		return fmt.Errorf("run.%s is %s, but %s has %s", d.Path, d.A, runFile, d.B)
 	}
-	fresh.Findings, fresh.Stopped = stored.Findings, stored.Stopped
-	for i := range min(len(stored.Phases), len(fresh.Phases)) {
-		adoptWording(&stored.Phases[i], &fresh.Phases[i])
-	}
 	status := fresh.Status
-	fresh.Status = stored.Status
-	if d := strict.Diff(stored, fresh); d != nil {
+	if d := strict.Diff(stored, fresh, strict.Options{Adopt: adoptUnchecked}); d != nil {
 		return fmt.Errorf("%s is %s, but the records give %s", d.Path, d.A, d.B)
 	}
-	bestFirst := []Status{Complete, Invalid, Partial}
-	if slices.Index(bestFirst, stored.Status) < slices.Index(bestFirst, status) {
+	if status.worseThan(stored.Status) {
 		return fmt.Errorf("status is %.64q, but the records give %q", stored.Status, status)
 	}
 	return nil
 }
 
-func adoptWording(stored, fresh *Phase) {
-	fresh.Cache.Reason = stored.Cache.Reason
-	for i := range min(len(stored.Failures), len(fresh.Failures)) {
-		fresh.Failures[i].Message = stored.Failures[i].Message
-	}
-	// The same counts may be compressed in many ways.
-	theirs, ours := stored.summaries(), fresh.summaries()
-	for i := range min(len(theirs), len(ours)) {
-		if h, err := hist.Decode(theirs[i].HDR); err == nil && h.Fingerprint() == ours[i].HDR {
-			ours[i].HDR = theirs[i].HDR
+// adoptUnchecked copies what a method does not fix from a part of the stored report to the fresh one.
+func adoptUnchecked(from, to any) {
+	switch stored := from.(type) {
+	case *Report:
+		fresh := to.(*Report)
+		fresh.Findings, fresh.Stopped, fresh.Status = stored.Findings, stored.Stopped, stored.Status
+	case *Cache:
+		to.(*Cache).Reason = stored.Reason
+	case *Failure:
+		to.(*Failure).Message = stored.Message
+	case *Summary:
+		// The same counts may be compressed in many ways.
+		fresh := to.(*Summary)
+		if h, err := hist.Decode(stored.HDR); err == nil && h.Fingerprint() == fresh.HDR {
+			fresh.HDR = stored.HDR
 		}
 	}
-}
-
-func (p *Phase) summaries() []*Summary {
-	all := []*Summary{&p.FirstAnswer, &p.ChunkGap, &p.SendLag, &p.CapLag, &p.ThrottleLag, &p.ConnectLag, &p.ClientLag}
-	add := func(l *Latencies) {
-		all = append(all, &l.TTFT, &l.TTFTFromPlan, &l.ITL, &l.TPOT, &l.E2E, &l.E2EFromPlan)
-	}
-	add(&p.Latencies)
-	for i := range p.Rounds {
-		add(&p.Rounds[i].Latencies)
-	}
-	for i := range p.Groups {
-		add(&p.Groups[i].Latencies)
-	}
-	return append(all, p.Stages.summaries()...)
 }
 
 // windows returns the windows that the report claims for a phase.

@@ -139,7 +139,7 @@ func TestCheckAllowsWordingAndUnknownFields(t *testing.T) {
 func TestLaterFormats(t *testing.T) {
 	for _, c := range [][3]string{
 		{reportFile, `(?s).*`, `{"schema": "assay.report/v2", "phases": 7}`},
-		{reportFile, `assay/1`, `assay/2`},
+		{reportFile, `assay/1`, `assay/99`},
 		{runFile, `assay.run/v1`, `assay.run/v12`},
 	} {
 		dir := copySample(t)

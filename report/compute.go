@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
+	"path/filepath"
 	"slices"
 
 	"github.com/assay/assay/loadgen/record"
@@ -14,9 +15,11 @@ import (
 const maxRounds = 50_000
 
 type options struct {
+	method string
 	// windows guesses a phase's steady windows. A right guess saves reading the records twice.
-	windows      func(*PhaseLog) []window
-	stopped      string
+	windows func(*PhaseLog) []window
+	stopped string
+	// fingerprints is for a summarizer.
 	fingerprints bool
 }
 
@@ -35,8 +38,12 @@ type runTally struct {
 	torn     bool
 }
 
-// compute makes the report of method assay/1 from the files in dir.
+// compute makes a report from the files in dir.
 func compute(dir string, o options) (*Report, error) {
+	m, err := methods.Named(filepath.Join(dir, reportFile), o.method)
+	if err != nil {
+		return nil, err
+	}
 	run, err := readRun(dir)
 	if err != nil {
 		return nil, err
@@ -50,7 +57,7 @@ func compute(dir string, o options) (*Report, error) {
 	}
 	// The second pass has the windows of the first, which are wrong only if the run is still going.
 	for range 3 {
-		t := newRunTally(run, plans, o.windows)
+		t := newRunTally(m, run, plans, o.windows)
 		if t.torn, err = scanRecords(dir, t.add); err != nil {
 			return nil, err
 		}
@@ -64,10 +71,13 @@ func compute(dir string, o options) (*Report, error) {
 	return nil, fmt.Errorf("%s keeps changing: wait for the run to end", dir)
 }
 
-func newRunTally(run Run, plans []PhaseLog, windows func(*PhaseLog) []window) *runTally {
+func newRunTally(m method, run Run, plans []PhaseLog, windows func(*PhaseLog) []window) *runTally {
 	t := &runTally{run: run, byName: map[string]*phaseTally{}, seen: map[int64]*[8]uint64{}}
 	for i := range plans {
 		p := newPhaseTally(&plans[i], run.Engine, windows(&plans[i]))
+		for _, start := range m.statistics {
+			p.further = append(p.further, start(&t.run, p.plan))
+		}
 		t.phases = append(t.phases, p)
 		t.byName[p.plan.Name] = p
 	}
@@ -155,7 +165,7 @@ func cost(s Spent, p *Price) *float64 {
 }
 
 func (t *runTally) result(o options) (*Report, error) {
-	rep := &Report{Schema: reportSchema, Method: method, Status: Complete, Stopped: o.stopped, Run: t.run, Phases: []Phase{}, Spent: t.spent}
+	rep := &Report{Schema: reportSchema, Method: o.method, Status: Complete, Stopped: o.stopped, Run: t.run, Phases: []Phase{}, Spent: t.spent}
 	rep.Spent.Cost = cost(t.spent, t.run.Price)
 	for _, p := range t.phases {
 		p.close()
@@ -168,6 +178,9 @@ func (t *runTally) result(o options) (*Report, error) {
 		}
 		phase := p.result(b, z)
 		phase.Cache = t.cacheCase(p).result()
+		for _, s := range p.further {
+			s.fill(&phase, z)
+		}
 		rep.Phases = append(rep.Phases, phase)
 		if phase.Timing.Invalid {
 			rep.Status = Invalid

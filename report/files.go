@@ -9,12 +9,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 
+	"github.com/assay/assay/internal/base/frozen"
+	"github.com/assay/assay/internal/base/strict"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report/internal/line"
-	"github.com/assay/assay/report/internal/strict"
 )
 
 const (
@@ -25,7 +24,6 @@ const (
 
 	runSchema    = "assay.run/v1"
 	reportSchema = "assay.report/v1"
-	method       = "assay/1"
 
 	maxLine   = 64 << 20
 	maxFile   = 512 << 20
@@ -36,17 +34,10 @@ var (
 	// ErrExists means that a run would have overwritten something.
 	ErrExists = errors.New("already exists and is not an empty folder")
 	// ErrMismatch means that a folder's files are malformed, or contradict each other.
-	ErrMismatch = errors.New("the run's files do not agree")
+	ErrMismatch = frozen.ErrMismatch
 	// ErrLaterFormat means that a folder was written by a later release.
-	ErrLaterFormat = errors.New("written by a later release of Assay")
+	ErrLaterFormat = frozen.ErrLater
 )
-
-// A mismatch is an ErrMismatch that reads as its place and cause alone.
-type mismatch struct{ error }
-
-func (mismatch) Is(target error) bool { return target == ErrMismatch }
-
-func mismatchf(format string, args ...any) error { return mismatch{fmt.Errorf(format, args...)} }
 
 // open refuses anything but a regular file, since reading a pipe or a device may never end.
 func open(path string) (*os.File, error) {
@@ -55,7 +46,7 @@ func open(path string) (*os.File, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, mismatchf("%s is not a regular file", path)
+		return nil, frozen.Mismatchf("%s is not a regular file", path)
 	}
 	return os.Open(path)
 }
@@ -71,43 +62,13 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	if info.Size() > maxFile {
-		return nil, mismatchf("%s is larger than %d MiB", path, maxFile>>20)
+		return nil, frozen.Mismatchf("%s is larger than %d MiB", path, maxFile>>20)
 	}
 	data := make([]byte, info.Size())
 	if _, err := io.ReadFull(f, data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return data, nil
-}
-
-// decodeDocument looks at the schema first, since a later one may give any field another shape.
-func decodeDocument(path string, data []byte, schema string, into any) error {
-	var head struct {
-		Schema string `json:"schema"`
-	}
-	if err := json.Unmarshal(data, &head); err != nil {
-		return mismatchf("%s: %w", path, err)
-	}
-	if err := checkVersion(path, "schema", head.Schema, schema); err != nil {
-		return err
-	}
-	if err := strict.Unmarshal(data, into); err != nil {
-		return mismatchf("%s: %w", path, err)
-	}
-	return nil
-}
-
-func checkVersion(path, field, got, want string) error {
-	if got == want {
-		return nil
-	}
-	family := strings.TrimRight(want, "0123456789")
-	if rest, ok := strings.CutPrefix(got, family); ok {
-		if n, err := strconv.Atoi(rest); err == nil && n > 1 {
-			return fmt.Errorf("%s: %w: its %s is %.64q, and this one knows %q; upgrade to read it", path, ErrLaterFormat, field, got, want)
-		}
-	}
-	return mismatchf("%s: %s is %.64q, not %q", path, field, got, want)
 }
 
 func readRun(dir string) (run Run, err error) {
@@ -119,7 +80,7 @@ func readRun(dir string) (run Run, err error) {
 	if err != nil {
 		return run, err
 	}
-	err = decodeDocument(path, data, runSchema, &run)
+	err = frozen.Decode(path, data, runSchema, &run)
 	return run, err
 }
 
@@ -150,11 +111,11 @@ func scanLines(path string, each func([]byte) error) (torn bool, err error) {
 		if err := each(s.Bytes()); errors.Is(err, errStop) {
 			return false, nil
 		} else if err != nil {
-			return false, mismatchf("%s:%d: %w", path, n, err)
+			return false, frozen.Mismatchf("%s:%d: %w", path, n, err)
 		}
 	}
 	if errors.Is(s.Err(), bufio.ErrTooLong) {
-		return false, mismatchf("%s:%d: the line is longer than %d MiB", path, n, maxLine>>20)
+		return false, frozen.Mismatchf("%s:%d: the line is longer than %d MiB", path, n, maxLine>>20)
 	}
 	return torn, s.Err()
 }

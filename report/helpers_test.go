@@ -102,7 +102,7 @@ func figures(t testing.TB, run Run, plans []PhaseLog, records []*record.Record) 
 	for _, r := range records {
 		s.add(r)
 	}
-	tally := newRunTally(run, plans, s.windows)
+	tally := newRunTally(methods.All[len(methods.All)-1], run, plans, s.windows)
 	for _, r := range records {
 		must(t, tally.add(r))
 	}

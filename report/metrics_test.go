@@ -7,9 +7,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/assay/assay/internal/base/strict"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report/internal/hist"
-	"github.com/assay/assay/report/internal/strict"
 )
 
 func brief(s Summary) []any { return []any{s.Count, s.Mean, s.P50, s.Max} }
@@ -224,7 +224,7 @@ func TestOrderOfRecordsDoesNotMatter(t *testing.T) {
 	run, plans, records := varied()
 	want := figures(t, run, plans, records)
 	rapid.Check(t, func(rt *rapid.T) {
-		if d := strict.Diff(want, figures(t, run, plans, rapid.Permutation(records).Draw(rt, "records"))); d != nil {
+		if d := strict.Diff(want, figures(t, run, plans, rapid.Permutation(records).Draw(rt, "records")), strict.Options{}); d != nil {
 			rt.Fatal(*d)
 		}
 	})

@@ -25,6 +25,8 @@ type phaseTally struct {
 	first    firstTokens
 	failed   failureTimes
 	paused   pauses
+	// further holds the statistics that the method adds to those of the first.
+	further []statistic
 
 	counts   Counts
 	failures []Failure
@@ -72,6 +74,9 @@ func (t *phaseTally) add(r *record.Record) error {
 	t.cache.add(r)
 	t.first.add(r)
 	t.failed.add(r)
+	for _, further := range t.further {
+		further.add(r, &s)
+	}
 	if inLoad(r) {
 		t.throttled += one(r.Lag.ThrottleUS > 0 || r.RetryAfterUS > 0 || r.Status == record.RateLimited && !t.plan.Load.Scheduled())
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/assay/assay/internal/base/frozen"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -25,7 +26,7 @@ func Read(dir string) (*Report, error) {
 }
 
 func recoverReport(dir string) (*Report, error) {
-	rep, err := compute(dir, options{stopped: "the run has not written its report"})
+	rep, err := compute(dir, options{method: methods.Latest(), stopped: "the run has not written its report"})
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,7 @@ func recoverReport(dir string) (*Report, error) {
 
 func decodeReport(path string, data []byte) (*Report, error) {
 	rep := new(Report)
-	if err := decodeDocument(path, data, reportSchema, rep); err != nil {
+	if err := frozen.Decode(path, data, reportSchema, rep); err != nil {
 		return nil, err
 	}
 	if rep.Findings == nil {

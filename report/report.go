@@ -1,7 +1,8 @@
 // Package report turns records into histograms and a run folder, and reads such folders back.
 //
 // Every figure of a report follows from run.json, phases.jsonl and requests.jsonl by a named
-// method whose arithmetic never changes, so that Check gets the same answer on any machine.
+// method whose arithmetic never changes, so that Check gets the same answer on any machine and in
+// any later release. A new run is computed by the latest method.
 package report
 
 import "github.com/assay/assay/loadgen/record"

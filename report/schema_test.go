@@ -11,6 +11,7 @@ import (
 	"github.com/invopop/jsonschema"
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/assay/assay/internal/base/jsonfile"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report/internal/line"
 )
@@ -49,7 +50,7 @@ func TestSchemas(t *testing.T) {
 		schema := r.Reflect(c.value)
 		schema.Title = c.title
 		refine(schema.Definitions, schema, reflect.TypeOf(c.value))
-		want, err := indented(schema)
+		want, err := jsonfile.Marshal(schema)
 		must(t, err)
 		path := filepath.Join("..", "schemas", c.name+".schema.json")
 		if *update {

@@ -71,22 +71,3 @@ func (t *runTally) shardFindings(n *notes) {
 		}
 	}
 }
-
-// GivenFindings returns those of a finished run's findings that were given to Finish, since they do
-// not follow from its files.
-func GivenFindings(dir string) ([]Finding, error) {
-	stored, err := Read(dir)
-	if err != nil {
-		return nil, err
-	}
-	fresh, err := compute(dir, options{windows: stored.windows, stopped: stored.Stopped, fingerprints: true})
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(stored.Findings, func(f Finding) bool {
-		return slices.ContainsFunc(fresh.Findings, func(g Finding) bool { return f.Code == g.Code && f.Phase == g.Phase })
-	}), nil
-}
-
-// StageSources returns the sources of dir's stage evidence, or nil if it has none.
-func StageSources(dir string) ([]StageSource, error) { return readSources(dir) }

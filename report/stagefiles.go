@@ -10,8 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/assay/assay/internal/base/frozen"
+	"github.com/assay/assay/internal/base/jsonfile"
+	"github.com/assay/assay/internal/base/strict"
 	"github.com/assay/assay/loadgen/record"
-	"github.com/assay/assay/report/internal/strict"
 )
 
 const (
@@ -45,7 +47,7 @@ func (w *Writer) WriteStages(join func(add func(StageEvidence) error) ([]StageSo
 	if err = errors.Join(err, out.Flush(), f.Sync(), f.Close()); err == nil && len(sources) > 0 {
 		// The list comes last: without it the lines are not read.
 		var list []byte
-		if list, err = indented(sourceList{sourcesSchema, sources}); err == nil {
+		if list, err = jsonfile.Marshal(sourceList{sourcesSchema, sources}); err == nil {
 			err = writeWhole(filepath.Join(w.dir, sourcesFile), list)
 		}
 	}
@@ -67,8 +69,8 @@ func (e *StageEvidence) validate() error {
 	return nil
 }
 
-// readSources returns nil for a run without stage evidence.
-func readSources(dir string) ([]StageSource, error) {
+// StageSources returns the sources of dir's stage evidence, or nil if it has none.
+func StageSources(dir string) ([]StageSource, error) {
 	path := filepath.Join(dir, sourcesFile)
 	data, err := readFile(path)
 	if errors.Is(err, os.ErrNotExist) {
@@ -77,11 +79,11 @@ func readSources(dir string) ([]StageSource, error) {
 		return nil, err
 	}
 	var list sourceList
-	if err := decodeDocument(path, data, sourcesSchema, &list); err != nil {
+	if err := frozen.Decode(path, data, sourcesSchema, &list); err != nil {
 		return nil, err
 	}
 	if len(list.Sources) > maxSources {
-		return nil, mismatchf("%s: a run has at most %d sources", path, maxSources)
+		return nil, frozen.Mismatchf("%s: a run has at most %d sources", path, maxSources)
 	}
 	return list.Sources, nil
 }
@@ -89,7 +91,7 @@ func readSources(dir string) ([]StageSource, error) {
 // StageLines yields the lines of dir's stages.jsonl, if it has one. An error is the last thing yielded.
 func StageLines(dir string) iter.Seq2[StageEvidence, error] {
 	return func(yield func(StageEvidence, error) bool) {
-		sources, err := readSources(dir)
+		sources, err := StageSources(dir)
 		if err == nil && len(sources) > 0 {
 			var torn bool
 			torn, err = scanLines(filepath.Join(dir, stagesFile), func(text []byte) error {
@@ -100,7 +102,7 @@ func StageLines(dir string) iter.Seq2[StageEvidence, error] {
 				return err
 			})
 			if torn {
-				err = mismatchf("%s: the last line is cut short", filepath.Join(dir, stagesFile))
+				err = frozen.Mismatchf("%s: the last line is cut short", filepath.Join(dir, stagesFile))
 			}
 		}
 		if err != nil {
@@ -141,7 +143,7 @@ func scanJoined(dir string, each func(*record.Record, []StageEvidence) error) er
 		return err
 	})
 	if err == nil && fault == nil && more && !stopped {
-		return mismatchf("%s: request %.64q is not in %s, or not in the same order", filepath.Join(dir, stagesFile), ahead.ID, requestsFile)
+		return frozen.Mismatchf("%s: request %.64q is not in %s, or not in the same order", filepath.Join(dir, stagesFile), ahead.ID, requestsFile)
 	}
 	return errors.Join(err, fault)
 }
@@ -187,6 +189,6 @@ func (w *Writer) CopyStages(from string) error {
 				return nil, err
 			}
 		}
-		return readSources(from)
+		return StageSources(from)
 	})
 }

@@ -36,7 +36,7 @@ type stageHistograms struct {
 
 // addStages fills in the stages of rep's phases.
 func (t *runTally) addStages(rep *Report, z *summarizer) (err error) {
-	if rep.StageSources, err = readSources(t.dir); err != nil || len(rep.StageSources) == 0 {
+	if rep.StageSources, err = StageSources(t.dir); err != nil || len(rep.StageSources) == 0 {
 		return err
 	}
 	tallies := map[string]*stageTally{}
@@ -160,17 +160,6 @@ func (t *stageTally) result(counts Counts, z *summarizer) *Stages {
 	s.Join.Failed = counts.Failed + counts.Cancelled
 	s.Join.JoinedTTFT, s.Join.UnjoinedTTFT = z.summary(&t.all.ttft, false), z.summary(&t.unjoined, false)
 	return s
-}
-
-func (s *Stages) summaries() []*Summary {
-	if s == nil {
-		return nil
-	}
-	all := []*Summary{&s.Join.JoinedTTFT, &s.Join.UnjoinedTTFT, &s.Slowest.TTFT}
-	for stage := range StageCount {
-		all = append(all, s.Of(stage), s.Slowest.Of(stage))
-	}
-	return all
 }
 
 // firstTokens sums the TTFT of what the server's own histograms count: the lead-in and the tail too.

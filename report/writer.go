@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/assay/assay/internal/base/jsonfile"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report/internal/line"
 )
@@ -18,6 +18,7 @@ import (
 type Writer struct {
 	mu       sync.Mutex
 	dir      string
+	method   string
 	phases   *log
 	requests *log
 	reserve  reserve
@@ -61,7 +62,7 @@ func taken(dir string) error {
 // The caller must call Finish.
 func Create(dir string, run Run) (*Writer, error) {
 	run.Schema = runSchema
-	data, err := indented(run)
+	data, err := jsonfile.Marshal(run)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", runFile, err)
 	}
@@ -73,7 +74,7 @@ func Create(dir string, run Run) (*Writer, error) {
 	}
 	// Whoever creates requests.jsonl owns the folder. run.json comes last, so that a folder that has
 	// it has all three.
-	w := &Writer{dir: dir}
+	w := &Writer{dir: dir, method: methods.Latest()}
 	if w.requests, err = createLog(filepath.Join(dir, requestsFile)); errors.Is(err, os.ErrExist) {
 		return nil, taken(dir)
 	} else if err != nil {
@@ -134,7 +135,7 @@ func (w *Writer) Append(r *record.Record) error {
 func (w *Writer) Summary() (*Report, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return compute(w.dir, options{windows: w.spans.windows})
+	return compute(w.dir, options{method: w.method, windows: w.spans.windows})
 }
 
 // Finish ends the run and writes report.json, with the given findings before its own. A reason in
@@ -148,23 +149,14 @@ func (w *Writer) Finish(stopped string, findings ...Finding) (*Report, error) {
 	w.finished = true
 	w.reserve.free()
 	closing := errors.Join(w.requests.close(), w.phases.close())
-	rep, err := compute(w.dir, options{windows: w.spans.windows, stopped: stopped})
+	rep, err := compute(w.dir, options{method: w.method, windows: w.spans.windows, stopped: stopped})
 	if err != nil {
 		return nil, errors.Join(err, closing)
 	}
 	rep.Findings = append(append([]Finding{}, findings...), rep.Findings...)
-	data, err := indented(rep)
+	data, err := jsonfile.Marshal(rep)
 	if err == nil {
 		err = writeWhole(filepath.Join(w.dir, reportFile), data)
 	}
 	return rep, errors.Join(closing, err)
-}
-
-func indented(v any) ([]byte, error) {
-	var b bytes.Buffer
-	e := json.NewEncoder(&b)
-	e.SetEscapeHTML(false)
-	e.SetIndent("", "  ")
-	err := e.Encode(v)
-	return b.Bytes(), err
 }

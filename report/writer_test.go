@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/assay/assay/internal/base/strict"
 	"github.com/assay/assay/loadgen/record"
-	"github.com/assay/assay/report/internal/strict"
 )
 
 func TestRoundTrip(t *testing.T) {
@@ -29,7 +29,7 @@ func TestRoundTrip(t *testing.T) {
 	checked, err := Check(dir)
 	must(t, err)
 	for _, other := range []*Report{sofar, read, checked} {
-		if d := strict.Diff(rep, other); d != nil {
+		if d := strict.Diff(rep, other, strict.Options{}); d != nil {
 			t.Error(*d)
 		}
 	}

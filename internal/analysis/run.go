@@ -3,9 +3,12 @@
 package analysis
 
 import (
+	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/assay/assay/internal/analysis/agreement"
+	"github.com/assay/assay/internal/base/frozen"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/loadgen/record"
@@ -35,4 +38,28 @@ type Signer struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Subject     string `json:"subject,omitempty"`
 	Issuer      string `json:"issuer,omitempty"`
+}
+
+// Aligned returns the runs with their reports all computed by one method: the latest that any of them
+// has, or the one that the caller needs if that is later still. A run of an earlier method is
+// recomputed from its folder, so that it has the newer figures and each figure means the same in all.
+func Aligned(runs []Run, needs string) ([]Run, error) {
+	method := needs
+	for _, r := range runs {
+		if frozen.Number(r.Report.Method) > frozen.Number(method) {
+			method = r.Report.Method
+		}
+	}
+	aligned := slices.Clone(runs)
+	for i, r := range runs {
+		if frozen.Number(r.Report.Method) == frozen.Number(method) {
+			continue
+		}
+		rep, err := report.Recompute(r.Path, r.Report, method)
+		if err != nil {
+			return nil, fmt.Errorf("recomputing run %s by method %s: %w", r.Report.Run.ID, method, err)
+		}
+		aligned[i].Report = rep
+	}
+	return aligned, nil
 }

@@ -12,12 +12,9 @@ import (
 	"github.com/assay/assay/report"
 )
 
-// Build compares two or more runs, which must have different names.
-func Build(runs []analysis.Run) (*Comparison, error) {
-	if err := validate(runs); err != nil {
-		return nil, err
-	}
-	c := &Comparison{Schema: schema, Method: method, Confidence: 1 - 2*alpha,
+// sideBySide is the first method.
+func sideBySide(runs []analysis.Run) (*Comparison, error) {
+	c := &Comparison{Confidence: 1 - 2*alpha,
 		Matches: []Match{}, Sweeps: sweeps(runs), Capacities: capacities(runs), Agreement: agreements(runs)}
 	for i, run := range runs {
 		c.Runs = append(c.Runs, side(run, i > 0 && interleaved(runs[0], run)))

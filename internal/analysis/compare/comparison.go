@@ -17,7 +17,6 @@ const (
 	FileName = "comparison.json"
 
 	schema = "assay.comparison/v1"
-	method = "assay.compare/1"
 	// alpha is the chance that an interval misses at one end.
 	alpha = 0.025
 )

@@ -20,11 +20,10 @@ import (
 
 // admit checks the runs as wholes, and reports whether their figures may be judged.
 func (j *judge) admit() bool {
-	runs := append(slices.Clone(j.baselines), j.candidate)
-	for i, r := range runs {
+	for i, r := range j.runs {
 		j.checkStatus(r, j.nameOf(i))
 		j.checkAge(r, j.nameOf(i))
-		for k, earlier := range runs[:i] {
+		for k, earlier := range j.runs[:i] {
 			if sameRun(earlier, r) {
 				j.refuse("same-run", "", "One run was given twice, as %s and as %s. A run says nothing about itself: make another.", j.nameOf(k), j.nameOf(i))
 			}

@@ -39,9 +39,8 @@ func capacityUnit(setting string) metric.Unit {
 
 // capacities judges each search by its outcome. Its steps depend on the server, so they do not pair up.
 func (j *judge) capacities() {
-	runs := append(slices.Clone(j.baselines), j.candidate)
 	var names []string
-	for _, r := range runs {
+	for _, r := range j.runs {
 		for i := range r.Report.Phases {
 			if p := &r.Report.Phases[i]; searchStep(p) {
 				names = appendNew(names, p.Plan.Series.Name)
@@ -53,7 +52,7 @@ func (j *judge) capacities() {
 	}
 	for _, name := range names {
 		var found []*report.Capacity
-		for i, r := range runs {
+		for i, r := range j.runs {
 			if k := slices.IndexFunc(r.Report.Capacities, func(c report.Capacity) bool { return c.Name == name }); k >= 0 {
 				found = append(found, &r.Report.Capacities[k])
 			} else {
@@ -61,7 +60,7 @@ func (j *judge) capacities() {
 			}
 		}
 		last := len(found) - 1
-		if len(found) == len(runs) {
+		if len(found) == len(j.runs) {
 			j.capacity(found[:last], found[last])
 		}
 	}

@@ -36,6 +36,8 @@ type Options struct {
 
 // A judge holds one call of Judge.
 type judge struct {
+	// runs holds the baselines, and then the candidate.
+	runs      []analysis.Run
 	baselines []analysis.Run
 	candidate analysis.Run
 	policy    *Policy
@@ -63,25 +65,44 @@ func Judge(baselines []analysis.Run, candidate analysis.Run, p *Policy, o Option
 	if p == nil {
 		p = DefaultPolicy()
 	}
-	j := &judge{baselines: baselines, candidate: candidate, policy: p, options: o, matched: map[*policy.Selector]bool{}}
-	j.begin()
+	m := methods.All[len(methods.All)-1]
+	stored := append(slices.Clone(baselines), candidate)
+	runs, err := analysis.Aligned(stored, m.needs)
+	if err != nil {
+		return nil, err
+	}
+	j := &judge{runs: runs, baselines: runs[:len(baselines)], candidate: runs[len(baselines)], policy: p, options: o, matched: map[*policy.Selector]bool{}}
+	j.begin(methods.Latest())
+	for i, r := range runs {
+		if r.Report != stored[i].Report {
+			j.note("recomputed", "", "The run of %s is stored by method %s. Its figures here are recomputed from its records by %s.", j.nameOf(i), stored[i].Report.Method, r.Report.Method)
+		}
+	}
 	if j.admit() {
-		if err := j.phases(); err != nil {
+		if err := m.weigh(j); err != nil {
 			return nil, err
 		}
-		j.capacities()
-		j.decide()
-		j.unmatched()
 	}
 	j.conclude()
 	return j.verdict, nil
 }
 
-func (j *judge) begin() {
+// byIntervals is the first method: each figure must surely be within its tolerance.
+func (j *judge) byIntervals() error {
+	if err := j.phases(); err != nil {
+		return err
+	}
+	j.capacities()
+	j.decide()
+	j.unmatched()
+	return nil
+}
+
+func (j *judge) begin(method string) {
 	allowed := append(append([]string{}, j.policy.Allow...), j.options.Allow...)
 	slices.Sort(allowed)
 	j.verdict = &Verdict{
-		Schema: Schema, Reasons: []Reason{}, Rules: []Rule{},
+		Schema: Schema, Method: method, Reasons: []Reason{}, Rules: []Rule{},
 		Baselines: []RunRef{}, Candidate: refTo(j.candidate), Policy: PolicyRef{j.policy.Path, j.policy.Digest},
 		Evidence: Evidence{Unit: "round", Looks: 1},
 		Allowed:  slices.Compact(allowed), Differences: []Difference{}, Populations: []Population{}, Notes: []Note{},

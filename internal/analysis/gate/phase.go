@@ -46,8 +46,7 @@ func (j *judge) find(r analysis.Run, name string) *stats.Phase {
 
 func (j *judge) phases() error {
 	var names []string
-	runs := append(slices.Clone(j.baselines), j.candidate)
-	for _, r := range runs {
+	for _, r := range j.runs {
 		for i := range r.Report.Phases {
 			if p := &r.Report.Phases[i]; !searchStep(p) {
 				names = appendNew(names, p.Name)
@@ -64,7 +63,7 @@ func (j *judge) phases() error {
 	}
 	for _, name := range names {
 		var found []*stats.Phase
-		for i, r := range runs {
+		for i, r := range j.runs {
 			if p := j.find(r, name); p != nil {
 				found = append(found, p)
 			} else {
@@ -72,7 +71,7 @@ func (j *judge) phases() error {
 			}
 		}
 		last := len(found) - 1
-		if len(found) == len(runs) {
+		if len(found) == len(j.runs) {
 			if err := j.phase(&match{name: name, baselines: found[:last], candidate: found[last]}); err != nil {
 				return err
 			}

@@ -27,7 +27,9 @@ const (
 
 // A Verdict is the gate's answer, with all that it rests on.
 type Verdict struct {
-	Schema  string  `json:"schema"`
+	Schema string `json:"schema"`
+	// Method is empty in some verdicts of the first method.
+	Method  string  `json:"method,omitempty"`
 	Verdict Outcome `json:"verdict"`
 	// Reasons says why the verdict is not a pass, failures first.
 	Reasons []Reason `json:"reasons"`

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/base/frozen"
 	"github.com/assay/assay/internal/evidence"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/output/render"
@@ -56,7 +56,7 @@ func openRuns(ctx context.Context, dirs []string, policies []signing.Policy) ([]
 		for n := 2; slices.ContainsFunc(runs, func(r analysis.Run) bool { return strings.EqualFold(r.Name, name) }); n++ {
 			name = fmt.Sprintf("%s-%d", base, n)
 		}
-		runs = append(runs, analysis.Run{Name: name, Digest: run.Digest, Report: run.Report, Answers: run.Answers, Config: run.Config})
+		runs = append(runs, analysis.Run{Path: dir, Name: name, Digest: run.Digest, Report: run.Report, Answers: run.Answers, Config: run.Config})
 	}
 	return runs, nil
 }
@@ -136,7 +136,7 @@ func (g Gathering) publish(ctx context.Context, runs []analysis.Run) error {
 			err = SealRun(ctx, to, rep, g.Signer)
 		}
 		if err == nil {
-			run.Name, run.Report = names[i], rep
+			run.Path, run.Name, run.Report = to, names[i], rep
 			run.Digest, err = signing.Digest(ctx, to)
 		}
 		if err != nil {
@@ -194,11 +194,11 @@ func declarePhases(from string, w *report.Writer) error {
 func checkComparison(ctx context.Context, dir string) (string, error) {
 	stored, err := os.ReadFile(filepath.Join(dir, comparisonFile))
 	if err != nil {
-		return "", errors.Join(compare.ErrMismatch, err)
+		return "", frozen.Mismatchf("%w", err)
 	}
 	entries, err := os.ReadDir(filepath.Join(dir, runsFolder))
 	if err != nil {
-		return "", errors.Join(compare.ErrMismatch, err)
+		return "", frozen.Mismatchf("%w", err)
 	}
 	var dirs []string
 	for _, entry := range entries {

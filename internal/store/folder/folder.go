@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/output/render"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/report"
@@ -72,7 +71,7 @@ func exists(dir, name string) bool {
 
 // NotTrusted reports whether an error says that a signature, a digest or a recomputation does not hold.
 func NotTrusted(err error) bool {
-	return errors.Is(err, signing.ErrNotTrusted) || errors.Is(err, report.ErrMismatch) || errors.Is(err, compare.ErrMismatch)
+	return errors.Is(err, signing.ErrNotTrusted) || errors.Is(err, report.ErrMismatch)
 }
 
 // Sign adds a signature to a folder whose figures hold, and returns the bundle's path.

@@ -2,7 +2,6 @@ package folder
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -44,18 +43,10 @@ func readVerdict(dir string) (*gate.Verdict, error) {
 	if err != nil {
 		return nil, errors.Join(report.ErrMismatch, err)
 	}
-	var head struct{ Schema string }
-	if json.Unmarshal(text, &head) == nil && head.Schema != "" && head.Schema != gate.Schema {
-		return nil, fmt.Errorf("%s: %w: its schema is %q", path, report.ErrLaterFormat, head.Schema)
-	}
-	v := new(gate.Verdict)
-	if err := json.Unmarshal(text, v); err != nil || v.Schema == "" {
-		return nil, errors.Join(fmt.Errorf("%w: %s is not a verdict", report.ErrMismatch, path), err)
-	}
-	return v, nil
+	return gate.Decode(path, text)
 }
 
-// A verdict names its runs and does not hold them, so there is nothing to recompute.
+// A verdict names its runs and does not hold them, so it is checked only against itself.
 func checkVerdict(_ context.Context, dir string) (string, error) {
 	v, err := readVerdict(dir)
 	if err != nil {
