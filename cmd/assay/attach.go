@@ -9,8 +9,8 @@ import (
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/output/render"
 	"github.com/assay/assay/internal/store/attach"
-	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
+	"github.com/assay/assay/internal/store/show"
 )
 
 // attachFlags name the evidence to attach.
@@ -60,7 +60,7 @@ run that names it. DIR must be signed by the key that signs the new run.`,
 				return err
 			}
 			progress.New(cmd.ErrOrStderr()).Note("wrote and signed %s", out)
-			return folder.ShowRun(cmd.OutOrStdout(), format, out, rep)
+			return show.Run(cmd.OutOrStdout(), format, out, rep)
 		},
 	}
 	fs := cmd.Flags()

@@ -9,10 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/app/interleave"
 	"github.com/assay/assay/internal/output/render"
-	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/report"
 )
@@ -43,9 +42,9 @@ With --targets it makes the runs itself, in turns.`,
 				}
 			}
 			if f.targets != "" {
-				return f.race(cmd, args)
+				return f.measure(cmd, args)
 			}
-			return f.gather(cmd, args)
+			return f.compareFolders(cmd, args)
 		},
 	}
 	fs := cmd.Flags()
@@ -58,7 +57,7 @@ With --targets it makes the runs itself, in turns.`,
 	return cmd
 }
 
-func (f *compareFlags) race(cmd *cobra.Command, args []string) error {
+func (f *compareFlags) measure(cmd *cobra.Command, args []string) error {
 	if len(args) > 1 || len(f.trust.Keys) > 0 {
 		return errors.New("--targets makes new runs, and takes one scenario at most, and no folders or --trust")
 	}
@@ -70,7 +69,7 @@ func (f *compareFlags) race(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	c, reports, err := interleave.Race(cmd.Context(), plan, targets, folder.Gathering{Out: f.options.Dir, Publish: f.publish, Signer: signer})
+	c, reports, err := interleave.Compare(cmd.Context(), plan, targets, app.CompareOptions{Out: f.options.Dir, Publish: f.publish, Signer: signer})
 	if err != nil {
 		return err
 	}
@@ -78,7 +77,7 @@ func (f *compareFlags) race(cmd *cobra.Command, args []string) error {
 	return cmp.Or(render.Comparison(cmd.OutOrStdout(), f.format, c), runStatus(reports...))
 }
 
-func (f *compareFlags) gather(cmd *cobra.Command, args []string) (err error) {
+func (f *compareFlags) compareFolders(cmd *cobra.Command, args []string) (err error) {
 	signingFlags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	new(keys.SignFlags).Register(signingFlags)
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
@@ -92,20 +91,20 @@ func (f *compareFlags) gather(cmd *cobra.Command, args []string) (err error) {
 	if err = cmp.Or(err, cobra.MinimumNArgs(2)(cmd, args)); err != nil {
 		return fmt.Errorf("%w\nusage: %s", err, cmd.UseLine())
 	}
-	g := folder.Gathering{Dirs: args, Out: f.options.Dir, Publish: f.publish}
+	o := app.CompareOptions{Out: f.options.Dir, Publish: f.publish}
 	if len(f.trust.Keys) > 0 {
 		policy, err := f.trust.Resolve(cmd.Context())
 		if err != nil {
 			return err
 		}
-		g.Policies = append(g.Policies, policy)
+		o.Trust = append(o.Trust, policy)
 	}
-	var c *compare.Comparison
-	if g.Out == "" {
-		c, err = folder.Compare(cmd.Context(), g.Dirs, g.Policies...)
-	} else if g.Signer, err = resolveSigner(cmd, &f.sign); err == nil {
-		c, err = g.Store(cmd.Context())
+	if o.Out != "" {
+		if o.Signer, err = resolveSigner(cmd, &f.sign); err != nil {
+			return err
+		}
 	}
+	c, err := app.Compare(cmd.Context(), args, o)
 	if err != nil {
 		return err
 	}

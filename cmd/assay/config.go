@@ -8,7 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/output/render"
-	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/show"
 )
 
 func configCommand() *cobra.Command {
@@ -32,7 +32,7 @@ file to assay run --attach. With DIR, show the configuration of that run.`,
 				if cmd.Flags().Changed("host") || port != 0 {
 					return errors.New("--host and --engine-port are for capturing this machine, and DIR for showing a run; give one or the other")
 				}
-				return folder.ShowConfig(cmd.OutOrStdout(), format, args[0])
+				return show.Config(cmd.OutOrStdout(), format, args[0])
 			}
 			c, err := setup.Capture(cmd.Context(), role, port)
 			if err != nil {

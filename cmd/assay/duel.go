@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/app/interleave"
-	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/report"
 )
 
@@ -29,7 +29,7 @@ target is the baseline, and start and stop commands let the two share a machine.
   assay duel upgrade-gate --targets targets.yaml --allow-commands --max-time 1h`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if duel.Policy, duel.Required, err = judging.load(cmd); err != nil {
+			if duel.Gate, err = judging.load(cmd); err != nil {
 				return err
 			}
 			if duel.Plan, duel.Signer, err = flags.prepare(cmd, args); err != nil {
@@ -39,8 +39,7 @@ target is the baseline, and start and stop commands let the two share a machine.
 			if err := report.CheckFree(out); err != nil {
 				return err
 			}
-			duel.Gate = judging.options
-			if err := duel.Enter(flags.options, baseline, candidate, file); err != nil {
+			if err := duel.SetTargets(flags.options, baseline, candidate, file); err != nil {
 				return err
 			}
 			if err := interleave.CheckShared(flags.options, []interleave.Target{duel.Baseline, duel.Candidate}); err != nil {
@@ -51,8 +50,8 @@ target is the baseline, and start and stop commands let the two share a machine.
 				return err
 			}
 			// A candidate that answered nothing fails the gate. Without a baseline there is nothing to judge by.
-			if measure.AllFailed(reports[0]) {
-				return runStatus(reports[0])
+			if err := app.CheckAnswered(reports[0]); err != nil {
+				return err
 			}
 			v, err := duel.Judge(cmd.Context())
 			if err != nil {

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/analysis/diagnose"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/output/render"
-	"github.com/assay/assay/internal/store/folder"
 )
 
 func explainCommand() *cobra.Command {
@@ -34,7 +34,7 @@ what was not measured. It does not verify the runs, and exits 0 whatever it find
 			if (options.WeightBytes > 0) != (options.Bandwidth > 0) {
 				return errors.New("the limit of decode needs both --weight-bytes and --memory-bandwidth")
 			}
-			d, err := folder.Explain(args[0], baseline, options)
+			d, err := app.Explain(args[0], baseline, options)
 			if err != nil {
 				return err
 			}

@@ -10,47 +10,39 @@ import (
 
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/output/render"
-	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
-	"github.com/assay/assay/signing"
+	"github.com/assay/assay/internal/store/save"
 )
 
 // gateFlags are the flags of every command that gives a verdict.
 type gateFlags struct {
-	path    string
-	options gate.Options
-	format  render.VerdictFormat
+	path   string
+	allow  []string
+	format render.VerdictFormat
 }
 
 func (f *gateFlags) register(cmd *cobra.Command) {
 	fs := cmd.Flags()
 	fs.StringVar(&f.path, "policy", "", "a policy `FILE` (default: TTFT, ITL, E2E and throughput within 10%)")
-	fs.StringSliceVar(&f.options.Allow, "allow", nil, "go on despite this `DIFFERENCE`: "+strings.Join(policy.Allowable, ", "))
+	fs.StringSliceVar(&f.allow, "allow", nil, "go on despite this `DIFFERENCE`: "+strings.Join(policy.Allowable, ", "))
 	fs.Var(&f.format, "format", "text, markdown, json, junit or html")
 	completeFlag(cmd, "allow", policy.Allowable)
 }
 
-// load returns the policy, and the signers that it requires.
-func (f *gateFlags) load(cmd *cobra.Command) (p *gate.Policy, required []signing.Policy, err error) {
-	p = gate.DefaultPolicy()
-	if cmd.Flags().Changed("policy") {
-		if p, err = gate.LoadPolicy(f.path); err != nil {
-			return nil, nil, err
-		}
+func (f *gateFlags) load(cmd *cobra.Command) (app.Gate, error) {
+	if cmd.Flags().Changed("policy") && f.path == "" {
+		return app.Gate{}, errors.New("--policy is empty: is a variable unset?")
 	}
-	if err := policy.CheckAllow(f.options.Allow); err != nil {
-		return nil, nil, err
-	}
-	required, err = folder.RequiredSigners(cmd.Context(), p)
-	return p, required, err
+	return app.NewGate(cmd.Context(), f.path, f.allow)
 }
 
 // deliver prints a verdict, stores it if there is a folder for it, and gives its exit status.
 func (f *gateFlags) deliver(cmd *cobra.Command, v *gate.Verdict, dir string, signer *keys.Signer) error {
 	err := f.format.Write(cmd.OutOrStdout(), v)
 	if dir != "" {
-		err = errors.Join(err, folder.StoreVerdict(context.WithoutCancel(cmd.Context()), dir, v, signer))
+		err = errors.Join(err, save.Verdict(context.WithoutCancel(cmd.Context()), dir, v, signer))
 	}
 	if err != nil {
 		return err
@@ -77,24 +69,20 @@ Exit status: 0 pass, 1 fail, 2 could not judge, 3 no verdict, 4 not trusted.`,
   assay gate before after --format markdown --out verdict --sign-key ci.key`,
 		Args: arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, trusted, err := flags.load(cmd)
+			g, err := flags.load(cmd)
 			if err != nil {
 				return err
 			}
-			if len(trusted) == 0 || len(trust.Keys)+len(trust.Identities)+len(trust.IdentityRegexps) > 0 {
-				named, err := trust.Resolve(cmd.Context())
-				if err != nil {
-					return err
-				}
-				trusted = append(trusted, named)
+			if err := g.AlsoTrust(cmd.Context(), &trust); err != nil {
+				return err
 			}
-			v, err := folder.Judge(cmd.Context(), args, trusted, p, flags.options)
+			v, err := g.Judge(cmd.Context(), args...)
 			if err != nil {
 				return err
 			}
 			var signer *keys.Signer
 			if out != "" {
-				if err = folder.CheckOut(out, args); err == nil {
+				if err = save.CheckOut(out, args...); err == nil {
 					signer, err = resolveSigner(cmd, &sign)
 				}
 			} else if sign.Key != "" || sign.FulcioURL != "" {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/output/render"
-	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/internal/store/merge"
+	"github.com/assay/assay/internal/store/show"
 )
 
 func mergeCommand() *cobra.Command {
@@ -40,7 +40,7 @@ key that signs the result.`,
 				return err
 			}
 			progress.New(cmd.ErrOrStderr()).Note("wrote and signed %s", out)
-			return cmp.Or(folder.ShowRun(cmd.OutOrStdout(), format, out, rep), runStatus(rep))
+			return cmp.Or(show.Run(cmd.OutOrStdout(), format, out, rep), runStatus(rep))
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the `DIR` to write, which must be new or empty")

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/output/render"
-	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
 )
 
@@ -24,7 +24,7 @@ that assay show exports. The gap is split by stage, and nothing is fitted.`,
   assay predicted before out/requests.jsonl`,
 		Args: arguments(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := folder.Predicted(cmd.Context(), args[0], phase, args[1])
+			r, err := app.Predicted(cmd.Context(), args[0], phase, args[1])
 			if err == nil {
 				err = render.Predicted(cmd.OutOrStdout(), format, r)
 			}

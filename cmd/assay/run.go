@@ -2,14 +2,12 @@ package main
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/measure"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/output/render"
-	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/show"
 	"github.com/assay/assay/report"
 )
 
@@ -44,11 +42,11 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 				return err
 			}
 			defer flags.options.Timing.Collector.Close()
-			rep, err := measure.Measure(cmd.Context(), plan, flags.options, signer)
+			rep, err := app.Measure(cmd.Context(), plan, flags.options, signer)
 			if rep == nil {
 				return err
 			}
-			return cmp.Or(folder.ShowRun(cmd.OutOrStdout(), format, flags.options.Dir, rep), err, runStatus(rep))
+			return cmp.Or(show.Run(cmd.OutOrStdout(), format, flags.options.Dir, rep), err, runStatus(rep))
 		},
 	}
 	flags.register(cmd)
@@ -62,28 +60,12 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 func runStatus(reports ...*report.Report) error {
 	var status error
 	for _, rep := range reports {
-		if measure.AllFailed(rep) {
-			return errors.New("no request succeeded" + namedTarget(rep) + commonestFailure(rep))
+		if err := app.CheckAnswered(rep); err != nil {
+			return err
 		}
 		if rep.Status != report.Complete {
 			status = exitStatus(exitNoVerdict)
 		}
 	}
 	return status
-}
-
-func commonestFailure(rep *report.Report) string {
-	for _, p := range rep.Phases {
-		if len(p.Failures) > 0 {
-			return ": " + cmp.Or(p.Failures[0].Message, string(p.Failures[0].Cause))
-		}
-	}
-	return ""
-}
-
-func namedTarget(rep *report.Report) string {
-	if name := rep.Run.Target.Name; name != "" {
-		return fmt.Sprintf(" against %s", name)
-	}
-	return ""
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/output/export"
 	"github.com/assay/assay/internal/output/render"
-	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/show"
 )
 
 func showCommand() *cobra.Command {
@@ -30,7 +30,7 @@ simulators AISim (with block_size: 16) and Vidur.`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if write, ok := export.Formats[strings.ToLower(name)]; ok {
-				return folder.Export(cmd.OutOrStdout(), write, args[0], phase)
+				return show.Export(cmd.OutOrStdout(), write, args[0], phase)
 			}
 			var format render.Format
 			if format.Set(name) != nil {
@@ -38,7 +38,7 @@ simulators AISim (with block_size: 16) and Vidur.`,
 			} else if phase != "" {
 				return errors.New("--phase is for the formats csv, vllm, hlog, aisim and vidur")
 			}
-			return folder.Show(cmd.OutOrStdout(), format, args[0])
+			return show.Folder(cmd.OutOrStdout(), format, args[0])
 		},
 	}
 	cmd.Flags().StringVar(&name, "format", "text", formats)

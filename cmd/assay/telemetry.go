@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/output/render"
-	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/show"
 )
 
 func telemetryCommand() *cobra.Command {
@@ -22,7 +22,7 @@ func telemetryCommand() *cobra.Command {
 			if points < 0 || points > 10_000 {
 				return errors.New("--points must be from 0 to 10000; telemetry.jsonl has every sample")
 			}
-			return folder.ShowTelemetry(cmd.OutOrStdout(), format, args[0], points)
+			return show.Telemetry(cmd.OutOrStdout(), format, args[0], points)
 		},
 	}
 	cmd.Flags().Var(&format, "format", "text, markdown, json or html")

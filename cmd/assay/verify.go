@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/base/sanitize"
-	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
 )
 
@@ -23,14 +23,7 @@ says that a signature, a digest or the recomputation does not hold.`,
   assay verify before --key vendor.pub --key customer.pub`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if _, err := folder.KindOf(args[0]); err != nil {
-				return err
-			}
-			policy, err := flags.Resolve(cmd.Context())
-			if err != nil {
-				return err
-			}
-			verified, err := folder.Verify(cmd.Context(), args[0], policy)
+			verified, err := app.Verify(cmd.Context(), args[0], &flags)
 			if err == nil {
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), sanitize.Lines(verified.String()))
 			}

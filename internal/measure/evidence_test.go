@@ -38,7 +38,7 @@ func observed(t *testing.T, url, phase string, o Options) (evidence.Evidence, *r
 	if err != nil {
 		t.Fatal(err)
 	}
-	rep, err := r.finish(r.Run(t.Context()))
+	rep, err := r.Finish(t.Context(), r.Run(t.Context()))
 	if err != nil {
 		t.Fatal(err)
 	}

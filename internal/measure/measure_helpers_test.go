@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/sim"
@@ -94,7 +95,7 @@ type result struct {
 func measured(t *testing.T, plan *scenarios.Plan, o measure.Options) result {
 	t.Helper()
 	o.Dir = cmp.Or(o.Dir, filepath.Join(t.TempDir(), "run"))
-	rep, err := measure.Measure(t.Context(), plan, o, signer)
+	rep, err := app.Measure(t.Context(), plan, o, signer)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -108,7 +109,7 @@ func measured(t *testing.T, plan *scenarios.Plan, o measure.Options) result {
 func refusal(t *testing.T, plan *scenarios.Plan, o measure.Options, words ...string) {
 	t.Helper()
 	o.Dir = filepath.Join(t.TempDir(), "run")
-	_, err := measure.Measure(t.Context(), plan, o, signer)
+	_, err := app.Measure(t.Context(), plan, o, signer)
 	for _, want := range words {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error is %v, want one with %q", err, want)

@@ -10,7 +10,7 @@ import (
 )
 
 // checkRestart makes sure, before any load, that an engine-cold phase has a way to make the engine cold.
-func (r *Runner) checkRestart(p *phase) error {
+func (p *phase) checkRestart() error {
 	e := p.Engine
 	if e == nil {
 		return nil
@@ -20,7 +20,7 @@ func (r *Runner) checkRestart(p *phase) error {
 			return fmt.Errorf("phase %s: the weights: %w", p.Name, err)
 		}
 	}
-	if e.Restart != "" || e.Start != "" || r.server.CanUnload() {
+	if e.Restart != "" || e.Start != "" || p.sender.server.CanUnload() {
 		return nil
 	}
 	why := "this engine cannot be asked to unload its model, and no restart command is given"
@@ -28,33 +28,33 @@ func (r *Runner) checkRestart(p *phase) error {
 		return fmt.Errorf("phase %s: %s\nhint: give --restart 'COMMAND'", p.Name, why)
 	}
 	p.log.Skipped = why + "; give --restart 'COMMAND'"
-	r.note("warning: phase %s is skipped: %s", p.Name, p.log.Skipped)
+	p.journal.note("warning: phase %s is skipped: %s", p.Name, p.log.Skipped)
 	return nil
 }
 
 // restart makes the engine cold, and logs how.
-func (r *Runner) restart(ctx context.Context, p *phase) (err error) {
+func (p *phase) restart(ctx context.Context) (err error) {
 	e, start := p.Engine, report.Start{Block: p.blocks, Method: "restart"}
 	var took time.Duration
 	switch {
 	case e.Restart != "":
-		start.WeightsCached = r.weightsCached(p)
-		took, err = r.service.Restart(ctx, e.Restart)
+		start.WeightsCached = p.weightsCached()
+		took, err = p.run.service.Restart(ctx, e.Restart)
 	case e.Start != "":
-		if err = r.service.Stop(ctx, e.Stop); err == nil {
-			start.WeightsCached = r.weightsCached(p)
-			took, err = r.service.Start(ctx, e.Start)
+		if err = p.run.service.Stop(ctx, e.Stop); err == nil {
+			start.WeightsCached = p.weightsCached()
+			took, err = p.run.service.Start(ctx, e.Start)
 		}
 	default:
-		start.Method, err = "unload", r.server.Unload(ctx)
-		start.WeightsCached = r.weightsCached(p)
+		start.Method, err = "unload", p.sender.server.Unload(ctx)
+		start.WeightsCached = p.weightsCached()
 	}
 	if err != nil {
 		return fmt.Errorf("phase %s could not make the engine cold: %w", p.Name, err)
 	}
 	if start.Method == "restart" {
 		start.ReadyUS = new(took.Microseconds())
-		r.note("%s: ready %v after the restart", p.Name, took.Round(time.Millisecond))
+		p.journal.note("%s: ready %v after the restart", p.Name, took.Round(time.Millisecond))
 	}
 	p.log.Starts = append(p.log.Starts, start)
 	return nil
@@ -62,10 +62,10 @@ func (r *Runner) restart(ctx context.Context, p *phase) (err error) {
 
 // weightsCached looks at the weights that the scenario names, or that a server on this machine does.
 // This machine's page cache is no evidence about another's.
-func (r *Runner) weightsCached(p *phase) *float64 {
+func (p *phase) weightsCached() *float64 {
 	path := p.Engine.Weights
-	if path == "" && r.endpoint.Local() {
-		path = r.server.WeightsPath
+	if path == "" && p.sender.endpoint.Local() {
+		path = p.sender.server.WeightsPath
 	}
 	if path == "" {
 		return nil

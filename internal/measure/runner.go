@@ -1,10 +1,12 @@
-// Package measure carries a plan out against one server, and writes the run folder.
+// Package measure carries a plan out against one server, and writes the run folder, unsigned.
+//
+// A Runner tries the server (trial.go), sizes the prompts (sizing.go) and then runs each phase
+// (phase.go). Every request goes through its sender, and every record and finding into its journal.
 package measure
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -12,17 +14,17 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/assay/assay/internal/analysis/timeline"
+	"github.com/assay/assay/internal/base/host"
 	"github.com/assay/assay/internal/base/secret"
 	"github.com/assay/assay/internal/base/version"
 	"github.com/assay/assay/internal/collect"
 	"github.com/assay/assay/internal/evidence"
+	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/measure/budget"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/internal/target/engine"
 	"github.com/assay/assay/internal/target/service"
-	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
@@ -45,7 +47,9 @@ type Options struct {
 	// SameTextAs, if set and of another model, has the prompts sized against that runner's server.
 	SameTextAs *Runner
 	Progress   *progress.Printer
-	Telemetry  collect.Options
+	// OnRecord, if set, sees each record once it is stored.
+	OnRecord  func(*record.Record)
+	Telemetry collect.Options
 	// Attach lists files of assay config and assay probe.
 	Attach []string
 	Timing Timing
@@ -53,40 +57,18 @@ type Options struct {
 
 // A Runner is one run against one server. Its methods are for one goroutine.
 type Runner struct {
-	options  Options
-	plan     *scenarios.Plan
-	endpoint *endpoint.Endpoint
-	budget   *budget.Budget
-	origin   time.Time
-
-	// These are settled by Open.
-	server  *engine.Server
-	body    engine.Body
-	refused []string
-	client  *loadgen.Client
-	sizing  sizing
-	binder  *scenarios.Binder
-	phases  []*phase
-	service service.Service
-
-	writer      *report.Writer
-	telemetry   *collect.Recorder
+	options     Options
+	plan        *scenarios.Plan
 	attachments evidence.Attachments
-	// early holds the records from before the folder exists: a run that cannot start leaves none.
-	early    []*record.Record
-	findings []report.Finding
-	// Measured requests are numbered up from 0, and the others down from -1.
-	nextSeq, lastUnmeasured int64
-	// countsMoved is set once the server has reported any cached token.
-	countsMoved bool
-	writeErr    error
-	lost        int // records that could not be written
-	// timesCame is set once a reply has held any of the server's own times.
-	timesCame bool
-	drain     *drain
+	journal     *journal
+	sender      *sender
 
-	// timeline sums the stored records for the page.
-	timeline timeline.Timeline
+	// These are set by Open.
+	sizer     *sizer
+	phases    []*phase
+	service   service.Service
+	telemetry *collect.Recorder
+	poller    *timingPoller
 }
 
 // New checks all that can be checked without the server.
@@ -102,61 +84,76 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 			return nil, fmt.Errorf("phase %s has shell commands, which a file may not run unasked\nhint: read them, then add --allow-commands", p.Name)
 		}
 	}
-	o.Endpoint.API, o.Price = cmp.Or(o.Endpoint.API, plan.API), cmp.Or(o.Price, plan.Price)
-	r := &Runner{options: o, plan: plan}
-	var errs [3]error
-	r.endpoint, errs[0] = endpoint.New(o.Endpoint)
-	r.budget, errs[1] = budget.New(*cmp.Or(o.Limits, &plan.Limits), o.Price)
-	errs[2] = engine.CheckExtra(o.Endpoint.ExtraBody)
-	return r, cmp.Or(cmp.Or(errs[:]...), r.checkTiming(), r.checkEvidence())
+	o.Endpoint.API = cmp.Or(o.Endpoint.API, plan.API)
+	o.Price = cmp.Or(o.Price, plan.Price)
+	target, err := endpoint.New(o.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	caps, err := budget.New(*cmp.Or(o.Limits, &plan.Limits), o.Price)
+	if err != nil {
+		return nil, err
+	}
+	attachments, err := evidence.LoadAttachments(o.Attach)
+	if err := cmp.Or(engine.CheckExtra(o.Endpoint.ExtraBody), o.Timing.check(target), err, o.Telemetry.Check()); err != nil {
+		return nil, err
+	}
+	j := &journal{name: o.Endpoint.Name, progress: o.Progress, redact: target.Secrets.Redact, onRecord: o.OnRecord}
+	s := &sender{endpoint: target, budget: caps, journal: j, timing: o.Timing, sharded: o.Start.Shard != nil}
+	return &Runner{options: o, plan: plan, attachments: attachments, journal: j, sender: s}, nil
 }
 
 // Open tries the server, sizes every phase's prompts and creates the folder. After it, no failure
 // of a request stops the run.
 func (r *Runner) Open(ctx context.Context) error {
-	r.origin = wholeMicrosecond(time.Now())
-	trial, err := r.connect(ctx)
+	o, s := r.options, r.sender
+	s.origin = wholeMicrosecond(time.Now())
+	t := &trial{sender: s, temperature: r.plan.Temperature, waitReady: o.WaitReady}
+	reply, err := t.run(ctx)
 	if err != nil {
 		return err
 	}
-	on := strings.TrimSpace(r.server.Identity.Name + " " + r.server.Identity.Version)
+	on := strings.TrimSpace(s.server.Identity.Name + " " + s.server.Identity.Version)
 	if on == "unknown" {
 		on = "an engine that Assay does not know"
 	}
-	r.note("%s: model %s on %s", r.endpoint.Shown(), r.endpoint.Describe().Model, on)
-	r.service = service.Service{Ready: r.server.Ready, Wait: r.options.WaitReady}
-	r.chooseSizing(ctx, trial)
-	if err := r.bind(ctx); err != nil {
+	r.journal.note("%s: model %s on %s", s.endpoint.Shown(), s.endpoint.Describe().Model, on)
+	r.service = service.Service{Ready: s.server.Ready, Wait: o.WaitReady}
+
+	if other := o.SameTextAs; other != nil && other.sender.endpoint.Model != s.endpoint.Model {
+		r.sizer = other.sizer.borrow()
+		s.borrowedText = true
+	} else {
+		r.sizer = newSizer(ctx, s, reply)
+	}
+	if err := r.sizePhases(ctx); err != nil {
 		return err
 	}
-	if r.sizing.method == "none" || r.sizing.method == "borrowed" {
-		r.budget.DoubtLengths()
-	}
-	run := r.describe()
-	r.schedule(ctx, &run)
-	if r.writer, err = report.Create(r.options.Dir, run); err != nil {
+
+	run := r.describe(t.refused)
+	o.Start.schedule(ctx, &run, r.phases, s)
+	if err := r.journal.create(o.Dir, run); err != nil {
 		return err
 	}
-	r.beginEvidence(ctx)
+	r.startEvidence(ctx)
 	for _, p := range r.phases {
 		if p.Search == nil {
-			r.log(p)
+			r.journal.logPhase(p.log)
 		}
 	}
-	for _, rec := range r.early {
-		r.append(rec)
-	}
-	r.early = nil
-	r.startDrain(ctx)
-	return r.writeErr
+	r.journal.storeEarly()
+	r.poller = o.Timing.poll(ctx, s.server)
+	return r.journal.writeErr
 }
 
-func (r *Runner) describe() report.Run {
+// describe returns the content of run.json. refused lists the body's fields that the server would not take.
+func (r *Runner) describe(refused []string) report.Run {
+	s := r.sender
 	run := report.Run{
-		ID: uuid.NewString(), Started: r.origin.UTC(), Target: r.endpoint.Describe(), Engine: r.server.Identity,
+		ID: uuid.NewString(), Started: s.origin.UTC(), Target: s.endpoint.Describe(), Engine: s.server.Identity,
 		Client: report.Client{
 			Version: version.String(), Go: runtime.Version(), OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(),
-			Clock: r.client.Clock(),
+			Clock: s.client.Clock(),
 		},
 		Scenario: r.plan.Name, Settings: r.plan.Settings, Digest: r.plan.Digest, Labels: map[string]string{},
 		Price: (*report.Price)(r.options.Price), Interleaving: r.options.Interleaving,
@@ -168,115 +165,110 @@ func (r *Runner) describe() report.Run {
 		}
 	}
 	t := &run.Target
-	t.Temperature, t.Fields, t.Refused = r.body.Temperature(), append([]string{r.body.Cap}, r.body.Optional...), r.refused
-	t.Headers = r.timedHeaders(t.Headers)
-	if rtt := r.client.RoundTrip(); rtt > 0 {
+	t.Temperature = s.body.Temperature()
+	t.Fields, t.Refused = append([]string{s.body.Cap}, s.body.Optional...), refused
+	t.Headers = r.options.Timing.headerNames(s.server, t.Headers)
+	if rtt := s.client.RoundTrip(); rtt > 0 {
 		t.RoundTripUS = new(rtt.Microseconds())
 	}
 	return run
 }
 
+// startEvidence records the configuration, and starts the telemetry.
+func (r *Runner) startEvidence(ctx context.Context) {
+	o, server := r.options, r.sender.server
+	place := o.Telemetry.Locate(r.sender.endpoint)
+	config := setup.New(
+		setup.OfEngine(server.Identity, server.Settings, r.Redact),
+		setup.OfMachine(ctx, host.This, place.Host, place.Port, r.Redact),
+	)
+	if err := (evidence.Evidence{Config: config}).Store(o.Dir, r.attachments, r.Redact); err != nil {
+		r.journal.find("config-lost", "", "the configuration is not recorded: %v", err)
+	}
+	r.telemetry = collect.Start(ctx, o.Dir, r.sender.origin, o.Telemetry, server, place)
+}
+
 // Run sends every phase in turn. An error means that the rest of the plan was not sent.
 func (r *Runner) Run(ctx context.Context) error {
-	for i, p := range r.phases {
-		if err := r.RunRounds(ctx, i, p.work.Phase.Load.Rounds); err != nil {
+	for i := range r.phases {
+		if err := r.RunRounds(ctx, i, r.Rounds(i)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Opened reports whether the folder exists, so that Seal is due.
-func (r *Runner) Opened() bool { return r.writer != nil }
+// Rounds returns the number of rounds planned for a phase.
+func (r *Runner) Rounds(phase int) int { return r.phases[phase].work.Phase.Load.Rounds }
+
+// RunRounds sends a phase's next n rounds, which may go beyond those planned. A search or an
+// agreement phase cannot be taken in parts: the first call runs all of it, and later ones nothing.
+func (r *Runner) RunRounds(ctx context.Context, phase, n int) error {
+	p := r.phases[phase]
+	switch whole := p.Search != nil || p.Agreement; {
+	case p.log.Skipped != "" || whole && p.begun:
+		return nil
+	case p.Search != nil:
+		return p.search(ctx)
+	case whole:
+		n = r.Rounds(phase)
+	}
+	return p.runRounds(ctx, n)
+}
+
+// WarmUp has a server that was just started answer a request like each phase's, so that no measured
+// one pays for what it loads or compiles on first use.
+func (r *Runner) WarmUp(ctx context.Context) error {
+	for _, p := range r.phases {
+		if p.log.Skipped != "" || p.Search != nil {
+			continue
+		}
+		if _, err := r.sender.sendOne(ctx, p, record.Warmup, p.work.Sample()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Opened reports whether the folder exists, so that Finish is due.
+func (r *Runner) Opened() bool { return r.journal.writer != nil }
 
 // Summary returns the report so far.
-func (r *Runner) Summary() (*report.Report, error) { return r.writer.Summary() }
+func (r *Runner) Summary() (*report.Report, error) { return r.journal.writer.Summary() }
 
-func (r *Runner) finish(stopped error) (*report.Report, error) {
-	r.endEvidence()
-	r.Close()
-	if r.lost > 0 {
-		r.find("records-lost", "", "the records of %d of the requests that were sent could not be written. "+
-			"They are missing from what was spent, and those that were measured count as never sent.", r.lost)
-	}
-	reason := ""
+// Finish writes the report, which is partial if stopped is not nil. It does so even if ctx has ended.
+func (r *Runner) Finish(ctx context.Context, stopped error) (*report.Report, error) {
+	j := r.journal
 	if stopped != nil {
-		reason = r.Redact(stopped.Error())
+		j.note("stopped: %v", stopped)
 	}
-	return r.writer.Finish(reason, r.findings...)
+	r.options.Timing.joinStages(ctx, r.options.Dir, j, r.poller)
+	j.findings = append(j.findings, r.telemetry.Close()...)
+	r.Close()
+	return j.finish(stopped)
 }
+
+// WriteErr returns the first failure to write a record. The report may have been written all the same.
+func (r *Runner) WriteErr() error { return r.journal.writeErr }
 
 // Close lets go of connections, and ends any command that is still running.
 func (r *Runner) Close() {
-	if r.client != nil {
-		r.client.Close()
-	}
+	r.sender.close()
 	r.telemetry.Close()
-	r.drain.close()
+	r.poller.stop()
 	r.service.Close()
 }
 
 // Redact masks the endpoint's secrets.
-func (r *Runner) Redact(text string) string { return r.endpoint.Secrets.Redact(text) }
+func (r *Runner) Redact(text string) string { return r.journal.redact(text) }
+
+// Note shows the user a line under the target's name, without secrets.
+func (r *Runner) Note(format string, args ...any) { r.journal.note(format, args...) }
 
 // Ready reports whether the server is up, without generating anything.
 func (r *Runner) Ready(ctx context.Context) bool {
-	if r.server == nil {
-		return engine.Answers(ctx, r.endpoint)
+	if r.sender.server == nil {
+		return engine.Answers(ctx, r.sender.endpoint)
 	}
-	return r.server.Ready(ctx)
-}
-
-func (r *Runner) note(format string, args ...any) {
-	r.options.Progress.Note("%s", r.labelled(r.Redact(fmt.Sprintf(format, args...))))
-}
-
-func (r *Runner) labelled(text string) string {
-	if name := r.options.Endpoint.Name; name != "" {
-		return "[" + name + "] " + text
-	}
-	return text
-}
-
-// find adds a finding, once, and shows it now, when the user can still act on it.
-func (r *Runner) find(code, phase, format string, args ...any) {
-	for _, f := range r.findings {
-		if f.Code == code && f.Phase == phase {
-			return
-		}
-	}
-	f := report.Finding{Code: code, Phase: phase, Message: r.Redact(fmt.Sprintf(format, args...))}
-	r.findings = append(r.findings, f)
-	r.note("warning: %s", f.Message)
-}
-
-// append stores a record. A failed write ends the run, but the requests in flight were sent, so their
-// records are still tried, in the room that the writer then makes.
-func (r *Runner) append(rec *record.Record) {
-	r.timesCame = r.timesCame || len(rec.ServerTimings) > 0
-	if r.writer == nil {
-		r.early = append(r.early, rec)
-		return
-	}
-	err := r.writer.Append(rec)
-	if err != nil {
-		r.writeErr = cmp.Or(r.writeErr, err)
-		err = r.writer.Append(rec)
-	}
-	if err != nil {
-		r.lost++
-	} else {
-		r.timeline.Add(rec)
-	}
-}
-
-// interruption returns what, if anything, keeps the run from going on.
-func (r *Runner) interruption(ctx context.Context) error {
-	if r.writeErr != nil {
-		return fmt.Errorf("the records cannot be written: %w", r.writeErr)
-	}
-	if err := context.Cause(ctx); err != nil {
-		return errors.New("interrupted")
-	}
-	return nil
+	return r.sender.server.Ready(ctx)
 }

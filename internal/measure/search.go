@@ -35,23 +35,23 @@ func (b bracket) next() (value float64, ok bool) {
 }
 
 // search runs steps, each a phase of the report, until the capacity is bracketed closely enough.
-func (r *Runner) search(ctx context.Context, whole *phase) error {
-	whole.scouted = true
-	b := bracket{Search: *whole.Search}
+func (p *phase) search(ctx context.Context) error {
+	p.begun = true
+	b := bracket{Search: *p.Search}
 	var last *phase
 	for range b.MaxSteps {
 		value, ok := b.next()
 		if !ok {
 			break
 		}
-		step, err := r.bindPhase(ctx, whole.Step(value))
+		step, err := newPhase(ctx, p.run, p.Step(value))
 		if err != nil {
 			return err
 		}
 		if last != nil && last.pace > 0 {
-			step.scouted, step.pace = true, last.pace
+			step.begun, step.pace = true, last.pace
 		}
-		result, err := r.runStep(ctx, step)
+		result, err := step.runStep(ctx)
 		last = step
 		if err != nil {
 			return err
@@ -62,36 +62,36 @@ func (r *Runner) search(ctx context.Context, whole *phase) error {
 			b.missed = value
 		}
 		if result.Timing.Invalid {
-			r.find("search-ended-by-client", result.Name, "the search ends at %s, since the client could not keep up", result.Name)
+			p.journal.find("search-ended-by-client", result.Name, "the search ends at %s, since the client could not keep up", result.Name)
 			break
 		}
 	}
 	return nil
 }
 
-func (r *Runner) runStep(ctx context.Context, step *phase) (*report.Phase, error) {
-	step.judge = step.earlyStop()
-	r.log(step)
-	if err := r.runRounds(ctx, step, step.work.Phase.Load.Rounds); err != nil {
+func (p *phase) runStep(ctx context.Context) (*report.Phase, error) {
+	p.canSucceed = p.earlyStop()
+	p.journal.logPhase(p.log)
+	if err := p.runRounds(ctx, p.work.Phase.Load.Rounds); err != nil {
 		return nil, err
 	}
-	if step.log.Overloaded {
+	if p.log.Overloaded {
 		// The server is through its backlog when a request that came after it has been answered.
-		if _, err := r.timeAlone(ctx, step, record.Trial, step.work.Sample(), false); err != nil {
+		if _, err := p.timeAlone(ctx, record.Trial, p.work.Sample(), false); err != nil {
 			return nil, err
 		}
 	}
-	rep, err := r.Summary()
+	rep, err := p.run.Summary()
 	if err != nil {
 		return nil, err
 	}
-	return &rep.Phases[slices.IndexFunc(rep.Phases, func(p report.Phase) bool { return p.Name == step.log.Name })], nil
+	return &rep.Phases[slices.IndexFunc(rep.Phases, func(done report.Phase) bool { return done.Name == p.log.Name })], nil
 }
 
 // Where only time bounds a step, it is given up once most of this many requests have missed.
 const leastToGiveUp = 20
 
-// earlyStop returns a judge that stops a step once it has more misses than it can afford.
+// earlyStop returns a function that reports false once a step has more misses than it can afford.
 func (p *phase) earlyStop() func(*record.Record) bool {
 	var judged, missed float64
 	objectives := *p.log.Objectives

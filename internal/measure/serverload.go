@@ -20,9 +20,9 @@ type serverWatch struct {
 	log   *report.PhaseLog
 }
 
-func (r *Runner) watchServer(ctx context.Context, p *phase) serverWatch {
+func (p *phase) watchServer(ctx context.Context) serverWatch {
 	asleep := p.Engine != nil || p.Idle > 0 // nothing may wake the server before the first request does
-	return serverWatch{r.telemetry.Begin(ctx, p.log.Name, p.settling()+steadyAfter, asleep), &p.log}
+	return serverWatch{p.run.telemetry.Begin(ctx, p.log.Name, p.settling()+steadyAfter, asleep), &p.log}
 }
 
 func (w serverWatch) observe(rec *record.Record) {
@@ -46,4 +46,18 @@ func (w serverWatch) finish(ctx context.Context) {
 		sum := cmp.Or(w.log.Counters, &report.CacheCounters{})
 		w.log.Counters = &report.CacheCounters{Hits: sum.Hits + load.Hits, Queries: sum.Queries + load.Queries}
 	}
+}
+
+// addSums adds to a phase's log what the server's histograms gained over a block.
+func addSums(log *report.PhaseLog, gained report.ServerSums) {
+	if gained.TTFT.Count == 0 {
+		return
+	}
+	if log.Sums == nil {
+		log.Sums = new(report.ServerSums)
+	}
+	add := func(to *report.Sum, more report.Sum) { to.Count, to.US = to.Count+more.Count, to.US+more.US }
+	add(&log.Sums.TTFT, gained.TTFT)
+	add(&log.Sums.Queue, gained.Queue)
+	add(&log.Sums.Prefill, gained.Prefill)
 }

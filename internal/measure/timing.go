@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/collect/stages"
+	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/internal/target/engine"
 	"github.com/assay/assay/loadgen"
-	"github.com/assay/assay/report"
 )
 
 // Timing says how the server's own times are got for each request. Those that come unasked are always used.
@@ -37,141 +37,118 @@ func (t Timing) trace() loadgen.Trace {
 	return ""
 }
 
-func (r *Runner) checkTiming() error {
-	if r.options.Timing.trace() != "" && r.endpoint != nil && r.endpoint.Config().Header.Get("Traceparent") != "" {
+func (t Timing) check(e *endpoint.Endpoint) error {
+	if t.trace() != "" && e.Config().Header.Get("Traceparent") != "" {
 		return errors.New("the header traceparent is set for each request, so that its spans can be found\nhint: leave it out of --header")
 	}
 	return nil
 }
 
-func (r *Runner) timedBody() (engine.Body, error) {
-	body, err := r.server.Body(r.plan.Temperature)
-	return r.server.Timed(body, r.options.Timing.asks(), r.options.Timing.spans()), err
-}
-
-func (r *Runner) timed(config loadgen.Config) loadgen.Config {
-	config.Trace = r.options.Timing.trace()
-	if r.options.Timing.asks() {
+func (t Timing) configure(server *engine.Server, config loadgen.Config) loadgen.Config {
+	config.Trace = t.trace()
+	if t.asks() {
 		config.Header = config.Header.Clone()
-		maps.Copy(config.Header, r.server.TimingHeader())
+		maps.Copy(config.Header, server.TimingHeader())
 	}
 	return config
 }
 
-// timedHeaders adds the names of the headers that timing sends to those of the user's.
-func (r *Runner) timedHeaders(names []string) []string {
-	if r.options.Timing.trace() != "" {
+// headerNames adds the names of the headers that timing sends to those of the user's.
+func (t Timing) headerNames(server *engine.Server, names []string) []string {
+	if t.trace() != "" {
 		names = append(names, "Traceparent")
 	}
-	if r.options.Timing.asks() {
-		names = slices.AppendSeq(names, maps.Keys(r.server.TimingHeader()))
+	if t.asks() {
+		names = slices.AppendSeq(names, maps.Keys(server.TimingHeader()))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
 const (
-	// The server keeps a limited number of records, and drops the oldest without a word.
-	drainEvery = time.Second
-	// A request's record is made just after its last frame.
-	drainAfter = 100 * time.Millisecond
+	// The server keeps a limited number of requests' times, and drops the oldest without a word.
+	pollEvery = time.Second
+	// A request's times are ready just after its last frame.
+	lastPollAfter = 100 * time.Millisecond
 )
 
-// A drain polls a server that hands out each request's times once.
-type drain struct {
-	store stages.Store
-	stop  context.CancelFunc
-	done  sync.WaitGroup
-	err   error
+// A timingPoller fetches requests' times from a server that hands each out once.
+type timingPoller struct {
+	store  stages.Store
+	err    error
+	cancel context.CancelFunc
+	done   sync.WaitGroup
 }
 
-func (r *Runner) startDrain(ctx context.Context) {
-	if !r.options.Timing.asks() {
-		return
-	}
-	d, server := new(drain), r.server
-	poll := func(ctx context.Context) bool {
+// poll starts a timingPoller, or returns nil where there is nothing to fetch.
+func (t Timing) poll(ctx context.Context, server *engine.Server) *timingPoller {
+	p := new(timingPoller)
+	fetch := func(ctx context.Context) bool {
 		reply, ok := server.DrainTimings(ctx)
 		if ok {
-			d.err = d.store.AddPerfMetrics(reply)
+			p.err = p.store.AddPerfMetrics(reply)
 		}
 		return ok
 	}
-	if !poll(ctx) {
-		return
+	if !t.asks() || !fetch(ctx) {
+		return nil
 	}
-	// A poll that is cut off loses its records, so stopping ends only the pause.
-	polling := context.WithoutCancel(ctx)
-	ctx, d.stop = context.WithCancel(polling)
-	d.done.Go(func() {
-		for last := false; !last; poll(polling) {
-			sleep(ctx, drainEvery)
-			if ctx.Err() != nil {
-				last = true
-				time.Sleep(drainAfter)
-			}
+	// A fetch that is cut off loses its times, so stopping ends only the pause between two.
+	fetching := context.WithoutCancel(ctx)
+	ctx, p.cancel = context.WithCancel(fetching)
+	p.done.Go(func() {
+		for sleep(ctx, pollEvery); ctx.Err() == nil; sleep(ctx, pollEvery) {
+			fetch(fetching)
 		}
+		time.Sleep(lastPollAfter)
+		fetch(fetching)
 	})
-	r.drain = d
+	return p
 }
 
-func (d *drain) finish() (*stages.Store, error) {
-	if d == nil {
-		return nil, nil
+// stop keeps what was fetched, since a runner may be closed before it is finished.
+func (p *timingPoller) stop() {
+	if p != nil {
+		p.cancel()
+		p.done.Wait()
 	}
-	d.stop()
-	d.done.Wait()
-	return &d.store, d.err
 }
-
-// close stops the polling, but keeps what it brought: a runner may be closed before it is sealed.
-func (d *drain) close() { _, _ = d.finish() }
 
 // joinStages puts the stage evidence into the folder. Whatever goes wrong with it is a finding, and
 // costs the run nothing else.
-func (r *Runner) joinStages(ctx context.Context) {
-	collector := r.options.Timing.Collector
-	if r.options.Timing.Off {
+func (t Timing) joinStages(ctx context.Context, dir string, j *journal, poller *timingPoller) {
+	collector := t.Collector
+	if t.Off {
 		collector = nil
 	}
-	drained, drainErr := r.drain.finish()
-	defer drained.Close() //nolint:staticcheck // what came before an error is kept, and a nil store may be closed
-	if r.writeErr != nil || collector == nil && drained == nil && !r.timesCame {
-		r.findNoTimes()
+	var polled *stages.Store
+	var pollErr error
+	if poller != nil {
+		poller.stop()
+		polled, pollErr = &poller.store, poller.err
+		defer polled.Close()
+	}
+	if j.writeErr != nil {
 		return
 	}
-	gathered, err := collector.Gather(ctx, r.options.Dir, func(missing int, most time.Duration) {
-		r.note("waiting up to %v for late spans (%d to come)", most, missing)
+	if collector == nil && polled == nil && !j.sawServerTimes {
+		if t.asks() {
+			j.find("no-server-timing", "", "the server was asked for each request's times, and gave none. "+
+				"vLLM needs --enable-per-request-metrics, and TensorRT-LLM return_perf_metrics.")
+		}
+		return
+	}
+	gathered, err := collector.Gather(ctx, dir, func(missing int, most time.Duration) {
+		j.note("waiting up to %v for late spans (%d to come)", most, missing)
 	})
 	if err == nil {
-		err = stages.Join(r.options.Dir, r.writer, append(gathered.Stores, drained)...)
+		err = stages.Join(dir, j.writer, append(gathered.Stores, polled)...)
 	}
-	if err = errors.Join(err, gathered.Unread, drainErr); err != nil {
-		r.find("evidence-unread", "", "some stage evidence is left out: %v. A file can still be joined with assay attach.", err)
+	if err = errors.Join(err, gathered.Unread, pollErr); err != nil {
+		j.find("evidence-unread", "", "some stage evidence is left out: %v. A file can still be joined with assay attach.", err)
 	}
 	if gathered.Wanted > 0 && gathered.Missing == gathered.Wanted {
-		r.find("no-spans", "", "no span came for any measured request. Check that the server exports traces to Assay or to the collector, "+
+		j.find("no-spans", "", "no span came for any measured request. Check that the server exports traces to Assay or to the collector, "+
 			"and that --otlp-wait is longer than its batches take.")
 	}
-}
-
-func (r *Runner) findNoTimes() {
-	if r.options.Timing.asks() && r.writeErr == nil {
-		r.find("no-server-timing", "", "the server was asked for each request's times, and gave none. "+
-			"vLLM needs --enable-per-request-metrics, and TensorRT-LLM return_perf_metrics.")
-	}
-}
-
-// addSums adds to a phase's log what the server's histograms gained over a block.
-func addSums(log *report.PhaseLog, gained report.ServerSums) {
-	if gained.TTFT.Count == 0 {
-		return
-	}
-	if log.Sums == nil {
-		log.Sums = new(report.ServerSums)
-	}
-	add := func(to *report.Sum, more report.Sum) { to.Count, to.US = to.Count+more.Count, to.US+more.US }
-	add(&log.Sums.TTFT, gained.TTFT)
-	add(&log.Sums.Queue, gained.Queue)
-	add(&log.Sums.Prefill, gained.Prefill)
 }

@@ -37,7 +37,7 @@ func openAgainst(t *testing.T, server http.Handler, o Options) (*Runner, error) 
 	}
 	defer r.Close()
 	if err = r.Open(t.Context()); err == nil {
-		_, err = r.finish(nil)
+		_, err = r.Finish(t.Context(), nil)
 	} else if _, statErr := os.Stat(o.Dir); statErr == nil {
 		t.Error("a run that could not start left a folder")
 	}
@@ -78,7 +78,11 @@ func TestTrialLeavesOutOnlyTheRefusedFields(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		sent := slices.DeleteFunc(append([]string{c.cap}, offered...), func(f string) bool { return slices.Contains(c.refused, f) })
-		got := r.describe().Target
+		rep, err := report.Read(r.options.Dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := rep.Run.Target
 		if !slices.Equal(got.Refused, c.refused) || !slices.Equal(got.Fields, sent) || (got.Temperature != nil) != slices.Contains(sent, "temperature") {
 			t.Errorf("%s: sent %v and was refused %v", name, got.Fields, got.Refused)
 		}
@@ -139,9 +143,9 @@ func TestTrialChoosesACountThatCanBeBelieved(t *testing.T) {
 		"a constant count":   {withRoute("/v1/chat/completions", "text/event-stream", constantUsage), "none"},
 	} {
 		r, err := openAgainst(t, c.server, Options{})
-		flagged := slices.ContainsFunc(r.findings, func(f report.Finding) bool { return f.Code == "sizing-failed" })
-		if err != nil || r.sizing.method != c.method || flagged != (c.method == "none") {
-			t.Errorf("%s: sized by %q, flagged %v: %v", name, r.sizing.method, flagged, err)
+		flagged := slices.ContainsFunc(r.journal.findings, func(f report.Finding) bool { return f.Code == "sizing-failed" })
+		if err != nil || r.sizer.method != c.method || flagged != (c.method == "none") {
+			t.Errorf("%s: sized by %q, flagged %v: %v", name, r.sizer.method, flagged, err)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/base/jsonfile"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/report"
 )
@@ -95,10 +95,10 @@ func runDifferences(runs []analysis.Run) ([]Difference, error) {
 	settings, bodies, labels := make([]any, len(runs)), make([]any, len(runs)), map[string]string{}
 	for i, run := range runs {
 		var err error
-		if settings[i], err = decodeTree(run.Report.Run.Settings); err != nil {
+		if settings[i], err = jsonfile.Tree(run.Report.Run.Settings); err != nil {
 			return nil, fmt.Errorf("run %q: settings: %w", run.Name, err)
 		}
-		if bodies[i], err = decodeTree(run.Report.Run.Target.ExtraBody); err != nil {
+		if bodies[i], err = jsonfile.Tree(run.Report.Run.Target.ExtraBody); err != nil {
 			return nil, fmt.Errorf("run %q: extra_body: %w", run.Name, err)
 		}
 		maps.Copy(labels, run.Report.Run.Labels)
@@ -117,17 +117,6 @@ func runDifferences(runs []analysis.Run) ([]Difference, error) {
 		d.add(c.Name, Subject, "", c.Values)
 	}
 	return d, nil
-}
-
-// decodeTree reads JSON of any shape, and keeps numbers as they were written.
-func decodeTree(raw []byte) (tree any, err error) {
-	if len(raw) == 0 {
-		return nil, nil
-	}
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	err = decoder.Decode(&tree)
-	return tree, err
 }
 
 // addTree descends as long as every run has an object, or a list of objects, so that each difference

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/analysis/diagnose"
-	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/app"
 )
 
 // The runs are real ones, which testdata/README.md describes. An empty code wants no cause at all.
@@ -41,7 +41,7 @@ func TestRecordedFaults(t *testing.T) {
 		{"tier-calm", "tier-fio", "", ""},
 	} {
 		for _, baseline := range []string{"", filepath.Join(dir, c.baseline)} {
-			d, err := folder.Explain(filepath.Join(dir, c.run), baseline, diagnose.Options{})
+			d, err := app.Explain(filepath.Join(dir, c.run), baseline, diagnose.Options{})
 			if err != nil {
 				t.Fatal(err)
 			}

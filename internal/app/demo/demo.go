@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/base/sanitize"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/measure/progress"
@@ -20,6 +21,7 @@ import (
 	"github.com/assay/assay/internal/sim"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
+	"github.com/assay/assay/internal/store/save"
 	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
@@ -110,12 +112,12 @@ func (d *demo) measure(ctx context.Context, config sim.Config, dir string) (*rep
 	}
 	defer server.Close()
 	options := measure.Options{Endpoint: endpoint.Settings{URL: server.URL, Proxy: "none"}, Dir: dir, Progress: d.progress}
-	rep, err := measure.Measure(ctx, d.plan, options, d.signer)
+	rep, err := app.Measure(ctx, d.plan, options, d.signer)
 	return rep, errors.Join(err, context.Cause(ctx))
 }
 
 func (d *demo) judge(ctx context.Context, runs ...string) error {
-	v, err := folder.Judge(ctx, runs, []signing.Policy{d.signer.Policy()}, gate.DefaultPolicy(), gate.Options{})
+	v, err := app.Gate{Policy: gate.DefaultPolicy(), Trust: []signing.Policy{d.signer.Policy()}}.Judge(ctx, runs...)
 	if err == nil {
 		err = render.Verdict(d.out, render.Text, v)
 		d.say(fmt.Sprintf("\nIn CI the gate would exit with status %d.", v.ExitStatus()))
@@ -153,7 +155,7 @@ func (d *demo) tamper(ctx context.Context, run, forged string) error {
 	if err := os.RemoveAll(filepath.Join(forged, "signatures")); err != nil {
 		return err
 	}
-	if err := folder.SealRun(ctx, forged, rep, d.signer); err != nil {
+	if err := save.Run(ctx, forged, rep, nil, d.signer); err != nil {
 		return err
 	}
 	return d.refused(ctx, forged)

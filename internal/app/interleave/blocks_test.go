@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/sim"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
@@ -92,7 +93,7 @@ func TestServersShareAPort(t *testing.T) {
 	m.wantLog(t, "+a -a +b -b +b -b +a -a +a -a +b -b +b -b +a -a")
 	wantVerdict(t, v, gate.Pass, "")
 	if v.Evidence.Unit != "block" || v.Rules[0].Units != 4 {
-		t.Errorf("the evidence is %+v, in %d units", v.Evidence, v.Rules[0].Units)
+		t.Errorf("the evidence is %+v, in %d turns", v.Evidence, v.Rules[0].Units)
 	}
 	for i, dir := range []string{d.Baseline.Dir, d.Candidate.Dir} {
 		if sizes := blockSizes(reports[i].Phases[0]); !slices.Equal(sizes, []int{3, 2, 3, 2}) {
@@ -121,7 +122,7 @@ func TestRaceSpreadsEveryPhaseOverBlocks(t *testing.T) {
 	m := newMachine(t, map[string]sim.Config{"a": {OnRequest: logs[0].Add}, "b": {Model: "other", Preamble: "Quite another and longer template.", OnRequest: logs[1].Add}})
 	out := t.TempDir()
 	plan := planOf(t, "{requests: 10}", "{requests: 2, workload: {input_tokens: 200}}")
-	_, reports, err := Race(t.Context(), plan, []Target{m.background("a"), m.background("b")}, folder.Gathering{Out: out, Signer: signer})
+	_, reports, err := Compare(t.Context(), plan, []Target{m.background("a"), m.background("b")}, app.CompareOptions{Out: out, Signer: signer})
 	must(t, err)
 	for i, want := range [][]int{{3, 2, 3, 2}, {1, 1}} {
 		if got := blockSizes(reports[1].Phases[i]); !slices.Equal(got, want) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
@@ -26,10 +27,7 @@ const DefaultMaxRounds = 60
 type Duel struct {
 	Plan                *scenarios.Plan
 	Baseline, Candidate Target
-	Policy              *gate.Policy
-	Gate                gate.Options
-	// Required holds the signers that the policy asks for.
-	Required []signing.Policy
+	Gate                app.Gate
 	// MaxRounds, and MaxTime if set, are the budget. The planned rounds run whatever the time.
 	MaxRounds int
 	MaxTime   time.Duration
@@ -39,9 +37,9 @@ type Duel struct {
 // maxRounds is the most that a report holds.
 const maxRounds = 1000
 
-// Enter sets the two targets, from two URLs that share all other options, or from a targets file.
+// SetTargets sets the two targets, from two URLs that share all other options, or from a targets file.
 // Their runs go into the folder that common names.
-func (d *Duel) Enter(common measure.Options, baselineURL, candidateURL, file string) (err error) {
+func (d *Duel) SetTargets(common measure.Options, baselineURL, candidateURL, file string) (err error) {
 	targets := []Target{{Options: common}, {Options: common}}
 	switch {
 	case d.MaxRounds < 0 || d.MaxRounds > maxRounds:
@@ -70,55 +68,55 @@ func (d *Duel) Enter(common measure.Options, baselineURL, candidateURL, file str
 // verdict only at a few numbers of rounds that are fixed beforehand, since every look is another
 // chance to be fooled by noise.
 func (d Duel) Run(ctx context.Context) ([]*report.Report, error) {
-	c, err := newContest(d.Plan, []Target{d.Baseline, d.Candidate})
+	c, err := newSchedule(d.Plan, []Target{d.Baseline, d.Candidate})
 	if err != nil {
 		return nil, err
 	}
-	looks := c.allot(d.MaxRounds)
-	if err := c.enlist(looks, false); err != nil {
+	looks := c.setBudget(d.MaxRounds)
+	if err := c.newRunners(looks, false); err != nil {
 		return nil, err
 	}
 	d.warnOfSigners()
 	if err = c.begin(ctx); err == nil {
-		err = d.play(ctx, c, looks)
+		err = d.runTurns(ctx, c, looks)
 	}
 	return c.finish(ctx, err, d.Signer)
 }
 
-// allot sets the budget, and returns the numbers of units after which to look for a verdict.
-func (c *contest) allot(most int) (looks []int) {
+// setBudget sets the budget, and returns the numbers of turns after which to look for a verdict.
+func (c *schedule) setBudget(most int) (looks []int) {
 	if c.rounds == 0 {
 		c.budget = 1 // Searches and agreement phases are over after one turn.
 		return []int{1}
 	}
 	c.budget = cmp.Or(most, max(DefaultMaxRounds, c.rounds))
-	units := 1
-	for c.roundsAfter(units, c.rounds) < c.budget {
-		units++
+	turns := 1
+	for c.roundsAfter(turns, c.rounds) < c.budget {
+		turns++
 	}
-	return gate.Looks(c.unitsOf(c.rounds), units)
+	return gate.Looks(c.turnsFor(c.rounds), turns)
 }
 
-func (d Duel) play(ctx context.Context, c *contest, looks []int) error {
+func (d Duel) runTurns(ctx context.Context, c *schedule, looks []int) error {
 	began, notes := time.Now(), d.Baseline.Progress
-	played := func() int { return c.roundsAfter(c.units, c.rounds) }
-	for c.units < looks[len(looks)-1] {
-		if d.MaxTime > 0 && c.units >= looks[0] && time.Since(began) >= d.MaxTime {
-			notes.Note("the time budget has ended after %d rounds", played())
+	done := func() int { return c.roundsAfter(c.turns, c.rounds) }
+	for c.turns < looks[len(looks)-1] {
+		if d.MaxTime > 0 && c.turns >= looks[0] && time.Since(began) >= d.MaxTime {
+			notes.Note("the time budget has ended after %d rounds", done())
 			break
 		}
-		notes.Status("round %d of at most %d, %v", played()+1, c.budget, time.Since(began).Round(time.Second))
-		if err := c.playUnit(ctx); err != nil {
+		notes.Status("round %d of at most %d, %v", done()+1, c.budget, time.Since(began).Round(time.Second))
+		if err := c.runTurn(ctx); err != nil {
 			return err
 		}
-		if !slices.Contains(looks[:len(looks)-1], c.units) {
+		if !slices.Contains(looks[:len(looks)-1], c.turns) {
 			continue
 		}
 		v, err := d.look(c)
 		if err != nil || !v.Open() {
 			return err
 		}
-		notes.Note("no verdict after %d rounds, so the duel goes on", played())
+		notes.Note("no verdict after %d rounds, so the duel goes on", done())
 	}
 	return nil
 }
@@ -126,7 +124,7 @@ func (d Duel) play(ctx context.Context, c *contest, looks []int) error {
 // warnOfSigners says before any load that the duel's own signature will not satisfy the policy.
 func (d Duel) warnOfSigners() {
 	own := d.Signer.Fingerprint()
-	for _, p := range d.Required {
+	for _, p := range d.Gate.Trust {
 		named := own == "" && len(p.Identities) > 0 ||
 			slices.ContainsFunc(p.Keys, func(k *signing.PublicKey) bool { return k.Fingerprint() == own })
 		if !named || cmp.Or(p.Threshold, len(p.Keys)+len(p.Identities)) > 1 {
@@ -137,26 +135,29 @@ func (d Duel) warnOfSigners() {
 
 // Judge gives the verdict on the two signed runs, as the gate does.
 func (d Duel) Judge(ctx context.Context) (*gate.Verdict, error) {
-	trust := d.Required
-	if len(trust) == 0 && d.Signer.Fingerprint() != "" {
-		trust = []signing.Policy{d.Signer.Policy()}
+	g := d.Gate
+	if len(g.Trust) == 0 && d.Signer.Fingerprint() != "" {
+		g.Trust = []signing.Policy{d.Signer.Policy()}
 	}
-	v, err := folder.Judge(context.WithoutCancel(ctx), []string{d.Baseline.Dir, d.Candidate.Dir}, trust, d.Policy, d.Gate)
-	if len(d.Required) > 0 && errors.Is(err, signing.ErrNotTrusted) {
+	v, err := g.Judge(context.WithoutCancel(ctx), d.Baseline.Dir, d.Candidate.Dir)
+	if len(d.Gate.Trust) > 0 && errors.Is(err, signing.ErrNotTrusted) {
 		err = fmt.Errorf("%w\nhint: the runs are kept; have both signed with assay sign, and give them to assay gate", err)
 	}
 	return v, err
 }
 
-func (d Duel) look(c *contest) (_ *gate.Verdict, err error) {
+func (d Duel) look(c *schedule) (*gate.Verdict, error) {
 	var runs [2]analysis.Run
 	for i, s := range c.sides {
-		if runs[i].Report, err = s.runner.Summary(); err == nil {
-			runs[i].Answers, err = folder.Answers(s.Dir, runs[i].Report)
+		rep, err := s.runner.Summary()
+		if err != nil {
+			return nil, err
 		}
+		runs[i] = folder.RunOf(s.Dir, rep)
+		runs[i].Answers, err = folder.Answers(runs[i])
 		if err != nil {
 			return nil, err
 		}
 	}
-	return gate.Judge(runs[:1], runs[1], d.Policy, d.Gate)
+	return gate.Judge(runs[:1], runs[1], d.Gate.Policy, d.Gate.Options)
 }

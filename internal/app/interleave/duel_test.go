@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/sim"
@@ -137,7 +138,7 @@ func TestDuelEnds(t *testing.T) {
 					t.Errorf("a %s run has %d rounds and %+v, want %d rounds", rep.Status, len(p.Rounds), p.Requests, c.rounds)
 				}
 			}
-			again, err := folder.Judge(t.Context(), []string{d.Baseline.Dir, d.Candidate.Dir}, []signing.Policy{signer.Policy()}, d.Policy, gate.Options{})
+			again, err := app.Gate{Policy: d.Gate.Policy, Trust: []signing.Policy{signer.Policy()}}.Judge(t.Context(), d.Baseline.Dir, d.Candidate.Dir)
 			must(t, err)
 			if !reflect.DeepEqual(again, v) || !v.Evidence.Interleaved {
 				t.Errorf("the gate gives\n%+v\nand the duel gave\n%+v", again, v)
@@ -150,8 +151,8 @@ func TestBudgetIsNeverPassed(t *testing.T) {
 	for _, restarted := range []bool{false, true} {
 		for planned := 1; planned <= 25; planned++ {
 			for _, budget := range []int{1, 2, 7, 10, 60, maxRounds} {
-				c := &contest{rounds: planned, restarted: restarted}
-				looks := c.allot(budget)
+				c := &schedule{rounds: planned, restarted: restarted}
+				looks := c.setBudget(budget)
 				last := looks[len(looks)-1]
 				if c.roundsAfter(last, planned) != budget || c.roundsAfter(last-1, planned) == budget {
 					t.Errorf("%+v looks after %v, and ends with %d rounds", c, looks, c.roundsAfter(last, planned))
@@ -184,7 +185,7 @@ func TestDuelWarnsOfSignersThatItLacks(t *testing.T) {
 		var notes strings.Builder
 		d := duelOf(t, planOf(t, "{requests: 2}"), simulate(t, "a", sim.Config{}, nil), simulate(t, "b", sim.Config{}, nil), "")
 		d.MaxRounds, d.Baseline.Progress = 2, progress.New(&notes)
-		d.Required = []signing.Policy{{Keys: append(signer.Policy().Keys, customer), Threshold: threshold}}
+		d.Gate.Trust = []signing.Policy{{Keys: append(signer.Policy().Keys, customer), Threshold: threshold}}
 		_, err := d.Run(t.Context())
 		must(t, err)
 		_, err = d.Judge(t.Context())
@@ -205,13 +206,13 @@ func TestEnter(t *testing.T) {
 		return fileOf(t, "targets.yaml", text)
 	}
 	d := &Duel{Plan: new(scenarios.Plan)}
-	must(t, d.Enter(common, "", "", file("candidate", "old")))
+	must(t, d.SetTargets(common, "", "", file("candidate", "old")))
 	if d.Baseline.Endpoint.Name != "old" || d.Baseline.Dir != filepath.Join("out", "baseline") {
 		t.Errorf("the baseline is %+v", d.Baseline)
 	}
-	wantError(t, d.Enter(common, "", "", file("a", "b", "c")), "a duel takes two")
-	wantError(t, d.Enter(common, "http://127.0.0.1:1", "", ""), "needs either")
-	wantError(t, d.Enter(common, "http://127.0.0.1:1", "", file("a", "b")), "needs either")
+	wantError(t, d.SetTargets(common, "", "", file("a", "b", "c")), "a duel takes two")
+	wantError(t, d.SetTargets(common, "http://127.0.0.1:1", "", ""), "needs either")
+	wantError(t, d.SetTargets(common, "http://127.0.0.1:1", "", file("a", "b")), "needs either")
 	d.MaxRounds = maxRounds + 1
-	wantError(t, d.Enter(common, "", "", file("a", "b")), "give 1 to 1000")
+	wantError(t, d.SetTargets(common, "", "", file("a", "b")), "give 1 to 1000")
 }

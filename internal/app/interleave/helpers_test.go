@@ -85,7 +85,7 @@ func duelOf(t *testing.T, plan *scenarios.Plan, baseline, candidate Target, rule
 	d := &Duel{Plan: plan, Baseline: baseline, Candidate: candidate, Signer: signer}
 	if rules != "" {
 		var err error
-		d.Policy, err = policy.Parse("policy.yaml", []byte(rules))
+		d.Gate.Policy, err = policy.Parse("policy.yaml", []byte(rules))
 		must(t, err)
 	}
 	out := t.TempDir()

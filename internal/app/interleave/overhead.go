@@ -8,15 +8,15 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/analysis/overhead"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/measure"
-	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
 )
 
-// Overhead races a server with instrumentation against itself without, or against the twin at a
+// Overhead compares a server with instrumentation, in turns, with itself without, or against the twin at a
 // second URL, and stores their comparison in the folder that o names.
 func Overhead(ctx context.Context, plan *scenarios.Plan, o measure.Options, twin string, signer *keys.Signer) (*overhead.Result, []*report.Report, error) {
 	setup := overhead.Setup{Twin: twin != "", Spans: o.Timing.Collector.WantsSpans()}
@@ -42,7 +42,7 @@ func Overhead(ctx context.Context, plan *scenarios.Plan, o measure.Options, twin
 		}
 		return err
 	}
-	c, reports, err := Race(ctx, plan, []Target{without, with}, folder.Gathering{Out: o.Dir, Signer: signer})
+	c, reports, err := Compare(ctx, plan, []Target{without, with}, app.CompareOptions{Out: o.Dir, Signer: signer})
 	if err != nil {
 		return nil, nil, err
 	}

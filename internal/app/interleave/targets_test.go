@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/sim"
-	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/scenarios"
 )
@@ -101,7 +101,7 @@ func TestAKeyGoesOnlyToItsTarget(t *testing.T) {
 		"- {name: ours, url: '"+ours.Endpoint.URL+"'}")
 	targets, err := LoadTargets(file, asFlagsLeaveThem(), scenarios.Limits{})
 	must(t, err)
-	_, _, err = Race(t.Context(), planOf(t, "{requests: 2}"), targets, folder.Gathering{Out: t.TempDir(), Signer: signer})
+	_, _, err = Compare(t.Context(), planOf(t, "{requests: 2}"), targets, app.CompareOptions{Out: t.TempDir(), Signer: signer})
 	must(t, err)
 	for i, want := range []string{"", "Bearer key-of-the-vendorsearch"} {
 		if len(logs[i].Entries()) == 0 {

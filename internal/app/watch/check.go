@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis/diagnose"
 	"github.com/assay/assay/internal/analysis/metric"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/base/secret"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/measure"
@@ -39,7 +40,7 @@ type checker struct {
 func (k *checker) measure(ctx context.Context, c *history.Check, dir string) {
 	o := k.options
 	o.Dir = dir
-	rep, err := measure.Measure(ctx, k.plan, o, k.signer)
+	rep, err := app.Measure(ctx, k.plan, o, k.signer)
 	outcome, reason := judge(rep, err, ctx.Err() != nil)
 	c.Outcome, c.Reason = outcome, clip(secret.Scrub(k.redact(reason)), reasonRunes)
 	if rep == nil {
@@ -68,7 +69,7 @@ func (k *checker) diagnose(c *history.Check, dir string) (*history.Cause, error)
 	if typical := c.Typical(present); typical != nil {
 		name, baseline = typical.Name, k.store.Path(typical.Name)
 	}
-	d, err := folder.Explain(dir, baseline, diagnose.Options{})
+	d, err := app.Explain(dir, baseline, diagnose.Options{})
 	if err != nil || len(d.Causes) == 0 {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func (k *checker) diagnose(c *history.Check, dir string) (*history.Cause, error)
 	return &history.Cause{Code: string(lead.Code), Phase: lead.Phase, Basis: string(lead.Basis), Baseline: name}, nil
 }
 
-// judge gives the outcome of what measure.Measure returned, and the reason for any but OK.
+// judge gives the outcome of what app.Measure returned, and the reason for any but OK.
 func judge(rep *report.Report, err error, stopped bool) (history.Outcome, string) {
 	switch {
 	case stopped && (rep == nil || err == nil && rep.Status == report.Partial):

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/collect/stages"
 	"github.com/assay/assay/internal/enginetest"
 	"github.com/assay/assay/internal/measure"
@@ -49,7 +50,7 @@ func measured(t *testing.T, url, settings string, timing measure.Timing) (string
 	o := measure.Options{
 		Endpoint: endpoint.Settings{URL: url, Proxy: "none"}, Dir: filepath.Join(t.TempDir(), "run"), Progress: progress.New(io.Discard), Timing: timing,
 	}
-	_, err := measure.Measure(t.Context(), plan, o, signer)
+	_, err := app.Measure(t.Context(), plan, o, signer)
 	must(t, err)
 	rep, err := report.Check(o.Dir)
 	must(t, err)

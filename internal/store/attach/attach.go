@@ -6,14 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/google/uuid"
 
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
+	"github.com/assay/assay/internal/store/save"
 	"github.com/assay/assay/report"
 )
 
@@ -35,7 +33,7 @@ var remade = []string{"report.json", "report.html", "signatures"}
 // Run makes and signs the new run in dir. Since the signer will vouch for the records, they must
 // already bear its signature. After an error there is no new run.
 func Run(ctx context.Context, from, dir string, signer *keys.Signer, steps ...Step) (rep *report.Report, err error) {
-	if err := checkPlace(from, dir); err != nil {
+	if err := save.CheckOut(dir, from); err != nil {
 		return nil, err
 	}
 	old, err := folder.OpenRun(ctx, from, signer.Policy())
@@ -46,50 +44,30 @@ func Run(ctx context.Context, from, dir string, signer *keys.Signer, steps ...St
 		return nil, err
 	}
 	run := old.Report.Run
-	run.ID, run.AttachedTo = uuid.NewString(), &report.Origin{ID: run.ID, Digest: old.Digest, MeasuredAs: run.MeasuredAs()}
-	// The draft is made beside its place, so that a failure takes nothing of the user's with it.
-	scratch, err := scratchBeside(dir)
-	if err != nil {
+	run.AttachedTo = &report.Origin{ID: run.ID, Digest: old.Digest, MeasuredAs: run.MeasuredAs()}
+	run.ID = uuid.NewString()
+	err = save.Whole(dir, func(draft string) (err error) {
+		d := &Draft{From: from, Dir: draft, Old: old.Report}
+		if rep, err = d.fill(ctx, run, steps); err != nil {
+			return err
+		}
+		return save.Run(ctx, draft, rep, nil, signer)
+	})
+	return rep, err
+}
+
+func (d *Draft) fill(ctx context.Context, run report.Run, steps []Step) (_ *report.Report, err error) {
+	if d.Writer, d.Findings, err = report.Derive(d.From, d.Dir, run); err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
-	d := &Draft{From: from, Dir: filepath.Join(scratch, "run"), Old: old.Report}
-	if d.Writer, d.Findings, err = report.Derive(from, d.Dir, run); err != nil {
-		return nil, err
-	}
-	for _, step := range append(slices.Clip(steps), copyRest) {
+	for _, step := range steps {
 		if err == nil {
 			err = step(ctx, d)
 		}
 	}
-	rep, finishing := d.Writer.Finish(old.Report.Stopped, d.Findings...)
-	if err = errors.Join(err, finishing); err == nil {
-		err = folder.SealRun(ctx, d.Dir, rep, signer)
+	if err == nil {
+		err = folder.Copy(d.From, d.Dir, remade, folder.KeepExisting)
 	}
-	if err != nil {
-		return nil, err
-	}
-	_ = os.Remove(dir) // an empty folder, if any
-	return rep, os.Rename(d.Dir, dir)
-}
-
-func checkPlace(from, dir string) error {
-	old, _ := filepath.Abs(from)
-	place, _ := filepath.Abs(dir)
-	if inner, err := filepath.Rel(old, place); err == nil && filepath.IsLocal(inner) {
-		return fmt.Errorf("--out is inside %s, which must stay as it was signed", from)
-	}
-	return report.CheckFree(dir)
-}
-
-func scratchBeside(dir string) (string, error) {
-	parent := filepath.Dir(filepath.Clean(dir))
-	if err := os.MkdirAll(parent, 0o777); err != nil {
-		return "", err
-	}
-	return os.MkdirTemp(parent, "assay-attach-")
-}
-
-func copyRest(_ context.Context, d *Draft) error {
-	return folder.Copy(d.From, d.Dir, remade, folder.KeepExisting)
+	rep, finishing := d.Writer.Finish(d.Old.Stopped, d.Findings...)
+	return rep, errors.Join(err, finishing)
 }

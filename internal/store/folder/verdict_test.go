@@ -1,4 +1,4 @@
-package folder
+package folder_test
 
 import (
 	"bytes"
@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/show"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/signing"
 )
@@ -21,20 +23,20 @@ func TestSampleVerdictHoldsForEver(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	verified, err := Verify(t.Context(), sampleVerdict, signing.Policy{Keys: []*signing.PublicKey{key}})
+	verified, err := folder.Verify(t.Context(), sampleVerdict, signing.Policy{Keys: []*signing.PublicKey{key}})
 	if err != nil || !strings.Contains(verified.String(), `the verdict "fail" on the run sha256:`) {
-		t.Fatal(verified.found, err)
+		t.Fatal(err)
 	}
 	for format, want := range map[render.Format]string{render.Markdown: "TTFT p50", render.HTML: "</html>", render.JSON: `"regressed"`} {
 		var shown strings.Builder
-		if err := Show(&shown, format, sampleVerdict); err != nil || !strings.Contains(shown.String(), want) {
+		if err := show.Folder(&shown, format, sampleVerdict); err != nil || !strings.Contains(shown.String(), want) {
 			t.Errorf("as %v it lacks %q: %v", format, want, err)
 		}
 	}
 }
 
 func TestVerdictsThatCannotBeRead(t *testing.T) {
-	sample, err := os.ReadFile(filepath.Join(sampleVerdict, verdictFile))
+	sample, err := os.ReadFile(filepath.Join(sampleVerdict, folder.VerdictFile))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,26 +46,11 @@ func TestVerdictsThatCannotBeRead(t *testing.T) {
 		"{}":                           report.ErrMismatch,
 	} {
 		dir := t.TempDir()
-		if err := os.WriteFile(filepath.Join(dir, verdictFile), []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, folder.VerdictFile), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := checkVerdict(t.Context(), dir); !errors.Is(err, want) {
+		if _, err := folder.ReadVerdict(dir); !errors.Is(err, want) {
 			t.Errorf("%.40q: the error is %v, want %v", text, err, want)
-		}
-	}
-}
-
-func TestNothingIsWrittenIntoARun(t *testing.T) {
-	parent := t.TempDir()
-	t.Chdir(parent)
-	if err := os.Mkdir("run", 0o755); err != nil {
-		t.Fatal(err)
-	}
-	for out, allowed := range map[string]bool{
-		"run": false, "run/a/b": false, filepath.Join(parent, "run", "a"): false, "x/../run/a": false, "run-2": true, "run/../a": true,
-	} {
-		if err := CheckOut(out, []string{"absent", "./run/"}); (err == nil) != allowed {
-			t.Errorf("%s: %v", out, err)
 		}
 	}
 }

@@ -37,7 +37,7 @@ func open(ctx context.Context, dirs []string, signer *keys.Signer) ([]*shard, er
 	if err := errors.Join(unread...); err != nil {
 		return nil, err
 	}
-	if err := checkKin(shards); err != nil {
+	if err := checkSameRun(shards); err != nil {
 		return nil, err
 	}
 	slices.SortStableFunc(shards, func(a, b *shard) int { return a.Run.Shard.Index - b.Run.Shard.Index })
@@ -53,7 +53,7 @@ func isShard(r *report.Report) bool {
 // unchanged checks that what was merged is what was verified, since shards often lie on a shared volume.
 func unchanged(ctx context.Context, shards []*shard, signer *keys.Signer) error {
 	for _, s := range shards {
-		digest, err := folder.SignedDigest(ctx, s.dir, signer.Policy())
+		digest, _, err := folder.CheckSignatures(ctx, s.dir, signer.Policy())
 		if err != nil {
 			return fmt.Errorf("%s changed during the merge: %w", s.dir, err)
 		} else if digest != s.digest {
@@ -74,8 +74,8 @@ func (t trait) text(s *shard) string {
 	return string(text)
 }
 
-// kinship lists what the shards of one run have in common.
-var kinship = []trait{
+// commonTraits lists what the shards of one run have in common.
+var commonTraits = []trait{
 	{"plan digest", func(s *shard) any { return s.Run.Digest }},
 	{"number of shards", func(s *shard) any { return s.Run.Shard.Count }},
 	{"start time", func(s *shard) any { return s.Run.StartAt.UTC() }},
@@ -94,22 +94,22 @@ var kinship = []trait{
 	}},
 }
 
-// checkKin holds the shards against the largest group that agrees, so that the odd one is named.
-func checkKin(shards []*shard) error {
-	families, usual := map[string][]*shard{}, []*shard(nil)
+// checkSameRun holds the shards against the largest group that agrees, so that the odd one is named.
+func checkSameRun(shards []*shard) error {
+	groups, usual := map[string][]*shard{}, []*shard(nil)
 	for _, s := range shards {
 		var key string
-		for _, t := range kinship {
+		for _, t := range commonTraits {
 			key += t.text(s) + "\n"
 		}
-		if families[key] = append(families[key], s); len(families[key]) > len(usual) {
-			usual = families[key]
+		if groups[key] = append(groups[key], s); len(groups[key]) > len(usual) {
+			usual = groups[key]
 		}
 	}
 	var foreign []error
 	for _, s := range shards {
-		if i := slices.IndexFunc(kinship, func(t trait) bool { return t.text(s) != t.text(usual[0]) }); i >= 0 {
-			t := kinship[i]
+		if i := slices.IndexFunc(commonTraits, func(t trait) bool { return t.text(s) != t.text(usual[0]) }); i >= 0 {
+			t := commonTraits[i]
 			foreign = append(foreign, fmt.Errorf("%s is foreign: its %s is %.300s, and that of %s is %.300s", s.dir, t.name, t.text(s), usual[0].dir, t.text(usual[0])))
 		}
 	}

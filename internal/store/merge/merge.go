@@ -7,15 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
-	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
+	"github.com/assay/assay/internal/store/save"
 	"github.com/assay/assay/report"
 )
 
@@ -31,47 +29,24 @@ func (s *shard) String() string { return "shard " + s.Run.Shard.String() }
 // Run verifies the shards in dirs against the signer's own key, and writes and signs the merged run.
 // After an error there is no such run.
 func Run(ctx context.Context, dirs []string, out string, signer *keys.Signer) (*report.Report, error) {
-	if err := checkPlace(dirs, out); err != nil {
+	if err := save.CheckOut(out, dirs...); err != nil {
 		return nil, fmt.Errorf("--out: %w", err)
 	}
 	shards, err := open(ctx, dirs, signer)
 	if err != nil {
 		return nil, err
 	}
-	// The run is made beside its place, so that nobody finds half of one there.
-	parent := filepath.Dir(filepath.Clean(out))
-	if err := os.MkdirAll(parent, 0o777); err != nil {
-		return nil, err
-	}
-	scratch, err := os.MkdirTemp(parent, "assay-merge-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(scratch)
-	draft := filepath.Join(scratch, "run")
-	rep, err := write(ctx, shards, draft)
-	if err == nil {
-		err = unchanged(ctx, shards, signer)
-	}
-	if err == nil {
-		err = folder.SealRun(ctx, draft, rep, signer)
-	}
-	if err != nil {
-		return nil, err
-	}
-	_ = os.Remove(out) // an empty folder, if any
-	return rep, os.Rename(draft, out)
-}
-
-func checkPlace(dirs []string, out string) error {
-	place, _ := filepath.Abs(out)
-	for _, dir := range dirs {
-		signed, _ := filepath.Abs(dir)
-		if inner, err := filepath.Rel(signed, place); err == nil && filepath.IsLocal(inner) {
-			return fmt.Errorf("it is inside %s, which must stay as it was signed", dir)
+	var rep *report.Report
+	err = save.Whole(out, func(draft string) (err error) {
+		if rep, err = write(ctx, shards, draft); err != nil {
+			return err
 		}
-	}
-	return report.CheckFree(out)
+		if err := unchanged(ctx, shards, signer); err != nil {
+			return err
+		}
+		return save.Run(ctx, draft, rep, nil, signer)
+	})
+	return rep, err
 }
 
 func write(ctx context.Context, shards []*shard, dir string) (*report.Report, error) {

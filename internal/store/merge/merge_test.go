@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/internal/store/keys/keystest"
 	"github.com/assay/assay/internal/store/merge"
+	"github.com/assay/assay/internal/store/save"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -74,7 +75,7 @@ func written(t *testing.T, index int, changes ...func(*draft)) string {
 	must(t, os.WriteFile(filepath.Join(dir, "notes.txt"), []byte(d.run.ID), 0o600))
 	rep, err := w.Finish(d.stopped, d.findings...)
 	must(t, err)
-	must(t, folder.SealRun(t.Context(), dir, rep, signer))
+	must(t, save.Run(t.Context(), dir, rep, nil, signer))
 	return dir
 }
 

@@ -1,4 +1,4 @@
-package folder
+package show
 
 import (
 	"io"
@@ -12,10 +12,14 @@ import (
 	"github.com/assay/assay/internal/evidence"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
 )
 
-const pageFile = "report.html"
+// StoredPage writes the page that a run's folder keeps. seen is as for runPage.
+func StoredPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timeline) error {
+	return runPage(w, dir, rep, seen, quickToDiagnose(dir))
+}
 
 // quickToDiagnose reports whether a run is small enough to be diagnosed as it ends. A diagnosis reads
 // the records twice, and keeps much of the telemetry in memory.
@@ -42,15 +46,18 @@ func runPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timelin
 	if seen == nil {
 		e.Timeline, err = timeline.Of(report.Records(dir))
 	}
-	if read("The requests", err) && keepsAnswers(rep) {
-		if answers, err := Answers(dir, rep); read("The answers", err) {
+	if read("The requests", err) && folder.KeepsAnswers(rep) {
+		if answers, err := folder.Answers(folder.RunOf(dir, rep)); read("The answers", err) {
 			e.Answers = new(answers.Summary())
 		}
 	}
 	e.Evidence, err = evidence.Read(dir, render.PagePoints)
 	read("Some evidence", err)
 	if diagnosed && len(e.Unread) == 0 {
-		e.Diagnosis, err = Explain(dir, "", diagnose.Options{})
+		run, err := folder.ReadRunWithEvidence(dir)
+		if err == nil {
+			e.Diagnosis, err = diagnose.Explain(run, nil, diagnose.Options{})
+		}
 		read("What a diagnosis needs", err)
 	}
 	return render.RunPage(w, rep, e)
@@ -61,7 +68,7 @@ func comparisonPage(w io.Writer, dir string, c *compare.Comparison) error {
 	reports := map[string]*report.Report{}
 	for _, run := range c.Runs {
 		if filepath.IsLocal(run.Name) {
-			reports[run.Name], _ = report.Read(RunDir(dir, run.Name))
+			reports[run.Name], _ = report.Read(folder.RunDir(dir, run.Name))
 		}
 	}
 	return render.ComparisonPage(w, c, reports)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/internal/target/service"
@@ -22,18 +23,18 @@ import (
 // Where servers are started for each turn, the planned rounds take this many turns: A B B A, twice.
 const plannedBlocks = 4
 
-// A Target is a server in a contest.
+// A Target is one of the servers that take turns.
 type Target struct {
 	measure.Options
 	// Start and Stop are shell commands. With Start, the server is up only during its turns.
 	Start, Stop string
-	// accept, if set, may call the contest off once a server that is always up has been tried.
+	// accept, if set, may call the test off once a server that is always up has been tried.
 	accept func(*side) error
 }
 
-// A contest's unit is a turn of every side: one round of each phase, or a block of rounds where
-// servers are started for it.
-type contest struct {
+// A schedule takes the sides through their turns. In a turn, every side has one round of each phase,
+// or a block of rounds where servers are started for it.
+type schedule struct {
 	plan      *scenarios.Plan
 	sides     []*side
 	restarted bool
@@ -41,19 +42,19 @@ type contest struct {
 	rounds int
 	// budget, if set, has every phase take as many rounds as the longest, and go on up to this many.
 	budget int
-	units  int
+	turns  int
 	// measured is set once any round has begun.
 	measured bool
 }
 
 type side struct {
 	Target
-	runner  *measure.Runner
+	runner  *app.Runner
 	service service.Service
 }
 
-func newContest(plan *scenarios.Plan, targets []Target) (*contest, error) {
-	c := &contest{plan: plan}
+func newSchedule(plan *scenarios.Plan, targets []Target) (*schedule, error) {
+	c := &schedule{plan: plan}
 	for _, p := range plan.Phases {
 		if p.Engine != nil && (p.Engine.Restart != "" || p.Engine.Start != "") {
 			return nil, fmt.Errorf("phase %s has commands that restart one server, and there are several\nhint: run it against each, and give those runs to gate or compare", p.Name)
@@ -72,42 +73,42 @@ func newContest(plan *scenarios.Plan, targets []Target) (*contest, error) {
 	return c, nil
 }
 
-// unitsOf returns the number of units over which some planned rounds are spread.
-func (c *contest) unitsOf(planned int) int {
+// turnsFor returns the number of turns over which some planned rounds are spread.
+func (c *schedule) turnsFor(planned int) int {
 	if c.restarted {
 		planned = min(planned, plannedBlocks)
 	}
 	return max(planned, 1)
 }
 
-// roundsAfter returns how many rounds a phase has had after some units. Blocks are equal to within a round.
-func (c *contest) roundsAfter(units, planned int) int {
+// roundsAfter returns how many rounds a phase has had after some turns. Blocks are equal to within a round.
+func (c *schedule) roundsAfter(turns, planned int) int {
 	most := planned
 	if c.budget > 0 {
 		planned, most = max(c.rounds, 1), c.budget
 	}
-	per := c.unitsOf(planned)
-	return min((units*planned+per-1)/per, most)
+	per := c.turnsFor(planned)
+	return min((turns*planned+per-1)/per, most)
 }
 
-// enlist checks each side's settings. With sameText, sides of another model get the first one's prompts.
-func (c *contest) enlist(looks []int, sameText bool) error {
+// newRunners checks each side's settings. With sameText, sides of another model get the first one's prompts.
+func (c *schedule) newRunners(looks []int, sameText bool) error {
 	id := uuid.NewString()
 	for i, s := range c.sides {
 		s.Interleaving = &report.Interleaving{ID: id, Position: i, Restarted: c.restarted, Looks: looks}
 		if sameText && i > 0 {
-			s.SameTextAs = c.sides[0].runner
+			s.SameTextAs = c.sides[0].runner.Runner
 		}
 		var err error
-		if s.runner, err = measure.New(c.plan, s.Options); err != nil {
-			return s.blame(err)
+		if s.runner, err = app.NewRunner(c.plan, s.Options); err != nil {
+			return s.named(err)
 		}
 		s.service = service.Service{Ready: s.runner.Ready, Wait: s.WaitReady}
 	}
 	return nil
 }
 
-func (s *side) blame(err error) error {
+func (s *side) named(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -123,11 +124,11 @@ func (s *side) redact(text string) string {
 
 // begin tries every server that is always up, before any is measured. The first side goes first
 // even if it has to be started, where others borrow its prompts.
-func (c *contest) begin(ctx context.Context) error {
+func (c *schedule) begin(ctx context.Context) error {
 	for _, s := range c.sides {
 		if s.Start == "" && (s.SameTextAs == nil || s.SameTextAs.Opened()) {
 			if err := s.runner.Open(ctx); err != nil {
-				return s.blame(err)
+				return s.named(err)
 			}
 			if s.accept != nil {
 				if err := s.accept(s); err != nil {
@@ -139,35 +140,35 @@ func (c *contest) begin(ctx context.Context) error {
 	return nil
 }
 
-// playUnit gives each side a turn, in the opposite order to the last unit's.
-func (c *contest) playUnit(ctx context.Context) error {
+// runTurn gives each side a turn, in the opposite order to the last turn's.
+func (c *schedule) runTurn(ctx context.Context) error {
 	order := slices.Clone(c.sides)
-	if c.units%2 == 1 {
+	if c.turns%2 == 1 {
 		slices.Reverse(order)
 	}
-	defer func() { c.units++ }()
+	defer func() { c.turns++ }()
 	if c.restarted {
 		for _, s := range order {
-			if err := c.playBlock(ctx, s); err != nil {
-				return s.blame(err)
+			if err := c.runBlock(ctx, s); err != nil {
+				return s.named(err)
 			}
 		}
 		return nil
 	}
 	for phase := range c.plan.Phases {
 		for _, s := range order {
-			if err := c.playRounds(ctx, s, phase); err != nil {
-				return s.blame(err)
+			if err := c.runRounds(ctx, s, phase); err != nil {
+				return s.named(err)
 			}
 		}
 	}
 	return nil
 }
 
-// playBlock starts a server, warms it up, measures every phase on it, and stops it come what may.
-func (c *contest) playBlock(ctx context.Context, s *side) (err error) {
+// runBlock starts a server, warms it up, measures every phase on it, and stops it come what may.
+func (c *schedule) runBlock(ctx context.Context, s *side) (err error) {
 	if s.Start != "" {
-		s.Progress.Note("[%s] block %d: starting the server", s.Endpoint.Name, c.units+1)
+		s.Progress.Note("[%s] block %d: starting the server", s.Endpoint.Name, c.turns+1)
 		_, err = s.service.Start(ctx, s.Start)
 		if errors.Is(err, service.ErrAlreadyUp) {
 			return err
@@ -181,14 +182,14 @@ func (c *contest) playBlock(ctx context.Context, s *side) (err error) {
 		err = s.runner.WarmUp(ctx)
 	}
 	for phase := 0; err == nil && phase < len(c.plan.Phases); phase++ {
-		err = c.playRounds(ctx, s, phase)
+		err = c.runRounds(ctx, s, phase)
 	}
 	return err
 }
 
-func (c *contest) playRounds(ctx context.Context, s *side, phase int) error {
+func (c *schedule) runRounds(ctx context.Context, s *side, phase int) error {
 	planned := s.runner.Rounds(phase)
-	n := c.roundsAfter(c.units+1, planned) - c.roundsAfter(c.units, planned)
+	n := c.roundsAfter(c.turns+1, planned) - c.roundsAfter(c.turns, planned)
 	if n == 0 {
 		return nil
 	}
@@ -196,10 +197,10 @@ func (c *contest) playRounds(ctx context.Context, s *side, phase int) error {
 	return s.runner.RunRounds(ctx, phase, n)
 }
 
-// finish signs the run of every side that began one. If the contest was stopped, all are partial.
-// The error is nil if every side has a signed run. A contest that could not start leaves no run, so
+// finish signs the run of every side that began one. If the test was stopped, all are partial.
+// The error is nil if every side has a signed run. A test that could not start leaves no run, so
 // that the same command can be tried again.
-func (c *contest) finish(ctx context.Context, stopped error, signer *keys.Signer) (reports []*report.Report, err error) {
+func (c *schedule) finish(ctx context.Context, stopped error, signer *keys.Signer) (reports []*report.Report, err error) {
 	for _, s := range c.sides {
 		s.runner.Close()
 		switch {
@@ -209,8 +210,9 @@ func (c *contest) finish(ctx context.Context, stopped error, signer *keys.Signer
 			err = cmp.Or(err, stopped)
 			_ = os.RemoveAll(s.Dir) // It was empty or absent before.
 		default:
-			rep, sealErr := s.runner.Seal(ctx, stopped, signer)
-			reports, err = append(reports, rep), cmp.Or(err, sealErr)
+			rep, saveErr := s.runner.Save(ctx, stopped, signer)
+			reports = append(reports, rep)
+			err = cmp.Or(err, saveErr)
 		}
 	}
 	return reports, err

@@ -9,7 +9,6 @@ import (
 	"iter"
 	"time"
 
-	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
@@ -48,8 +47,8 @@ func (s Start) check() error {
 }
 
 // sharedNonce is the same for the shards of one run, and new for each run.
-func (r *Runner) sharedNonce() uint64 {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", r.options.Start.At.UnixMicro(), r.plan.Digest))
+func (s Start) sharedNonce(plan *scenarios.Plan) uint64 {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", s.At.UnixMicro(), plan.Digest))
 	return binary.LittleEndian.Uint64(sum[:])
 }
 
@@ -57,25 +56,25 @@ func (r *Runner) sharedNonce() uint64 {
 func wholeMicrosecond(t time.Time) time.Time { return t.Add(-time.Duration(t.Nanosecond() % 1000)) }
 
 // schedule gives the first phase its start, and a shard's later ones theirs, as far as their spans are known.
-func (r *Runner) schedule(ctx context.Context, run *report.Run) {
-	s := r.options.Start
+func (s Start) schedule(ctx context.Context, run *report.Run, phases []*phase, sender *sender) {
 	if s.At.IsZero() {
 		return
 	}
 	run.StartAt = new(wholeMicrosecond(s.At).UTC())
-	next := new(run.StartAt.Sub(r.origin))
-	r.phases[0].start = next
+	next := new(run.StartAt.Sub(sender.origin))
+	phases[0].start = next
 	if s.Shard == nil {
 		return
 	}
 	run.Shard = new(*s.Shard)
-	run.Shard.Clock = readClock(ctx, r.endpoint.Date, s.At.Add(-2*readying))
-	for _, p := range r.phases {
-		p.log.Shard = (&report.ShardLog{Whole: p.work.Whole})
+	run.Shard.Clock = readClock(ctx, sender.endpoint.Date, s.At.Add(-2*readying))
+	for _, p := range phases {
+		p.log.Shard = &report.ShardLog{Whole: p.work.Whole}
 		if next == nil {
 			continue
 		}
-		p.start, p.log.Shard.StartUS = next, new(next.Microseconds())
+		p.start = next
+		p.log.Shard.StartUS = new(next.Microseconds())
 		next = nil
 		if p.Estimate.Span != nil {
 			next = new(*p.start + p.Estimate.Span.Truncate(time.Microsecond) + time.Duration(s.Shard.PhaseGapUS)*time.Microsecond)
@@ -83,40 +82,8 @@ func (r *Runner) schedule(ctx context.Context, run *report.Run) {
 	}
 }
 
-const (
-	clockPoll      = 50 * time.Millisecond
-	mostClockPolls = 25
-)
-
-// readClock bounds the server's clock against ours. A Date has whole seconds, so it is asked for until
-// it changes, or until the deadline: the change lies between two requests.
-func readClock(ctx context.Context, ask func(context.Context) (endpoint.Dated, bool), deadline time.Time) *report.ClockOffset {
-	ctx, cancel := context.WithTimeout(ctx, 2*mostClockPolls*clockPoll)
-	defer cancel()
-	var bounds *report.ClockOffset
-	var first time.Time
-	for range mostClockPolls {
-		d, ok := ask(ctx)
-		if !ok {
-			break
-		}
-		least, most := d.Date.UnixMicro()-d.Received.UnixMicro(), d.Date.Add(time.Second).UnixMicro()-d.Sent.UnixMicro()
-		if bounds == nil {
-			bounds, first = &report.ClockOffset{LeastUS: least, MostUS: most}, d.Date
-		}
-		if bounds.LeastUS, bounds.MostUS = max(bounds.LeastUS, least), min(bounds.MostUS, most); bounds.LeastUS > bounds.MostUS {
-			return nil
-		}
-		if !d.Date.Equal(first) || time.Now().After(deadline) {
-			break
-		}
-		sleep(ctx, clockPoll)
-	}
-	return bounds
-}
-
-// awaitStart returns shortly before a phase's load is due, and leaves its start for drive to keep.
-func (r *Runner) awaitStart(ctx context.Context, p *phase, stage *scenarios.Stage) {
+// awaitStart returns shortly before a phase's load is due, and leaves its start for the sender to keep.
+func (p *phase) awaitStart(ctx context.Context, stage *scenarios.Stage) {
 	if p.start == nil {
 		return
 	}
@@ -125,7 +92,7 @@ func (r *Runner) awaitStart(ctx context.Context, p *phase, stage *scenarios.Stag
 		lead = -min(s.At, 0)
 		break
 	}
-	start := r.origin.Add(*p.start)
+	start := p.sender.origin.Add(*p.start)
 	switch left := time.Until(start); {
 	case left < -catchUp:
 		late := (lead + readying - left).Truncate(time.Microsecond)
@@ -133,21 +100,22 @@ func (r *Runner) awaitStart(ctx context.Context, p *phase, stage *scenarios.Stag
 		if p.log.Shard != nil {
 			p.log.Shard.LateUS = late.Microseconds()
 		}
-		r.find("late-start", p.log.Name, "the phase began %v after its start time, since what comes before it had not ended. %s",
-			late.Round(time.Millisecond), r.lateAdvice(p))
+		p.find("late-start", "the phase began %v after its start time, since what comes before it had not ended. %s",
+			late.Round(time.Millisecond), p.lateAdvice())
 	case left < lead:
 		stage.Sessions = notBefore(stage.Sessions, -max(left, 0))
-		r.find("tight-start", p.log.Name, "the phase was ready %v later than its load, with any lead-in, was to begin. It kept its schedule, but began with less load than planned. %s",
-			(lead - left).Round(time.Millisecond), r.lateAdvice(p))
+		p.find("tight-start", "the phase was ready %v later than its load, with any lead-in, was to begin. It kept its schedule, but began with less load than planned. %s",
+			(lead - left).Round(time.Millisecond), p.lateAdvice())
 	case left > lead+readying:
-		r.note("%s starts at %s", p.log.Name, start.UTC().Format(time.RFC3339))
+		p.journal.note("%s starts at %s", p.log.Name, start.UTC().Format(time.RFC3339))
 		sleep(ctx, left-lead-readying)
 	}
-	p.start, p.due = nil, start
+	p.start = nil
+	p.due = start
 }
 
-func (r *Runner) lateAdvice(p *phase) string {
-	if p == r.phases[0] {
+func (p *phase) lateAdvice() string {
+	if p == p.run.phases[0] {
 		return "Give a later --start-at."
 	}
 	return "Give a longer --phase-gap."
@@ -167,22 +135,13 @@ func notBefore(sessions iter.Seq[record.Session], at time.Duration) iter.Seq[rec
 // settling is the time until the load that is about to start has filled.
 func (p *phase) settling() time.Duration { return p.pace + max(time.Until(p.due), 0) }
 
-// send starts a stage, on time if it is due at one.
-func (r *Runner) send(ctx context.Context, p *phase, stage scenarios.Stage, base int64) iter.Seq[*record.Record] {
-	var due time.Time
-	if p != nil {
-		due, p.due = p.due, due
-	}
-	return r.client.RunAt(ctx, due, stage.Load, stage.Joins, numbered(stage.Sessions, base, r.options.Start.Shard != nil))
-}
-
-// passWhole moves the next seq past those of the other shards, in a phase that began at base.
-func (r *Runner) passWhole(p *phase, base int64) {
+// skipOtherShards moves the next seq past those of the other shards, in a phase that began at base.
+func (p *phase) skipOtherShards(base int64) {
 	if p.log.Shard == nil {
 		return
 	}
-	r.nextSeq = base + timedSeqs
+	p.sender.nextSeq = base + timedSeqs
 	if p.work.Whole.Requests != nil {
-		r.nextSeq = base + *p.work.Whole.Requests
+		p.sender.nextSeq = base + *p.work.Whole.Requests
 	}
 }

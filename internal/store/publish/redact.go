@@ -1,4 +1,4 @@
-package compare
+package publish
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/base/jsonfile"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -16,29 +17,30 @@ import (
 // leftOut stands where it matters that there was something.
 const leftOut = "(redacted)"
 
-// Redact leaves host names out of runs, for publication. Give it all the runs of a comparison at once,
-// since one's labels may name another's host. It changes no map or slice that a run shares.
-func Redact(runs ...*report.Run) {
-	h := hostsOf(runs)
-	for _, r := range runs {
-		t := &r.Target
-		t.URL, t.Headers, t.Proxy, t.Name = "", nil, RedactMessage(t.Proxy), h.scrub(t.Name)
-		if tree, _ := decodeTree(t.ExtraBody); tree != nil {
-			t.ExtraBody = json.RawMessage(`{"` + leftOut + `":true}`)
-		} else {
-			t.ExtraBody = nil
-		}
-		// A host of one word, such as llama, is as likely to be named after the model.
-		t.Model, r.Engine.Version = h.qualified().scrub(withoutFolders(t.Model)), h.qualified().scrub(r.Engine.Version)
-		r.Engine.Weights, r.Scenario, r.Redacted = "", h.scrub(r.Scenario), true
-		r.Labels, r.Settings = h.scrubLabels(r.Labels), h.scrubJSON(r.Settings)
+// redactRun leaves the hosts out of a run's settings. It changes no map or slice that the run shares.
+func (h hosts) redactRun(r *report.Run) {
+	t := &r.Target
+	t.URL, t.Headers = "", nil
+	t.Proxy = redactMessage(t.Proxy)
+	t.Name = h.scrub(t.Name)
+	if tree, _ := jsonfile.Tree(t.ExtraBody); tree != nil {
+		t.ExtraBody = json.RawMessage(`{"` + leftOut + `":true}`)
+	} else {
+		t.ExtraBody = nil
 	}
+	// A host of one word, such as llama, is as likely to be named after the model.
+	t.Model = h.qualified().scrub(withoutFolders(t.Model))
+	r.Engine.Version = h.qualified().scrub(r.Engine.Version)
+	r.Engine.Weights = ""
+	r.Scenario = h.scrub(r.Scenario)
+	r.Labels = h.scrubLabels(r.Labels)
+	r.Settings = h.scrubJSON(r.Settings)
+	r.Redacted = true
 }
 
-// RedactNames returns the names for a comparison's runs, with run-N in place of each that holds one of
-// their hosts. Call it before Redact, which forgets the hosts.
-func RedactNames(names []string, runs ...*report.Run) []string {
-	h, out := hostsOf(runs), slices.Clone(names)
+// redactNames returns the names for a comparison's runs, with run-N in place of each that holds a host.
+func (h hosts) redactNames(names []string) []string {
+	out := slices.Clone(names)
 	for i, name := range names {
 		for n := i + 1; h.in(name) && out[i] == name; n++ {
 			if plain := fmt.Sprint("run-", n); !slices.Contains(out, plain) {
@@ -49,34 +51,32 @@ func RedactNames(names []string, runs ...*report.Run) []string {
 	return out
 }
 
-// Scrubber returns what leaves out a text that holds one of the runs' hosts. Call it before Redact.
-func Scrubber(runs ...*report.Run) func(string) string { return hostsOf(runs).scrub }
-
 var plainWord = regexp.MustCompile(`^[a-z_]{0,32}$`)
 
-// RedactRecord leaves out what the server wrote, apart from a kept answer. No figure changes.
-func RedactRecord(r *record.Record) {
+// redactRecord leaves out what the server wrote, apart from a kept answer. No figure changes.
+func redactRecord(r *record.Record) {
 	r.Error, r.ReplyID, r.ServerTimings = "", "", nil
 	if !plainWord.MatchString(r.FinishReason) {
 		r.FinishReason = leftOut
 	}
 }
 
-// RedactPhase leaves out what may quote the server. No figure changes.
-func RedactPhase(p *report.PhaseLog) {
-	p.Reset, p.Skipped = RedactMessage(p.Reset), RedactMessage(p.Skipped)
+// redactPhase leaves out what may quote the server. No figure changes.
+func redactPhase(p *report.PhaseLog) {
+	p.Reset, p.Skipped = redactMessage(p.Reset), redactMessage(p.Skipped)
 }
 
-// RedactFindings returns the findings with their codes alone, since any message may quote the server.
-func RedactFindings(findings []report.Finding) []report.Finding {
-	return mapped(findings, func(f report.Finding) report.Finding {
-		f.Message = leftOut
-		return f
-	})
+// redactFindings returns the findings with their codes alone, since any message may quote the server.
+func redactFindings(findings []report.Finding) []report.Finding {
+	findings = slices.Clone(findings)
+	for i := range findings {
+		findings[i].Message = leftOut
+	}
+	return findings
 }
 
-// RedactMessage leaves out a message, such as the reason for which a run stopped, but not that there was one.
-func RedactMessage(message string) string {
+// redactMessage leaves out a message, such as the reason for which a run stopped, but not that there was one.
+func redactMessage(message string) string {
 	if message == "" {
 		return ""
 	}
@@ -101,7 +101,7 @@ func withoutFolders(model string) string {
 type hosts []string
 
 // hostsOf also lists the parts by which people speak of gpu7.corp.example: gpu7 and corp.example.
-func hostsOf(runs []*report.Run) (h hosts) {
+func hostsOf(runs ...*report.Run) (h hosts) {
 	for _, r := range runs {
 		for _, address := range []string{r.Target.URL, r.Target.Proxy} {
 			if !strings.Contains(address, "://") {
@@ -170,7 +170,7 @@ func (h hosts) scrubLabels(labels map[string]string) map[string]string {
 func withoutLocal(key, value string) string {
 	switch key {
 	case "restart", "start", "stop":
-		return RedactMessage(value)
+		return redactMessage(value)
 	case "dataset", "trace", "weights":
 		return value[strings.LastIndexAny(strings.TrimRight(value, `/\`), `/\`)+1:]
 	}
@@ -179,7 +179,7 @@ func withoutLocal(key, value string) string {
 
 // scrubJSON leaves JSON that holds nothing private as it is, and gives null for what it cannot read.
 func (h hosts) scrubJSON(raw json.RawMessage) json.RawMessage {
-	tree, err := decodeTree(raw)
+	tree, err := jsonfile.Tree(raw)
 	if err != nil {
 		return nil
 	}
@@ -191,7 +191,9 @@ func (h hosts) scrubJSON(raw json.RawMessage) json.RawMessage {
 			changed = changed || h.in(node)
 			return h.scrub(node)
 		case []any:
-			return mapped(node, scrub)
+			for i := range node {
+				node[i] = scrub(node[i])
+			}
 		case map[string]any:
 			for key, value := range node {
 				if text, ok := value.(string); ok && withoutLocal(key, text) != text {

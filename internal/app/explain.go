@@ -1,52 +1,28 @@
-package folder
+package app
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/diagnose"
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/analysis/metric"
-	"github.com/assay/assay/internal/evidence/setup"
-	"github.com/assay/assay/internal/evidence/telemetry"
-	"github.com/assay/assay/report"
+	"github.com/assay/assay/internal/store/folder"
 )
-
-// diagnosisPoints bounds each series: at a sample a second, a run of half an hour loses nothing.
-const diagnosisPoints = 2000
 
 // Explain diagnoses the run in dir, against the one in baseline unless that is empty. It verifies neither.
 func Explain(dir, baseline string, o diagnose.Options) (*diagnose.Diagnosis, error) {
-	run, err := withEvidence(dir)
+	run, err := folder.ReadRunWithEvidence(dir)
 	if err != nil {
 		return nil, err
 	}
-	var before *analysis.Run
-	if baseline != "" {
-		if before, err = withEvidence(baseline); err != nil {
-			return nil, err
-		}
+	if baseline == "" {
+		return diagnose.Explain(run, nil, o)
 	}
-	return diagnose.Explain(*run, before, o)
-}
-
-func withEvidence(dir string) (_ *analysis.Run, err error) {
-	if kind, err := KindOf(dir); err != nil {
-		return nil, err
-	} else if kind != &runKind {
-		return nil, fmt.Errorf("%s holds a %s, not a run", dir, kind.name)
-	}
-	run := new(analysis.Run)
-	if run.Report, err = report.Read(dir); err != nil {
+	before, err := folder.ReadRunWithEvidence(baseline)
+	if err != nil {
 		return nil, err
 	}
-	run.Splits = report.Splits(dir, run.Report)
-	if run.Telemetry, err = telemetry.Read(dir, diagnosisPoints); err != nil {
-		return nil, err
-	}
-	run.Config, err = setup.Read(dir)
-	return run, err
+	return diagnose.Explain(run, &before, o)
 }
 
 // leadingCause diagnoses the rules that failed. It is nil unless one of them is about speed: why

@@ -7,29 +7,31 @@ import (
 	"path/filepath"
 
 	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
 )
 
-// Race runs the planned rounds against every target, in turns, and stores their comparison as g says.
-func Race(ctx context.Context, plan *scenarios.Plan, targets []Target, g folder.Gathering) (*compare.Comparison, []*report.Report, error) {
-	into := g.Out
-	if g.Publish {
+// Compare runs the planned rounds against every target, in turns, and stores their comparison as o says.
+func Compare(ctx context.Context, plan *scenarios.Plan, targets []Target, o app.CompareOptions) (*compare.Comparison, []*report.Report, error) {
+	into := o.Out
+	if o.Publish {
 		// What is to be left out never enters the folder that is published, however that is spelt.
-		whole, err := filepath.Abs(g.Out)
+		whole, err := filepath.Abs(o.Out)
 		if err != nil {
 			return nil, nil, err
 		}
 		into = whole + "-private"
 	}
+	var dirs []string
 	for i := range targets {
 		targets[i].Dir = folder.RunDir(into, targets[i].Endpoint.Name)
-		g.Dirs = append(g.Dirs, targets[i].Dir)
+		dirs = append(dirs, targets[i].Dir)
 	}
-	c, err := newContest(plan, targets)
+	c, err := newSchedule(plan, targets)
 	if err == nil {
-		err = c.enlist(nil, true)
+		err = c.newRunners(nil, true)
 	}
 	if err == nil {
 		err = report.CheckFree(into)
@@ -37,25 +39,25 @@ func Race(ctx context.Context, plan *scenarios.Plan, targets []Target, g folder.
 	if err != nil {
 		return nil, nil, err
 	}
-	units := c.unitsOf(c.rounds)
-	for err = c.begin(ctx); err == nil && c.units < units; {
-		targets[0].Progress.Status("turn %d of %d", c.units+1, units)
-		err = c.playUnit(ctx)
+	turns := c.turnsFor(c.rounds)
+	for err = c.begin(ctx); err == nil && c.turns < turns; {
+		targets[0].Progress.Status("turn %d of %d", c.turns+1, turns)
+		err = c.runTurn(ctx)
 	}
-	reports, err := c.finish(ctx, err, g.Signer)
+	reports, err := c.finish(ctx, err, o.Signer)
 	if err != nil {
 		// Only empty folders go.
-		_ = os.Remove(filepath.Dir(g.Dirs[0]))
-		if g.Publish {
+		_ = os.Remove(filepath.Dir(dirs[0]))
+		if o.Publish {
 			_ = os.Remove(into)
 		}
 		return nil, nil, err
 	}
-	comparison, err := g.Store(context.WithoutCancel(ctx))
+	comparison, err := app.Compare(context.WithoutCancel(ctx), dirs, o)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w\nhint: the runs are kept in %s", err, into)
 	}
-	if g.Publish {
+	if o.Publish {
 		err = os.RemoveAll(into)
 	}
 	return comparison, reports, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/sim"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
@@ -25,7 +26,7 @@ func TestRaceMatchesTokensForOneModelAndTextForTwo(t *testing.T) {
 		simulate(t, "other-engine", sim.Config{Preamble: preamble}, nil),
 	}
 	out := t.TempDir()
-	c, reports, err := Race(t.Context(), planOf(t, "{requests: 6, rounds: 3}"), targets, folder.Gathering{Out: out, Signer: signer})
+	c, reports, err := Compare(t.Context(), planOf(t, "{requests: 6, rounds: 3}"), targets, app.CompareOptions{Out: out, Signer: signer})
 	must(t, err)
 	a, b := prompts(t, folder.RunDir(out, "first"), &logs[0]), prompts(t, folder.RunDir(out, "other-model"), &logs[1])
 	if !slices.Equal(afterNonce(a), afterNonce(b)) {
@@ -46,7 +47,7 @@ func TestOneTargetsCapStopsTheRace(t *testing.T) {
 	t.Parallel()
 	targets := []Target{simulate(t, "free", sim.Config{}, nil), simulate(t, "paid", sim.Config{}, nil)}
 	targets[1].Limits = &scenarios.Limits{TotalTokens: 2000}
-	_, reports, err := Race(t.Context(), planOf(t, "{requests: 100}"), targets, folder.Gathering{Out: t.TempDir(), Signer: signer})
+	_, reports, err := Compare(t.Context(), planOf(t, "{requests: 100}"), targets, app.CompareOptions{Out: t.TempDir(), Signer: signer})
 	must(t, err)
 	for _, rep := range reports {
 		if rep.Status != report.Partial || !strings.HasPrefix(rep.Stopped, "paid: ") {
@@ -63,7 +64,7 @@ func TestPublishedRace(t *testing.T) {
 		"{requests: 10, workload: {dataset: '"+filepath.ToSlash(dataset)+"'}}")
 	parent := t.TempDir()
 	out := filepath.Join(parent, "out")
-	c, reports, err := Race(t.Context(), plan, targets, folder.Gathering{Out: out + string(filepath.Separator), Publish: true, Signer: signer})
+	c, reports, err := Compare(t.Context(), plan, targets, app.CompareOptions{Out: out + string(filepath.Separator), Publish: true, Signer: signer})
 	must(t, err)
 	_, err = folder.Verify(t.Context(), out, signer.Policy())
 	must(t, err)
@@ -92,7 +93,7 @@ func TestRaceThatCannotStartLeavesNothing(t *testing.T) {
 	for _, publish := range []bool{false, true} {
 		targets := []Target{simulate(t, "a", sim.Config{}, nil), simulate(t, "b", sim.Config{APIKey: "unknown-to-us"}, nil)}
 		out := filepath.Join(t.TempDir(), "out")
-		_, _, err := Race(t.Context(), planOf(t, "{requests: 2}"), targets, folder.Gathering{Out: out, Publish: publish, Signer: signer})
+		_, _, err := Compare(t.Context(), planOf(t, "{requests: 2}"), targets, app.CompareOptions{Out: out, Publish: publish, Signer: signer})
 		wantError(t, err, "b: ")
 		must(t, report.CheckFree(out))
 		must(t, report.CheckFree(out+"-private"))

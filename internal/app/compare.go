@@ -1,0 +1,77 @@
+package app
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/analysis/predict"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/internal/store/keys"
+	"github.com/assay/assay/internal/store/publish"
+	"github.com/assay/assay/internal/store/save"
+	"github.com/assay/assay/signing"
+)
+
+// CompareOptions say which runs to trust, and whether to store their comparison.
+type CompareOptions struct {
+	// Trust is as the policies of folder.OpenRun.
+	Trust []signing.Policy
+	// Out, if set, is a new folder for the runs and their comparison, which Signer signs.
+	Out    string
+	Signer *keys.Signer
+	// Publish leaves host names and server messages out of the stored runs, which are then signed anew.
+	Publish bool
+}
+
+// Compare sets run folders side by side.
+func Compare(ctx context.Context, dirs []string, o CompareOptions) (*compare.Comparison, error) {
+	runs, err := folder.OpenRuns(ctx, dirs, o.Trust...)
+	if err != nil {
+		return nil, err
+	}
+	if o.Out == "" {
+		return compare.Build(runs)
+	}
+	if inPlace := dirs[0] == folder.RunDir(o.Out, runs[0].Name); !inPlace {
+		if err := save.CheckOut(o.Out, dirs...); err != nil {
+			return nil, err
+		}
+		if runs, err = o.copyIn(ctx, runs); err != nil {
+			_ = os.RemoveAll(filepath.Join(o.Out, folder.RunsFolder))
+			return nil, err
+		}
+	}
+	return save.Comparison(ctx, o.Out, runs, o.Signer)
+}
+
+func (o CompareOptions) copyIn(ctx context.Context, runs []analysis.Run) ([]analysis.Run, error) {
+	if o.Publish {
+		return publish.Runs(ctx, runs, o.Out, o.Signer)
+	}
+	for _, run := range runs {
+		if err := os.CopyFS(folder.RunDir(o.Out, run.Name), os.DirFS(run.Path)); err != nil {
+			return nil, err
+		}
+	}
+	return runs, nil
+}
+
+// Predicted sets a phase of a run whose figures hold beside a simulator's output in a file.
+func Predicted(ctx context.Context, dir, phase, file string) (*predict.Result, error) {
+	prediction, err := predict.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	run, err := folder.OpenRun(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	trace, err := predict.NewTrace(run.Report, phase, run.Splits)
+	if err != nil {
+		return nil, err
+	}
+	return predict.Compare(trace, prediction)
+}

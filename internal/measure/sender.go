@@ -1,0 +1,153 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/measure/budget"
+	"github.com/assay/assay/internal/target/endpoint"
+	"github.com/assay/assay/internal/target/engine"
+	"github.com/assay/assay/loadgen"
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/scenarios"
+)
+
+// A sender sends a run's requests, numbers their records and hands them to the journal.
+type sender struct {
+	endpoint *endpoint.Endpoint
+	budget   *budget.Budget
+	journal  *journal
+	timing   Timing
+	sharded  bool
+	origin   time.Time // from which records count
+
+	// These are settled by the trial.
+	server *engine.Server
+	body   engine.Body
+	client *loadgen.Client
+
+	// borrowedText is set where the prompts were sized for another model's tokenizer.
+	borrowedText bool
+	// Measured requests are numbered up from 0, and the others down from -1.
+	nextSeq, lastUnmeasured int64
+	// sawCachedTokens is set once the server has reported any.
+	sawCachedTokens bool
+}
+
+func (s *sender) newClient() (err error) {
+	s.close()
+	config := s.timing.configure(s.server, s.endpoint.Config())
+	config.Origin = s.origin
+	config.Fields = func(request *record.Request) json.RawMessage { return s.body.Fields(request) }
+	if s.budget != nil {
+		config.Admit = s.budget.Admit
+	}
+	s.client, err = loadgen.New(config)
+	return err
+}
+
+func (s *sender) close() {
+	if s.client != nil {
+		s.client.Close()
+	}
+}
+
+// send sends some traffic of a phase, or with nil of none, and stores its records. Each is shown to
+// observe, which returns false to stop the traffic. The error says why the run cannot go on.
+func (s *sender) send(ctx context.Context, p *phase, stage scenarios.Stage, observe func(*record.Record) bool) error {
+	load, stop := context.WithCancel(ctx)
+	defer stop()
+	var due time.Time
+	if p != nil {
+		due = p.due
+		p.due = time.Time{}
+	}
+	firstSeq := s.nextSeq
+	var measured int64
+	for rec := range s.client.RunAt(load, due, stage.Load, stage.Joins, s.numbered(stage.Sessions, firstSeq)) {
+		if p != nil {
+			p.claim(rec)
+		}
+		if rec.Measured {
+			measured++
+		}
+		s.store(rec)
+		if s.journal.writeErr != nil || !observe(rec) {
+			stop()
+		}
+	}
+	capped := s.budget.TakeErr()
+	if planned := stage.Requests; planned != nil {
+		s.nextSeq = max(s.nextSeq, firstSeq+*planned)
+		if measured == *planned && measured > 0 {
+			capped = nil // only the tail was cut
+		}
+	}
+	if p != nil {
+		capped = cmp.Or(p.work.Err(), capped)
+	}
+	return cmp.Or(s.journal.interruption(ctx), capped)
+}
+
+func (s *sender) store(rec *record.Record) {
+	if rec.Measured {
+		s.nextSeq = max(s.nextSeq, rec.Seq+1)
+	} else {
+		s.lastUnmeasured--
+		rec.Seq, rec.Session = s.lastUnmeasured, s.lastUnmeasured+int64(rec.Turn)
+	}
+	if s.borrowedText {
+		rec.AskedInput = 0
+	}
+	s.sawCachedTokens = s.sawCachedTokens || rec.CachedTokens != nil && *rec.CachedTokens > 0
+	s.journal.store(rec)
+}
+
+// numbered makes the measured sessions, which count within their phase, count on from firstSeq.
+// A shard keeps their distance from it, since its first session need not be the phase's first.
+func (s *sender) numbered(sessions iter.Seq[record.Session], firstSeq int64) iter.Seq[record.Session] {
+	return func(yield func(record.Session) bool) {
+		shift, known := firstSeq, s.sharded
+		for session := range sessions {
+			if session.Purpose == record.Measure {
+				if !known {
+					shift, known = firstSeq-session.Seq, true
+				}
+				session.Seq += shift
+				session.ID += firstSeq
+			}
+			if !yield(session) {
+				return
+			}
+		}
+	}
+}
+
+// sendOne sends one unmeasured request to an otherwise idle server.
+func (s *sender) sendOne(ctx context.Context, p *phase, purpose record.Purpose, request record.Request) (rec *record.Record, err error) {
+	stage := scenarios.Stage{Sessions: slices.Values([]record.Session{{Purpose: purpose, First: request}})}
+	err = s.send(ctx, p, stage, func(got *record.Record) bool {
+		rec = got
+		return true
+	})
+	if err == nil && rec == nil {
+		err = errors.New("a request was not sent")
+	}
+	return rec, err
+}
+
+// sendRetrying is sendOne, again for as long as the rule says.
+func (s *sender) sendRetrying(ctx context.Context, p *phase, purpose record.Purpose, request record.Request, rule retryRule) (rec *record.Record, err error) {
+	retry(ctx, func(bool) nextTry {
+		if rec, err = s.sendOne(ctx, p, purpose, request); err != nil {
+			return nextTry{}
+		}
+		return rule(rec)
+	})
+	return rec, err
+}

@@ -1,0 +1,126 @@
+// Package show reads a folder and writes it out afresh. It verifies nothing.
+package show
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/evidence"
+	"github.com/assay/assay/internal/evidence/setup"
+	"github.com/assay/assay/internal/evidence/telemetry"
+	"github.com/assay/assay/internal/output/export"
+	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/report"
+)
+
+// Folder shows a run, a comparison or a verdict.
+func Folder(w io.Writer, format render.Format, dir string) error {
+	kind, err := folder.KindOf(dir)
+	if err != nil {
+		return err
+	}
+	switch kind {
+	case folder.Comparison:
+		c, err := folder.ReadComparison(dir)
+		if err != nil {
+			return unreadable(err)
+		}
+		return Comparison(w, format, dir, c)
+	case folder.Verdict:
+		v, err := folder.ReadVerdict(dir)
+		if err != nil {
+			return unreadable(err)
+		}
+		return render.Verdict(w, format, v)
+	}
+	rep, err := report.Read(dir)
+	if err == nil {
+		err = Run(w, format, dir, rep)
+	}
+	return unreadable(err)
+}
+
+// unreadable takes the distrust out of an error. Where nothing is verified, a damaged folder is only
+// one that cannot be read.
+func unreadable(err error) error {
+	if folder.NotTrusted(err) {
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+// Run shows a run's report, the gist of its evidence, and what its kept answers show.
+func Run(w io.Writer, format render.Format, dir string, rep *report.Report) error {
+	if format == render.HTML {
+		return runPage(w, dir, rep, nil, true)
+	}
+	if err := render.Report(w, format, rep); err != nil || format == render.JSON {
+		return err
+	}
+	// The figures stand without the evidence, so what cannot be read is only noted.
+	e, unread := evidence.Read(dir, 0)
+	err := render.Evidence(w, format, e)
+	if err == nil && unread != nil {
+		err = render.Unread(w, format, unread)
+	}
+	if err != nil || !folder.KeepsAnswers(rep) {
+		return err
+	}
+	answers, err := folder.Answers(folder.RunOf(dir, rep))
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(w)
+	return render.Answers(w, format, answers.Summary())
+}
+
+// Comparison shows a comparison that is stored in dir.
+func Comparison(w io.Writer, format render.Format, dir string, c *compare.Comparison) error {
+	if format == render.HTML {
+		return comparisonPage(w, dir, c)
+	}
+	return render.Comparison(w, format, c)
+}
+
+// Export writes a run, or one phase of it, in another tool's format.
+func Export(w io.Writer, write export.Writer, dir, phase string) error {
+	run, err := folder.ReadRun(dir)
+	if err == nil && phase != "" {
+		run, err = export.Only(run, phase)
+	}
+	if err == nil {
+		err = write(w, run)
+	}
+	return unreadable(err)
+}
+
+// Telemetry shows a run's telemetry, with at most so many points to a series.
+func Telemetry(w io.Writer, format render.Format, dir string, points int) error {
+	if err := folder.Run.Check(dir); err != nil {
+		return err
+	}
+	t, err := telemetry.Read(dir, points)
+	if err != nil {
+		return err
+	} else if t == nil {
+		return errors.New(dir + " has no telemetry, as after --no-telemetry")
+	}
+	return render.Telemetry(w, format, t)
+}
+
+// Config shows a run's configuration.
+func Config(w io.Writer, format render.Format, dir string) error {
+	if err := folder.Run.Check(dir); err != nil {
+		return err
+	}
+	c, err := setup.Read(dir)
+	if err != nil {
+		return err
+	} else if c == nil {
+		return errors.New(dir + " has no recorded configuration")
+	}
+	return render.Configuration(w, format, c)
+}
