@@ -20,7 +20,6 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/assay/assay/internal/enginetest"
-	"github.com/assay/assay/internal/sim"
 	"github.com/assay/assay/signing"
 )
 
@@ -29,6 +28,7 @@ type ciProject struct {
 	t           *testing.T
 	repo, tools string
 	origin      string
+	testbed     testbed
 	// These are the CI system's variables and secrets.
 	url, key, newBaseline string
 	// env is added to every job's environment.
@@ -64,15 +64,15 @@ func newCIProject(t *testing.T) *ciProject {
 		}
 	}
 	p := &ciProject{t: t, tools: t.TempDir(), origin: t.TempDir(), env: map[string]string{}}
+	p.testbed = newTestbed(t, t.TempDir())
 	p.repo, _ = filepath.Abs(filepath.Join("..", ".."))
 	// Linking takes too long for every job, so this stands in for the build. TestRealActionlint has a real one.
 	self, err := exec.LookPath("assay")
 	p.check(err)
 	p.write(filepath.Join(p.tools, "go"), `#!/bin/sh
 test "$1 $2 $4 $6" = "build -C -o ./cmd/assay" && test -f "$3/go.mod" && mkdir -p "$(dirname "$5")" && ln -s '`+self+`' "$5"`)
-	// Only failures fail this policy, so the verdicts do not depend on the machine's speed.
-	p.write(filepath.Join(p.origin, "perf", "policy.yaml"), "{default_rules: false, rules: {metric: e2e, statistic: p50, min_difference: 1h}}")
-	p.write(filepath.Join(p.origin, "perf", "scenario.yaml"), "phases: [{requests: 30, workload: {output_tokens: 1}}]")
+	p.write(filepath.Join(p.origin, "perf", "policy.yaml"), "default_rules: true")
+	p.write(filepath.Join(p.origin, "perf", "scenario.yaml"), "phases: [{requests: 50, workload: {output_tokens: 2}}]")
 	p.inOrigin("git init -q -b main")
 	return p
 }
@@ -81,7 +81,7 @@ test "$1 $2 $4 $6" = "build -C -o ./cmd/assay" && test -f "$3/go.mod" && mkdir -
 func (p *ciProject) shell(dir string, env map[string]string, commands string) int {
 	p.t.Helper()
 	cmd := exec.Command("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", commands)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0"}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0", p.testbed.env()}
 	for name, value := range env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
@@ -110,15 +110,13 @@ func (p *ciProject) newKey(name string) {
 	p.inOrigin("mkdir -p perf/keys; cp '" + prefix + ".pub' perf/keys")
 }
 
-func (p *ciProject) serve(faults ...sim.Fault) string {
-	server, err := sim.Start(p.t.Context(), sim.Config{APIKey: ciAPIKey, Faults: faults})
-	p.check(err)
-	p.t.Cleanup(func() { _ = server.Close() })
-	return server.URL
+// serve returns the URL of a server with noise of its own.
+func (p *ciProject) serve(flags ...string) string {
+	seed := fmt.Sprint("--seed=", len(p.testbed.servers()))
+	return p.testbed.sim(append(flags, "--api-key="+ciAPIKey, "--jitter=0.02", seed)...)
 }
 
-// ciShedding spares every other request, so that a run can always begin.
-var ciShedding = sim.Fault{Kind: "503", Every: 2}
+const ciRegression = "--first-token=25ms"
 
 // newJob gives a fresh checkout and an empty home.
 func (p *ciProject) newJob() map[string]string {
@@ -137,9 +135,6 @@ func ciLife(p *ciProject, job func() int, stored func() string) {
 		p.t.Helper()
 		before := stored()
 		status := job()
-		for try := 1; try < steadyTries && disturbed(filepath.Join(p.workspace, "assay-out")); try++ {
-			status = job()
-		}
 		if promoted {
 			before = p.read(p.workspace, "assay-out", "candidate", "run.json")
 		}
@@ -152,19 +147,18 @@ func ciLife(p *ciProject, job func() int, stored func() string) {
 			}
 		}
 	}
-	good := p.serve()
-	p.url = good
+	p.url = p.serve()
 	step("no secret", 2, false)
 	p.newKey("old")
 	step("no baseline", 3, false)
 	p.newBaseline = "true"
 	step("the first baseline", 0, true)
-	p.newBaseline, p.url = "", p.serve(ciShedding)
+	p.newBaseline, p.url = "", p.serve(ciRegression)
 	step("a regression", 1, false)
 	if !strings.Contains(p.read(p.workspace, "assay-out", "verdict", "junit.xml"), "<failure") {
 		p.t.Error("the JUnit file has no failure")
 	}
-	p.url = good
+	p.url = p.serve()
 	p.newKey("new")
 	p.inOrigin("mv perf/keys/old.pub perf")
 	step("the old key retired too soon", 4, false)
@@ -361,15 +355,11 @@ func TestActionDuelsAndTakesInputsAsText(t *testing.T) {
 	p.newKey("ci")
 	const label = `$(touch ran) "; touch ran; * '`
 	inputs := map[string]string{
-		"baseline-url": p.serve(), "url": p.serve(ciShedding), "api-key": ciAPIKey, "scenario": "perf/scenario.yaml", "policy": "perf/policy.yaml",
+		"baseline-url": p.serve(), "url": p.serve(ciRegression), "api-key": ciAPIKey, "scenario": "perf/scenario.yaml", "policy": "perf/policy.yaml",
 		"signing-key": p.key, "signing-key-password": ciPassword, "out": "my out", "args": "--label\r\n  note=" + label + "\n\n--max-rounds=10\n",
 	}
-	var j *githubJob
-	var status int
-	for try := 0; try == 0 || try < steadyTries && disturbed(filepath.Join(p.workspace, "my out")); try++ {
-		j = p.newGitHubJob()
-		status = j.action(inputs)
-	}
+	j := p.newGitHubJob()
+	status := j.action(inputs)
 	if status != 1 || j.outputs["promote"] != "false" || !strings.Contains(p.read(p.workspace, j.outputs["junit"]), "<failure") {
 		t.Errorf("exit status %d, outputs %v\n%s", status, j.outputs, p.log)
 	}

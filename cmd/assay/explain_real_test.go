@@ -24,14 +24,7 @@ func causesOf(t *testing.T, url, flags string) (codes []diagnose.Code) {
 	dir := filepath.Join(t.TempDir(), "run")
 	run := exec.CommandContext(t.Context(), "assay", append([]string{"run", "--url", url, "--out", dir}, strings.Fields(flags)...)...)
 	run.Env = append(os.Environ(), "ASSAY_HOME="+t.TempDir())
-	// A machine that stalls makes the run invalid, and the client its leading cause.
-	said, err := run.CombinedOutput()
-	for try := 1; try < 3 && disturbed(dir) && os.RemoveAll(dir) == nil; try++ {
-		again := exec.CommandContext(t.Context(), run.Path, run.Args[1:]...)
-		again.Env = run.Env
-		said, err = again.CombinedOutput()
-	}
-	if err != nil {
+	if said, err := run.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, said)
 	}
 	var out strings.Builder

@@ -12,12 +12,14 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/internal/sim"
@@ -26,6 +28,7 @@ import (
 // startGateway serves a simulator from behind something that `assay sim` cannot play.
 func startGateway(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("gateway", flag.ContinueOnError)
+	host := flags.String("host", "127.0.0.1", "the host to listen on")
 	port := flags.String("port", "", "the port to listen on")
 	echo := flags.Bool("echo", false, "fail every other generation request, with a message that quotes all of it")
 	proxy := flags.Bool("proxy", false, "answer, as if by forwarding, only requests that are meant for a proxy and have its password")
@@ -34,7 +37,7 @@ func startGateway(ctx context.Context, args []string) error {
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	listener, err := network.Listen(ctx, "127.0.0.1:"+*port)
+	listener, err := network.Listen(ctx, net.JoinHostPort(*host, *port))
 	if err != nil {
 		return err
 	}
@@ -45,7 +48,7 @@ func startGateway(ctx context.Context, args []string) error {
 		}
 		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAnyClientCert})
 	}
-	engine := sim.New(sim.Defaults())
+	engine := sim.New(sim.Config{FirstToken: 20 * time.Millisecond, DecodePerToken: 10 * time.Millisecond})
 	var generations atomic.Int32
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		generation := strings.HasSuffix(r.URL.Path, "/completions")

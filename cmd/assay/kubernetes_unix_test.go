@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,8 +20,8 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/enginetest"
-	"github.com/assay/assay/internal/sim"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -71,9 +70,11 @@ type kubeContainer struct {
 
 // A cluster plays the kubelet: it runs a pod's containers as local processes, with folders for volumes.
 type cluster struct {
-	t                   *testing.T
-	dir                 string
-	log                 sim.Log
+	t   *testing.T
+	dir string
+	// testbed is that of the commands that run one after another. spied holds what its server was sent.
+	testbed             testbed
+	spied               string
 	configMaps, secrets map[string]map[string]string
 }
 
@@ -93,7 +94,8 @@ func (c *cluster) read(path ...string) string {
 
 func newCluster(t *testing.T) *cluster {
 	t.Parallel()
-	c := &cluster{t: t, dir: t.TempDir(), configMaps: map[string]map[string]string{}}
+	c := &cluster{t: t, dir: t.TempDir(), spied: t.TempDir(), configMaps: map[string]map[string]string{}}
+	c.testbed = c.newTestbed()
 	for _, part := range []string{"base", "job", "cronjob"} {
 		var k struct {
 			Generators []struct {
@@ -118,9 +120,6 @@ func newCluster(t *testing.T) *cluster {
 			c.configMaps[g.Name] = data
 		}
 	}
-	server := httptest.NewServer(sim.New(sim.Config{OnRequest: c.log.Add}))
-	t.Cleanup(server.Close)
-	maps.Copy(c.configMaps["assay-settings"], map[string]string{"URL": server.URL, "LEAD_SECONDS": "2", "PHASE_GAP": "500ms"})
 	c.assay("keygen", "--out", c.dir+"/assay")
 	c.secrets = map[string]map[string]string{
 		"assay-signing": {"assay.key": c.read(c.dir, "assay.key"), "assay.pub": c.read(c.dir, "assay.pub"), "password": ""},
@@ -129,23 +128,29 @@ func newCluster(t *testing.T) *cluster {
 	return c
 }
 
-// exec wants a command to end with one of the statuses.
-func (c *cluster) exec(argv, env []string, statuses ...int) {
+// newTestbed has a server at the URL of the shipped settings.
+func (c *cluster) newTestbed() testbed {
+	b := newTestbed(c.t, c.t.TempDir())
+	b.declare("gateway", "--host=llm", "--port=8000", "--spy="+c.spied)
+	return b
+}
+
+func (c *cluster) exec(b testbed, argv, env []string, status int) {
 	cmd := exec.CommandContext(c.t.Context(), argv[0], argv[1:]...)
-	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0", b.env())
 	out, err := cmd.CombinedOutput()
-	if !slices.Contains(statuses, cmd.ProcessState.ExitCode()) {
-		c.t.Errorf("%q: %v\n%s", argv, err, out)
+	if cmd.ProcessState.ExitCode() != status {
+		c.t.Errorf("%q: %v, want exit status %d\n%s", argv, err, status, out)
 	}
 }
 
-// assay allows status 3, since a busy machine may make a run invalid.
 func (c *cluster) assay(args ...string) {
-	c.exec(append([]string{"assay"}, args...), []string{"ASSAY_KEY_PASSWORD="}, exitDone, exitNoVerdict)
+	c.exec(c.testbed, append([]string{"assay"}, args...), []string{"ASSAY_KEY_PASSWORD="}, exitDone)
 }
 
-// pod readies a pod's volumes, and returns a function that runs its containers in turn.
-func (c *cluster) pod(p kubePod, fields map[string]string, statuses ...int) func() {
+// pod readies a pod's volumes, and returns a function that runs its containers in turn. The
+// status is that of the last.
+func (c *cluster) pod(b testbed, p kubePod, fields map[string]string, status int) func() {
 	volumes := map[string]string{}
 	for _, v := range p.Volumes {
 		volumes[v.Name] = c.t.TempDir()
@@ -159,11 +164,11 @@ func (c *cluster) pod(p kubePod, fields map[string]string, statuses ...int) func
 	var steps []func()
 	for i, container := range slices.Concat(p.InitContainers, p.Containers) {
 		argv, env := c.resolve(container, volumes, fields)
-		allowed := statuses
+		want := status
 		if i < len(p.InitContainers) {
-			allowed = []int{0}
+			want = exitDone
 		}
-		steps = append(steps, func() { c.exec(argv, env, allowed...) })
+		steps = append(steps, func() { c.exec(b, argv, env, want) })
 	}
 	return func() {
 		for _, step := range steps {
@@ -210,10 +215,6 @@ func (c *cluster) resolve(container kubeContainer, volumes, fields map[string]st
 // sent describes a run's measured requests as the server got them, without their nonces, and counts those.
 // A scheduled request has its planned time, from the phase's first or, in a shard, from the common start.
 func (c *cluster) sent(dirs ...string) (requests []string, nonces map[string]map[string]int) {
-	bodies := map[string][]byte{}
-	for _, e := range c.log.Entries() {
-		bodies[e.ID] = e.Body
-	}
 	nonces = map[string]map[string]int{}
 	for _, dir := range dirs {
 		rep, err := report.Read(dir)
@@ -239,13 +240,18 @@ func (c *cluster) sent(dirs ...string) (requests []string, nonces map[string]map
 					continue
 				}
 				zero = cmp.Or(zero, &r.PlannedUS)
-				at, text := r.PlannedUS-*zero, firstPrompt.FindSubmatch(bodies[r.ID])
+				var got spiedRequest
+				c.check(json.Unmarshal([]byte(c.read(c.spied, r.ID)), &got))
+				if p.Plan.Shard != nil && got.Header.Get("Authorization") != "Bearer sk-of-the-cluster" {
+					c.t.Fatal("the API key did not come from the Secret")
+				}
+				at, text := r.PlannedUS-*zero, firstPrompt.FindSubmatch(got.Body)
 				if !p.Plan.Load.Scheduled() {
 					at = 0
 				}
 				nonces[p.Name][string(text[1])]++
 				// Answers depend on the nonce, so only a conversation's first turn is the same in full.
-				body := bytes.Replace(bodies[r.ID], text[1], nil, 1)
+				body := bytes.Replace(got.Body, text[1], nil, 1)
 				if r.Turn > 0 {
 					body = answers.ReplaceAll(body, nil)
 				}
@@ -265,11 +271,11 @@ var (
 const shardedScenario = `
 phases:
   - name: cold
-    requests: 22
+    requests: 102
     arrival: {rate: 100, process: constant}
     workload: {input_tokens: {distribution: uniform, min: 60, max: 90}, output_tokens: 3}
   - name: talk
-    requests: 24
+    requests: 120
     arrival: {concurrency: 6}
     workload: {input_tokens: 64, output_tokens: 3, turns: 2}
     cache: replay
@@ -289,41 +295,37 @@ func TestKubernetesJob(t *testing.T) {
 	run := filepath.Join(results, "jobs", "uid")
 	for i := range min(job.Spec.Completions, job.Spec.Parallelism) {
 		shards = append(shards, fmt.Sprintf("%s/shard-%d", run, i))
-		pods.Go(c.pod(job.Spec.Template.Spec, map[string]string{
+		// Pods run at once, so each has a clock of its own.
+		pods.Go(c.pod(c.newTestbed(), job.Spec.Template.Spec, map[string]string{
 			"metadata.annotations['batch.kubernetes.io/job-completion-index']": strconv.Itoa(i),
 			"metadata.labels['batch.kubernetes.io/controller-uid']":            "uid",
-		}, exitDone, exitGateFailed, exitNoVerdict))
+		}, exitDone))
 	}
 	pods.Wait()
 
 	want, _ := c.sent(results + "/whole")
 	got, nonces := c.sent(shards...)
-	if len(shards) != 4 || len(want) != 46 || !slices.Equal(got, want) {
+	if len(shards) != 4 || len(want) != 222 || !slices.Equal(got, want) {
 		t.Errorf("%d shards sent\n%s\nand the whole\n%s", len(shards), strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
-	if len(nonces["cold"]) != 22 || len(nonces["talk"]) != 1 {
+	if len(nonces["cold"]) != 102 || len(nonces["talk"]) != 1 {
 		t.Errorf("nonces: %v", nonces)
-	}
-	if entries := c.log.Entries(); entries[len(entries)-1].Header.Get("Authorization") != "Bearer sk-of-the-cluster" {
-		t.Error("the API key did not come from the Secret")
 	}
 	rep, err := report.Check(run + "/merged")
 	c.check(err)
-	if len(rep.Run.Merged) != 4 || rep.Phases[0].Requests.OK != 22 || rep.Phases[1].Requests.OK != 24 {
+	if len(rep.Run.Merged) != 4 || rep.Phases[0].Requests.OK != 102 || rep.Phases[1].Requests.OK != 120 {
 		t.Errorf("merged: %+v", rep)
 	}
-	c.wantVerdict(run + "/verdict")
+	c.wantVerdict(run+"/verdict", gate.Pass)
 }
 
-// wantVerdict wants a signed verdict that took its runs for comparable, whatever this machine made of their times.
-func (c *cluster) wantVerdict(dir string) {
-	c.exec([]string{"assay", "verify", dir, "--key", c.dir + "/assay.pub"}, nil, exitDone)
-	var verdict struct{ Reasons []struct{ Code string } }
-	c.check(json.Unmarshal([]byte(c.read(dir, "verdict.json")), &verdict))
-	for _, r := range verdict.Reasons {
-		if slices.Contains([]string{"shard", "plan-differs", "partial-run", "same-run"}, r.Code) {
-			c.t.Errorf("the gate refused: %s", r.Code)
-		}
+// wantVerdict wants it signed too.
+func (c *cluster) wantVerdict(dir string, want gate.Outcome) {
+	c.assay("verify", dir, "--key", c.dir+"/assay.pub")
+	var got struct{ Verdict gate.Outcome }
+	c.check(json.Unmarshal([]byte(c.read(dir, "verdict.json")), &got))
+	if got.Verdict != want {
+		c.t.Errorf("want the verdict %s, in:\n%s", want, c.read(dir, "verdict.md"))
 	}
 }
 
@@ -335,12 +337,15 @@ func TestKubernetesCronJob(t *testing.T) {
 		}
 	}
 	c.check(yaml.Unmarshal([]byte(c.read(manifests, "cronjob", "cronjob.yaml")), &cron))
-	c.configMaps["assay-check"]["scenario.yaml"] = "phases: [{name: light, requests: 4, rounds: 1, workload: {output_tokens: 2}}]"
-	pod := cron.Spec.Template.Spec.Template.Spec
-	c.pod(pod, map[string]string{"metadata.name": "monday"}, exitDone, exitNoVerdict)()
+	check := func(day string, status int, simFlags ...string) string {
+		c.configMaps["assay-settings"]["URL"] = c.testbed.sim(append(simFlags, "--jitter=0.02")...)
+		c.pod(c.testbed, cron.Spec.Template.Spec.Template.Spec, map[string]string{"metadata.name": day}, status)()
+		return filepath.Join(c.dir, "assay-results", "checks", day, "verdict")
+	}
+	check("monday", exitDone, "--seed=1")
 	c.configMaps["assay-settings"]["CHECK_BASELINE"] = "/results/checks/monday/run"
-	c.pod(pod, map[string]string{"metadata.name": "tuesday"}, exitNoVerdict)() // one round proves nothing, whatever its times
-	c.wantVerdict(filepath.Join(c.dir, "assay-results", "checks", "tuesday", "verdict"))
+	c.wantVerdict(check("tuesday", exitDone, "--seed=2"), gate.Pass)
+	c.wantVerdict(check("wednesday", exitGateFailed, "--seed=3", "--decode-per-token=12ms"), gate.Fail)
 }
 
 func TestRealKubernetesAcceptsTheManifests(t *testing.T) {

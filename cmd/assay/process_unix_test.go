@@ -5,9 +5,12 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -15,10 +18,12 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
 
-// A runProcess is assay run as a process of its own, against a simulator.
+// A runProcess is assay run as it is shipped, with real sockets, signals and time, against a simulator.
+// Its tests end each run in a way that has one exit status on a machine of any speed.
 type runProcess struct {
 	*testing.T
 	cmd    *exec.Cmd
@@ -26,15 +31,22 @@ type runProcess struct {
 	output bytes.Buffer
 }
 
-// startRunProcess starts a run from a shell, after the shell's commands in before.
+// startRunProcess starts a run from a shell, after the shell's commands in before. With
+// --client-cert the server wants TLS, and cert.pem and key.pem do for both sides.
 func startRunProcess(t *testing.T, before, flags string) *runProcess {
 	t.Parallel()
-	server, err := sim.Start(t.Context(), sim.Config{FirstToken: 20 * time.Millisecond})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = server.Close() })
+	server := httptest.NewUnstartedServer(sim.New(sim.Config{FirstToken: 20 * time.Millisecond}))
+	t.Cleanup(server.Close)
 	p := &runProcess{T: t, dir: t.TempDir()}
+	if strings.Contains(flags, "--client-cert") {
+		if err := writeCertificate(p.dir); err != nil {
+			t.Fatal(err)
+		}
+		server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+		server.StartTLS()
+	} else {
+		server.Start()
+	}
 	p.start(before + "\nexec assay run --out run --output-tokens 2 --url " + server.URL + " " + flags)
 	return p
 }
@@ -75,7 +87,7 @@ func (p *runProcess) wantExit(status int, text string) {
 	}
 }
 
-func (p *runProcess) wantReport(finding string, leastOK int64) {
+func (p *runProcess) wantReport(finding string, leastOK int64) *report.Report {
 	p.Helper()
 	rep, err := report.Read(filepath.Join(p.dir, "run"))
 	if err != nil {
@@ -84,6 +96,7 @@ func (p *runProcess) wantReport(finding string, leastOK int64) {
 	if !slices.ContainsFunc(rep.Findings, func(f report.Finding) bool { return f.Code == finding }) || rep.Phases[0].Requests.OK < leastOK {
 		p.Errorf("want %s and %d ok, got %+v and %+v", finding, leastOK, rep.Findings, rep.Phases[0].Requests)
 	}
+	return rep
 }
 
 func TestASignalLeavesASignedPartialReport(t *testing.T) {
@@ -97,6 +110,21 @@ func TestASignalLeavesASignedPartialReport(t *testing.T) {
 			p.start("assay verify run")
 			p.wantExit(exitDone, "a run that is partial")
 		})
+	}
+}
+
+func TestARunOverTLSIsTimedByTheKernelOnLinux(t *testing.T) {
+	p := startRunProcess(t, "", "--duration 1h --ca-file cert.pem --client-cert cert.pem --client-key key.pem")
+	p.signalAfter(3, syscall.SIGINT)
+	p.wantExit(exitNoVerdict, "PARTIAL")
+	rep := p.wantReport("partial", 3)
+	phase := rep.Phases[0]
+	byKernel := rep.Run.Client.Clock == record.KernelClock && phase.Timing.UserClock < phase.Requests.OK
+	if byKernel != (runtime.GOOS == "linux") {
+		t.Errorf("the clock is %s, and the timing %+v", rep.Run.Client.Clock, phase.Timing)
+	}
+	if phase.Requests.Failed != 0 || *phase.TTFT.Max < 20 {
+		t.Errorf("the requests are %+v, and the slowest first token took %v ms of the server's 20", phase.Requests, *phase.TTFT.Max)
 	}
 }
 
@@ -132,9 +160,6 @@ func TestAFullDiskStopsTheRunAndLosesNothing(t *testing.T) {
 
 func TestWantOfDescriptorsIsTheClientsFault(t *testing.T) {
 	p := startRunProcess(t, "ulimit -n 32", "--requests 200 --concurrency 200 --together --warmup 0")
-	_ = p.cmd.Wait()
-	if p.cmd.ProcessState.Success() {
-		t.Errorf("the run succeeded:\n%s", &p.output)
-	}
+	p.wantExit(exitNoVerdict, "INVALID")
 	p.wantReport("client-limit", 0)
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	firstFreePort = 40000
+	firstFreePort = 21000 // below the ports that systems hand out, since telemetry looks for a real process on the port
 	backlog       = 4096
 )
 
