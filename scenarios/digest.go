@@ -54,7 +54,8 @@ func (d *design) normalised() spec.Phase {
 	}
 	w := &s.Workload
 	if d.input != nil {
-		w.TimeUnit, w.BlockSize = "", d.input.BlockSize
+		w.TimeUnit, w.Encoding = "", "" // The rows show what these did.
+		w.BlockSize = d.input.BlockSize
 		if d.traced() {
 			w.Trace = d.input.ContentSHA256
 		} else {

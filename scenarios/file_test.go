@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -65,6 +66,29 @@ func TestADatasetIsSentInOrder(t *testing.T) {
 	warm := load(t, "", path, "cache.state=warm")
 	expectAll(t, "counted reusable tokens", each(measured(bind(t, warm, server(1))), reusable), 36, 31)
 	expectAll(t, "uncounted reusable tokens", each(measured(bind(t, warm, scenarios.Binding{})), reusable), 9, 7)
+}
+
+func TestAFileInAnotherEncoding(t *testing.T) {
+	legacy := "workload.dataset=" + write(t, "polish.txt", "Hello\nDzie\xf1 dobry\nCze\x9c\xe6\n")
+	want := load(t, "", "workload.dataset="+write(t, "polish.txt", "Hello\nDzień dobry\nCześć\n"))
+	second := func(plan *scenarios.Plan) string {
+		_, prompt := nonce(text(measured(bind(t, plan, server(1)))[1]))
+		return prompt
+	}
+	named := load(t, "", legacy, "workload.encoding=windows-1250")
+	expect(t, "prompt", second(named), "Dzień dobry")
+	expect(t, "digest", named.Digest, want.Digest)
+	expect(t, "findings", len(named.Findings), 0)
+
+	unnamed := load(t, "cold-warm", legacy)
+	expect(t, "prompt without the encoding", second(unnamed), "Dzie\ufffd dobry")
+	if len(unnamed.Findings) != 1 {
+		t.Fatalf("the findings of two phases are %v, want one", unnamed.Findings)
+	}
+	message := unnamed.Findings[0].Message
+	expectError(t, errors.New(message), "polish.txt has", "in 2 lines", "first in line 2", "--encoding NAME")
+	expect(t, "among the warnings", slices.Contains(unnamed.Warnings, message), true)
+	expect(t, "findings for a real U+FFFD", len(load(t, "", "workload.dataset="+write(t, "w.txt", "Dzie\ufffd")).Findings), 0)
 }
 
 func TestADatasetOfConversationsIsReplayed(t *testing.T) {

@@ -28,7 +28,7 @@ type inputs map[inputKey]*input
 
 // open returns nil for a synthetic workload.
 func (files inputs) open(ctx context.Context, w spec.Workload) (*input, error) {
-	key := inputKey{w.File(), workfile.Options{TimeUnit: w.Unit(), BlockSize: w.BlockSize, IgnoreTimes: w.Trace == ""}}
+	key := inputKey{w.File(), workfile.Options{TimeUnit: w.Unit(), BlockSize: w.BlockSize, Encoding: w.Encoding, IgnoreTimes: w.Trace == ""}}
 	if in, ok := files[key]; ok || key.path == "" {
 		return in, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/draw"
 	"github.com/assay/assay/scenarios/internal/spec"
@@ -19,11 +20,7 @@ import (
 // Load plans a scenario file, a shipped scenario, or with "" a single phase of defaults that is named
 // after its cache state. It reads the workload files through, and keeps only their first rows.
 func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan, error) {
-	var changes []spec.Override
-	for _, o := range overrides {
-		changes = append(changes, spec.Override(o))
-	}
-	s, err := spec.Load(nameOrPath, changes)
+	s, err := spec.Load(nameOrPath, overrides)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +35,10 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 			return nil, err
 		}
 		settleState(s, i, in)
-		plan.followRoute(in)
+		if in != nil {
+			plan.followRoute(in)
+			plan.noteUndecoded(in)
+		}
 		if err := plan.add(ctx, s.Phases[i], in); err != nil {
 			return nil, err
 		}
@@ -54,19 +54,10 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 }
 
 // Shipped lists the scenarios that Load knows by name.
-func Shipped() []struct{ Name, Description string } {
-	var list []struct{ Name, Description string }
-	for _, s := range spec.Shipped() {
-		list = append(list, struct{ Name, Description string }{s.Name, s.Description})
-	}
-	return list
-}
+func Shipped() []struct{ Name, Description string } { return spec.Shipped() }
 
 // Source returns the YAML of a shipped scenario, and whether there is one of that name.
-func Source(name string) ([]byte, bool) {
-	text, err := spec.Source(name)
-	return text, err == nil
-}
+func Source(name string) ([]byte, bool) { return spec.Source(name) }
 
 // Schema returns the JSON Schema of scenario files.
 func Schema() []byte { return spec.Schema() }
@@ -90,11 +81,23 @@ func settleState(s *spec.Scenario, i int, in *input) {
 
 // followRoute takes the route that a batch file was written for, unless another was chosen.
 func (p *Plan) followRoute(in *input) {
-	if in == nil || in.API == "" {
+	if in.API == "" {
 		return
 	}
-	if p.API = cmp.Or(p.API, record.API(in.API)); string(p.API) != in.API {
+	p.API = cmp.Or(p.API, record.API(in.API))
+	if string(p.API) != in.API {
 		p.note(fmt.Sprintf("%s was written for the %s route, and %s may refuse its fields", filepath.Base(in.Path), in.API, p.API))
+	}
+}
+
+// noteUndecoded warns of a file that is not in the encoding in which it was read.
+func (p *Plan) noteUndecoded(in *input) {
+	u := in.Undecoded
+	message := fmt.Sprintf("%s has bytes that do not decode in %s, first in line %d, and each is read as U+FFFD; "+
+		"name the file's encoding with --encoding NAME, such as windows-1252", filepath.Base(in.Path), words.Plural(u.Lines, "line"), u.FirstLine)
+	if u.Lines > 0 && !slices.Contains(p.Warnings, message) {
+		p.note(message)
+		p.Findings = append(p.Findings, struct{ Code, Message string }{"undecodable-text", message})
 	}
 }
 

@@ -31,6 +31,8 @@ type Plan struct {
 	Phases      []*Phase
 	// Warnings say where the plan will show less than its author may expect.
 	Warnings []string
+	// Findings are those of the Warnings that a run's report must carry too.
+	Findings []struct{ Code, Message string }
 	// Settings is the normalised scenario, without commands and with only the base names of files.
 	Settings json.RawMessage
 

@@ -95,9 +95,11 @@ func TestKeysAsSecretStoresLeaveThem(t *testing.T) {
 			t.Errorf("public key %s: %v", name, err)
 		}
 	}
-	utf16 := "\xff\xfe" + strings.Join(strings.Split(privatePEM(key), ""), "\x00") + "\x00"
-	_, err := LoadSigner(t.Context(), write(t, t.TempDir(), "key", utf16), nil)
-	check(t, err)
+	utf16 := strings.Join(strings.Split(privatePEM(key), ""), "\x00") + "\x00"
+	for _, text := range []string{"\xff\xfe" + utf16, utf16, base64.StdEncoding.EncodeToString([]byte(utf16)), "f\xfcr CI\n" + privatePEM(key)} {
+		_, err := LoadSigner(t.Context(), write(t, t.TempDir(), "key", text), nil)
+		check(t, err)
+	}
 }
 
 func TestPastedKeysAreNeverEchoed(t *testing.T) {

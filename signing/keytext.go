@@ -4,11 +4,11 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"strings"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 const maxKeyBytes = 64 << 10
@@ -18,9 +18,6 @@ var (
 	// pastedKey matches PEM, and the base64 of DER, of cosign's JSON and of PEM.
 	pastedKey = regexp.MustCompile(`-----|[\r\n]|^(env://)?[\s"']*(M[A-I]|eyJ|LS0t|77u/)[A-Za-z0-9+/]{40}`)
 	pemArmor  = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----`)
-	// secretDamage undoes what editors, shells and CI secret stores do to text:
-	// escaped line ends, byte order marks, and the zero bytes of UTF-16.
-	secretDamage = strings.NewReplacer(`\r`, "", `\n`, "\n", "\r", "", "\ufeff", "", "\xff\xfe", "", "\x00", "")
 )
 
 // checkReference comes before any message that quotes ref.
@@ -50,34 +47,27 @@ func readKeyBlock(ref string) (*pem.Block, error) {
 		}
 		return decodeKeyText(text)
 	}
-	file, err := os.Open(ref)
+	data, err := textfile.Read(ref, maxKeyBytes)
 	if err != nil {
-		return nil, withoutPath(err)
+		return nil, textfile.WithoutPath(err)
 	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxKeyBytes+1))
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	if len(text) > maxKeyBytes {
-		return nil, fmt.Errorf("the file is larger than %d KiB, so it is not a key", maxKeyBytes>>10)
-	}
-	return decodeKeyText(string(text))
+	return decodeKeyText(string(data))
 }
 
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
+// storeDamage undoes what shells and CI secret stores do to a key: escaped line ends, and padding with NULs.
+var storeDamage = strings.NewReplacer(`\r`, "", `\n`, "\n", "\x00", "", "\ufeff", "")
+
+func cleanKeyText(data []byte) string {
+	text, _ := textfile.Decode(data) // PEM is ASCII, and what lies around it does not matter.
+	return storeDamage.Replace(text)
 }
 
 // decodeKeyText is lenient about layout, since keys pass through secret stores.
 // Its errors never quote the text.
 func decodeKeyText(text string) (*pem.Block, error) {
-	text = secretDamage.Replace(text)
+	text = cleanKeyText([]byte(text))
 	if unwrapped, err := decodeBase64(text); err == nil {
-		text = secretDamage.Replace(string(unwrapped))
+		text = cleanKeyText(unwrapped)
 	}
 	var key *pem.Block
 	for _, match := range pemArmor.FindAllStringSubmatch(text, -1) {
@@ -87,7 +77,8 @@ func decodeKeyText(text string) (*pem.Block, error) {
 		if key != nil {
 			return nil, errors.New("it holds more than one PEM block: give each key on its own")
 		}
-		if key, _ = pem.Decode([]byte(match[0])); key == nil {
+		key, _ = pem.Decode([]byte(match[0]))
+		if key == nil { // It may have lost its line breaks.
 			der, err := decodeBase64(match[2])
 			if err != nil {
 				return nil, errors.New("its PEM block is damaged")

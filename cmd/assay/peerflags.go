@@ -61,7 +61,7 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { flags = append(flags, f.Name) })
 	hint := "see " + cmd.CommandPath() + " --help"
 	if nearest := words.Nearest(name, flags); nearest != "" {
-		hint = "did you mean --" + nearest + "?"
+		hint = words.DidYouMean("--" + nearest)
 	}
 	for _, peer := range peerFlags {
 		if cmd.Flags().Lookup("input-tokens") != nil && slices.Contains(strings.Fields(peer.theirs), strings.ReplaceAll(name, "_", "-")) {

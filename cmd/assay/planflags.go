@@ -40,6 +40,7 @@ var scenarioFlags = []struct{ flag, key, kind, usage string }{
 	{"window", "workload.window", "FROM..TO", "the part of a trace to replay, such as 10m..20m"},
 	{"time-unit", "workload.time_unit", "UNIT", "s, ms, us or ns, where a trace does not settle it"},
 	{"block-size", "workload.block_size", "N", "tokens per block id, where a trace does not settle it"},
+	{"encoding", "workload.encoding", "NAME", "the encoding of a dataset or trace, such as windows-1250 (default UTF-8)"},
 	{"too-long", "workload.too_long", "WHAT", "refuse, clip or skip prompts beyond the model's context (default refuse)"},
 	{"cache", "cache.state", "STATE", "cold, warm, replay, evicted or engine-cold (default cold)"},
 	{"pool", "cache.pool", "N", "prompts to prime in a warm phase"},

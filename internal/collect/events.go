@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,11 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/internal/base/jsonfile"
+	"github.com/assay/assay/internal/base/textfile"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/report"
 )
+
+const maxEventsBytes = 4 << 20
 
 // lookBack is how long before the run an event may end and still be kept, since its effects may last.
 const lookBack = time.Minute
@@ -33,6 +36,9 @@ func checkEvents(path string) error {
 		return nil
 	}
 	_, err := readEvents(path, time.Now(), 0)
+	if errors.Is(err, textfile.ErrNotUTF8) {
+		return nil // Only the names suffer, and the run reports it.
+	}
 	if errors.Is(err, os.ErrNotExist) {
 		_, err = os.Stat(filepath.Dir(path))
 	}
@@ -51,28 +57,30 @@ func (r *Recorder) events() ([]telemetry.Event, []report.Finding) {
 		events[i].Name = clip(setup.MaskText(r.redact(events[i].Name)))
 	}
 	if err != nil {
-		return events, []report.Finding{{Code: "telemetry-events", Message: "events may be missing: " + err.Error()}}
+		return events, []report.Finding{{Code: "telemetry-events", Message: "events may be missing or misnamed: " + err.Error()}}
 	}
 	return events, nil
 }
 
 func readEvents(path string, origin time.Time, endUS int64) ([]telemetry.Event, error) {
-	text, err := jsonfile.Text(path)
+	data, err := textfile.ReadRegular(path, maxEventsBytes)
 	if err != nil {
 		return nil, err
 	}
-	events, err := parseEvents(string(text), origin, endUS)
-	if err != nil {
-		err = fmt.Errorf("%s:%w", path, err)
+	text, notText := textfile.Decode(data)
+	events, err := parseEvents(text, origin, endUS)
+	if err == nil || errors.Is(notText, textfile.ErrNUL) {
+		err = notText
 	}
-	return events, err
+	return events, textfile.InFile(path, err)
 }
 
 // parseEvents returns the events that touch the run, beside the error of the first line that is none.
 func parseEvents(text string, origin time.Time, endUS int64) (events []telemetry.Event, first error) {
 	begun := false
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(text), "\n") {
-		if line = strings.Trim(line, " \t,;|\x1a"); strings.Trim(line, `",;|`) == "" || line[0] == '#' || !begun && header.MatchString(line) {
+	for i, line := range strings.Split(strings.ReplaceAll(text, "\u00a0", " "), "\n") {
+		line = strings.Trim(line, " \t,;|\x1a")
+		if strings.Trim(line, `",;|`) == "" || line[0] == '#' || !begun && header.MatchString(line) {
 			continue
 		}
 		begun = true
@@ -85,9 +93,7 @@ func parseEvents(text string, origin time.Time, endUS int64) (events []telemetry
 		default:
 			events = append(events, event)
 		}
-		if err != nil && first == nil {
-			first = fmt.Errorf("%d: %w", i+1, err)
-		}
+		first = cmp.Or(first, textfile.At(i+1, err))
 	}
 	return events, first
 }
@@ -99,12 +105,14 @@ func parseEvent(line string, origin time.Time) (event telemetry.Event, err error
 		if err != nil {
 			return event, err
 		}
-		times, line = append(times, at.Microseconds()), line[len(match[0]):]
+		times = append(times, at.Microseconds())
+		line = line[len(match[0]):]
 	}
 	if inner, quoted := strings.CutPrefix(line, `"`); quoted && strings.HasSuffix(inner, `"`) {
 		line = strings.ReplaceAll(inner[:len(inner)-1], `""`, `"`)
 	}
-	switch line = strings.TrimSpace(line); {
+	line = strings.TrimSpace(line)
+	switch {
 	case len(times) == 0 || line == "" || looksTimed.MatchString(line):
 		return event, errors.New("write START [END] NAME, with times such as 2026-03-01T14:00:00Z, 1772373600 or +30s")
 	case times[len(times)-1] < times[0]:

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 // A Prediction is what a simulator wrote.
@@ -47,34 +49,32 @@ func ReadFile(path string) (*Prediction, error) {
 	}
 	defer f.Close()
 	p, err := Read(f)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return p, nil
+	return p, textfile.InFile(path, err)
 }
 
 // Read is ReadFile for a stream.
 func Read(r io.Reader) (*Prediction, error) {
-	in := bufio.NewReader(&shortLines{from: r})
-	if head, _ := in.Peek(3); string(head) == "\ufeff" {
-		_, _ = in.Discard(len(head))
-	}
-	head, err := in.Peek(in.Size())
-	if err != nil && !errors.Is(err, io.EOF) {
+	unpacked, err := textfile.Unpack(r)
+	if err != nil {
 		return nil, err
 	}
+	text := textfile.NewReader(unpacked, textfile.UTF8, maxLine)
+	head, err := text.Head()
+	if err != nil {
+		return nil, err
+	}
+	head = bytes.TrimSpace(head)
+	in := bufio.NewReader(&shortLines{from: text})
 	p := &Prediction{byPlace: map[int]*forecast{}}
-	switch head = bytes.TrimSpace(head); {
+	switch {
 	case len(head) == 0:
 		err = errors.New("it is empty" + wanted)
-	case bytes.IndexByte(head[:min(len(head), 64)], 0) >= 0:
-		err = errors.New("it is not UTF-8 text\nhint: unpack it, or save it as UTF-8")
-	case bytes.ContainsRune(head, '\r') && !bytes.ContainsRune(head, '\n'):
-		err = errors.New("its lines end in CR alone\nhint: save it with LF or CRLF")
 	case head[0] == '{' || head[0] == '[':
-		p.Simulator, err = "AISim", p.readAISim(in)
+		p.Simulator = "AISim"
+		err = p.readAISim(in)
 	default:
-		p.Simulator, err = "Vidur", p.readVidur(in)
+		p.Simulator = "Vidur"
+		err = p.readVidur(in)
 	}
 	if err == nil && len(p.byPlace)+p.strays == 0 {
 		err = errors.New("it holds no requests")

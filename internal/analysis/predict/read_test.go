@@ -18,7 +18,7 @@ func TestBadPredictionsAreRefusedWithTheirPlace(t *testing.T) {
 	aisim := func(from, to string) string { return "\n" + strings.Replace(aisimSample, from, to, 1) }
 	for _, c := range [][2]string{
 		{" \n", "empty"},
-		{"\xff\xfe{\x00", "not UTF-8"},
+		{"{\x00}\x00", "UTF-16 without a byte-order mark"},
 		{aisimSample + aisimSample, "line 2: the request is also on line 1"},
 		{aisimSample + aisimSample[:40], "line 2: it is not one whole JSON object"},
 		{aisimSample + strings.Repeat(" ", maxLine+1), "line 2 is over"},
@@ -34,7 +34,6 @@ func TestBadPredictionsAreRefusedWithTheirPlace(t *testing.T) {
 		{"prefill_e2e_time," + vidurSample, "two columns"},
 		{vidurHeader, "no requests"},
 		{vidurHeader + "0,0.03,0.0", "line 2: it has 3 fields"},
-		{strings.ReplaceAll(vidurSample, "\n", "\r"), "CR alone"},
 		{vidurHeader + "0,NaN,,,,1,1\n", "line 2: request_e2e_time is NaN"},
 		{vidurHeader + "0,\"0,03\",,,,1,1\n", `line 2: request_e2e_time is "0,03"`},
 		{vidurHeader + "0.5,1,,,,1,1\n", "line 2: Request Id is 0.5"},
@@ -51,6 +50,8 @@ func TestWindowsFilesReadTheSame(t *testing.T) {
 	for text, want := range map[string]float64{aisimSample: 16.53, vidurSample: 20} {
 		r := compareText(t, trace, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n \r\n"))
 		near(t, r.Simulator, &r.TTFT.Predicted.Mean, want)
+		r = compareText(t, trace, "\xff\xfe"+strings.Join(strings.Split(strings.ReplaceAll(text, "\n", "\r"), ""), "\x00")+"\x00")
+		near(t, r.Simulator+" in UTF-16 with CR", &r.TTFT.Predicted.Mean, want)
 	}
 }
 

@@ -2,24 +2,12 @@ package interleave
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
-	y "github.com/assay/assay/internal/base/yamlfile"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/target/endpoint"
 )
-
-// list reads one value or several, and adds them to those that every target has.
-func list(to *[]string, parse func(string) (string, error)) func(y.Node) error {
-	return y.Each(func(n y.Node) error {
-		var item string
-		err := y.Into(&item, parse)(n)
-		*to = append(slices.Clip(*to), item)
-		return err
-	})
-}
 
 // CheckShared refuses flags that say "this is the server" to targets that are on different hosts,
 // since one of them would be signed with the other's figures.

@@ -2,16 +2,17 @@ package interleave
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/internal/base/textfile"
 	y "github.com/assay/assay/internal/base/yamlfile"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/protocol"
@@ -31,7 +32,7 @@ func LoadTargets(path string, common measure.Options, limits scenarios.Limits) (
 		return nil, errors.New("--url, --header, --api-key-env and --client-cert would go to every target\nhint: give each target its own in the targets file")
 	}
 	common.Endpoint.KeyEnv, common.Endpoint.KeyOptional = "", false
-	text, err := y.ReadFile(path)
+	text, err := textfile.Read(path, y.MaxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("reading the targets: %w", err)
 	}
@@ -39,32 +40,28 @@ func LoadTargets(path string, common measure.Options, limits scenarios.Limits) (
 	readOne := func(n y.Node) error {
 		t := Target{Options: common}
 		t.Limits = new(limits)
-		if err := t.keys(filepath.Dir(path)).Read(n); err != nil {
+		if err := t.keys(path).Read(n); err != nil {
 			return err
 		}
 		if err := t.check(targets); err != nil {
-			return n.Errorf("has an entry that cannot be used: %v", err)
+			cause, hint, _ := strings.Cut(err.Error(), "\nhint: ")
+			return n.Errorf(cmp.Or(hint, "correct or remove the entry"), "has an entry that cannot be used: %s", cause)
 		}
 		targets = append(targets, t)
 		return nil
 	}
-	err = y.Parse(path, "a targets file", text, func(root y.Node) error {
+	err = y.Read(path, "a targets file", text, func(root y.Node) error {
 		if err := (y.Keys{"targets": y.Each(readOne)}).Read(root); err != nil || len(targets) >= 2 {
 			return err
 		}
-		return root.Errorf("needs at least two entries under targets")
+		return root.Errorf("to measure one server, use assay run", "needs at least two entries under targets")
 	})
 	return targets, cmp.Or(err, CheckShared(common, targets))
 }
 
-func (t *Target) keys(dir string) y.Keys {
+func (t *Target) keys(targetsFile string) y.Keys {
 	e := &t.Endpoint
-	file := func(path string) (string, error) {
-		if filepath.IsAbs(path) {
-			return path, nil
-		}
-		return filepath.Join(dir, filepath.FromSlash(path)), nil
-	}
+	file := func(path string) (string, error) { return y.Beside(targetsFile, path), nil }
 	return y.Keys{
 		"name": y.Into(&e.Name, y.Plain), "url": y.Into(&e.URL, y.Plain), "model": y.Into(&e.Model, y.Plain),
 		"api":         y.Into(&e.API, y.OneOf[record.API](protocol.Names()...)),
@@ -72,15 +69,17 @@ func (t *Target) keys(dir string) y.Keys {
 		"ca_file": y.Into(&e.CAFile, file), "client_cert": y.Into(&e.ClientCert, file), "client_key": y.Into(&e.ClientKey, file),
 		"start": y.Into(&t.Start, y.Plain), "stop": y.Into(&t.Stop, y.Plain),
 		"headers": t.readHeaders,
-		"scrape":  list(&t.Telemetry.Scrape, y.Plain), "attach": list(&t.Attach, file),
+		"scrape":  y.List(&t.Telemetry.Scrape, y.Plain), "attach": y.List(&t.Attach, file),
 		"local_host": y.Into(&t.Telemetry.LocalHost, y.OneOf[string]("server", "client")),
 		"extra_body": func(n y.Node) (err error) {
-			e.ExtraBody, err = n.JSON()
-			return err
+			if e.ExtraBody, err = json.Marshal(n); err != nil {
+				return n.Errorf("write plain values, lists and mappings", "must be something that JSON can hold")
+			}
+			return nil
 		},
 		"limits": y.Keys{
-			"requests_per_minute": y.Into(&t.Limits.RequestsPerMinute, count), "tokens_per_minute": y.Into(&t.Limits.TokensPerMinute, count),
-			"total_tokens": y.Into(&t.Limits.TotalTokens, count), "total_cost": y.Into(&t.Limits.TotalCost, cost),
+			"requests_per_minute": y.Into(&t.Limits.RequestsPerMinute, y.Count), "tokens_per_minute": y.Into(&t.Limits.TokensPerMinute, y.Count),
+			"total_tokens": y.Into(&t.Limits.TotalTokens, y.Count), "total_cost": y.Into(&t.Limits.TotalCost, cost),
 		}.Read,
 		"price": t.readPrice,
 	}
@@ -96,7 +95,7 @@ func (t *Target) readHeaders(n y.Node) error {
 		text = variable.ReplaceAllStringFunc(text, func(ref string) string {
 			value := os.Getenv(ref[2 : len(ref)-1])
 			if value == "" {
-				err = n.Errorf("uses %s, which is empty or not set", ref)
+				err = n.Errorf("export it first", "uses %s, which is empty or not set", ref)
 			}
 			return value
 		})
@@ -104,7 +103,7 @@ func (t *Target) readHeaders(n y.Node) error {
 		return err
 	}
 	return y.Each(func(item y.Node) error {
-		if item.IsMapping() {
+		if item.Kind == y.Mapping {
 			return item.Entries(func(value y.Node) error { return add(value.Key+": ", value) })
 		}
 		return add("", item)
@@ -116,21 +115,12 @@ func (t *Target) readPrice(n y.Node) error {
 	err := y.Keys{"input": y.Optional(&input, amount), "cached_input": y.Optional(&cached, amount), "output": y.Optional(&output, amount)}.Read(n)
 	if err != nil {
 		return err
-	} else if input == nil || output == nil {
-		return n.Errorf("needs input and output, each for a million tokens")
-	} else if cached == nil {
-		cached = input
 	}
-	t.Price = &scenarios.Price{Input: *input, CachedInput: *cached, Output: *output}
+	if input == nil || output == nil {
+		return n.Errorf("give the price of a million tokens of each", "needs input and output")
+	}
+	t.Price = &scenarios.Price{Input: *input, CachedInput: *cmp.Or(cached, input), Output: *output}
 	return nil
-}
-
-func count(text string) (int64, error) {
-	n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
-	if err != nil || n <= 0 {
-		return 0, errors.New("give a whole number above zero")
-	}
-	return n, nil
 }
 
 func amount(text string) (float64, error) {

@@ -55,6 +55,19 @@ func TestSampleTargetsHoldForEver(t *testing.T) {
 	}
 }
 
+func TestTargetsShareSettingsThroughAnchors(t *testing.T) {
+	got, err := LoadTargets(fileOf(t, "targets.yaml", `targets:
+- &first {name: a, url: 'http://127.0.0.1:1', model: m, extra_body: &body {top_k: 1}}
+- <<: *first
+  name: b
+  extra_body: {<<: *body, seed: 2}
+`), asFlagsLeaveThem(), scenarios.Limits{})
+	must(t, err)
+	if e := got[1].Endpoint; e.Name != "b" || e.Model != "m" || string(e.ExtraBody) != `{"seed":2,"top_k":1}` {
+		t.Errorf("the second target is %+v", e)
+	}
+}
+
 const firstTarget = "targets:\n- {name: a, url: 'http://127.0.0.1:1'}\n"
 
 var badTargets = map[string]string{
@@ -64,8 +77,8 @@ var badTargets = map[string]string{
 	firstTarget + "- name: b":               "3: targets has an entry that cannot be used: b needs a url",
 	firstTarget + "- {name: A, url: x}":     "the name A is taken",
 	firstTarget + "- {name: ../b, url: x}":  "it needs a name",
-	firstTarget + "- name: b\n  name: c":    "4: this is not valid YAML",
-	firstTarget + "- name: b\n  uri: x":     `4: targets has no key "uri": did you mean url?`,
+	firstTarget + "- name: b\n  name: c":    `4: "name" is already set on line 3`,
+	firstTarget + "- name: b\n  uri: x":     "4: targets has no key \"uri\"\nhint: did you mean url?",
 	firstTarget + "- {api_key: sk-secret}":  "api_key_env",
 	firstTarget + "- {api: chats}":          "did you mean chat?",
 	firstTarget + "- start:\n  name: b":     "start has no value",

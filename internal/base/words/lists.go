@@ -1,7 +1,9 @@
 package words
 
 import (
+	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -36,4 +38,26 @@ func Nearest(word string, choices []string) string {
 		}
 	}
 	return best
+}
+
+// DidYouMean offers the name that a word was probably a slip for.
+func DidYouMean(name string) string { return "did you mean " + name + "?" }
+
+// Suggest is the hint for a word that is not among the choices. Reports name times as in itl_ms,
+// and settings never do, so that ending is a slip too.
+func Suggest(word string, choices []string) string {
+	all := "choose from " + strings.Join(choices, ", ")
+	if near := Nearest(strings.TrimSuffix(word, "_ms"), choices); near != "" {
+		return DidYouMean(near) + " (" + all + ")"
+	}
+	return all
+}
+
+// Quote quotes a user's text for a message, cut short if it is long.
+func Quote[T string | []byte](text T) string {
+	quoted := fmt.Sprintf("%.60q", text)
+	if utf8.RuneCountInString(string(text)) > 60 {
+		quoted += "..."
+	}
+	return quoted
 }

@@ -13,6 +13,8 @@ func TestFigures(t *testing.T) {
 		{Short(1.5), "1.5"}, {Short(100), "100"}, {Short(1.5e-10), "1.5e-10"},
 		{Percent(0), "0%"}, {Percent(0.0001), "<0.1%"}, {Percent(0.125), "12.5%"}, {Percent(0.9999), ">99.9%"}, {Percent(1), "100%"},
 		{Span(1500), "1.5 ms"}, {Span(90e6), "90 s"}, {SpanMS(150e3), "2.5 min"},
+		{Suggest("itl_ms", []string{"itl", "e2e"}), "did you mean itl? (choose from itl, e2e)"}, {Suggest("colour", []string{"itl"}), "choose from itl"},
+		{Quote([]byte("é\n")), `"é\n"`}, {Quote(strings.Repeat("é", 61)), `"` + strings.Repeat("é", 60) + `"...`},
 		{List([]string{"a"}, "and"), "a"}, {List([]string{"a", "b", "c"}, "or"), "a, b or c"},
 	} {
 		if c.got != c.want {

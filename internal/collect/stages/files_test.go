@@ -48,16 +48,18 @@ func TestStageFilesAsTheyAreWritten(t *testing.T) {
 
 func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 	for content, want := range map[string]string{
-		plainLine + "\n\nid,queue\n":                     "line 3: not JSON",
-		plainLine + "\n" + `{"queue_ms":1}`:              `line 2: it has no "id"`,
+		plainLine + "\n\nid,queue\n":                     ":3: expected a JSON object",
+		plainLine + "\n" + `{"queue_ms":1}`:              `:2: it has no "id"`,
 		`{"id":"a","queue":1}`:                           "name it queue_ms",
 		`{"id":"a","queue_ms":"5,65"}`:                   `"5,65", which is not a number`,
 		`{"id":"a","queue_ms":1,"queue_us":1000}`:        "given twice",
 		`{"id":"a","wait_ms":1}`:                         "no line gives a stage",
 		`{"resourceSpans":[]}`:                           "--otlp-file",
-		"7":                                              "not a JSON object",
-		plainLine + "\n" + `{"id":"b","que`:              "line 2: the last entry is cut short",
-		`{"id":"` + strings.Repeat("a", 17<<20) + `"}\n`: "longer than 16 MiB",
+		"7":                                              ":1: expected a JSON object",
+		`{"id":}`:                                        ":1: not a JSON object",
+		"{\x00}\x00":                                     "UTF-16 without a byte-order mark",
+		plainLine + "\n" + `{"id":"b","que`:              ":2: the JSON record that starts here is never closed; the file may be cut short",
+		`{"id":"` + strings.Repeat("a", 17<<20) + `"}\n`: "limit of 16 MiB",
 		"\x28\xb5\x2f\xfd":                               "zstd",
 	} {
 		if _, err := (Files{Stages: file(t, content)}).Read(); err == nil || !strings.Contains(err.Error(), want) {

@@ -128,7 +128,7 @@ func TestAFileIsReadAtTheEnd(t *testing.T) {
 
 	must(t, os.WriteFile(c.StagesLog, []byte("queue,prefill\n"), 0o666))
 	_, rep = measured(t, url, quick, measure.Timing{Collector: collector})
-	if rep.Phases[0].Stages != nil || rep.Phases[0].Requests.OK != 10 || !strings.Contains(fmt.Sprint(rep.Findings), "stages.jsonl: line 1: not JSON") {
+	if rep.Phases[0].Stages != nil || rep.Phases[0].Requests.OK != 10 || !strings.Contains(fmt.Sprint(rep.Findings), "stages.jsonl:1: expected a JSON object") {
 		t.Errorf("a bad file should cost the stages alone, and be named: %v", rep.Findings)
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/assay/assay/internal/base/secret"
+	"github.com/assay/assay/internal/base/textfile"
 	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/loadgen/record"
@@ -145,7 +146,8 @@ func (e *Endpoint) readCertificates() error {
 		if e.tls.RootCAs, err = x509.SystemCertPool(); err != nil {
 			e.tls.RootCAs = x509.NewCertPool()
 		}
-		if !e.tls.RootCAs.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(pem), "\ufeff"))) {
+		text, _ := textfile.Decode(pem) // The comments between certificates may be in any encoding.
+		if !e.tls.RootCAs.AppendCertsFromPEM([]byte(text)) {
 			return fmt.Errorf("the CA file %s holds no PEM certificate\nhint: convert DER with: openssl x509 -inform der -in FILE -out ca.pem", e.CAFile)
 		}
 	}

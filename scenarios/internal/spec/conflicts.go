@@ -64,11 +64,11 @@ type draft struct {
 
 type misfit struct {
 	dropped settings
-	err     *Error
+	err     error
 }
 
 func (d *draft) phase() (p Phase) {
-	d.fill(&p)
+	d.fill(reflect.ValueOf(&p).Elem(), "")
 	return p
 }
 
@@ -97,7 +97,7 @@ func (d *draft) settle() error {
 		v := d.settings[path].value
 		if v.Kind() == reflect.Bool && !v.Bool() && path != "engine.unload" {
 			d.remove(path)
-		} else if err := d.lacks(path); err != nil {
+		} else if err := d.checkRequired(path); err != nil {
 			d.dropMisfit(path, err)
 		}
 	}
@@ -125,10 +125,10 @@ func (d *draft) resolve(this, that, hint string) error {
 		return nil
 	}
 	a, b := d.at(lower), d.at(upper)
-	if a.layer > b.layer || a.layer == b.layer && (a.line > b.line || a.index > b.index) {
+	if a.layer > b.layer || a.layer == b.layer && (a.Line > b.Line || a.index > b.index) {
 		lower, upper, a, b = upper, lower, b, a
 	}
-	err := b.errorf(hint, "%s contradicts %s (%s)", upper, lower, a)
+	err := b.Errorf(hint, "%s contradicts %s (%s)", upper, lower, a)
 	switch {
 	case a.layer == b.layer:
 		return err
@@ -158,7 +158,7 @@ func (d *draft) displace(path string) {
 	}
 }
 
-func (d *draft) dropMisfit(path string, err *Error) {
+func (d *draft) dropMisfit(path string, err error) {
 	d.misfits = append(d.misfits, misfit{d.remove(path), err})
 }
 

@@ -1,7 +1,7 @@
 package spec
 
 import (
-	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -138,21 +138,16 @@ func unknownKeyHint(key string, in reflect.Type) string {
 	}
 	home := homes()[key]
 	if home == "" && words.Nearest(key, keys) == "" {
-		all := make([]string, 0, len(homes()))
-		for k := range homes() {
-			all = append(all, k)
-		}
-		slices.Sort(all)
-		home = homes()[words.Nearest(key, all)]
+		home = homes()[words.Nearest(key, slices.Sorted(maps.Keys(homes())))]
 	}
 	if home == "" {
-		return choose(key, "the keys here", keys)
+		return words.Suggest(key, keys)
 	}
 	where, first := "in a phase", strings.Split(home, ".")[0]
 	if !slices.Contains(keysOf(phaseType), first) {
 		where = "at the top level"
 	}
-	return fmt.Sprintf("did you mean %s? It belongs %s", home, where)
+	return words.DidYouMean(home) + " It belongs " + where
 }
 
 func join(path, key string) string {

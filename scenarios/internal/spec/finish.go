@@ -58,7 +58,7 @@ func (d *draft) finishArrival(p *Phase) error {
 		a.Connections = ""
 	}
 	if c := a.Cancel; c != nil && c.After == 0 && c.AfterTokens == 0 {
-		return d.at("arrival.cancel").errorf("add after_tokens or after", "arrival.cancel does not say when")
+		return d.at("arrival.cancel").Errorf("add after_tokens or after", "arrival.cancel does not say when")
 	}
 	err := d.checkPause(a.ThinkTime, "arrival.think_time")
 	if a.ThinkTime != nil && *a.ThinkTime == (Pause{Distribution: Constant}) {
@@ -72,11 +72,11 @@ func (d *draft) finishRamp(p *Phase) error {
 	switch {
 	case r == nil:
 	case p.Duration == 0:
-		return at.errorf("add duration to the phase", "arrival.ramp has no time to run over")
+		return at.Errorf("add duration to the phase", "arrival.ramp has no time to run over")
 	case r.From == r.To:
-		return at.errorf("for a steady load, set arrival."+r.Of, "arrival.ramp ends where it starts")
+		return at.Errorf("for a steady load, set arrival."+r.Of, "arrival.ramp ends where it starts")
 	case r.Of == Concurrency && (r.From < 1 || r.From > r.To || !whole(r.From, r.To)):
-		return at.errorf("write, say, from: 1, to: 32; for a lower concurrency, add a phase",
+		return at.Errorf("write, say, from: 1, to: 32; for a lower concurrency, add a phase",
 			"a ramp of concurrency must rise between whole numbers, from 1 or more")
 	}
 	return nil
@@ -90,15 +90,15 @@ func (d *draft) finishSteps(p *Phase) error {
 		at := d.at(itemOf("arrival.steps", i))
 		switch {
 		case (s.Rate > 0) == (s.Concurrency > 0):
-			return at.errorf("write {rate: 5, duration: 10s} or {concurrency: 4, duration: 10s}", "a step needs either a rate or a concurrency")
+			return at.Errorf("write {rate: 5, duration: 10s} or {concurrency: 4, duration: 10s}", "a step needs either a rate or a concurrency")
 		case s.setting() != steps[0].setting():
-			return at.errorf("use two phases", "this step sets the %s, but the first sets the %s", s.setting(), steps[0].setting())
+			return at.Errorf("use two phases", "this step sets the %s, but the first sets the %s", s.setting(), steps[0].setting())
 		case i > 0 && s.Concurrency < steps[i-1].Concurrency:
-			return at.errorf("for a lower concurrency, add a phase", "the concurrency of steps may only rise")
+			return at.Errorf("for a lower concurrency, add a phase", "the concurrency of steps may only rise")
 		}
 		p.Duration += s.Duration
 		if p.Duration > longestPhase {
-			return at.errorf("shorten the steps", "the steps last more than %s", longestPhase)
+			return at.Errorf("shorten the steps", "the steps last more than %s", longestPhase)
 		}
 	}
 	return nil
@@ -111,7 +111,7 @@ func (d *draft) finishCache(p *Phase) error {
 		c.Groups = cmp.Or(c.Groups, 1)
 	}
 	if c.State == record.Evicted && c.WorkingSet == 0 && !p.varies(WorkingSet) {
-		return d.at("cache.state").errorf("add cache.working_set (--working-set): the tokens of other prompts that push the primed ones out",
+		return d.at("cache.state").Errorf("add cache.working_set (--working-set): the tokens of other prompts that push the primed ones out",
 			"an evicted cache needs a working set")
 	}
 	return nil
@@ -126,11 +126,11 @@ func (d *draft) finishEngine(p *Phase, dir string) error {
 	commands := e.Restart+e.Stop+e.Start != ""
 	switch {
 	case (e.Stop == "") != (e.Start == ""):
-		return d.at("engine").errorf("give both, or one restart command", "engine.stop and engine.start go together")
+		return d.at("engine").Errorf("give both, or one restart command", "engine.stop and engine.start go together")
 	case !commands && d.saysNo("engine.unload"):
-		return d.at("engine.unload").errorf("add restart, or stop and start", "nothing is left to make the engine cold")
+		return d.at("engine.unload").Errorf("add restart, or stop and start", "nothing is left to make the engine cold")
 	case e.DropPageCache && e.Weights == "":
-		return d.at("engine.drop_page_cache").errorf("add engine.weights, the model's file or folder", "engine.drop_page_cache does not know what to drop")
+		return d.at("engine.drop_page_cache").Errorf("add engine.weights, the model's file or folder", "engine.drop_page_cache does not know what to drop")
 	}
 	e.Unload, e.Times = !commands, cmp.Or(e.Times, 1)
 	e.Weights = d.resolvePath("engine.weights", e.Weights, dir)
@@ -153,7 +153,7 @@ func (d *draft) finishBounds(p *Phase) error {
 		return nil
 	}
 	if d.has(key) && (!d.has("requests") || d.at(key).layer >= d.at("requests").layer) {
-		return d.at(key).errorf("each round needs a request: lower "+key+", or raise requests",
+		return d.at(key).Errorf("each round needs a request: lower "+key+", or raise requests",
 			"%s is %d, but the phase has only %d requests", key, p.Rounds, p.Requests)
 	}
 	p.Rounds = int(p.Requests)
@@ -170,7 +170,7 @@ func (d *draft) finishSweep(p *Phase) error {
 	}
 	for i, v := range values {
 		if slices.Contains(values[:i], v) {
-			return d.at(itemOf("sweep."+setting, i)).errorf("list each value once", "the sweep has %.10g twice", v)
+			return d.at(itemOf("sweep."+setting, i)).Errorf("list each value once", "the sweep has %.10g twice", v)
 		}
 	}
 	return nil
@@ -185,11 +185,11 @@ func (d *draft) finishSearch(p *Phase) error {
 	s.Precision, s.MaxSteps = cmp.Or(s.Precision, 0.1), cmp.Or(s.MaxSteps, 12)
 	switch {
 	case p.Objectives == nil:
-		return at.errorf("add objectives (--slo), such as {ttft: 500ms}", "a search needs objectives to meet")
+		return at.Errorf("add objectives (--slo), such as {ttft: 500ms}", "a search needs objectives to meet")
 	case s.From >= s.To:
-		return at.errorf("lower from, or raise to", "the search runs from %g to %g, which is not upwards", s.From, s.To)
+		return at.Errorf("lower from, or raise to", "the search runs from %g to %g, which is not upwards", s.From, s.To)
 	case s.By == Concurrency && !whole(s.From, s.To):
-		return at.errorf("round from and to", "a search by concurrency runs between whole numbers")
+		return at.Errorf("round from and to", "a search by concurrency runs between whole numbers")
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func (p Phase) state() record.Cache {
 var fits = []fit{
 	{keys("workload.speedup", "workload.window", "workload.time_unit"), func(p Phase) bool { return p.Workload.Trace != "" },
 		"without a trace", "add workload.trace (--trace), or leave it out"},
-	{keys("workload.block_size"), func(p Phase) bool { return p.Workload.File() != "" },
+	{keys("workload.block_size", "workload.encoding"), func(p Phase) bool { return p.Workload.File() != "" },
 		"without a dataset or a trace", "add workload.trace (--trace) or workload.dataset (--dataset), or leave it out"},
 	{keys("arrival.process", "arrival.burstiness"), Phase.hasRate,
 		"without a rate", "add arrival.rate (--rate), or leave it out"},
@@ -84,7 +84,7 @@ func (d *draft) dropUnfit() {
 	for _, f := range fits {
 		for _, key := range f.keys {
 			if d.has(key) && !f.ok(p) {
-				d.dropMisfit(key, d.at(key).errorf(f.hint, "%s has no effect %s", key, f.context))
+				d.dropMisfit(key, d.at(key).Errorf(f.hint, "%s has no effect %s", key, f.context))
 				p = d.phase()
 			}
 		}

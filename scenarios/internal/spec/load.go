@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
+
+	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/base/yamlfile"
 )
 
 // Load reads a scenario file, a shipped scenario, or with "" a single phase of defaults, and applies
-// the overrides. Every error is an *Error.
+// the overrides. Every error is a *yamlfile.Error.
 func Load(nameOrPath string, overrides []Override) (*Scenario, error) {
 	src, err := open(nameOrPath)
 	if err != nil {
@@ -60,61 +64,56 @@ type file struct {
 }
 
 func (src source) read() (*file, error) {
-	at := origin{source: src.label, line: 1, layer: inDefaults}
-	root, err := parse(src.text, at)
+	root, err := yamlfile.Parse(src.label, src.data)
 	if err != nil {
 		return nil, err
 	}
 	const start = "a scenario is a list under phases, as in: phases: [{requests: 100}]"
-	if root.kind != mapping {
-		return nil, at.errorf(start+". A file of prompts or requests goes to --dataset or --trace", "this is not a scenario")
+	at := yamlfile.Place{Source: src.label, Line: 1}
+	if root.Kind != yamlfile.Mapping {
+		return nil, at.Errorf(start+". A file of prompts or requests goes to --dataset or --trace", "this is not a scenario")
 	}
-	f, top := &file{}, &node{kind: mapping}
-	for _, e := range root.entries {
-		switch e.key {
+	f := &file{top: settings{}, defaults: settings{}}
+	for _, n := range root.Items {
+		switch n.Key {
 		case "defaults":
-			err = f.readDefaults(e, at)
+			err = f.readDefaults(n)
 		case "phases":
-			err = f.readPhases(e, at)
+			err = f.readPhases(n)
 		default:
-			top.entries = append(top.entries, e)
-			f.top, err = decode(top, scenarioType, at)
+			err = decoder{out: f.top}.entry(n, field{typ: scenarioType}, "")
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	if f.phases == nil {
-		return nil, at.errorf(start, "the scenario has no phases")
+		return nil, at.Errorf(start, "the scenario has no phases")
 	}
 	return f, nil
 }
 
-func (f *file) readDefaults(e entry, at origin) (err error) {
-	at.line = e.line
-	if e.value.kind != mapping {
-		return at.errorf("indent under it the keys that every phase should have", "defaults must be a mapping of keys")
+func (f *file) readDefaults(n yamlfile.Node) error {
+	if err := n.Want(yamlfile.Mapping, "indent under it the keys that every phase should have"); err != nil {
+		return err
 	}
-	if f.defaults, err = decode(e.value, phaseType, at); err == nil && f.defaults.has("name") {
-		return f.defaults.at("name").errorf("name each phase where it is listed", "phases cannot share a name")
+	err := decoder{out: f.defaults}.value(n, field{typ: phaseType}, "")
+	if err == nil && f.defaults.has("name") {
+		return f.defaults.at("name").Errorf("name each phase where it is listed", "phases cannot share a name")
 	}
 	return err
 }
 
-func (f *file) readPhases(e entry, at origin) error {
-	at.line = e.line
-	if e.value.kind != list {
-		return at.errorf("start each phase with a dash, as in: - name: cold", "phases must be a list")
-	}
-	if err := checkLength(e.value, "phases", at); err != nil {
+func (f *file) readPhases(n yamlfile.Node) error {
+	if err := cmp.Or(n.Want(yamlfile.Sequence, "start each phase with a dash, as in: - name: cold"), checkLength(n)); err != nil {
 		return err
 	}
-	for i, item := range e.value.items {
-		phase, err := decode(item, phaseType, origin{source: at.source, layer: inPhase, index: i})
-		if err != nil {
+	for i, item := range n.Items {
+		d := decoder{origin: origin{layer: inPhase, index: i}, out: settings{}}
+		if err := d.value(item, field{typ: phaseType}, ""); err != nil {
 			return err
 		}
-		f.phases = append(f.phases, phase)
+		f.phases = append(f.phases, d.out)
 	}
 	return nil
 }
@@ -127,7 +126,7 @@ func decodeOverrides(overrides []Override, drafts []*draft) ([]change, error) {
 	}
 	changes := make([]change, len(overrides))
 	for i, o := range overrides {
-		if changes[i], err = o.decode(i, names); err != nil {
+		if changes[i], err = decodeOverride(o, i, names); err != nil {
 			return nil, err
 		}
 	}
@@ -164,8 +163,7 @@ func (f *file) drafts(changes []change, alone []*draft) ([]*draft, error) {
 
 // scenario returns the top level, without its phases.
 func (f *file) scenario(changes []change) (*Scenario, error) {
-	top := settings{}
-	maps.Copy(top, f.top)
+	top := maps.Clone(f.top)
 	for _, c := range changes {
 		if c.topLevel {
 			if err := top.merge(c.settings); err != nil {
@@ -174,15 +172,15 @@ func (f *file) scenario(changes []change) (*Scenario, error) {
 		}
 	}
 	s := &Scenario{Seed: 1}
-	top.fill(s)
-	if err := top.lacks("price"); err != nil {
+	top.fill(reflect.ValueOf(s).Elem(), "")
+	if err := top.checkRequired("price"); err != nil {
 		return nil, err
 	}
 	if s.Price != nil && !top.has("price.cached_input") {
 		s.Price.CachedInput = s.Price.Input
 	}
 	if s.Limits.TotalCost > 0 && (s.Price == nil || *s.Price == Price{}) {
-		return nil, top.at("limits.total_cost").errorf("add price (--price input=0.5,output=1.5), per million tokens", "a limit on cost needs prices")
+		return nil, top.at("limits.total_cost").Errorf("add price (--price input=0.5,output=1.5), per million tokens", "a limit on cost needs prices")
 	}
 	return s, nil
 }
@@ -206,7 +204,7 @@ var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,63}$`)
 
 func checkName(name string, at origin) error {
 	if !namePattern.MatchString(name) {
-		return at.errorf("use up to 64 letters, digits, dots, - and _, starting with a letter or a digit", "%s cannot be a name", quote(name))
+		return at.Errorf("use up to 64 letters, digits, dots, - and _, starting with a letter or a digit", "%s cannot be a name", words.Quote(name))
 	}
 	return nil
 }
@@ -223,7 +221,7 @@ func phaseNames(drafts []*draft) ([]string, error) {
 			return nil, err
 		}
 		if j := slices.Index(names, name); j >= 0 {
-			return nil, d.at("name").errorf("give each phase its own name", "another phase is named %s (%s)", quote(name), drafts[j].at("name"))
+			return nil, d.at("name").Errorf("give each phase its own name", "another phase is named %s (%s)", words.Quote(name), drafts[j].at("name"))
 		}
 		names[i] = name
 	}

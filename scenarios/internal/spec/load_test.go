@@ -11,21 +11,24 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unicode"
 	"unicode/utf16"
+
+	"github.com/assay/assay/internal/base/yamlfile"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files and the published schema")
 
 // loadText loads text as if it were s.yaml in testdata.
 func loadText(text string, overrides ...Override) (*Scenario, error) {
-	return source{text: text, name: "s", label: "s.yaml", path: filepath.Join("testdata", "s.yaml")}.load(overrides)
+	return source{data: []byte(text), name: "s", label: "s.yaml", path: filepath.Join("testdata", "s.yaml")}.load(overrides)
 }
 
 // sets makes overrides of KEY=VALUE pairs, each named --KEY.
 func sets(pairs ...string) (overrides []Override) {
 	for _, pair := range pairs {
 		key, value, _ := strings.Cut(pair, "=")
-		overrides = append(overrides, Override{key, value, "--" + key})
+		overrides = append(overrides, Override{Key: key, Value: value, Source: "--" + key})
 	}
 	return overrides
 }
@@ -49,17 +52,21 @@ func golden(t *testing.T, path, got string) {
 			t.Fatal(err)
 		}
 	}
-	if want := lineEnds.Replace(string(must(os.ReadFile(path)))); got != want {
+	if want := strings.ReplaceAll(string(must(os.ReadFile(path))), "\r\n", "\n"); got != want {
 		t.Errorf("%s is out of date; if that is meant, run this test with -update", path)
 	}
 }
+
+// laterKeys has the keys that the sample, which is never edited, does not.
+const laterKeys = "phases: [{workload: {dataset: prompts.txt, encoding: windows-1250}}]"
 
 func TestEveryKey(t *testing.T) {
 	s := must(Load("testdata/every-key.yaml", nil))
 	golden(t, "testdata/every-key.json", normal(s))
 	checkRoundTrip(t, s)
+	checkRoundTrip(t, must(loadText(laterKeys)))
 
-	text := string(must(os.ReadFile("testdata/every-key.yaml")))
+	text := string(must(os.ReadFile("testdata/every-key.yaml"))) + laterKeys
 	docs := string(must(os.ReadFile("../../../docs/scenarios.md")))
 	for key := range homes() {
 		if !strings.Contains(text, key+":") {
@@ -74,7 +81,7 @@ func TestEveryKey(t *testing.T) {
 // checkRoundTrip checks that the normalised form loads as the same scenario.
 func checkRoundTrip(t *testing.T, s *Scenario) {
 	t.Helper()
-	again, err := source{text: normal(s), label: "normal.json"}.load(nil)
+	again, err := source{data: []byte(normal(s)), label: "normal.json"}.load(nil)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, normal(s))
 	}
@@ -140,7 +147,6 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		"CR":           []byte(strings.ReplaceAll(text, "\n", "\r")),
 		"UTF-16LE":     wide(binary.LittleEndian, "\ufeff"+crlf),
 		"UTF-16BE":     wide(binary.BigEndian, "\ufeff"+text),
-		"no BOM":       wide(binary.LittleEndian, text),
 		"markers":      []byte("%YAML 1.2\n---\n" + text + "...\n# the end\n"),
 		"tabbed JSON":  []byte("{\n\t\"description\": \"café\",\n\t\"phases\": [{\n\t\t\"requests\": 7,\n\t\t\"workload\": {\"input_tokens\": 99}}]}"),
 	} {
@@ -159,7 +165,8 @@ func TestFindingAScenario(t *testing.T) {
 	if err := errors.Join(os.Mkdir("smoke", 0o700), os.Mkdir("runs", 0o700),
 		os.WriteFile("chat", []byte("phases: [{name: mine}]"), 0o600),
 		os.WriteFile("latin1.yaml", []byte("phases: [{}]\nname: caf\xe9"), 0o600),
-		os.WriteFile("huge.yaml", bytes.Repeat([]byte("#\n"), maxFileBytes), 0o600)); err != nil {
+		os.WriteFile("unmarked.yaml", []byte("p\x00:\x00"), 0o600),
+		os.WriteFile("huge.yaml", bytes.Repeat([]byte("#\n"), yamlfile.MaxBytes), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	if s := must(Load("smoke", nil)); s.Name != "smoke" || s.Path != "" {
@@ -169,11 +176,12 @@ func TestFindingAScenario(t *testing.T) {
 		t.Errorf("a shipped scenario hid the file: %s", normal(s))
 	}
 	for name, want := range map[string]string{
-		"coldwarm":    `did you mean "cold-warm"? (the shipped scenarios are agent, `,
-		"rag.yaml":    `did you mean "rag"?`,
-		"runs":        "runs: this is a folder",
-		"latin1.yaml": "latin1.yaml:2: this line is not UTF-8",
-		"huge.yaml":   "at most 256 KiB",
+		"coldwarm":      `did you mean cold-warm? (choose from agent, `,
+		"rag.yaml":      `did you mean rag?`,
+		"runs":          "runs: this is a folder",
+		"latin1.yaml":   "latin1.yaml:2: this line is not UTF-8",
+		"huge.yaml":     "larger than 256 KiB",
+		"unmarked.yaml": "UTF-16 without a byte-order mark\nhint: save it as UTF-8",
 	} {
 		if _, err := Load(name, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", name, err)
@@ -189,7 +197,8 @@ func TestShipped(t *testing.T) {
 	for _, summary := range Shipped() {
 		t.Run(summary.Name, func(t *testing.T) {
 			checkRoundTrip(t, must(Load(summary.Name, nil)))
-			if summary.Description == "" || must(Source(summary.Name))[0] != '#' || !strings.Contains(docs, "`"+summary.Name+"`") {
+			text, _ := Source(summary.Name)
+			if summary.Description == "" || text[0] != '#' || !strings.Contains(docs, "`"+summary.Name+"`") {
 				t.Error("it lacks a description, a comment or a line in the docs")
 			}
 			for _, p := range must(Load(summary.Name, sets("requests=2", "workload.input_tokens=48"))).Phases {
@@ -218,18 +227,14 @@ func FuzzLoad(f *testing.F) {
 		f.Add("phases:\n- {"+c.phase+"}", key, value)
 	}
 	f.Fuzz(func(t *testing.T, text, key, value string) {
-		text, err := decodeText([]byte(text), "s.yaml")
-		var s *Scenario
-		if err == nil {
-			s, err = loadText(text, Override{key, value, "--set"})
-		}
+		s, err := loadText(text, Override{Key: key, Value: value, Source: "--set"})
 		if err != nil {
-			if e, ok := errors.AsType[*Error](err); !ok || e.Place == "" || e.Cause == "" || e.Hint == "" {
+			if e, ok := errors.AsType[*yamlfile.Error](err); !ok || e.At.Source == "" || e.Cause == "" || e.Hint == "" {
 				t.Fatalf("incomplete error %#v", err)
 			}
 			return
 		}
-		if _, err := (source{text: normal(s), label: "normal.json"}).load(nil); err != nil && printable(text+value) == text+value {
+		if _, err := (source{data: []byte(normal(s)), label: "normal.json"}).load(nil); err != nil && !strings.ContainsFunc(text+value, func(r rune) bool { return !unicode.IsPrint(r) }) {
 			t.Fatalf("%v\n%s", err, normal(s))
 		}
 	})

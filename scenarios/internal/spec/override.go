@@ -2,13 +2,17 @@ package spec
 
 import (
 	"cmp"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/base/yamlfile"
 )
 
 // An Override sets one key from outside the file.
-type Override struct {
+type Override = struct {
 	// Key is a dotted path: a top-level key (seed, limits.total_cost), a key of every phase
 	// (requests, arrival.concurrency, workload.input_tokens, cache.state), or phases.NAME.KEY.
 	Key string
@@ -25,6 +29,8 @@ var sweepable = map[string]string{
 	"workload.input_tokens": InputTokens, "workload.output_tokens": OutputTokens,
 }
 
+const longestKey = 200
+
 // A change is a decoded override.
 type change struct {
 	settings settings
@@ -32,12 +38,13 @@ type change struct {
 	phase    int // the index of the one phase that it is for, or -1
 }
 
-func (o Override) decode(index int, phases []string) (c change, err error) {
-	at := origin{source: cmp.Or(o.Source, o.Key, "override"), layer: forAllPhases, index: index}
-	if len(o.Key) > maxKey*2 || len(o.Value) > maxFileBytes {
-		return c, at.errorf("shorten it", "the key or the value is too long")
+func decodeOverride(o Override, index int, phases []string) (c change, err error) {
+	at := origin{Place: yamlfile.Place{Source: cmp.Or(o.Source, o.Key, "override")}, layer: forAllPhases, index: index}
+	if len(o.Key) > longestKey || len(o.Value) > yamlfile.MaxBytes {
+		return c, at.Errorf("shorten it", "the key or the value is too long")
 	}
-	key, root := strings.TrimSpace(o.Key), field{typ: phaseType}
+	key := strings.TrimSpace(o.Key)
+	root := field{typ: phaseType}
 	c.phase = -1
 	switch first, rest, _ := strings.Cut(key, "."); {
 	case first == "phases":
@@ -46,24 +53,27 @@ func (o Override) decode(index int, phases []string) (c change, err error) {
 			return c, err
 		}
 	case first == "defaults":
-		return c, at.errorf("leave out defaults: a phase's key alone applies to every phase", "%s cannot be set", quote(key))
+		return c, at.Errorf("leave out defaults: a phase's key alone applies to every phase", "%s cannot be set", words.Quote(key))
 	case slices.Contains(keysOf(scenarioType), first):
-		c.topLevel, root = true, field{typ: scenarioType}
+		c.topLevel = true
+		root.typ = scenarioType
 	}
 	f, known := root.lookup(key)
-	n := &node{kind: scalar, text: o.Value}
+	n := yamlfile.Node{Kind: yamlfile.Scalar, Value: o.Value}
 	if known && f.typ.Kind() != reflect.String {
 		if n, err = parseValue(f, key, strings.TrimSpace(o.Value), at); err != nil {
 			return c, err
 		}
 	}
-	if name := sweepable[key]; name != "" && n.kind == list {
+	if name := sweepable[key]; name != "" && n.Kind == yamlfile.Sequence {
 		key = "sweep." + name
 	}
 	for _, k := range slices.Backward(strings.Split(key, ".")) {
-		n = &node{kind: mapping, partial: true, entries: []entry{{key: k, value: n}}}
+		n.Key = k
+		n = yamlfile.Node{Kind: yamlfile.Mapping, Items: []yamlfile.Node{n}}
 	}
-	c.settings, err = decode(n, root.typ, at)
+	c.settings = settings{}
+	err = decoder{at, key, c.settings}.value(n, root, "")
 	delete(c.settings, "")
 	return c, err
 }
@@ -81,13 +91,13 @@ func findPhase(path string, names []string, at origin) (index int, key string, e
 	}
 	name, _, dotted := strings.Cut(path, ".")
 	if !dotted {
-		return 0, "", at.errorf("write phases.NAME.KEY, such as phases."+names[0]+".requests", "this names no key of a phase")
+		return 0, "", at.Errorf("write phases.NAME.KEY, such as phases."+names[0]+".requests", "this names no key of a phase")
 	}
-	return 0, "", at.errorf(choose(name, "the phases", names), "no phase is named %s", quote(name))
+	return 0, "", at.Errorf(words.Suggest(name, names), "no phase is named %s", words.Quote(name))
 }
 
 // parseValue reads the forms that suit a command line, and otherwise YAML.
-func parseValue(f field, key, value string, at origin) (*node, error) {
+func parseValue(f field, key, value string, at origin) (yamlfile.Node, error) {
 	switch {
 	case strings.HasPrefix(value, "{") || strings.HasPrefix(value, "["):
 	case key == "workload.window":
@@ -98,52 +108,53 @@ func parseValue(f field, key, value string, at origin) (*node, error) {
 		f.typ.Kind() == reflect.Slice && f.item().typ.Kind() != reflect.Struct:
 		return parseList(value, at)
 	}
-	return parse(value, at)
+	n, err := yamlfile.Parse(at.Source, []byte(value))
+	if e, ok := errors.AsType[*yamlfile.Error](err); ok {
+		e.At = at.Place // A flag has no lines.
+	}
+	return n, err
 }
 
-func parseWindow(value string, at origin) (*node, error) {
+func parseWindow(value string, at origin) (yamlfile.Node, error) {
+	n := yamlfile.Node{Kind: yamlfile.Mapping}
 	from, to, ok := strings.Cut(value, "..")
 	if !ok || from+to == "" {
-		return nil, at.errorf("write FROM..TO, such as 10m..20m; either end may be left out", "%s is not a window", quote(value))
+		return n, at.Errorf("write FROM..TO, such as 10m..20m; either end may be left out", "%s is not a window", words.Quote(value))
 	}
-	n := &node{kind: mapping}
-	for _, e := range []entry{{key: "from", value: plain(from)}, {key: "to", value: plain(to)}} {
-		if e.value.text != "" {
-			n.entries = append(n.entries, e)
-		}
-	}
+	n.Items = slices.DeleteFunc([]yamlfile.Node{scalar("from", from), scalar("to", to)}, func(end yamlfile.Node) bool { return end.Value == "" })
 	return n, nil
 }
 
-func parsePairs(value string, at origin) (*node, error) {
-	n := &node{kind: mapping}
+func parsePairs(value string, at origin) (yamlfile.Node, error) {
+	n := yamlfile.Node{Kind: yamlfile.Mapping}
+	given := map[string]bool{}
 	for pair := range strings.SplitSeq(value, ",") {
 		k, v, ok := strings.Cut(pair, "=")
 		k = strings.TrimSpace(k)
 		if !ok {
-			return nil, at.errorf("write key=value pairs with commas between them", "%s is not key=value", quote(pair))
+			return n, at.Errorf("write key=value pairs with commas between them", "%s is not key=value", words.Quote(pair))
 		}
-		if n.has(k) {
-			return nil, at.errorf("keep one of the two", "%s is given twice", quote(k))
+		if given[k] {
+			return n, at.Errorf("keep one of the two", "%s is given twice", words.Quote(k))
 		}
-		n.entries = append(n.entries, entry{key: k, value: plain(v)})
-		if len(n.entries) > maxItems {
-			break // Enough for the decoder to find an unknown key.
-		}
+		given[k] = true
+		n.Items = append(n.Items, scalar(k, v))
 	}
 	return n, nil
 }
 
-func parseList(value string, at origin) (*node, error) {
-	n := &node{kind: list}
+func parseList(value string, at origin) (yamlfile.Node, error) {
+	n := yamlfile.Node{Kind: yamlfile.Sequence}
 	for item := range strings.SplitSeq(value, ",") {
 		if len(item) == 3 && item[0] == '0' && !strings.Contains(item, ".") {
-			return nil, at.errorf("write numbers without commas, as in 4096: commas part the values of a sweep",
-				"%s could be one number or several", quote(value))
+			return n, at.Errorf("write numbers without commas, as in 4096: commas separate the values of a sweep",
+				"%s could be one number or several", words.Quote(value))
 		}
-		n.items = append(n.items, plain(item))
+		n.Items = append(n.Items, scalar("", item))
 	}
 	return n, nil
 }
 
-func plain(text string) *node { return &node{kind: scalar, text: strings.TrimSpace(text)} }
+func scalar(key, text string) yamlfile.Node {
+	return yamlfile.Node{Key: key, Kind: yamlfile.Scalar, Value: strings.TrimSpace(text)}
+}

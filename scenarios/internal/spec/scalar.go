@@ -9,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/base/yamlfile"
 )
 
 // decimal leaves out what Go's parser would also take, such as NaN and hexadecimal.
@@ -23,75 +26,73 @@ func parseNumber(text string) (float64, bool) {
 	return v, true
 }
 
-// decodeScalar reads text as the field's type. path names it in errors.
-func decodeScalar(f field, text, path string, at origin) (reflect.Value, error) {
+// decodeScalar reads a single value as the field's type.
+func decodeScalar(n yamlfile.Node, f field) (reflect.Value, error) {
 	v := reflect.New(f.typ).Elem()
-	var err *Error
 	switch {
 	case f.typ == durationType:
-		err = setDuration(v, f, text)
+		return v, setDuration(v, n, f)
 	case f.typ.Kind() == reflect.String:
-		err = setString(v, f, text)
+		return v, setString(v, n, f)
 	case f.typ.Kind() == reflect.Bool:
-		v.SetBool(strings.EqualFold(text, "true"))
-		if !v.Bool() && !strings.EqualFold(text, "false") {
-			err = &Error{Cause: "must be true or false", Hint: "write true or false"}
+		b, err := yamlfile.Boolean(n.Value)
+		if err != nil {
+			return v, mustBe(n, "true or false", err.Error())
 		}
-	default:
-		err = setNumber(v, f, text)
+		return reflect.ValueOf(b), nil
 	}
-	if err != nil {
-		return v, at.errorf(err.Hint, "%s %s, not %s", path, err.Cause, quote(text))
-	}
-	return v, nil
+	return v, setNumber(v, n, f)
 }
 
-func setString(v reflect.Value, f field, text string) *Error {
+func mustBe(n yamlfile.Node, want, hint string) error {
+	return n.Errorf(hint, "must be %s, not %s", want, words.Quote(n.Value))
+}
+
+func setString(v reflect.Value, n yamlfile.Node, f field) error {
 	switch {
-	case f.enum != nil && !slices.Contains(f.enum, text):
-		return &Error{Cause: "must be a known value", Hint: choose(text, "the values", f.enum)}
-	case strings.TrimSpace(text) == "":
-		return &Error{Cause: "must be some text", Hint: "give it a value or leave it out"}
+	case f.enum != nil && !slices.Contains(f.enum, n.Value):
+		return mustBe(n, "a known value", words.Suggest(n.Value, f.enum))
+	case strings.TrimSpace(n.Value) == "":
+		return mustBe(n, "some text", "give it a value or leave it out")
 	}
-	v.SetString(text)
+	v.SetString(n.Value)
 	return nil
 }
 
-func setDuration(v reflect.Value, f field, text string) *Error {
-	d, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
-	if _, bare := parseNumber(text); err != nil && bare {
-		return &Error{Cause: "must have a unit", Hint: fmt.Sprintf("write %.20ss for seconds or %.20[1]sms for milliseconds", text)}
-	}
-	if err != nil {
-		return &Error{Cause: "must be a time", Hint: "write a number and one of us, ms, s, m and h, such as 500ms or 1m30s"}
-	}
-	if !f.span.holds(float64(d)) {
-		return &Error{Cause: "must be " + f.span.String(), Hint: f.doc}
+func setDuration(v reflect.Value, n yamlfile.Node, f field) error {
+	d, err := time.ParseDuration(strings.ReplaceAll(n.Value, " ", ""))
+	switch {
+	case err != nil && decimal.MatchString(n.Value):
+		return n.Errorf(fmt.Sprintf("write %.20ss for seconds or %.20[1]sms for milliseconds", n.Value), "must have a unit, not %s", words.Quote(n.Value))
+	case err != nil:
+		return mustBe(n, "a time", "write a number and one of us, ms, s, m and h, such as 500ms or 1m30s")
+	case !f.span.holds(float64(d)):
+		return mustBe(n, f.span.String(), f.doc)
 	}
 	v.SetInt(int64(d))
 	return nil
 }
 
-func setNumber(v reflect.Value, f field, text string) *Error {
-	x, ok := parseNumber(text)
+func setNumber(v reflect.Value, n yamlfile.Node, f field) error {
+	x, ok := parseNumber(n.Value)
 	switch {
 	case !ok:
-		return &Error{Cause: "must be a plain number", Hint: numberHint(f, text)}
+		return mustBe(n, "a plain number", numberHint(f, n.Value))
 	case !f.span.holds(x):
-		return &Error{Cause: "must be " + f.span.String(), Hint: numberHint(f, text)}
+		return mustBe(n, f.span.String(), numberHint(f, n.Value))
 	case v.CanFloat():
 		v.SetFloat(x + 0) // Adding 0 turns -0 into 0.
 	case x != math.Trunc(x):
-		return &Error{Cause: "must be a whole number", Hint: f.doc}
+		return mustBe(n, "a whole number", f.doc)
 	case v.CanInt():
 		v.SetInt(int64(x))
 	default:
 		// A seed has more digits than a float holds.
-		n, err := strconv.ParseUint(strings.ReplaceAll(text, "_", ""), 10, 64)
+		seed, err := strconv.ParseUint(strings.ReplaceAll(n.Value, "_", ""), 10, 64)
 		if err != nil {
-			return &Error{Cause: "must be digits that fit in 64 bits", Hint: f.doc}
+			return mustBe(n, "digits that fit in 64 bits", f.doc)
 		}
-		v.SetUint(n)
+		v.SetUint(seed)
 	}
 	return nil
 }

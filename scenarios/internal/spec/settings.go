@@ -6,7 +6,28 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/base/yamlfile"
 )
+
+// A layer is a source of settings. Each beats those before it.
+type layer int
+
+const (
+	inDefaults layer = iota
+	inPhase
+	forAllPhases
+	forOnePhase
+)
+
+func (l layer) inFile() bool { return l <= inPhase }
+
+// An origin is where a setting was written. That of an override has no line.
+type origin struct {
+	yamlfile.Place
+	layer layer
+	index int // of the phase or the override, so that no two of them share an origin
+}
 
 // A setting is one key and where it was written. A key that holds others, and any key inside a list,
 // has no value: it only marks the place.
@@ -38,7 +59,7 @@ func (s settings) at(path string) origin {
 // paths returns the keys in the order in which they were written.
 func (s settings) paths() []string {
 	return slices.SortedFunc(maps.Keys(s), func(a, b string) int {
-		return cmp.Or(cmp.Compare(s[a].at.line, s[b].at.line), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(s[a].at.Line, s[b].at.Line), cmp.Compare(a, b))
 	})
 }
 
@@ -63,7 +84,7 @@ func (s settings) merge(upper settings) error {
 		old, v := s[path], upper[path]
 		if old.value.IsValid() && v.value.IsValid() && old.at.layer == v.at.layer &&
 			!reflect.DeepEqual(old.value.Interface(), v.value.Interface()) {
-			return v.at.errorf("give it once", "%s is already set to something else by %s", path, old.at)
+			return v.at.Errorf("give it once", "%s is already set to something else by %s", path, old.at)
 		}
 	}
 	for path, v := range upper {
@@ -75,31 +96,25 @@ func (s settings) merge(upper settings) error {
 	return nil
 }
 
-// fill writes the settings into the struct that target points to.
-func (s settings) fill(target any) { s.fillStruct(reflect.ValueOf(target).Elem(), "") }
-
-func (s settings) fillStruct(v reflect.Value, prefix string) {
+// fill writes the setting at path into v, or if v is a struct, the settings under it.
+func (s settings) fill(v reflect.Value, path string) {
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	if value := s[path].value; value.IsValid() {
+		v.Set(value)
+		return
+	}
 	for _, f := range fieldsOf(v.Type()) {
-		path := join(prefix, f.key)
-		set, ok := s[path]
-		if !ok {
-			continue
-		}
-		to := v.Field(f.index)
-		if to.Kind() == reflect.Pointer {
-			to.Set(reflect.New(f.typ))
-			to = to.Elem()
-		}
-		if set.value.IsValid() {
-			to.Set(set.value)
-		} else {
-			s.fillStruct(to, path)
+		if inner := join(path, f.key); s.has(inner) {
+			s.fill(v.Field(f.index), inner)
 		}
 	}
 }
 
-// lacks returns the error for a mapping at path that is without a key that it needs, or nil.
-func (s settings) lacks(path string) *Error {
+// checkRequired returns an error if the mapping at path lacks a key that it needs.
+func (s settings) checkRequired(path string) error {
 	set := s[path]
 	if set.typ == nil || set.typ.Kind() != reflect.Struct || set.value.IsValid() {
 		return nil
@@ -110,7 +125,7 @@ func (s settings) lacks(path string) *Error {
 			if f.enum != nil {
 				hint = "add " + f.key + ", one of " + strings.Join(f.enum, ", ")
 			}
-			return set.at.errorf(hint, "%s has no %s", path, f.key)
+			return set.at.Errorf(hint, "%s has no %s", path, f.key)
 		}
 	}
 	return nil

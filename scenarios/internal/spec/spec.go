@@ -80,6 +80,7 @@ type Workload struct {
 	Window    *Window `json:"window,omitempty" doc:"Replay only this part of the trace, in the trace's own time."`
 	TimeUnit  string  `json:"time_unit,omitempty" enum:"s,ms,us,ns" doc:"The unit of the trace's times, where the file does not settle it."`
 	BlockSize int     `json:"block_size,omitempty" range:"1..1e6" doc:"The tokens that a block id stands for, where the file does not settle it."`
+	Encoding  string  `json:"encoding,omitempty" doc:"The encoding of a dataset or trace that has no byte-order mark, such as windows-1250. Default: UTF-8."`
 	// TooLong is always set.
 	TooLong string `json:"too_long" enum:"refuse,clip,skip" doc:"What to do with prompts beyond the model's context. Default: refuse."`
 }

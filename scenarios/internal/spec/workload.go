@@ -2,14 +2,15 @@ package spec
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/base/textfile"
+	"github.com/assay/assay/internal/base/words"
 )
 
 // lengthKeys are the keys of a workload's and a kind's three lengths.
@@ -50,7 +51,7 @@ func (d *draft) finishMix(w *Workload) error {
 			return err
 		}
 		if slices.ContainsFunc(w.Mix[:i], func(other Kind) bool { return other.Name == k.Name }) {
-			return d.at(path+".name").errorf("give each kind its own name", "the mix has two kinds named %s", quote(k.Name))
+			return d.at(path+".name").Errorf("give each kind its own name", "the mix has two kinds named %s", words.Quote(k.Name))
 		}
 		if err := d.checkLengths(k.lengths(), path); err != nil {
 			return err
@@ -64,7 +65,7 @@ func (d *draft) finishMix(w *Workload) error {
 	}
 	for j, l := range w.lengths() {
 		if key := "workload." + lengthKeys[j]; d.has(key) && !inherited[j] && d.at(key).layer >= d.at("workload.mix").layer {
-			return d.at(key).errorf("leave it out here, or in the kinds that should take it", "%s has no effect, since every kind of the mix has its own", key)
+			return d.at(key).Errorf("leave it out here, or in the kinds that should take it", "%s has no effect, since every kind of the mix has its own", key)
 		}
 		*l = nil
 	}
@@ -109,12 +110,12 @@ func (d *draft) checkParameters(path, distribution string, want parameters) erro
 	hint := distribution + " takes " + strings.Join(takes, ", ")
 	for _, key := range keysOf(lengthType)[1:] { // These include all of a Pause's.
 		if d.has(join(path, key)) && !slices.Contains(takes, key) {
-			return d.at(join(path, key)).errorf(hint, "%s.%s has no effect on a %s distribution", path, key, distribution)
+			return d.at(join(path, key)).Errorf(hint, "%s.%s has no effect on a %s distribution", path, key, distribution)
 		}
 	}
 	for _, key := range want.needs {
 		if !d.has(join(path, key)) {
-			return d.at(path).errorf(hint, "%s has no %s", path, key)
+			return d.at(path).Errorf(hint, "%s has no %s", path, key)
 		}
 	}
 	return nil
@@ -130,9 +131,9 @@ func (d *draft) finishLength(l *Length, path string, limit float64) error {
 	l.Min, l.Max = cmp.Or(l.Min, 1), cmp.Or(l.Max, int(min(limit, max(tail, math.Ceil(middle)))))
 	switch {
 	case middle > 0 && (middle < float64(l.Min) || middle > float64(l.Max)):
-		return d.at(path).errorf("move min or max", "%s is centred on %g, outside its min and max", path, middle)
+		return d.at(path).Errorf("move min or max", "%s is centred on %g, outside its min and max", path, middle)
 	case l.Min > l.Max:
-		return d.at(path).errorf("swap them", "%s has a min of %d, above its max of %d", path, l.Min, l.Max)
+		return d.at(path).Errorf("swap them", "%s has a min of %d, above its max of %d", path, l.Min, l.Max)
 	}
 	return nil
 }
@@ -145,7 +146,7 @@ func (d *draft) checkPause(p *Pause, path string) error {
 		return err
 	}
 	if p.Min > p.Max {
-		return d.at(path).errorf("swap them", "%s has a min of %s, above its max of %s", path, p.Min, p.Max)
+		return d.at(path).Errorf("swap them", "%s has a min of %s, above its max of %s", path, p.Min, p.Max)
 	}
 	return nil
 }
@@ -159,12 +160,15 @@ func (d *draft) finishFile(w *Workload, dir string) error {
 		key, w.Speedup = traceKey, cmp.Or(w.Speedup, 1)
 	}
 	if v := w.Window; v != nil && v.To > 0 && v.To <= v.From {
-		return d.at("workload.window").errorf("both count from the start of the trace", "workload.window ends at %s, not after its start at %s", v.To, v.From)
+		return d.at("workload.window").Errorf("both count from the start of the trace", "workload.window ends at %s, not after its start at %s", v.To, v.From)
+	}
+	if _, err := textfile.Encoding(w.Encoding); err != nil {
+		return d.at("workload.encoding").Errorf(err.Error(), "%s is not the name of an encoding", words.Quote(w.Encoding))
 	}
 	w.Dataset, w.Trace = d.resolvePath(datasetKey, w.Dataset, dir), d.resolvePath(traceKey, w.Trace, dir)
 	if _, err := os.Stat(w.File()); err != nil {
-		return d.at(key).errorf("a path in a scenario file is relative to that file, and one on the command line to the current folder",
-			"cannot read %.300s: %v", w.File(), reason(err))
+		return d.at(key).Errorf("a path in a scenario file is relative to that file, and one on the command line to the current folder",
+			"cannot read %.300s: %v", w.File(), textfile.WithoutPath(err))
 	}
 	return nil
 }
@@ -174,12 +178,4 @@ func (d *draft) resolvePath(key, path, dir string) string {
 		return path
 	}
 	return filepath.Join(dir, path)
-}
-
-// reason strips the operation and the path from a file system's error.
-func reason(err error) error {
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return e.Err
-	}
-	return err
 }

@@ -3,6 +3,8 @@ package workfile
 import (
 	"errors"
 	"fmt"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 const qwenBlock = 16
@@ -86,7 +88,7 @@ func (e *blockEvidence) settle(flag int, qwen bool) (int, error) {
 	case qwen:
 		return qwenBlock, nil
 	case fit.emptied != 0:
-		return 0, errAt(max(e.partial.emptied, e.full.emptied), "no block size fits this row's length and number of hash_ids, and the rows above too; each block of the input needs one id")
+		return 0, textfile.Errorf(max(e.partial.emptied, e.full.emptied), "no block size fits this row's length and number of hash_ids, and the rows above too; each block of the input needs one id")
 	case flag != 0 && !e.partial.holds(flag) && !e.full.holds(flag):
 		return 0, fmt.Errorf("--block-size is %d, but the lengths and the numbers of hash_ids need %v; correct it or leave it out", flag, fit)
 	case flag != 0:

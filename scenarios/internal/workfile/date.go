@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 // stampKind is how an arrival time is written. A file must keep to one kind.
@@ -126,7 +128,7 @@ func (s *spelling) day(text string) (time.Time, bool) {
 			month, day = day, month
 		}
 		if s.dateDoubt == nil && m[2] != "." {
-			s.dateDoubt = errAt(s.line, "%q may have the day or the month first, and no other row settles it; write dates as 2024-01-31", text)
+			s.dateDoubt = textfile.Errorf(s.line, "%q may have the day or the month first, and no other row settles it; write dates as 2024-01-31", text)
 		}
 		text, layouts = m[4]+"-"+month+"-"+day, []string{"2006-1-2", "06-1-2"}
 	}

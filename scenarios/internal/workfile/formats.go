@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/protocol"
 )
 
@@ -17,15 +18,12 @@ func shareGPT(v *values) ([]Turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if messages, err = withSystem(v, messages); err != nil {
-		return nil, err
-	}
 	var (
 		turns   []Turn
 		pending []Message
 		asked   bool
 	)
-	for _, m := range messages {
+	for _, m := range withSystem(v, messages) {
 		switch {
 		case m.Role == "tool", m.Role == "function", m.Role == "assistant" && m.Content == "" && m.Extra != nil:
 			return nil, skipToolSteps
@@ -71,9 +69,8 @@ func (b *builder) multiTurn(r *record, v *values) error {
 		return skipEmpty
 	}
 	r.unit = cmp.Or(r.unit, time.Millisecond)
-	var err error
-	r.turns[0].Messages, err = withSystem(v, r.turns[0].Messages)
-	return err
+	r.turns[0].Messages = withSystem(v, r.turns[0].Messages)
+	return nil
 }
 
 // listedTurn reads one of a record's turns; last is the time of the one before.
@@ -128,7 +125,7 @@ func (b *builder) batch(r *record, v *values) error {
 	request := values{}
 	request.cell[fURL] = cell{name: aliases["url"]}
 	request.cell[fOutputTokens], request.cell[fExpected] = body.cell[fOutputTokens], v.cell[fExpected]
-	route, _, _ := strings.Cut(string(v.cell[fURL].b), "?")
+	route, _, _ := strings.Cut(v.text(fURL), "?")
 	route = strings.ToLower(strings.TrimRight(route, "/ "))
 	named := protocol.ForPath("/" + route)
 	is := func(api string, f field) bool {
@@ -144,7 +141,7 @@ func (b *builder) batch(r *record, v *values) error {
 	case is("completions", fPrompt):
 		r.api, request.cell[fPrompt] = "completions", body.cell[fPrompt]
 	default:
-		return fmt.Errorf("url is %s; only the chat, completions and responses routes can be replayed", show(v.cell[fURL].b))
+		return fmt.Errorf("url is %s; only the chat, completions and responses routes can be replayed", words.Quote(v.cell[fURL].b))
 	}
 	if !request.hasText() {
 		return fmt.Errorf("the body has no prompt for the %s route", r.api)

@@ -180,7 +180,7 @@ var formatCases = []struct {
 		skipped: []Skip{{string(skipEmpty), 1}}},
 	{name: "one column", format: "csv", content: "prompt\nRed, or blue?\n",
 		rows: []Row{row(2, 0, Turn{Messages: say("user", "Red, or blue?")})}},
-	{name: "plain text", format: "text", content: "[INST] Hi, you [/INST]\n\n{name} \x93caf\xe9\x94 \r\nquestion\n# Title",
+	{name: "plain text", format: "text", content: "[INST] Hi, you [/INST]\n\n{name} “café” \r\nquestion\n# Title",
 		rows: []Row{
 			row(1, 0, Turn{Messages: say("user", "[INST] Hi, you [/INST]")}), row(3, 0, Turn{Messages: say("user", "{name} “café”")}),
 			row(4, 0, Turn{Messages: say("user", "question")}), row(5, 0, Turn{Messages: say("user", "# Title")}),

@@ -11,6 +11,9 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/assay/assay/internal/base/textfile"
+	"github.com/assay/assay/internal/base/words"
 )
 
 // locale is what a table's numbers and dates leave unsaid.
@@ -71,13 +74,9 @@ func (s *spelling) number(b []byte) (decimal, error) {
 	if ok && (places < 0 || !s.decimalComma && (places != 3 || !s.pointMayGroup)) {
 		return d, nil
 	}
-	b, err := toUTF8(b)
-	if err != nil {
-		return d, errNotNumber
-	}
 	text := strings.TrimSpace(norm.NFKC.String(string(b)))
 	if s.table && s.numberDoubt == nil && (strings.Contains(text, ",") || s.pointMayGroup && groupedComma.MatchString(text) && strings.Contains(text, ".")) {
-		s.numberDoubt = errAt(s.line, "%s may have a decimal mark or a thousands separator, and no other row settles it; write numbers as 1234.5 in a comma-separated file", show(b))
+		s.numberDoubt = textfile.Errorf(s.line, "%s may have a decimal mark or a thousands separator, and no other row settles it; write numbers as 1234.5 in a comma-separated file", words.Quote(b))
 	}
 	mark, grouped := ".", groupedPoint
 	if s.decimalComma {
@@ -172,7 +171,7 @@ func (c cell) fault(err error) error {
 	if c.nested && c.b[0] == '{' {
 		return fmt.Errorf(`%s is an object; give each request a record of its own (in pandas, to_json(orient="records"))`, c.name.name)
 	}
-	return fmt.Errorf("%s is %s; %w", c.name.name, show(c.b), err)
+	return fmt.Errorf("%s is %s; %w", c.name.name, words.Quote(c.b), err)
 }
 
 var hexID = regexp.MustCompile(`^(0x)?[0-9a-fA-F]{8,}$`)
@@ -191,7 +190,7 @@ func blockIDs(c cell) ([]uint64, error) {
 		if i > start {
 			id, ok := blockID(list[start:i])
 			if !ok {
-				return nil, c.fault(fmt.Errorf("it must be a list of whole numbers or hex hashes, and %s is neither", show(list[start:i])))
+				return nil, c.fault(fmt.Errorf("it must be a list of whole numbers or hex hashes, and %s is neither", words.Quote(list[start:i])))
 			}
 			if ids == nil {
 				ids = make([]uint64, 0, bytes.Count(list, []byte{','})+1)

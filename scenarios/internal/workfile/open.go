@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 // Open reads the whole file as a stream and checks every row. Errors in the file read "path:line: cause".
@@ -16,15 +19,12 @@ func Open(ctx context.Context, path string, o Options) (*File, error) {
 	if o.BlockSize < 0 || o.BlockSize > maxTokens {
 		return nil, fmt.Errorf("--block-size is %d; give a number of tokens from 1 to %d", o.BlockSize, maxTokens)
 	}
-	src, err := newSource(path)
+	src, err := newSource(path, o.Encoding)
 	if err != nil {
 		return nil, err
 	}
 	f, err := openAnyLocale(ctx, src, o)
-	if err != nil {
-		return nil, inFile(path, err)
-	}
-	return f, nil
+	return f, textfile.InFile(path, err)
 }
 
 // openAnyLocale reads the file under each locale that could matter to it. The file is ambiguous
@@ -65,10 +65,10 @@ func openAnyLocale(ctx context.Context, src source, o Options) (*File, error) {
 
 // progress ranks failures: the reading that got furthest is the likeliest to be the one meant.
 func progress(err error) int {
-	if at, ok := errors.AsType[*lineError](err); ok {
-		return at.line
+	if at, ok := errors.AsType[*textfile.LineError](err); ok {
+		return at.Line
 	}
-	return int(^uint(0) >> 1)
+	return math.MaxInt
 }
 
 // openAs surveys the file, and tallies it in the same pass under the settings that its first record
@@ -76,7 +76,7 @@ func progress(err error) int {
 func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, error) {
 	s, t := newSurvey(o), newTally()
 	var guess settings
-	sum, err := src.scan(ctx, sp, o.IgnoreTimes, func(r *record) error {
+	add := func(r *record) error {
 		if err := s.add(r); err != nil {
 			return err
 		}
@@ -93,7 +93,8 @@ func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, er
 			s.guessFailed = true
 		}
 		return nil
-	})
+	}
+	sum, undecoded, err := src.scan(ctx, &builder{spelling: sp, ignoreTimes: o.IgnoreTimes, emit: add})
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +106,7 @@ func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, er
 		return nil, err
 	}
 	set.locale = sp.locale
-	f := &File{Path: src.path, Format: s.format, API: s.api, SHA256: sum, Timed: set.timed, source: src, settings: set}
+	f := &File{Path: src.path, Format: s.format, API: s.api, SHA256: sum, Undecoded: undecoded, Timed: set.timed, source: src, settings: set}
 	if s.guessFailed || !set.sameRows(guess) {
 		t = newTally()
 		if err := f.replay(ctx, t.skip, func(r Row) error { t.add(r); return nil }); err != nil {
@@ -131,14 +132,7 @@ func (f *File) All() iter.Seq2[Row, error] {
 			})
 		}
 		if err != nil && !errors.Is(err, stopped) {
-			yield(Row{}, inFile(f.Path, err))
+			yield(Row{}, textfile.InFile(f.Path, err))
 		}
 	}
-}
-
-func inFile(path string, err error) error {
-	if _, ok := errors.AsType[*lineError](err); ok {
-		return fmt.Errorf("%s:%w", path, err)
-	}
-	return fmt.Errorf("%s: %w", path, err)
 }

@@ -57,13 +57,16 @@ func (b *builder) add(line int, v *values, from container) error {
 	b.line, b.rec = line, record{line: line, format: formatOf(v, from)}
 	r := &b.rec
 	err := b.build(r, v)
+	if err == nil {
+		err = checkNUL(r.turns)
+	}
 	if wasShareGPT && errors.Is(err, errNoRequest) {
 		r.format, err = "sharegpt", skipEmpty
 	}
 	if reason, ok := errors.AsType[skipError](err); ok {
 		r.skip, r.turns = string(reason), nil
 	} else if err != nil {
-		return &lineError{line, err}
+		return err
 	}
 	return b.emit(r)
 }
@@ -98,7 +101,7 @@ func (b *builder) build(r *record, v *values) (err error) {
 	}
 	// BurstGPT's sessions only label rows that each stand alone.
 	if r.format != "burstgpt" {
-		r.session = string(v.cell[fSession].b)
+		r.session = v.text(fSession)
 	}
 	if err := b.arrival(r, v); err != nil {
 		return err

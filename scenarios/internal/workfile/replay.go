@@ -6,19 +6,22 @@ import (
 	"encoding/binary"
 	"errors"
 	"time"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 // replay emits the file's rows in their final order, and reports to skip the records left out.
 func (f *File) replay(ctx context.Context, skip func(reason string, n int), emit func(Row) error) error {
 	set := f.settings
 	scan := func(each func(*record) error) error {
-		sum, err := f.source.scan(ctx, &spelling{locale: set.locale}, set.ignoreTimes, func(r *record) error {
+		sendable := func(r *record) error {
 			if r.skip != "" && (!set.sessions || r.session == "") {
 				skip(r.skip, 1)
 				return nil
 			}
 			return each(r)
-		})
+		}
+		sum, _, err := f.source.scan(ctx, &builder{spelling: &spelling{locale: set.locale}, ignoreTimes: set.ignoreTimes, emit: sendable})
 		if err == nil && sum != f.SHA256 {
 			return errChanged
 		}
@@ -91,7 +94,7 @@ func (s *settings) sizeBlocks(r *record) error {
 		case t.InputTokens == 0 && s.blockSize == 0:
 			return errors.New("the block size is not yet known")
 		case t.InputTokens == 0 && len(t.Blocks) > maxTokens/s.blockSize:
-			return errAt(r.line, "the hash_ids stand for more than the limit of %d tokens", maxTokens)
+			return textfile.Errorf(r.line, "the hash_ids stand for more than the limit of %d tokens", maxTokens)
 		case t.InputTokens == 0:
 			t.InputTokens = len(t.Blocks) * s.blockSize
 		case s.blockSize != 0:
@@ -166,12 +169,12 @@ func (se *session) add(s *settings, r record, size int) error {
 	case se.records == 1:
 		se.first = r
 	case len(se.first.turns)+len(r.turns) > maxTurns || se.size > maxRecord:
-		return errAt(r.line, "the session has more than the limit of %d turns or %d MiB", maxTurns, maxRecord>>20)
+		return textfile.Errorf(r.line, "the session has more than the limit of %d turns or %d MiB", maxTurns, maxRecord>>20)
 	default:
 		if !r.delayed && r.at.kind != noTime && se.last.kind != noTime {
 			var ok bool
 			if r.turns[0].Delay, ok = between(se.last.decimal, r.at.decimal, s.unit); !ok {
-				return &lineError{r.line, errBackwards}
+				return textfile.At(r.line, errBackwards)
 			}
 		}
 		se.first.turns = append(se.first.turns, r.turns...)

@@ -3,17 +3,21 @@ package workfile
 import (
 	"bytes"
 	"errors"
-	"io"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/base/jsonfile"
+	"github.com/assay/assay/internal/base/textfile"
+	"github.com/assay/assay/internal/base/words"
 )
 
-const (
-	headSize  = 256 << 10 // bytes in which a file must show its kind
-	headLines = 40
-)
+// headLines is the number of lines in which a file must show its kind.
+const headLines = 40
+
+// bom is a byte-order mark. Files that were joined have them inside.
+const bom = "\ufeff"
 
 var (
 	jsonStart = regexp.MustCompile(`^\s*(\{\s*(["'}“]|\w+\s*:|$)|\[\s*([{"\]]|\[\s*[\d"{\[]|[\d.]+\s*,|$))`)
@@ -22,13 +26,10 @@ var (
 )
 
 // read recognises the file from its first lines, and hands it to the reader of that kind.
-func read(in *lines, path string, b *builder) error {
-	head, err := in.r.Peek(headSize)
-	if err != nil && !errors.Is(err, io.EOF) {
+func read(in *textfile.Reader, path string, b *builder) error {
+	head, err := in.Head()
+	if err != nil {
 		return err
-	}
-	if i := bytes.IndexByte(head, 0); i >= 0 {
-		return errAt(1+bytes.Count(head[:i], []byte{'\n'}), "a NUL byte: this is a binary or damaged file; give JSONL, JSON, CSV or plain text")
 	}
 	top := bytes.SplitN(head, []byte{'\n'}, headLines+1)
 	top = top[:min(len(top), headLines)]
@@ -46,9 +47,7 @@ func read(in *lines, path string, b *builder) error {
 	case t != nil:
 		return t.read(in, b)
 	case isJSON:
-		if err := in.skip(start); err != nil {
-			return err
-		}
+		skipLines(in, start)
 		return readJSON(in, b)
 	}
 	if err := checkPlain(top, namedTable, ext == ".json" || ext == ".jsonl"); err != nil {
@@ -57,14 +56,11 @@ func read(in *lines, path string, b *builder) error {
 	return readPlain(in, b)
 }
 
-// isDecoration reports a blank line, a comment or a Markdown fence.
-func isDecoration(line []byte) bool {
-	line = bytes.TrimSpace(line)
-	return len(line) == 0 || line[0] == '#' || bytes.HasPrefix(line, []byte("//")) || isFence(line)
-}
-
-func isFence(line []byte) bool {
-	return bytes.HasPrefix(line, []byte("```")) && !bytes.ContainsAny(line[3:], " `")
+// skipLines passes over lines of the head, which cannot fail, since they are in memory.
+func skipLines(in *textfile.Reader, n int) {
+	for range n {
+		_, _ = in.Next()
+	}
 }
 
 // findJSON finds the line on which JSON starts, below comments and at most two lines of title.
@@ -72,7 +68,7 @@ func findJSON(top [][]byte) (int, bool) {
 	titles := 0
 	for i, line := range top {
 		switch {
-		case isDecoration(line):
+		case jsonfile.IsDecoration(line):
 		case jsonStart.Match(line):
 			return i, titles == 0 || jsonKey.Match(bytes.Join(top[i:], nil))
 		case titles == 2 || bytes.ContainsAny(line, "{}"):
@@ -91,15 +87,15 @@ func checkPlain(top [][]byte, namedTable, namedJSON bool) error {
 	case first < 0:
 		return nil
 	case namedJSON:
-		return errAt(first+1, "the file is named as JSON but starts with %s; if it has a prompt on each line, name it .txt", show(top[first]))
+		return textfile.Errorf(first+1, "the file is named as JSON but starts with %s; if it has a prompt on each line, name it .txt", words.Quote(top[first]))
 	case namedTable || looksTabular(top[first:]):
-		return errAt(first+1, "this looks like a table, but no header names its columns (it starts with %s); %s", show(top[first]), wantColumns)
+		return textfile.Errorf(first+1, "this looks like a table, but no header names its columns (it starts with %s); %s", words.Quote(top[first]), wantColumns)
 	}
 	return nil
 }
 
 func looksTabular(top [][]byte) bool {
-	top = slices.DeleteFunc(slices.Clone(top), isDecoration)
+	top = slices.DeleteFunc(slices.Clone(top), jsonfile.IsDecoration)
 	for _, sep := range []byte(",;\t| ") {
 		numeric, sameWidth := 0, 0
 		var header [][]byte
@@ -139,25 +135,17 @@ func countFunc(cells [][]byte, f func([]byte) bool) (n int) {
 }
 
 // readPlain reads a prompt from each line that is not blank.
-func readPlain(in *lines, b *builder) error {
-	for {
-		line, err := in.next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+func readPlain(in *textfile.Reader, b *builder) error {
+	return in.Each(func(line []byte) error {
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte(bom)))
-		if len(line) == 0 || isFence(line) {
-			continue
+		if len(line) == 0 || jsonfile.IsFence(line) {
+			return nil
 		}
-		if (line[0] == '{' || in.n == 1 && line[len(line)-1] == '}') && jsonKey.Match(line) {
-			return errAt(in.n, "a JSON record, or part of one, among lines of plain text; repair the file, or give every prompt as a JSON record")
+		if (line[0] == '{' || in.Line == 1 && line[len(line)-1] == '}') && jsonKey.Match(line) {
+			return errors.New("a JSON record, or part of one, among lines of plain text; repair the file, or give every prompt as a JSON record")
 		}
 		var v values
-		v.cell[fPrompt] = cell{b: line, name: &alias{name: "the prompt"}}
-		if err := b.add(in.n, &v, plainText); err != nil {
-			return err
-		}
-	}
+		v.cell[fPrompt] = cell{b: line, name: barePrompt}
+		return b.add(in.Line, &v, plainText)
+	})
 }

@@ -1,8 +1,6 @@
 package workfile
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -11,6 +9,10 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 var errChanged = errors.New("the file changed after it was checked; run again once nothing is writing to it")
@@ -20,9 +22,10 @@ type source struct {
 	path     string
 	size     int64
 	modified time.Time
+	encoding encoding.Encoding
 }
 
-func newSource(path string) (source, error) {
+func newSource(path, encodingName string) (source, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -32,7 +35,8 @@ func newSource(path string) (source, error) {
 	case !info.Mode().IsRegular():
 		return source{}, fmt.Errorf("%s: a workload is read more than once, so it cannot be a pipe or a device; save it to a file", path)
 	}
-	return source{path, info.Size(), info.ModTime()}, nil
+	e, err := textfile.Encoding(encodingName)
+	return source{path, info.Size(), info.ModTime(), e}, err
 }
 
 // unchanged catches a change before any row is used. A file that was only touched passes.
@@ -59,59 +63,27 @@ func (s source) unchanged(sum string) error {
 	return nil
 }
 
-// scan emits each record in file order, and returns the hash of the file's bytes. The record is
-// reused, but not its turns.
-func (s source) scan(ctx context.Context, sp *spelling, ignoreTimes bool, emit func(*record) error) (string, error) {
+// scan has b emit each record in file order. It returns the hash of the file's bytes, and what did not decode.
+func (s source) scan(ctx context.Context, b *builder) (sum string, undecoded textfile.Undecoded, err error) {
 	file, err := os.Open(s.path)
 	if err != nil {
-		return "", err
+		return "", undecoded, err
 	}
 	defer file.Close()
+	stop := context.AfterFunc(ctx, func() { _ = file.Close() }) // The next read then fails.
+	defer stop()
 	h := sha256.New()
-	text, err := decode(ctx, io.TeeReader(file, h))
+	unpacked, err := textfile.Unpack(io.TeeReader(file, h))
 	if err != nil {
-		return "", err
+		return "", undecoded, err
 	}
-	in := &lines{r: bufio.NewReaderSize(text, headSize)}
-	if err := read(in, s.path, &builder{spelling: sp, ignoreTimes: ignoreTimes, emit: emit}); err != nil {
-		return "", err
+	in := textfile.NewReader(unpacked, s.encoding, maxRecord)
+	err = read(in, s.path, b)
+	switch {
+	case errors.Is(err, textfile.ErrNUL):
+		err = fmt.Errorf("%w, or give --encoding utf-16le or utf-16be", err)
+	case err != nil && in.Undecoded.Lines > 0:
+		err = fmt.Errorf("%w\nhint: line %d has bytes that do not decode; name the file's encoding with --encoding NAME", err, in.Undecoded.FirstLine)
 	}
-	return hex.EncodeToString(h.Sum(nil)), nil
-}
-
-// lines reads text a line at a time, and counts the lines.
-type lines struct {
-	r    *bufio.Reader
-	n    int // lines wholly read
-	long []byte
-}
-
-// next returns a line without its end, valid until the next call, or io.EOF.
-func (l *lines) next() ([]byte, error) {
-	line, err := l.r.ReadSlice('\n')
-	if errors.Is(err, bufio.ErrBufferFull) {
-		l.long = append(l.long[:0], line...)
-		for errors.Is(err, bufio.ErrBufferFull) {
-			line, err = l.r.ReadSlice('\n')
-			if l.long = append(l.long, line...); len(l.long) > maxRecord {
-				return nil, errAt(l.n+1, "the line is longer than the limit of %d MiB", maxRecord>>20)
-			}
-		}
-		line = l.long
-	}
-	if err != nil && (err != io.EOF || len(line) == 0) {
-		return nil, err
-	}
-	l.n++
-	return bytes.TrimSuffix(line, []byte{'\n'}), nil
-}
-
-// skip passes over n lines.
-func (l *lines) skip(n int) error {
-	for range n {
-		if _, err := l.next(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return hex.EncodeToString(h.Sum(nil)), in.Undecoded, err
 }

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 const (
@@ -47,7 +49,6 @@ var spellings = map[string]string{
 	"gzip":                gzipped(clean),
 	"BOM":                 bom + clean,
 	"UTF-16":              encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), strings.ReplaceAll(clean, ",", "\t")),
-	"UTF-16 BE, unmarked": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), clean),
 	"CR":                  strings.ReplaceAll(clean, "\n", "\r"),
 	"CR CR LF":            strings.ReplaceAll(clean, "\n", "\r\r\n"),
 	"sep line":            "sep=:\n" + strings.ReplaceAll(clean, ",", ":"),
@@ -67,7 +68,7 @@ var spellings = map[string]string{
 	"thousands commas":    vidur + "0,\"1,200\",5\n1.25,30,6\n",
 	"decimal commas":      semicolons("0,0;1.200;5\n1,25;30;6\n"),
 	"thousands points":    semicolons("0;1.200;5\n1,250;30;6\n"),
-	"no-break spaces":     semicolons("0;1\xa0200;5\n1,25;30;6\n"),
+	"no-break spaces":     semicolons("0;1\u00a0200;5\n1,25;30;6\n"),
 	"three places":        semicolons("0.000;1200;5\n1.250;30;6\n"),
 	"full-width digits":   vidur + "0,１２００,5\n1.25,30,6\n",
 	"unix seconds":        "timestamp,isl,osl\n1700000000.1,1200,5\n1700000001.35,30,6\n",
@@ -105,8 +106,11 @@ func TestTextReadsAlike(t *testing.T) {
 	const text = "Größe „für“ 5 €, é"
 	want, _ := load(t, text, Options{})
 	for _, content := range []string{text + " \r\n", "prompt;id\n" + text + ";1\n", `{"prompt": "` + text + `"}`, `{"messages": [{"role": "user", "content": "` + text + `"}]}`} {
-		for _, e := range []encoding.Encoding{unicode.UTF8BOM, charmap.Windows1252, unicode.UTF16(unicode.BigEndian, unicode.UseBOM)} {
-			if f, rows := load(t, encoded(e, content), Options{}); f.ContentSHA256 != want.ContentSHA256 {
+		for e, name := range map[encoding.Encoding]string{
+			unicode.UTF8BOM: "", unicode.UTF16(unicode.BigEndian, unicode.UseBOM): "",
+			charmap.Windows1252: "windows-1252", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM): "utf-16be",
+		} {
+			if f, rows := load(t, encoded(e, content), Options{Encoding: name}); f.ContentSHA256 != want.ContentSHA256 || f.Undecoded.Lines > 0 {
 				t.Errorf("%q in %v read as %+v", content, e, rows)
 			}
 		}
@@ -181,8 +185,10 @@ var refusals = []struct {
 	{content: "PAR1\x15\x04", want: ": this is a Parquet file"},
 	{content: "some text\nand more\x00\x01", want: ":2: a NUL byte"},
 	{content: gzipped(clean)[:40], want: ": the gzip data is damaged or cut short"},
-	{content: "Hi\n" + encoded(charmap.Windows1251, "Привет"), want: ":2: the text is neither UTF-8 nor Windows-1252"},
-	{content: "café and caf\xc3", want: ":1: the text is neither UTF-8 nor Windows-1252"},
+	{content: `{"prompt": "a\u0000"}`, want: ":1: the text holds a NUL character"},
+	{content: `{"messages": [{"role": "user", "content": "a\u0000"}]}`, want: ":1: the text holds a NUL character"},
+	{content: encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), clean), want: ":1: " + textfile.ErrNUL.Error() + ", or give --encoding utf-16"},
+	{content: semicolons("0;1\xa0200;5\n"), want: ":2: num_prefill_tokens is \"1\ufffd200\"; it must be a number\nhint: line 2 has bytes that do not decode"},
 }
 
 func TestRefusals(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 // settings are what it takes the whole file to know about any one row.
@@ -56,10 +58,10 @@ func (s *survey) add(r *record) error {
 		s.format, s.api = r.format, r.api
 	}
 	if r.api != s.api && r.api != "" && s.api != "" {
-		return errAt(r.line, "a %s request in a file of %s requests; give each route a file of its own", r.api, s.api)
+		return textfile.Errorf(r.line, "a %s request in a file of %s requests; give each route a file of its own", r.api, s.api)
 	}
 	if len(r.turns) > maxTurns {
-		return errAt(r.line, "the session has more than the limit of %d turns", maxTurns)
+		return textfile.Errorf(r.line, "the session has more than the limit of %d turns", maxTurns)
 	}
 	for i := range r.turns {
 		s.blocks.add(r.line, &r.turns[i])
@@ -86,7 +88,7 @@ func checkFirstDelay(line int, first *Turn, ignoreTimes bool) error {
 	if first.Delay == 0 || ignoreTimes {
 		return nil
 	}
-	return errAt(line, "a delay with no earlier turn to follow; give a timestamp instead, or the session_id of the turn before, or use --dataset to ignore it")
+	return textfile.Errorf(line, "a delay with no earlier turn to follow; give a timestamp instead, or the session_id of the turn before, or use --dataset to ignore it")
 }
 
 func (s *survey) addTime(r *record) error {
@@ -96,9 +98,9 @@ func (s *survey) addTime(r *record) error {
 		s.kind, s.stated, s.firstTimed = r.at.kind, r.unit, r.line
 		s.earliest, s.latest, s.earlyLine, s.lateLine = at, at, r.line, r.line
 	case s.kind != r.at.kind:
-		return errAt(r.line, "the time is %v, but on line %d it is %v; write them all one way", r.at.kind, s.firstTimed, s.kind)
+		return textfile.Errorf(r.line, "the time is %v, but on line %d it is %v; write them all one way", r.at.kind, s.firstTimed, s.kind)
 	case s.stated != r.unit && s.kind == bareNumber:
-		return errAt(r.line, "the time is under another name than on line %d, so its unit may differ; write them all one way", s.firstTimed)
+		return textfile.Errorf(r.line, "the time is under another name than on line %d, so its unit may differ; write them all one way", s.firstTimed)
 	case !at.less(s.latest):
 		s.latest, s.lateLine = at, r.line
 	default:
@@ -142,15 +144,15 @@ func (s *survey) settle() (set settings, err error) {
 	span, ok := between(s.earliest, s.latest, set.unit)
 	switch {
 	case !ok:
-		return set, errAt(s.lateLine, "the time is more than the limit of 5 years after that on line %d; correct the row, or --time-unit", s.earlyLine)
+		return set, textfile.Errorf(s.lateLine, "the time is more than the limit of 5 years after that on line %d; correct the row, or --time-unit", s.earlyLine)
 	case s.kind == timeOfDay && s.unsorted && span > 12*time.Hour:
-		return set, errAt(s.earlyLine, "the times of day may cross midnight; add the date to them")
+		return set, textfile.Errorf(s.earlyLine, "the times of day may cross midnight; add the date to them")
 	}
 	return set, nil
 }
 
 func errUntimed(line int) error {
-	return errAt(line, "the row has no time, though others have; give it one, or use --dataset to ignore times")
+	return textfile.Errorf(line, "the row has no time, though others have; give it one, or use --dataset to ignore times")
 }
 
 // timeUnit takes what the file states, then the flag, then what the file's dialect implies.

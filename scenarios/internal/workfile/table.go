@@ -3,9 +3,11 @@ package workfile
 import (
 	"bytes"
 	"errors"
-	"io"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/base/jsonfile"
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 // table is the layout of a delimited file.
@@ -39,20 +41,20 @@ func findTable(top [][]byte, named bool) (*table, error) {
 			t, err := newTable(header, sep, i+1)
 			if err == nil {
 				for j, title := range top[:i] {
-					if !named && !t.lengths && !isDecoration(title) {
+					if !named && !t.lengths && !jsonfile.IsDecoration(title) {
 						t.above = append(t.above, j+1)
 					}
 				}
 				return t, checkTitle(top[:i], t)
 			}
 			if partial == nil && (known > 1 || named && len(header) > 1 || errors.Is(err, errResults)) {
-				partial = &lineError{i + 1, err}
+				partial = textfile.At(i+1, err)
 			}
 			if errors.Is(err, errResults) {
 				break
 			}
 		}
-		first = first && isDecoration(line)
+		first = first && jsonfile.IsDecoration(line)
 	}
 	return nil, partial
 }
@@ -75,8 +77,8 @@ func bestSplit(line, seps []byte) (header [][]byte, sep byte, known int) {
 // checkTitle refuses data above the header, which would be lost as a title.
 func checkTitle(above [][]byte, t *table) error {
 	for i, line := range above {
-		if cells := splitLine(line, t.sep); len(cells) == len(t.header) && countFunc(cells, isFigure) >= 2 && !isDecoration(line) {
-			return errAt(i+1, "a row of data above the header on line %d; move the header to the top", t.line)
+		if cells := splitLine(line, t.sep); len(cells) == len(t.header) && countFunc(cells, isFigure) >= 2 && !jsonfile.IsDecoration(line) {
+			return textfile.Errorf(i+1, "a row of data above the header on line %d; move the header to the top", t.line)
 		}
 	}
 	return nil
@@ -109,50 +111,41 @@ func newTable(header [][]byte, sep byte, line int) (*table, error) {
 	return t, nil
 }
 
-func (t *table) read(in *lines, b *builder) error {
+func (t *table) read(in *textfile.Reader, b *builder) error {
 	for _, line := range t.above {
 		if err := b.emit(&record{line: line, skip: "lines above the header"}); err != nil {
 			return err
 		}
 	}
-	if err := in.skip(t.line); err != nil {
-		return err
-	}
-	b.table, b.pointMayGroup = true, t.sep != ','
-	s := splitter{sep: t.sep, more: in.next}
+	skipLines(in, t.line)
+	b.table = true
+	b.pointMayGroup = t.sep != ','
+	s := splitter{sep: t.sep, more: in.Next}
 	var v values
-	for first := true; ; {
-		text, err := in.next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		line := in.n
+	begun := false // a row of data was read
+	return in.Each(func(text []byte) error {
+		line := in.Line
 		// A comment needs its space, since a spreadsheet's errors start with # too.
-		if isFence(text) || t.lengths && bytes.HasPrefix(text, []byte("# ")) {
-			continue
+		if jsonfile.IsFence(text) || t.lengths && bytes.HasPrefix(text, []byte("# ")) {
+			return nil
 		}
 		cells, err := s.split(text)
-		if err != nil {
-			return &lineError{line, err}
-		}
 		switch {
+		case err != nil:
+			return err
 		case !slices.ContainsFunc(cells, func(c []byte) bool { return len(c) > 0 }), t.repeatsHeader(cells):
-		case first && t.takeUnits(cells):
+			return nil
+		case !begun && t.takeUnits(cells):
+			return nil
 		case t.lengths && isTotal(cells):
-			err = b.emit(&record{line: line, skip: "a row of totals"})
-		default:
-			first = false
-			if err = t.fill(&v, cells); err != nil {
-				return &lineError{line, err}
-			}
-			err = b.add(line, &v, delimited)
+			return b.emit(&record{line: line, skip: "a row of totals"})
 		}
-		if err != nil {
+		begun = true
+		if err := t.fill(&v, cells); err != nil {
 			return err
 		}
-	}
+		return b.add(line, &v, delimited)
+	})
 }
 
 // repeatsHeader reports the header of a second file joined to the first.

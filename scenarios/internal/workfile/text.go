@@ -11,28 +11,29 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/protocol"
 )
 
-// text returns a cell's text; a nested value comes as its JSON.
-func (c cell) text() (string, error) {
-	b, err := toUTF8(c.b)
-	if bytes.IndexByte(b, 0) >= 0 {
-		return "", fmt.Errorf("%s holds a NUL character; remove it", c.name.name)
+// text returns a field's text, or "" if the record lacks it. A nested value comes as its JSON.
+func (v *values) text(f field) string { return string(v.cell[f].b) }
+
+// checkNUL refuses text with a NUL in it, which is a sign of damage.
+func checkNUL(turns []Turn) error {
+	hasNUL := func(m Message) bool { return strings.ContainsRune(m.Content, 0) }
+	for _, t := range turns {
+		if slices.ContainsFunc(t.Messages, hasNUL) || strings.ContainsRune(t.Reference+t.Expected, 0) {
+			return errors.New("the text holds a NUL character; remove it")
+		}
 	}
-	return string(b), err
+	return nil
 }
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }
 
 // readText fills a turn's messages, and its recorded and expected answers.
-func readText(t *Turn, v *values) (err error) {
-	if t.Expected, err = v.cell[fExpected].text(); err != nil {
-		return err
-	}
-	if t.Reference, err = v.cell[fReference].text(); err != nil {
-		return err
-	}
+func readText(t *Turn, v *values) error {
+	t.Expected, t.Reference = v.text(fExpected), v.text(fReference)
 	messages, err := promptOf(v)
 	if err != nil {
 		return err
@@ -44,16 +45,15 @@ func readText(t *Turn, v *values) (err error) {
 	if !slices.ContainsFunc(messages, func(m Message) bool { return !blank(m.Content) || m.Extra != nil }) {
 		return skipEmpty
 	}
-	t.Messages, err = withSystem(v, messages)
-	return err
+	t.Messages = withSystem(v, messages)
+	return nil
 }
 
-func withSystem(v *values, messages []Message) ([]Message, error) {
-	system, err := v.cell[fSystem].text()
-	if blank(system) {
-		return messages, err
+func withSystem(v *values, messages []Message) []Message {
+	if system := v.text(fSystem); !blank(system) {
+		return append([]Message{{Role: "system", Content: system}}, messages...)
 	}
-	return append([]Message{{Role: "system", Content: system}}, messages...), nil
+	return messages
 }
 
 // promptOf reads a list of messages, or makes one from a prompt or from an instruction and its input.
@@ -83,8 +83,8 @@ func promptOf(v *values) ([]Message, error) {
 		return nil, in.fault(errors.New("if that is a length, name it input_tokens, and if a prompt, name it prompt"))
 	}
 	role := "user"
-	if known := roles[fold(string(v.cell[fRole].b))]; known == "system" {
-		role = known
+	if roles[fold(v.text(fRole))] == "system" {
+		role = "system"
 	}
 	return []Message{{Role: role, Content: strings.Join(parts, "\n\n")}}, nil
 }
@@ -96,7 +96,7 @@ func holdsObjects(list []byte) bool {
 // promptText reads a string, or AIPerf's list of the parts of one message.
 func promptText(c cell) (string, error) {
 	if !c.nested {
-		return c.text()
+		return string(c.b), nil
 	}
 	if c.b[0] == '{' {
 		return "", c.fault(nil)
@@ -159,7 +159,7 @@ func message(raw object) (m Message, err error) {
 		return m, skipToolSteps
 	}
 	if m.Role = roles[fold(role)]; m.Role == "" {
-		return m, fmt.Errorf("the role is %s; use system, user, assistant or tool", show([]byte(role)))
+		return m, fmt.Errorf("the role is %s; use system, user, assistant or tool", words.Quote(role))
 	}
 	m.Extra, err = object{"name": item["name"], "tool_calls": item["toolcalls"], "tool_call_id": item["toolcallid"]}.canonical()
 	content := first("content", "value", "text")
@@ -178,9 +178,6 @@ func message(raw object) (m Message, err error) {
 func contentText(content any) (string, error) {
 	switch c := content.(type) {
 	case string:
-		if strings.ContainsRune(c, 0) {
-			return "", errors.New("its text holds a NUL character; remove it")
-		}
 		return c, nil
 	case json.Number:
 		return c.String(), nil

@@ -5,8 +5,9 @@ package workfile
 
 import (
 	"encoding/json"
-	"fmt"
 	"time"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 // Options settle what a file does not state. The zero value settles everything from the data, and
@@ -16,6 +17,8 @@ type Options struct {
 	TimeUnit time.Duration
 	// BlockSize is the number of tokens that one block id stands for (--block-size).
 	BlockSize int
+	// Encoding names that of a file with no byte-order mark (--encoding). Empty means UTF-8.
+	Encoding string
 	// IgnoreTimes reads the file as a dataset: file order, no arrival times, so no time unit is
 	// needed. Delays between the turns of a session are kept.
 	IgnoreTimes bool
@@ -45,6 +48,8 @@ type File struct {
 	LongestInput              int
 	// Skipped counts the file's records that are no part of the rows. Show it to the user.
 	Skipped []Skip
+	// Undecoded counts the lines with bytes that did not decode. Show it to the user.
+	Undecoded textfile.Undecoded
 	// API is the route that a batch file's bodies were written for ("chat", "completions" or
 	// "responses"), and so the one that their Extra fields suit; otherwise empty.
 	API string
@@ -109,24 +114,3 @@ const (
 	maxSpan   = 5 * 365 * 24 * time.Hour
 	maxDelay  = 7 * 24 * time.Hour
 )
-
-// lineError is a fault at one place in the file.
-type lineError struct {
-	line int
-	err  error
-}
-
-func (e *lineError) Error() string { return fmt.Sprintf("%d: %v", e.line, e.err) }
-func (e *lineError) Unwrap() error { return e.err }
-
-func errAt(line int, format string, args ...any) error {
-	return &lineError{line, fmt.Errorf(format, args...)}
-}
-
-// show quotes a value from the file for a message, cut short.
-func show(b []byte) string {
-	if len(b) > 60 {
-		return fmt.Sprintf("%q...", b[:60])
-	}
-	return fmt.Sprintf("%q", b)
-}

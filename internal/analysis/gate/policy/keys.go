@@ -3,10 +3,10 @@ package policy
 import (
 	"errors"
 	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/assay/assay/internal/analysis/metric"
+	"github.com/assay/assay/internal/base/words"
 	y "github.com/assay/assay/internal/base/yamlfile"
 )
 
@@ -72,22 +72,22 @@ var (
 
 // read takes the selector's keys from n, along with others.
 func (s *Selector) read(n y.Node, metrics []string, others y.Keys) error {
-	s.Line = n.Line
+	s.Line = n.At.Line
 	others["phase"] = y.Into(&s.Phase, y.Plain)
 	others["metric"] = y.Into(&s.Metric, metricAmong(metrics))
 	others["statistic"] = func(n y.Node) error {
 		if err := y.List(&s.Statistics, y.OneOf[string](statistics...))(n); err != nil || len(s.Statistics) > 0 {
 			return err
 		}
-		return n.Errorf("is an empty list: name one, such as p95")
+		return n.Errorf("name one, such as p95", "is an empty list")
 	}
 	switch err := others.Read(n); {
 	case err != nil:
 		return err
 	case s.Metric == nil:
-		return n.Errorf("needs a metric: %s", y.Suggest("", metrics))
+		return n.Errorf(words.Suggest("", metrics), "needs a metric")
 	case !s.Metric.PerRequest() && len(s.Statistics) > 0:
-		return n.Errorf("on %s takes no statistic: leave it out", s.Metric)
+		return n.Errorf("leave it out", "on %s takes no statistic", s.Metric)
 	}
 	return nil
 }
@@ -95,7 +95,7 @@ func (s *Selector) read(n y.Node, metrics []string, others y.Keys) error {
 func (p *Policy) readRule(n y.Node) error {
 	n.Key = "a rule"
 	var r Rule
-	var given *y.Node
+	var given *y.Node // the tolerance, whose range depends on the metric
 	err := r.read(n, ruleMetrics, y.Keys{
 		"tolerance":      func(n y.Node) error { given = &n; return nil },
 		"min_difference": y.Optional(&r.MinDifferenceMS, milliseconds),
@@ -104,7 +104,7 @@ func (p *Policy) readRule(n y.Node) error {
 	case err != nil:
 		return err
 	case r.MinDifferenceMS != nil && !r.Metric.IsTime():
-		return n.Errorf("on %s takes no min_difference, which is for latencies", r.Metric)
+		return n.Errorf("leave it out: it is for latencies", "on %s takes no min_difference", r.Metric)
 	case given != nil && r.Metric.IsTime():
 		err = y.Optional(&r.Tolerance, tolerance)(*given)
 	case given != nil:
@@ -120,20 +120,21 @@ func (p *Policy) readRule(n y.Node) error {
 func (p *Policy) readObjective(n y.Node) error {
 	n.Key = "an objective"
 	var o Objective
-	var limits []y.Node
+	var limits []y.Node // read last, since their unit depends on the metric
 	keep := func(n y.Node) error { limits = append(limits, n); return nil }
 	if err := o.read(n, objectiveMetrics, y.Keys{"max": keep, "min": keep}); err != nil {
 		return err
 	}
+	o.AtLeast = o.Metric.HigherIsBetter
 	want := "max"
-	if o.AtLeast = o.Metric.HigherIsBetter; o.AtLeast {
+	if o.AtLeast {
 		want = "min"
 	}
 	switch {
 	case len(limits) != 1 || limits[0].Key != want:
-		return n.Errorf("on %s needs one limit, named %s", o.Metric, want)
+		return n.Errorf("latencies and error_rate take max, and other metrics min", "on %s needs one limit, named %s", o.Metric, want)
 	case o.Metric.PerRequest() && o.Statistics == nil:
-		return n.Errorf("on %s needs a statistic, such as p95", o.Metric)
+		return n.Errorf("add one, as in statistic: p95", "on %s needs a statistic", o.Metric)
 	}
 	err := y.Into(&o.Limit, o.parseLimit)(limits[0])
 	p.Objectives = append(p.Objectives, o)
@@ -143,7 +144,8 @@ func (p *Policy) readObjective(n y.Node) error {
 // parseLimit also sets the objective's unit.
 func (o *Objective) parseLimit(text string) (float64, error) {
 	v, unit := quantity(text)
-	switch o.Unit = metric.Unit(unit); {
+	o.Unit = metric.Unit(unit)
+	switch {
 	case o.Metric.IsTime():
 		o.Unit = metric.Milliseconds
 		return milliseconds(text)
@@ -163,7 +165,7 @@ func (p *Policy) readSigners(n y.Node) error {
 	err := y.Keys{
 		"keys":              y.List(&s.Keys, p.resolve),
 		"identities":        y.Each(s.readIdentity),
-		"threshold":         y.Into(&s.Threshold, threshold),
+		"threshold":         y.Into(&s.Threshold, y.Count),
 		"trusted_root":      y.Into(&s.TrustedRoot, p.resolve),
 		"require_log":       y.Into(&s.RequireLog, y.Boolean),
 		"require_timestamp": y.Into(&s.RequireTimestamp, y.Boolean),
@@ -172,37 +174,31 @@ func (p *Policy) readSigners(n y.Node) error {
 	case err != nil:
 		return err
 	case named == 0:
-		return n.Errorf("names nobody: give keys or identities")
+		return n.Errorf("give keys or identities", "names nobody")
 	case s.Threshold > named:
-		return n.Errorf("has a threshold of %d, but names only %d", s.Threshold, named)
+		return n.Errorf("lower the threshold, or name more signers", "has a threshold of %d, but names only %d", s.Threshold, named)
 	case s.TrustedRoot == "" && (len(s.Identities) > 0 || s.RequireLog || s.RequireTimestamp):
-		return n.Errorf("needs a trusted_root, against which identities, log entries and time stamps are checked")
+		return n.Errorf("identities, log entries and time stamps are checked against Sigstore's trusted_root.json", "needs a trusted_root")
 	}
 	return nil
-}
-
-func threshold(text string) (int, error) {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 {
-		return 0, errors.New("give a whole number, 1 or more")
-	}
-	return n, nil
 }
 
 func (s *Signers) readIdentity(n y.Node) error {
 	n.Key = "an identity"
 	var id Identity
 	err := y.Keys{
-		"subject": y.Into(&id.Subject, y.Plain), "subject_regexp": y.Into(&id.SubjectRegexp, expression),
-		"issuer": y.Into(&id.Issuer, y.Plain), "issuer_regexp": y.Into(&id.IssuerRegexp, expression),
+		"subject":        y.Into(&id.Subject, y.Plain),
+		"subject_regexp": y.Into(&id.SubjectRegexp, expression),
+		"issuer":         y.Into(&id.Issuer, y.Plain),
+		"issuer_regexp":  y.Into(&id.IssuerRegexp, expression),
 	}.Read(n)
 	switch {
 	case err != nil:
 		return err
 	case (id.Subject == "") == (id.SubjectRegexp == ""):
-		return n.Errorf("needs either subject or subject_regexp")
+		return n.Errorf("give exactly one of the two", "needs either subject or subject_regexp")
 	case (id.Issuer == "") == (id.IssuerRegexp == ""):
-		return n.Errorf("needs either issuer or issuer_regexp")
+		return n.Errorf("give exactly one of the two", "needs either issuer or issuer_regexp")
 	}
 	s.Identities = append(s.Identities, id)
 	return nil

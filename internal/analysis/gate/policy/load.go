@@ -2,15 +2,15 @@ package policy
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 
+	"github.com/assay/assay/internal/base/textfile"
 	"github.com/assay/assay/internal/base/yamlfile"
 )
 
 // Load reads a policy file. An error names the file and the line.
 func Load(path string) (*Policy, error) {
-	text, err := yamlfile.ReadFile(path)
+	text, err := textfile.Read(path, yamlfile.MaxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("reading the policy: %w", err)
 	}
@@ -21,7 +21,7 @@ func Load(path string) (*Policy, error) {
 func Parse(path string, text []byte) (*Policy, error) {
 	p := Default()
 	p.Path, p.Digest = path, digest(text)
-	if err := yamlfile.Parse(path, "a policy", text, p.keys().Read); err != nil {
+	if err := yamlfile.Read(path, "a policy", text, p.keys().Read); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -29,8 +29,8 @@ func Parse(path string, text []byte) (*Policy, error) {
 
 // resolve makes a path relative to the policy file. It leaves URIs, such as env://KEY, alone.
 func (p *Policy) resolve(ref string) (string, error) {
-	if strings.Contains(ref, "://") || filepath.IsAbs(ref) {
+	if strings.Contains(ref, "://") {
 		return ref, nil
 	}
-	return filepath.Join(filepath.Dir(p.Path), filepath.FromSlash(ref)), nil
+	return yamlfile.Beside(p.Path, ref), nil
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/analysis/metric"
-	"github.com/assay/assay/internal/base/yamlfile"
+	"github.com/assay/assay/internal/base/words"
 )
 
 // A Policy says what a candidate must meet. Shares and tolerances run from 0 to 1.
@@ -64,7 +64,7 @@ func metricWords(objective bool) (all []string) {
 func metricAmong(choices []string) func(string) (*metric.Metric, error) {
 	return func(word string) (*metric.Metric, error) {
 		if !slices.Contains(choices, word) {
-			return nil, errors.New(yamlfile.Suggest(word, choices))
+			return nil, errors.New(words.Suggest(word, choices))
 		}
 		return metric.All[slices.IndexFunc(metric.All, func(m *metric.Metric) bool { return m.Word == word })], nil
 	}
@@ -157,7 +157,7 @@ var Allowable = []string{AllowPlan, AllowInputTokens, AllowOutputTokens}
 func CheckAllow(names []string) error {
 	for _, name := range names {
 		if !slices.Contains(Allowable, name) {
-			return fmt.Errorf("%s is not a difference that can be allowed: %s", yamlfile.Quote(name), yamlfile.Suggest(name, Allowable))
+			return fmt.Errorf("%s is not a difference that can be allowed: %s", words.Quote(name), words.Suggest(name, Allowable))
 		}
 	}
 	return nil

@@ -76,6 +76,7 @@ func TestVariants(t *testing.T) {
 		"windows":       "\uFEFF# note\r\ntolerance: 5%\r\nallow:\r\n  - plan\r\n",
 		"marked":        "%YAML 1.2\n---\ntolerance: '5 %' # why\nallow: plan\n...\n",
 		"json":          `{"tolerance": "5.0%", "allow": ["plan"], "rules": []}`,
+		"anchors":       "<<: {allow: [&what plan]}\nallow: *what\ntolerance: 5%",
 		"no final line": "allow:\n- plan\n\n\ntolerance: 5%",
 	} {
 		got, err := Parse("", []byte(text))
@@ -93,21 +94,22 @@ func TestVariants(t *testing.T) {
 var faults = map[string]string{
 	"":                                   "1: the file is empty",
 	"# only this\n":                      "1: the file is empty",
-	"- a":                                "1: a policy must be keys with values",
-	"t\xe9":                              "1: this is not UTF-8",
+	"- a":                                "1: a policy must be a mapping of keys",
+	"t\xe9":                              "1: this line is not UTF-8",
 	"version: 2":                         "upgrade",
-	"# a\r\n# b\r\ntolerancy: 5%":        `3: a policy has no key "tolerancy": did you mean tolerance?`,
-	"tolerance: 0.1":                     `1: tolerance is "0.1": give a percentage`,
+	"# a\r\n# b\r\ntolerancy: 5%":        "3: a policy has no key \"tolerancy\"\nhint: did you mean tolerance?",
+	"tolerance: 0.1":                     "1: tolerance cannot be \"0.1\"\nhint: give a percentage",
 	"tolerance: -5%":                     "give a percentage",
 	"tolerance: 0%":                      "above 0%",
 	"tolerance:":                         "tolerance has no value",
 	"tolerance: [5%]":                    "must be a single value",
-	"tolerance: 5%\ntolerance: 6%":       "2: this is not valid YAML",
-	"tolerance: 5%\n---\nmax_age: 1d":    "3: a policy is one YAML document",
-	"tolerance: &a 5%":                   "no anchors",
+	"tolerance: 5%\ntolerance: 6%":       `2: "tolerance" is already set on line 1`,
+	"tolerance: 5%\n---\nmax_age: 1d":    "3: a second document starts here",
+	"{}\n---\nmax_age: 1d":               "3: a second document starts here",
+	"tolerance: !a 5%":                   "a !tag",
 	"min_difference: 5":                  "with one unit",
 	"max_age: 0d":                        "above zero",
-	"max_age: 999999999d":                "max_age is",
+	"max_age: 999999999d":                "max_age cannot be",
 	"run_noise: 101%":                    "from 0% to 100%",
 	"default_rules: no":                  "give true or false",
 	"allow: [plans]":                     "did you mean plan?",
@@ -119,7 +121,7 @@ var faults = map[string]string{
 	"rules:\n- metric: e2e\n  max: 1s":   `3: a rule has no key "max"`,
 	"rules:\n- phase: *a\n  metric: e2e": "in quotes",
 
-	"rules: {metric: e2e, statistic: p75}":            "statistic is \"p75\"",
+	"rules: {metric: e2e, statistic: p75}":            "statistic cannot be \"p75\"",
 	"rules: {metric: e2e, statistic: []}":             "empty list",
 	"rules: {metric: throughput, statistic: p50}":     "takes no statistic",
 	"rules: {metric: throughput, min_difference: 1s}": "takes no min_difference",
@@ -133,8 +135,7 @@ var faults = map[string]string{
 	"signers: {identities: {subject: a, issuer: b}}":     "needs a trusted_root",
 	"signers: {identities: {subject_regexp: '(', a: b}}": "missing closing",
 
-	strings.Repeat("[", 60_000):  "at most 5000",
-	strings.Repeat("# ", 40_000): "at most 64 KiB",
+	strings.Repeat("[", 60_000): "nested too deeply",
 }
 
 func TestFaultsAreNamed(t *testing.T) {
@@ -142,6 +143,16 @@ func TestFaultsAreNamed(t *testing.T) {
 		if _, err := Parse("p.yaml", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), "p.yaml:") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestAHugeFileIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "p.yaml")
+	if err := os.WriteFile(path, []byte(strings.Repeat("# ", 200_000)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(path); err == nil || !strings.Contains(err.Error(), "larger than 256 KiB") {
+		t.Errorf("got %v", err)
 	}
 }
 
