@@ -32,3 +32,17 @@ func TestEveryHelpHasExamplesAndFitsTheScreen(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFlagsOfRunStandUnderHeadings(t *testing.T) {
+	var out strings.Builder
+	assay(t.Context(), []string{"run", "--help"}, &out, &out)
+	_, flags, _ := strings.Cut(out.String(), "\nFlags:\n")
+	ungrouped, rest, _ := strings.Cut(flags, "\n\n")
+	names := regexp.MustCompile(`(?m)^(?:      |  -\w, )--[\w-]+`)
+	if got := strings.Fields(strings.Join(names.FindAllString(ungrouped, -1), " ")); strings.Join(got, " ") != "--out --label --format -h, --help" {
+		t.Errorf("these have no heading: %v", got)
+	}
+	if n := len(names.FindAllString(rest, -1)); n < 70 || !strings.HasPrefix(rest, "Server:\n      --url") {
+		t.Errorf("%d flags stand under headings:\n%s", n, rest)
+	}
+}

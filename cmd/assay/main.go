@@ -61,13 +61,16 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(demoCommand(), runCommand(), planCommand(), scenariosCommand(), showCommand(), attachCommand(), mergeCommand(),
-		gateCommand(), duelCommand(), compareCommand(), overheadCommand(), predictedCommand(),
-		keygenCommand(), signCommand(), verifyCommand(), simCommand())
-	root.AddCommand(selftestCommand(), truthServerCommand(), versionCommand())
-	root.AddCommand(explainCommand(), watchCommand(), telemetryCommand(), configCommand(), probeCommand())
+	addCommands(root, "Get started", demoCommand(), scenariosCommand(), planCommand())
+	addCommands(root, "Measure", runCommand(), watchCommand(), mergeCommand())
+	addCommands(root, "Judge and compare", duelCommand(), gateCommand(), compareCommand(), overheadCommand(), predictedCommand())
+	addCommands(root, "Read a run, and find causes", showCommand(), explainCommand(), telemetryCommand(), configCommand(), probeCommand(), attachCommand())
+	addCommands(root, "Sign and verify", verifyCommand(), signCommand(), keygenCommand())
+	addCommands(root, "Assay itself", simCommand(), selftestCommand(), truthServerCommand(), versionCommand())
+	root.SetHelpCommandGroupID("Assay itself")
+	root.SetCompletionCommandGroupID("Assay itself")
 	teachCompletion(root)
-	wrapHelp(root)
+	layOutHelp(root)
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetArgs(args)
 	root.SetOut(stdout)
