@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,9 +12,11 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/app"
+	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/internal/sim/simtest"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/internal/store/keys/keystest"
 	"github.com/assay/assay/internal/target/endpoint"
@@ -29,7 +30,7 @@ var signer *keys.Signer
 func TestMain(m *testing.M) { keystest.Main(m, &signer) }
 
 // planOf loads a shipped scenario, or one given as YAML, with overrides such as "requests=4".
-func planOf(t *testing.T, scenario string, sets ...string) *scenarios.Plan {
+func planOf(t testing.TB, scenario string, sets ...string) *scenarios.Plan {
 	t.Helper()
 	if strings.Contains(scenario, ":") {
 		scenario = fileOf(t, "scenario.yaml", scenario)
@@ -46,7 +47,7 @@ func planOf(t *testing.T, scenario string, sets ...string) *scenarios.Plan {
 	return plan
 }
 
-func fileOf(t *testing.T, name, content string) string {
+func fileOf(t testing.TB, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
@@ -66,12 +67,12 @@ func at(url string) measure.Options {
 // A front sees each generation request before the simulator, and returns true if it has answered it.
 type front func(w http.ResponseWriter, r *http.Request, body []byte) (answered bool)
 
-func simulate(t *testing.T, config sim.Config, fronts ...front) (measure.Options, *sim.Log) {
+func simulate(t *simtest.T, config sim.Config, fronts ...front) (measure.Options, *sim.Log) {
 	t.Helper()
 	log := new(sim.Log)
 	config.OnRequest = log.Add
 	engine := sim.New(config)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	url := t.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost && strings.HasPrefix(r.URL.Path, "/v1/") {
 			body, _ := io.ReadAll(r.Body)
 			if slices.ContainsFunc(fronts, func(f front) bool { return f(w, r, body) }) {
@@ -81,18 +82,17 @@ func simulate(t *testing.T, config sim.Config, fronts ...front) (measure.Options
 		}
 		engine.ServeHTTP(w, r)
 	}))
-	t.Cleanup(server.Close)
-	return at(server.URL), log
+	return at(url), log
 }
 
 // A result is a finished run whose figures follow from its records.
 type result struct {
 	*report.Report
-	t   *testing.T
+	t   testing.TB
 	dir string
 }
 
-func measured(t *testing.T, plan *scenarios.Plan, o measure.Options) result {
+func measured(t testing.TB, plan *scenarios.Plan, o measure.Options) result {
 	t.Helper()
 	o.Dir = cmp.Or(o.Dir, filepath.Join(t.TempDir(), "run"))
 	rep, err := app.Measure(t.Context(), plan, o, signer)
@@ -102,11 +102,14 @@ func measured(t *testing.T, plan *scenarios.Plan, o measure.Options) result {
 	if _, err := report.Check(o.Dir); err != nil {
 		t.Fatal(err)
 	}
+	if rep.Status == report.Invalid && network.IsFake(t.Context()) {
+		t.Errorf("the run is invalid, though on a fake clock the client is never late: %v", rep.Findings)
+	}
 	return result{rep, t, o.Dir}
 }
 
 // refusal wants a run to be refused with these words, and to leave no folder.
-func refusal(t *testing.T, plan *scenarios.Plan, o measure.Options, words ...string) {
+func refusal(t testing.TB, plan *scenarios.Plan, o measure.Options, words ...string) {
 	t.Helper()
 	o.Dir = filepath.Join(t.TempDir(), "run")
 	_, err := app.Measure(t.Context(), plan, o, signer)
@@ -146,7 +149,6 @@ func (r result) wantFinding(code string, want bool) {
 	}
 }
 
-// wantAllOK allows the status invalid, which a busy machine can cause.
 func (r result) wantAllOK() {
 	r.t.Helper()
 	if r.Status == report.Partial {

@@ -32,21 +32,23 @@ func eachRoute(t *testing.T, url string, forced bool) {
 	}
 }
 
-// conversations wants each turn to be longer than the last by its new text and the real answer.
 func conversations(t *testing.T, url, input string, want report.Verdict) {
 	for _, api := range routes {
-		t.Run("turns/"+api, func(t *testing.T) {
-			r := measured(t, planOf(t, "", append(sized("3", input, "8"), "api="+api, "workload.turns=3", "warmup=0")...), at(url))
-			r.wantAllOK()
-			r.wantVerdict("replay", want)
-			added, _ := strconv.Atoi(input)
-			turns := r.measured()
-			for i := 1; i < len(turns); i++ {
-				if grew := value(turns[i].InputTokens) - value(turns[i-1].InputTokens); grew < added || grew > added+32 {
-					t.Errorf("turn %d grew by %d tokens, with %d of new text", i+1, grew, added)
-				}
-			}
-		})
+		t.Run("turns/"+api, func(t *testing.T) { conversation(t, url, api, input, want) })
+	}
+}
+
+// conversation wants each turn to be longer than the last by its new text and the real answer.
+func conversation(t testing.TB, url, api, input string, want report.Verdict) {
+	r := measured(t, planOf(t, "", append(sized("3", input, "8"), "api="+api, "workload.turns=3", "warmup=0")...), at(url))
+	r.wantAllOK()
+	r.wantVerdict("replay", want)
+	added, _ := strconv.Atoi(input)
+	turns := r.measured()
+	for i := 1; i < len(turns); i++ {
+		if grew := value(turns[i].InputTokens) - value(turns[i-1].InputTokens); grew < added || grew > added+32 {
+			t.Errorf("turn %d grew by %d tokens, with %d of new text", i+1, grew, added)
+		}
 	}
 }
 

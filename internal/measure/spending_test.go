@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/internal/sim/simtest"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
 )
@@ -19,7 +20,7 @@ func billed(log *sim.Log) (requests, input, output int64) {
 	return requests, input, output
 }
 
-func wantWithinPlan(t *testing.T, plan *scenarios.Plan, log *sim.Log) {
+func wantWithinPlan(t testing.TB, plan *scenarios.Plan, log *sim.Log) {
 	t.Helper()
 	var most [3]int64
 	for _, p := range plan.Phases {
@@ -38,19 +39,14 @@ func TestEveryShippedScenarioRunsWithinItsPlan(t *testing.T) {
 	t.Parallel()
 	small := sized("12", "128", "4")
 	shrunk := map[string][]string{
-		"chat":                append([]string{"arrival.rate=200"}, small...),
-		"rag":                 append([]string{"arrival.rate=200"}, small...),
-		"multi-turn":          append([]string{"arrival.think_time=1ms", "arrival.concurrency=2"}, small...),
-		"warm-burst":          append([]string{"phases.even.arrival.rate=200", "phases.bursts.arrival.burst={size: 4, every: 20ms}"}, small...),
 		"kv-tiers":            append([]string{"sweep.working_set=[500, 2000]"}, small...),
-		"engine-cold-start":   {"phases.after-idle.arrival.idle=10ms"},
+		"engine-cold-start":   nil,
 		"prompt-length-sweep": {"requests=2"},
 		"capacity":            append([]string{"search={by: rate, from: 100, to: 200}"}, small...),
 		"agreement":           {"requests=8"},
 	}
 	for _, s := range scenarios.Shipped() {
-		t.Run(s.Name, func(t *testing.T) {
-			t.Parallel()
+		simtest.Subtest(t, s.Name, func(t *simtest.T) {
 			sets, special := shrunk[s.Name]
 			if !special {
 				sets = small
@@ -74,10 +70,12 @@ func TestEveryShippedScenarioRunsWithinItsPlan(t *testing.T) {
 
 func TestTheSmallestPlanBoundsItsTrialsToo(t *testing.T) {
 	t.Parallel()
-	plan := planOf(t, "", append(sized("1", "32", "1"), "cache.state=warm", "cache.reset=true", "api=responses")...)
-	o, log := simulate(t, sim.Config{NoTokenize: true, Strict: true})
-	measured(t, plan, o).wantAllOK()
-	wantWithinPlan(t, plan, log)
+	simtest.Run(t, func(t *simtest.T) {
+		plan := planOf(t, "", append(sized("1", "32", "1"), "cache.state=warm", "cache.reset=true", "api=responses")...)
+		o, log := simulate(t, sim.Config{NoTokenize: true, Strict: true})
+		measured(t, plan, o).wantAllOK()
+		wantWithinPlan(t, plan, log)
+	})
 }
 
 func TestACapInAllIsNeverPassed(t *testing.T) {
@@ -95,7 +93,7 @@ func TestACapInAllIsNeverPassed(t *testing.T) {
 		"no way to count":         {sim.Config{NoTokenize: true, Preamble: long, Faults: []sim.Fault{{Kind: "no-usage"}}}, []string{"limits.total_tokens=6000"}},
 		"shorter than a template": {sim.Config{Preamble: long}, []string{"limits.total_tokens=6000", "workload.input_tokens=8", "arrival.concurrency=64", "arrival.together=true"}},
 	} {
-		t.Run(name, func(t *testing.T) {
+		simtest.Subtest(t, name, func(t *simtest.T) {
 			o, log := simulate(t, c.config)
 			r := measured(t, planOf(t, "phases: [{requests: 500, arrival: {concurrency: 4}, workload: {output_tokens: 8}}]", c.sets...), o)
 			if _, input, output := billed(log); input+output > limit {

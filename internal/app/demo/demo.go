@@ -52,10 +52,6 @@ type demo struct {
 
 // Run tells the story on out. It leaves the runs in dir, unless that is empty.
 func Run(ctx context.Context, out, notes io.Writer, dir string, signer *keys.Signer) error {
-	return tell(ctx, out, notes, dir, signer, shortened)
-}
-
-func tell(ctx context.Context, out, notes io.Writer, dir string, signer *keys.Signer, overrides []scenarios.Override) error {
 	scratch, err := os.MkdirTemp("", "assay-demo-")
 	if err != nil {
 		return err
@@ -68,7 +64,7 @@ func tell(ctx context.Context, out, notes io.Writer, dir string, signer *keys.Si
 		return err
 	}
 	d := demo{out: out, progress: progress.New(notes), signer: signer}
-	if d.plan, err = scenarios.Load(ctx, "upgrade-gate", overrides...); err != nil {
+	if d.plan, err = scenarios.Load(ctx, "upgrade-gate", shortened...); err != nil {
 		return err
 	}
 	before, after := filepath.Join(dir, "baseline"), filepath.Join(dir, "candidate")

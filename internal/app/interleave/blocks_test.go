@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/internal/sim/simtest"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
 )
@@ -29,7 +30,15 @@ type machine struct {
 	engines  sync.Map
 }
 
-func newMachine(t *testing.T, configs map[string]sim.Config) *machine {
+func newMachine(t *simtest.T, configs map[string]sim.Config) *machine {
+	m := &machine{dir: t.TempDir(), configs: configs}
+	m.url = t.Serve(m)
+	return m
+}
+
+// newRealMachine is for commands that stay in the foreground, which would stop a fake clock. Its duels
+// must end before their first look for a verdict, since that depends on the machine's speed.
+func newRealMachine(t *testing.T, configs map[string]sim.Config) *machine {
 	m := &machine{dir: t.TempDir(), configs: configs}
 	server := httptest.NewServer(m)
 	t.Cleanup(server.Close)
@@ -68,7 +77,7 @@ func (m *machine) foreground(name string) Target {
 	return t
 }
 
-func (m *machine) wantLog(t *testing.T, want string) {
+func (m *machine) wantLog(t testing.TB, want string) {
 	t.Helper()
 	if got := m.read("log"); got != want || m.read("up") != "" {
 		t.Errorf("the commands ran as %q, want %q; still up: %q", got, want, m.read("up"))
@@ -87,78 +96,88 @@ func blockSizes(p report.Phase) (sizes []int) {
 
 func TestServersShareAPort(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t, nil)
-	d := duelOf(t, planOf(t, "{requests: 20, cache: warm}"), m.foreground("a"), m.background("b"), lenient)
-	reports, v := fight(t, d)
-	m.wantLog(t, "+a -a +b -b +b -b +a -a +a -a +b -b +b -b +a -a")
-	wantVerdict(t, v, gate.Pass, "")
-	if v.Evidence.Unit != "block" || v.Rules[0].Units != 4 {
-		t.Errorf("the evidence is %+v, in %d turns", v.Evidence, v.Rules[0].Units)
-	}
-	for i, dir := range []string{d.Baseline.Dir, d.Candidate.Dir} {
-		if sizes := blockSizes(reports[i].Phases[0]); !slices.Equal(sizes, []int{3, 2, 3, 2}) {
-			t.Errorf("the blocks have %v rounds", sizes)
+	simtest.Run(t, func(t *simtest.T) {
+		m := newMachine(t, map[string]sim.Config{"a": noisy(1, nil), "b": noisy(2, nil)})
+		d := duelOf(t, planOf(t, "{requests: 20, cache: warm}"), m.background("a"), m.background("b"), "{default_rules: false, rules: {metric: ttft, statistic: p50}}")
+		reports, v := fight(t, d)
+		m.wantLog(t, "+a -a +b -b +b -b +a -a +a -a +b -b +b -b +a -a")
+		wantVerdict(t, v, gate.Pass, "")
+		if v.Evidence.Unit != "block" || v.Rules[0].Units != 4 {
+			t.Errorf("the evidence is %+v, in %d turns", v.Evidence, v.Rules[0].Units)
 		}
-		for _, r := range measured(t, dir) {
-			if *r.CachedTokens < 48 {
-				t.Errorf("a request of block %d found %d tokens cached, so it was not primed again", r.Block, *r.CachedTokens)
+		for i, dir := range []string{d.Baseline.Dir, d.Candidate.Dir} {
+			if sizes := blockSizes(reports[i].Phases[0]); !slices.Equal(sizes, []int{3, 2, 3, 2}) {
+				t.Errorf("the blocks have %v rounds", sizes)
+			}
+			for _, r := range measured(t, dir) {
+				if *r.CachedTokens < 48 {
+					t.Errorf("a request of block %d found %d tokens cached, so it was not primed again", r.Block, *r.CachedTokens)
+				}
 			}
 		}
-	}
+	})
 }
 
 func TestWholePhasesTakeOneStartEach(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t, map[string]sim.Config{"b": {Variant: "fp8"}})
-	plan := planOf(t, "{requests: 20, agreement: {repeats: 2}, workload: {output_tokens: 60}}")
-	_, v := fight(t, duelOf(t, plan, m.background("a"), m.background("b"), "agreement: {min_common_share: 90%}"))
-	m.wantLog(t, "+a -a +b -b")
-	wantVerdict(t, v, gate.Fail, gate.CodeRulesFailed)
+	simtest.Run(t, func(t *simtest.T) {
+		m := newMachine(t, map[string]sim.Config{"b": {Variant: "fp8"}})
+		plan := planOf(t, "{requests: 20, agreement: {repeats: 2}, workload: {output_tokens: 60}}")
+		_, v := fight(t, duelOf(t, plan, m.background("a"), m.background("b"), "agreement: {min_common_share: 90%}"))
+		m.wantLog(t, "+a -a +b -b")
+		wantVerdict(t, v, gate.Fail, gate.CodeRulesFailed)
+	})
 }
 
 func TestRaceSpreadsEveryPhaseOverBlocks(t *testing.T) {
 	t.Parallel()
-	var logs [2]sim.Log
-	m := newMachine(t, map[string]sim.Config{"a": {OnRequest: logs[0].Add}, "b": {Model: "other", Preamble: "Quite another and longer template.", OnRequest: logs[1].Add}})
-	out := t.TempDir()
-	plan := planOf(t, "{requests: 10}", "{requests: 2, workload: {input_tokens: 200}}")
-	_, reports, err := Compare(t.Context(), plan, []Target{m.background("a"), m.background("b")}, app.CompareOptions{Out: out, Signer: signer})
-	must(t, err)
-	for i, want := range [][]int{{3, 2, 3, 2}, {1, 1}} {
-		if got := blockSizes(reports[1].Phases[i]); !slices.Equal(got, want) {
-			t.Errorf("phase %d has blocks of %v rounds, want %v", i, got, want)
+	simtest.Run(t, func(t *simtest.T) {
+		var logs [2]sim.Log
+		m := newMachine(t, map[string]sim.Config{"a": {OnRequest: logs[0].Add}, "b": {Model: "other", Preamble: "Quite another and longer template.", OnRequest: logs[1].Add}})
+		out := t.TempDir()
+		plan := planOf(t, "{requests: 10}", "{requests: 2, workload: {input_tokens: 200}}")
+		_, reports, err := Compare(t.Context(), plan, []Target{m.background("a"), m.background("b")}, app.CompareOptions{Out: out, Signer: signer})
+		must(t, err)
+		for i, want := range [][]int{{3, 2, 3, 2}, {1, 1}} {
+			if got := blockSizes(reports[1].Phases[i]); !slices.Equal(got, want) {
+				t.Errorf("phase %d has blocks of %v rounds, want %v", i, got, want)
+			}
 		}
-	}
-	a, b := prompts(t, folder.RunDir(out, "a"), &logs[0]), prompts(t, folder.RunDir(out, "b"), &logs[1])
-	if !slices.Equal(afterNonce(a), afterNonce(b)) {
-		t.Errorf("with the first server down, the second got other text:\n%q\n%q", a, b)
-	}
+		a, b := prompts(t, folder.RunDir(out, "a"), &logs[0]), prompts(t, folder.RunDir(out, "b"), &logs[1])
+		if !slices.Equal(afterNonce(a), afterNonce(b)) {
+			t.Errorf("with the first server down, the second got other text:\n%q\n%q", a, b)
+		}
+	})
 }
 
 func TestCommandsNeedLeave(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t, nil)
-	d := duelOf(t, planOf(t, "{requests: 4}"), m.background("a"), m.background("b"), "")
-	d.Candidate.AllowCommands = false
-	_, err := d.Run(t.Context())
-	wantError(t, err, "--allow-commands")
-	m.wantLog(t, "")
+	simtest.Run(t, func(t *simtest.T) {
+		m := newMachine(t, nil)
+		d := duelOf(t, planOf(t, "{requests: 4}"), m.background("a"), m.background("b"), "")
+		d.Candidate.AllowCommands = false
+		_, err := d.Run(t.Context())
+		wantError(t, err, "--allow-commands")
+		m.wantLog(t, "")
+	})
 }
 
 func TestAServerThatIsUpIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t, nil)
-	must(t, os.WriteFile(filepath.Join(m.dir, "up"), []byte("production 1"), 0o600))
-	_, err := duelOf(t, planOf(t, "{requests: 4}"), m.background("a"), m.background("b"), "").Run(t.Context())
-	wantError(t, err, "already answers")
-	if m.read("log") != "" {
-		t.Errorf("commands ran: %s", m.read("log"))
-	}
+	simtest.Run(t, func(t *simtest.T) {
+		m := newMachine(t, nil)
+		must(t, os.WriteFile(filepath.Join(m.dir, "up"), []byte("production 1"), 0o600))
+		_, err := duelOf(t, planOf(t, "{requests: 4}"), m.background("a"), m.background("b"), "").Run(t.Context())
+		wantError(t, err, "already answers")
+		if m.read("log") != "" {
+			t.Errorf("commands ran: %s", m.read("log"))
+		}
+	})
 }
 
 func TestAStartThatFails(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t, nil)
+	m := newRealMachine(t, nil)
 	d := duelOf(t, planOf(t, "{requests: 4}"), m.foreground("a"), m.background("b"), "")
 	d.Candidate.Start = "echo out of memory; exit 1"
 	reports, err := d.Run(t.Context())
@@ -174,12 +193,12 @@ func TestAnInterruptionStopsTheServer(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	var m *machine
-	m = newMachine(t, map[string]sim.Config{"b": {OnRequest: func(sim.Entry) {
+	m = newRealMachine(t, map[string]sim.Config{"b": {OnRequest: func(sim.Entry) {
 		if strings.Count(m.read("log"), "+b") == 2 {
 			interrupt()
 		}
 	}}})
-	d := duelOf(t, planOf(t, "{requests: 20}"), m.background("a"), m.foreground("b"), lenient)
+	d := duelOf(t, planOf(t, "{requests: 20}"), m.background("a"), m.foreground("b"), "")
 	_, err := d.Run(ctx)
 	must(t, err)
 	m.wantLog(t, "+a -a +b -b +b -b")

@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/internal/sim/simtest"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
@@ -23,7 +24,7 @@ import (
 )
 
 // sent describes each measured request. Under a schedule that includes its time within its block.
-func sent(t *testing.T, dir string, scheduled bool) (lines []string) {
+func sent(t testing.TB, dir string, scheduled bool) (lines []string) {
 	t.Helper()
 	began := map[string]int64{}
 	for _, r := range measured(t, dir) {
@@ -71,8 +72,7 @@ func TestBothSidesGetTheSameRequests(t *testing.T) {
 		"search":       {"{requests: 4, objectives: {ttft: 1h}, search: {by: concurrency, from: 1, to: 2}}", 8},
 		"agreement":    {"{requests: 6, agreement: {repeats: 2}}", 6},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		simtest.Subtest(t, name, func(t *simtest.T) {
 			var logs [2]sim.Log
 			plan := planOf(t, c.phase)
 			d := duelOf(t, plan, simulate(t, "a", sim.Config{Seed: 1, CacheTokens: 512}, &logs[0]), simulate(t, "b", sim.Config{Seed: 2, CacheTokens: 512}, &logs[1]), undecided)
@@ -93,49 +93,66 @@ func TestBothSidesGetTheSameRequests(t *testing.T) {
 
 func TestSidesTakeTurnsAsABBA(t *testing.T) {
 	t.Parallel()
-	var log sim.Log
-	d := duelOf(t, planOf(t, "{requests: 4, rounds: 4}"), simulate(t, "a", sim.Config{}, &log), simulate(t, "b", sim.Config{}, &log), undecided)
-	d.MaxRounds = 4
-	fight(t, d)
-	side, order := map[string]string{}, ""
-	for _, s := range []Target{d.Baseline, d.Candidate} {
-		for _, r := range measured(t, s.Dir) {
-			side[r.ID] = s.Endpoint.Name
+	simtest.Run(t, func(t *simtest.T) {
+		var log sim.Log
+		d := duelOf(t, planOf(t, "{requests: 4, rounds: 4}"), simulate(t, "a", sim.Config{}, &log), simulate(t, "b", sim.Config{}, &log), undecided)
+		d.MaxRounds = 4
+		fight(t, d)
+		side, order := map[string]string{}, ""
+		for _, s := range []Target{d.Baseline, d.Candidate} {
+			for _, r := range measured(t, s.Dir) {
+				side[r.ID] = s.Endpoint.Name
+			}
 		}
+		for _, e := range log.Entries() {
+			order += side[e.ID]
+		}
+		if order != "abbaabba" {
+			t.Errorf("the order is %s", order)
+		}
+	})
+}
+
+// noisy is a server whose requests take about 40 ms to the first token, and 10 ms for each other.
+func noisy(seed uint64, change func(*sim.Config)) sim.Config {
+	config := sim.Config{Seed: seed, Jitter: 0.02, FirstToken: 40 * time.Millisecond, DecodePerToken: 10 * time.Millisecond}
+	if change != nil {
+		change(&config)
 	}
-	for _, e := range log.Entries() {
-		order += side[e.ID]
-	}
-	if order != "abbaabba" {
-		t.Errorf("the order is %s", order)
-	}
+	return config
 }
 
 func TestDuelEnds(t *testing.T) {
 	for name, c := range map[string]struct {
-		candidate sim.Config
-		rules     string
-		maxTime   time.Duration
-		verdict   gate.Outcome
-		code      string
-		rounds    int
+		change  func(*sim.Config)
+		rules   string
+		maxTime time.Duration
+		verdict gate.Outcome
+		code    string
+		rounds  int
 	}{
-		"at a pass":          {rules: lenient, verdict: gate.Pass, rounds: 10},
-		"with its rounds":    {rules: undecided, verdict: gate.Inconclusive, code: gate.CodeRulesOpen, rounds: 23},
-		"with its time":      {rules: undecided, maxTime: time.Nanosecond, verdict: gate.Inconclusive, code: gate.CodeRulesOpen, rounds: 10},
-		"if load is shed":    {candidate: sim.Config{Faults: []sim.Fault{{Kind: "503", After: 8}}}, rules: lenient, verdict: gate.Fail, rounds: 10},
-		"if answers are cut": {candidate: sim.Config{NoIgnoreEOS: true, AnswerTokens: 2}, rules: lenient, verdict: gate.Inconclusive, code: "shortened", rounds: 10},
+		"at a pass":       {verdict: gate.Pass, rounds: 10},
+		"if it is faster": {change: func(c *sim.Config) { c.FirstToken /= 2 }, verdict: gate.Pass, rounds: 10},
+		"if it is slower": {change: func(c *sim.Config) { c.FirstToken = 50 * time.Millisecond }, verdict: gate.Fail, code: gate.CodeRulesFailed, rounds: 10},
+		"if load is shed": {change: func(c *sim.Config) { c.Faults = []sim.Fault{{Kind: "503", After: 8}} }, verdict: gate.Fail, rounds: 10},
+		"if answers are cut": {
+			change:  func(c *sim.Config) { c.NoIgnoreEOS, c.AnswerTokens = true, 2 },
+			verdict: gate.Inconclusive, code: "shortened", rounds: 10,
+		},
+		"with its rounds": {rules: undecided, verdict: gate.Inconclusive, code: gate.CodeRulesOpen, rounds: 23},
+		// A round of both sides takes 0.9 s, and the planned ones run whatever the time.
+		"with its time": {rules: undecided, maxTime: 13 * time.Second, verdict: gate.Inconclusive, code: gate.CodeRulesOpen, rounds: 15},
+		"with its plan": {rules: undecided, maxTime: time.Second, verdict: gate.Inconclusive, code: gate.CodeRulesOpen, rounds: 10},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			plan := planOf(t, "{requests: 30, warmup: 0, workload: {output_tokens: 6}}")
-			d := duelOf(t, plan, simulate(t, "a", sim.Config{}, nil), simulate(t, "b", c.candidate, nil), c.rules)
+		simtest.Subtest(t, name, func(t *simtest.T) {
+			plan := planOf(t, "{requests: 50, warmup: 0, workload: {output_tokens: 6}}")
+			d := duelOf(t, plan, simulate(t, "a", noisy(1, nil), nil), simulate(t, "b", noisy(2, c.change), nil), c.rules)
 			d.MaxRounds, d.MaxTime = 23, c.maxTime
 			reports, v := fight(t, d)
 			wantVerdict(t, v, c.verdict, c.code)
 			for _, rep := range reports {
-				if p := rep.Phases[0]; len(p.Rounds) != c.rounds || p.Requests.Planned != int64(3*c.rounds) || rep.Status != report.Complete {
-					t.Errorf("a %s run has %d rounds and %+v, want %d rounds", rep.Status, len(p.Rounds), p.Requests, c.rounds)
+				if p := rep.Phases[0]; len(p.Rounds) != c.rounds || p.Requests.Planned != int64(5*c.rounds) {
+					t.Errorf("a run has %d rounds and %+v, want %d rounds", len(p.Rounds), p.Requests, c.rounds)
 				}
 			}
 			again, err := app.Gate{Policy: d.Gate.Policy, Trust: []signing.Policy{signer.Policy()}}.Judge(t.Context(), d.Baseline.Dir, d.Candidate.Dir)
@@ -145,6 +162,22 @@ func TestDuelEnds(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnInvalidRunEndsADuelWithoutAVerdict(t *testing.T) {
+	t.Parallel()
+	simtest.Run(t, func(t *simtest.T) {
+		t.LimitConnections(12)
+		d := duelOf(t, planOf(t, "{requests: 160, arrival: {concurrency: 8}}"), simulate(t, "a", noisy(1, nil), nil), simulate(t, "b", noisy(2, nil), nil), "")
+		reports, err := d.Run(t.Context())
+		must(t, err)
+		if rep := reports[1]; rep.Status != report.Invalid || len(rep.Phases[0].Rounds) != 10 {
+			t.Errorf("the candidate's run is %s after %d rounds", rep.Status, len(rep.Phases[0].Rounds))
+		}
+		v, err := d.Judge(t.Context())
+		must(t, err)
+		wantVerdict(t, v, gate.Inconclusive, "invalid-run")
+	})
 }
 
 func TestBudgetIsNeverPassed(t *testing.T) {
@@ -167,32 +200,36 @@ func TestBudgetIsNeverPassed(t *testing.T) {
 
 func TestDuelThatCannotStartLeavesNoRun(t *testing.T) {
 	t.Parallel()
-	d := duelOf(t, planOf(t, "{requests: 2}"), simulate(t, "old", sim.Config{}, nil), simulate(t, "new", sim.Config{APIKey: "unknown-to-us"}, nil), "")
-	_, err := d.Run(t.Context())
-	wantError(t, err, "new: ")
-	if left, _ := os.ReadDir(filepath.Dir(d.Baseline.Dir)); len(left) > 0 {
-		t.Errorf("it left %v", left)
-	}
+	simtest.Run(t, func(t *simtest.T) {
+		d := duelOf(t, planOf(t, "{requests: 2}"), simulate(t, "old", sim.Config{}, nil), simulate(t, "new", sim.Config{APIKey: "unknown-to-us"}, nil), "")
+		_, err := d.Run(t.Context())
+		wantError(t, err, "new: ")
+		if left, _ := os.ReadDir(filepath.Dir(d.Baseline.Dir)); len(left) > 0 {
+			t.Errorf("it left %v", left)
+		}
+	})
 }
 
 func TestDuelWarnsOfSignersThatItLacks(t *testing.T) {
 	t.Parallel()
-	prefix := filepath.Join(t.TempDir(), "customer")
-	must(t, signing.GenerateKeyPair(prefix, nil))
-	customer, err := signing.LoadPublicKey(t.Context(), prefix+".pub")
-	must(t, err)
-	for threshold, enough := range map[int]bool{1: true, 0: false} {
-		var notes strings.Builder
-		d := duelOf(t, planOf(t, "{requests: 2}"), simulate(t, "a", sim.Config{}, nil), simulate(t, "b", sim.Config{}, nil), "")
-		d.MaxRounds, d.Baseline.Progress = 2, progress.New(&notes)
-		d.Gate.Trust = []signing.Policy{{Keys: append(signer.Policy().Keys, customer), Threshold: threshold}}
-		_, err := d.Run(t.Context())
+	simtest.Run(t, func(t *simtest.T) {
+		prefix := filepath.Join(t.TempDir(), "customer")
+		must(t, signing.GenerateKeyPair(prefix, nil))
+		customer, err := signing.LoadPublicKey(t.Context(), prefix+".pub")
 		must(t, err)
-		_, err = d.Judge(t.Context())
-		if folder.NotTrusted(err) == enough || strings.HasPrefix(notes.String(), "warning: the policy requires other signers") == enough {
-			t.Errorf("with a threshold of %d the error is %v, after\n%s", threshold, err, &notes)
+		for threshold, enough := range map[int]bool{1: true, 0: false} {
+			var notes strings.Builder
+			d := duelOf(t, planOf(t, "{requests: 2}"), simulate(t, "a", sim.Config{}, nil), simulate(t, "b", sim.Config{}, nil), "")
+			d.MaxRounds, d.Baseline.Progress = 2, progress.New(&notes)
+			d.Gate.Trust = []signing.Policy{{Keys: append(signer.Policy().Keys, customer), Threshold: threshold}}
+			_, err := d.Run(t.Context())
+			must(t, err)
+			_, err = d.Judge(t.Context())
+			if folder.NotTrusted(err) == enough || strings.HasPrefix(notes.String(), "warning: the policy requires other signers") == enough {
+				t.Errorf("with a threshold of %d the error is %v, after\n%s", threshold, err, &notes)
+			}
 		}
-	}
+	})
 }
 
 func TestEnter(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/internal/sim/simtest"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/internal/store/keys/keystest"
 	"github.com/assay/assay/internal/target/endpoint"
@@ -26,12 +27,8 @@ var signer *keys.Signer
 
 func TestMain(m *testing.M) { keystest.Main(m, &signer) }
 
-// These policies give the same verdict on a machine of any speed.
-const (
-	lenient = "{default_rules: false, objectives: {metric: e2e, statistic: p50, max: 1d}}"
-	// undecided holds for fewer than 500 requests.
-	undecided = "{default_rules: false, objectives: {metric: e2e, statistic: p99, max: 1d}}"
-)
+// undecided is a policy that stays open for fewer than 500 requests.
+const undecided = "{default_rules: false, objectives: {metric: e2e, statistic: p99, max: 1d}}"
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -40,7 +37,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func wantError(t *testing.T, err error, words string) {
+func wantError(t testing.TB, err error, words string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), words) {
 		t.Fatalf("the error is %v, want one with %q", err, words)
@@ -55,7 +52,7 @@ func fileOf(t testing.TB, name, content string) string {
 }
 
 // planOf plans some phases, each a YAML mapping. Unless they say otherwise, requests are short.
-func planOf(t *testing.T, phases ...string) *scenarios.Plan {
+func planOf(t testing.TB, phases ...string) *scenarios.Plan {
 	t.Helper()
 	text := "defaults: {workload: {input_tokens: 64, output_tokens: 2}}\nphases: [" + strings.Join(phases, ", ") + "]"
 	plan, err := scenarios.Load(t.Context(), fileOf(t, "scenario.yaml", text))
@@ -63,24 +60,20 @@ func planOf(t *testing.T, phases ...string) *scenarios.Plan {
 	return plan
 }
 
-// target takes times in user space, where a late read cannot make a run invalid.
 func target(name, url string) Target {
-	return Target{Options: measure.Options{Endpoint: endpoint.Settings{Name: name, URL: url, UserClock: true}, Progress: progress.New(io.Discard)}}
+	return Target{Options: measure.Options{Endpoint: endpoint.Settings{Name: name, URL: url}, Progress: progress.New(io.Discard)}}
 }
 
-func simulate(t *testing.T, name string, config sim.Config, log *sim.Log) Target {
+func simulate(t *simtest.T, name string, config sim.Config, log *sim.Log) Target {
 	t.Helper()
 	if log != nil {
 		config.OnRequest = log.Add
 	}
-	server, err := sim.Start(t.Context(), config)
-	must(t, err)
-	t.Cleanup(func() { _ = server.Close() })
-	return target(name, server.URL)
+	return target(name, t.Sim(config).URL)
 }
 
 // duelOf takes the policy's text, or none for the default.
-func duelOf(t *testing.T, plan *scenarios.Plan, baseline, candidate Target, rules string) *Duel {
+func duelOf(t testing.TB, plan *scenarios.Plan, baseline, candidate Target, rules string) *Duel {
 	t.Helper()
 	d := &Duel{Plan: plan, Baseline: baseline, Candidate: candidate, Signer: signer}
 	if rules != "" {
@@ -93,15 +86,15 @@ func duelOf(t *testing.T, plan *scenarios.Plan, baseline, candidate Target, rule
 	return d
 }
 
-func invalid(rep *report.Report) bool { return rep.Status == report.Invalid }
-
-// fight skips the test if the machine stalled, since a duel then ends early and has no verdict.
-func fight(t *testing.T, d *Duel) ([]*report.Report, *gate.Verdict) {
+// fight runs a duel to its verdict.
+func fight(t *simtest.T, d *Duel) ([]*report.Report, *gate.Verdict) {
 	t.Helper()
 	reports, err := d.Run(t.Context())
 	must(t, err)
-	if slices.ContainsFunc(reports, invalid) {
-		t.Skip("the machine stalled, which made a run invalid")
+	for _, rep := range reports {
+		if rep.Status != report.Complete {
+			t.Fatalf("a run is %s: %s %v", rep.Status, rep.Stopped, rep.Findings)
+		}
 	}
 	v, err := d.Judge(t.Context())
 	must(t, err)
@@ -109,7 +102,7 @@ func fight(t *testing.T, d *Duel) ([]*report.Report, *gate.Verdict) {
 }
 
 // wantVerdict also wants a reason with the code, unless that is empty.
-func wantVerdict(t *testing.T, v *gate.Verdict, want gate.Outcome, code string) {
+func wantVerdict(t testing.TB, v *gate.Verdict, want gate.Outcome, code string) {
 	t.Helper()
 	if v.Verdict != want || code != "" && !slices.ContainsFunc(v.Reasons, func(r gate.Reason) bool { return r.Code == code }) {
 		rules, _ := json.Marshal(v.Rules)
@@ -118,7 +111,7 @@ func wantVerdict(t *testing.T, v *gate.Verdict, want gate.Outcome, code string) 
 }
 
 // measured returns a run's measured requests, in the plan's order.
-func measured(t *testing.T, dir string) (records []*record.Record) {
+func measured(t testing.TB, dir string) (records []*record.Record) {
 	t.Helper()
 	for rec, err := range report.Records(dir) {
 		must(t, err)
@@ -131,7 +124,7 @@ func measured(t *testing.T, dir string) (records []*record.Record) {
 }
 
 // prompts returns what a server was last told in each measured request, in the plan's order.
-func prompts(t *testing.T, dir string, log *sim.Log) (texts []string) {
+func prompts(t testing.TB, dir string, log *sim.Log) (texts []string) {
 	t.Helper()
 	entries := log.Entries()
 	for _, rec := range measured(t, dir) {

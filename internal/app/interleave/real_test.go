@@ -15,9 +15,16 @@ import (
 
 type llama = enginetest.LlamaOptions
 
+// beside takes times in user space, where a read that the engine delays cannot make a run invalid.
+func beside(name, url string) Target {
+	t := target(name, url)
+	t.Endpoint.UserClock = true
+	return t
+}
+
 // sideBySide starts two servers now. onOnePort has the duel start them in turn.
 func sideBySide(t *testing.T, a, b llama) (Target, Target) {
-	return target("a", enginetest.Llama(t, a).URL), target("b", enginetest.Llama(t, b).URL)
+	return beside("a", enginetest.Llama(t, a).URL), beside("b", enginetest.Llama(t, b).URL)
 }
 
 func onOnePort(t *testing.T, a, b llama) (Target, Target) {
@@ -25,7 +32,7 @@ func onOnePort(t *testing.T, a, b llama) (Target, Target) {
 	started := func(name string, o llama) Target {
 		o.Port = port
 		argv, url := enginetest.LlamaCommand(t, o)
-		s := target(name, url)
+		s := beside(name, url)
 		s.AllowCommands, s.Start = true, "exec '"+strings.Join(argv, "' '")+"'"
 		return s
 	}
@@ -33,6 +40,8 @@ func onOnePort(t *testing.T, a, b llama) (Target, Target) {
 }
 
 var layouts = map[string]func(*testing.T, llama, llama) (Target, Target){"side by side": sideBySide, "on one port": onOnePort}
+
+func invalid(rep *report.Report) bool { return rep.Status == report.Invalid }
 
 // fightSteadily is fight, but tries again where the machine stalled.
 func fightSteadily(t *testing.T, d *Duel) ([]*report.Report, *gate.Verdict) {
@@ -52,7 +61,7 @@ func fightSteadily(t *testing.T, d *Duel) ([]*report.Report, *gate.Verdict) {
 
 func TestRealLlamaAgainstItself(t *testing.T) {
 	url := enginetest.Llama(t, llama{Slots: 1}).URL
-	d := duelOf(t, planOf(t, "{requests: 20, workload: {input_tokens: 48}}"), target("a", url), target("b", url), "")
+	d := duelOf(t, planOf(t, "{requests: 20, workload: {input_tokens: 48}}"), beside("a", url), beside("b", url), "")
 	d.MaxRounds = 10
 	reports, v := fightSteadily(t, d)
 	if v.Verdict == gate.Fail || len(v.Reasons) > 0 && v.Reasons[0].Code != gate.CodeRulesOpen {

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/internal/sim/simtest"
 	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/scenarios"
 )
@@ -21,6 +22,7 @@ const sampleTargets = "testdata/v1/targets.yaml"
 // asFlagsLeaveThem are the common options of a command that was given no flags.
 func asFlagsLeaveThem() measure.Options {
 	o := target("", "").Options
+	o.Endpoint.UserClock = true // a flag that no targets file can set
 	o.Endpoint.KeyEnv, o.Endpoint.KeyOptional = endpoint.DefaultKeyEnv, true
 	return o
 }
@@ -106,26 +108,28 @@ func TestBadTargets(t *testing.T) {
 }
 
 func TestAKeyGoesOnlyToItsTarget(t *testing.T) {
-	t.Setenv(endpoint.DefaultKeyEnv, "key-of-nobody")
-	t.Setenv("VENDOR_KEY", "key-of-the-vendor")
-	var logs [2]sim.Log
-	ours, vendor := simulate(t, "", sim.Config{}, &logs[0]), simulate(t, "", sim.Config{APIKey: "key-of-the-vendor"}, &logs[1])
-	file := fileOf(t, "targets.yaml", "targets:\n- {name: vendor, url: '"+vendor.Endpoint.URL+"', api_key_env: VENDOR_KEY, headers: {X-Team: search}}\n"+
-		"- {name: ours, url: '"+ours.Endpoint.URL+"'}")
-	targets, err := LoadTargets(file, asFlagsLeaveThem(), scenarios.Limits{})
-	must(t, err)
-	_, _, err = Compare(t.Context(), planOf(t, "{requests: 2}"), targets, app.CompareOptions{Out: t.TempDir(), Signer: signer})
-	must(t, err)
-	for i, want := range []string{"", "Bearer key-of-the-vendorsearch"} {
-		if len(logs[i].Entries()) == 0 {
-			t.Errorf("server %d got no request", i)
-		}
-		for _, e := range logs[i].Entries() {
-			if got := e.Header.Get("Authorization") + e.Header.Get("X-Team"); got != want {
-				t.Errorf("server %d got %q, want %q", i, got, want)
+	simtest.Run(t, func(t *simtest.T) {
+		t.Setenv(endpoint.DefaultKeyEnv, "key-of-nobody")
+		t.Setenv("VENDOR_KEY", "key-of-the-vendor")
+		var logs [2]sim.Log
+		ours, vendor := simulate(t, "", sim.Config{}, &logs[0]), simulate(t, "", sim.Config{APIKey: "key-of-the-vendor"}, &logs[1])
+		file := fileOf(t, "targets.yaml", "targets:\n- {name: vendor, url: '"+vendor.Endpoint.URL+"', api_key_env: VENDOR_KEY, headers: {X-Team: search}}\n"+
+			"- {name: ours, url: '"+ours.Endpoint.URL+"'}")
+		targets, err := LoadTargets(file, asFlagsLeaveThem(), scenarios.Limits{})
+		must(t, err)
+		_, _, err = Compare(t.Context(), planOf(t, "{requests: 2}"), targets, app.CompareOptions{Out: t.TempDir(), Signer: signer})
+		must(t, err)
+		for i, want := range []string{"", "Bearer key-of-the-vendorsearch"} {
+			if len(logs[i].Entries()) == 0 {
+				t.Errorf("server %d got no request", i)
+			}
+			for _, e := range logs[i].Entries() {
+				if got := e.Header.Get("Authorization") + e.Header.Get("X-Team"); got != want {
+					t.Errorf("server %d got %q, want %q", i, got, want)
+				}
 			}
 		}
-	}
+	})
 }
 
 func FuzzTargets(f *testing.F) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/enginetest"
+	"github.com/assay/assay/internal/sim/simtest"
 )
 
 const (
@@ -94,12 +95,15 @@ func TestRealPromtoolRules(t *testing.T) {
 
 func TestRealPromtoolMetrics(t *testing.T) {
 	promtool(t, fullPage(t), "check", "metrics")
-	r := newRig(t)
-	w, err := open(t.Context(), r.plan, r.run, r.signer, quick())
-	must(t, err)
-	defer w.close()
-	w.check(t.Context())
-	page := scrape(t, w)
+	var page string
+	simtest.Run(t, func(t *simtest.T) {
+		r := newRig(t)
+		w, err := open(t.Context(), r.plan, r.run, r.signer, quick())
+		must(t, err)
+		defer w.close()
+		w.check(t.Context())
+		page = scrape(t, w)
+	})
 	expect(t, page, `requests{phase="warm",status="ok"} 2`)
 	promtool(t, page, "check", "metrics")
 }

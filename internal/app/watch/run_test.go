@@ -3,7 +3,6 @@ package watch
 import (
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/sim"
+	"github.com/assay/assay/internal/sim/simtest"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/history"
 	"github.com/assay/assay/internal/store/keys"
@@ -33,7 +33,7 @@ type rig struct {
 	down   atomic.Bool
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *simtest.T) *rig {
 	t.Helper()
 	t.Setenv("ASSAY_HOME", t.TempDir())
 	r := new(rig)
@@ -42,17 +42,16 @@ func newRig(t *testing.T) *rig {
 	must(t, err)
 	r.plan, err = scenarios.Load(t.Context(), "cold-warm", scenarios.Override{Key: "requests", Value: "2"}, scenarios.Override{Key: "workload.output_tokens", Value: "2"})
 	must(t, err)
-	engine := sim.New(sim.Config{})
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	engine := sim.New(sim.Config{FirstToken: 20 * time.Millisecond})
+	url := t.Serve(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if r.down.Load() {
 			http.Error(w, "refused "+req.Header.Get("X-Api-Key"), http.StatusForbidden)
 		} else {
 			engine.ServeHTTP(w, req)
 		}
 	}))
-	t.Cleanup(server.Close)
 	r.run = measure.Options{
-		Endpoint: endpoint.Settings{URL: server.URL, Headers: []string{"X-Api-Key: " + token}},
+		Endpoint: endpoint.Settings{URL: url, Headers: []string{"X-Api-Key: " + token}},
 		Dir:      filepath.Join(t.TempDir(), "history"), Progress: progress.New(&r.notes),
 	}
 	return r
@@ -63,60 +62,64 @@ func quick() Options {
 }
 
 func TestChecksAreSignedRunsAndAnOutagePasses(t *testing.T) {
-	r := newRig(t)
-	w, err := open(t.Context(), r.plan, r.run, r.signer, quick())
-	must(t, err)
-	defer w.close()
-	url := strings.TrimSpace(strings.TrimPrefix(r.notes.String(), "serving metrics at "))
-	first := w.check(t.Context())
-
-	r.down.Store(true)
-	if c := w.check(t.Context()); c.Outcome != history.Failed || !strings.Contains(c.Reason, "403") || strings.Contains(c.Reason, token) {
-		t.Errorf("during the outage: %+v", c)
-	}
-	reply, err := http.Get(url)
-	must(t, err)
-	defer reply.Body.Close()
-	page, err := io.ReadAll(reply.Body)
-	must(t, err)
-	expect(t, string(page), "check_success 0", `checks_total{outcome="failed"} 1`, "!ttft", "!"+token)
-
-	r.down.Store(false)
-	for _, c := range []history.Check{w.check(t.Context()), w.check(t.Context())} {
-		_, err := folder.Verify(t.Context(), w.store.Path(c.Name), r.signer.Policy())
+	simtest.Run(t, func(t *simtest.T) {
+		r := newRig(t)
+		w, err := open(t.Context(), r.plan, r.run, r.signer, quick())
 		must(t, err)
-		rep, err := report.Read(w.store.Path(c.Name))
+		defer w.close()
+		url := strings.TrimSpace(strings.TrimPrefix(r.notes.String(), "serving metrics at "))
+		first := w.check(t.Context())
+
+		r.down.Store(true)
+		if c := w.check(t.Context()); c.Outcome != history.Failed || !strings.Contains(c.Reason, "403") || strings.Contains(c.Reason, token) {
+			t.Errorf("during the outage: %+v", c)
+		}
+		reply, err := t.Client().Get(url)
 		must(t, err)
-		for i, p := range rep.Phases {
-			if got := c.Phases[i]; got.Verdict != report.Confirmed || *got.TTFT.P50 != *p.TTFT.P50 {
-				t.Errorf("check %d: %+v", c.Number, got)
+		defer reply.Body.Close()
+		page, err := io.ReadAll(reply.Body)
+		must(t, err)
+		expect(t, string(page), "check_success 0", `checks_total{outcome="failed"} 1`, "!ttft", "!"+token)
+
+		r.down.Store(false)
+		for _, c := range []history.Check{w.check(t.Context()), w.check(t.Context())} {
+			_, err := folder.Verify(t.Context(), w.store.Path(c.Name), r.signer.Policy())
+			must(t, err)
+			rep, err := report.Read(w.store.Path(c.Name))
+			must(t, err)
+			for i, p := range rep.Phases {
+				if got := c.Phases[i]; c.Outcome != history.OK || got.Verdict != report.Confirmed || *got.TTFT.P50 != 20 || *got.TTFT.P50 != *p.TTFT.P50 {
+					t.Errorf("check %d: %+v", c.Number, got)
+				}
 			}
 		}
-	}
-	if _, err := os.Stat(w.store.Path(first.Name)); first.Run == "" || err == nil {
-		t.Errorf("the first run was not made and then pruned: %+v", first)
-	}
+		if _, err := os.Stat(w.store.Path(first.Name)); first.Run == "" || err == nil {
+			t.Errorf("the first run was not made and then pruned: %+v", first)
+		}
+	})
 }
 
 func TestBadSettingsEndTheWatchBeforeAnyCheck(t *testing.T) {
-	r := newRig(t)
-	aRun := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(aRun, "run.json"), nil, 0o644))
-	for want, spoil := range map[string]func(*measure.Options, *Options){
-		"--keep":      func(_ *measure.Options, o *Options) { o.Keep = 0 },
-		"--count":     func(_ *measure.Options, o *Options) { o.Count = -1 },
-		"--every":     func(_ *measure.Options, o *Options) { o.Every = 0 },
-		"--listen":    func(_ *measure.Options, o *Options) { o.Listen = "soon" },
-		"--url":       func(b *measure.Options, _ *Options) { b.Endpoint.URL = "" },
-		"holds a run": func(b *measure.Options, _ *Options) { b.Dir = aRun },
-	} {
-		run, o := r.run, quick()
-		spoil(&run, &o)
-		if _, err := Run(t.Context(), r.plan, run, r.signer, o); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v", want, err)
+	simtest.Run(t, func(t *simtest.T) {
+		r := newRig(t)
+		aRun := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(aRun, "run.json"), nil, 0o644))
+		for want, spoil := range map[string]func(*measure.Options, *Options){
+			"--keep":      func(_ *measure.Options, o *Options) { o.Keep = 0 },
+			"--count":     func(_ *measure.Options, o *Options) { o.Count = -1 },
+			"--every":     func(_ *measure.Options, o *Options) { o.Every = 0 },
+			"--listen":    func(_ *measure.Options, o *Options) { o.Listen = "soon" },
+			"--url":       func(b *measure.Options, _ *Options) { b.Endpoint.URL = "" },
+			"holds a run": func(b *measure.Options, _ *Options) { b.Dir = aRun },
+		} {
+			run, o := r.run, quick()
+			spoil(&run, &o)
+			if _, err := Run(t.Context(), r.plan, run, r.signer, o); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s: got %v", want, err)
+			}
+			if _, err := os.Stat(r.run.Dir); err == nil {
+				t.Fatalf("%s: a folder was left", want)
+			}
 		}
-		if _, err := os.Stat(r.run.Dir); err == nil {
-			t.Fatalf("%s: a folder was left", want)
-		}
-	}
+	})
 }

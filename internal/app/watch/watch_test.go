@@ -19,7 +19,7 @@ import (
 	"github.com/assay/assay/scenarios"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -27,7 +27,7 @@ func must(t *testing.T, err error) {
 }
 
 // scripted returns a watch of every minute whose checks are made by measure.
-func scripted(t *testing.T, dir string, count int, measure func(context.Context, *history.Check)) *watcher {
+func scripted(t testing.TB, dir string, count int, measure func(context.Context, *history.Check)) *watcher {
 	t.Helper()
 	store, err := history.Open(dir)
 	must(t, err)
@@ -50,7 +50,7 @@ func healthy(_ context.Context, c *history.Check) {
 	}}
 }
 
-func scrape(t *testing.T, w *watcher) string {
+func scrape(t testing.TB, w *watcher) string {
 	t.Helper()
 	reply := httptest.NewRecorder()
 	w.metrics.handler().ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/metrics", nil))
@@ -61,7 +61,7 @@ func scrape(t *testing.T, w *watcher) string {
 }
 
 // expect wants each piece in the text, and none of those that start with "!".
-func expect(t *testing.T, text string, pieces ...string) {
+func expect(t testing.TB, text string, pieces ...string) {
 	t.Helper()
 	for _, piece := range pieces {
 		if bare, unwanted := strings.CutPrefix(piece, "!"); strings.Contains(text, bare) == unwanted {
