@@ -3,7 +3,7 @@
 // lazily. The package does no networking: a token counter is handed in.
 //
 // Apart from its nonce, every measured request is a function of the seed, the phase and its place
-// in the phase, so two servers get the same requests at the same times. docs/load.md has the rules.
+// in the phase, so two servers get the same requests at the same times. docs/scenarios.md has the rules.
 package scenarios
 
 import (

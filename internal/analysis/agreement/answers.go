@@ -1,7 +1,7 @@
 // Package agreement says how far two servers give the same answers to the same prompts.
 //
 // Comparisons and verdicts store its figures and are checked against them later, so what a figure
-// means must not change. docs/agreement.md defines them.
+// means must not change. docs/gate.md defines them.
 package agreement
 
 import (

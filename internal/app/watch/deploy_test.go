@@ -70,7 +70,7 @@ func TestWhatIsShippedNamesOnlyMetricsAndLabelsThatExist(t *testing.T) {
 			}
 		}
 	}
-	manual := read(t, "../../../docs/watch.md")
+	manual := read(t, "../../../docs/ci.md")
 	for _, match := range regexp.MustCompile(`# TYPE assay_watch_(\w+)`).FindAllStringSubmatch(page, -1) {
 		if !strings.Contains(manual, "`"+match[1]+"`") {
 			t.Errorf("the manual lacks %s", match[1])

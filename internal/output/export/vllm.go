@@ -15,7 +15,7 @@ import (
 )
 
 // VLLM writes the result of vllm bench serve for each phase, one a line, as its --append-result does.
-// The figures follow vLLM's definitions, so they differ from the report's; docs/other-tools.md says how.
+// The figures follow vLLM's definitions, so they differ from the report's; docs/metrics.md says how.
 func VLLM(w io.Writer, run analysis.Run) error {
 	tallies := map[string]*vllmTally{}
 	for _, p := range run.Report.Phases {

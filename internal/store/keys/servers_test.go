@@ -31,7 +31,7 @@ import (
 // TestSigstoreServers signs through Sigstore's own Fulcio, Rekor v2 and time stamp servers.
 func TestSigstoreServers(t *testing.T) {
 	if os.Getenv("ASSAY_SIGSTORE_BIN") == "" {
-		t.Skip("needs Sigstore's servers in ASSAY_SIGSTORE_BIN: docs/signing.md says how to build them")
+		t.Skip("needs Sigstore's servers in ASSAY_SIGSTORE_BIN: docs/testing.md says how to build them")
 	}
 	freshHome(t)
 	issuer, token := startIssuer(t)

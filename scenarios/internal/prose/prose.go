@@ -4,7 +4,7 @@
 // A seed gives one long pattern of sentences. A prompt of n words is the pattern's first n words,
 // with words of the same class changing places. So all prompts of n words have the same words, bar
 // their labels, and cost the same under any tokenizer that adds up over words. A Sizer finds n from
-// a few counts. docs/prompts.md has the details.
+// a few counts. docs/workloads.md gives the limits.
 package prose
 
 import "encoding/binary"

@@ -1,6 +1,6 @@
 // Package workfile reads users' workload files: traces of lengths and times, and datasets of
 // prompts. It recognises a file by its content, never by its name, and holds one row in memory at
-// a time. docs/workload-files.md describes the formats.
+// a time. docs/workloads.md describes the formats.
 package workfile
 
 import (
@@ -106,7 +106,7 @@ type Message struct {
 	Extra json.RawMessage
 }
 
-// The limits, which docs/workload-files.md states.
+// The limits, which docs/workloads.md states.
 const (
 	maxRecord = 32 << 20 // bytes in a line, a JSON record or a session
 	maxTokens = 20_000_000
