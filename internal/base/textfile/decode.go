@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"io"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -33,16 +34,18 @@ func Encoding(name string) (encoding.Encoding, error) {
 // Undecoded counts the lines in which U+FFFD took the place of bytes that did not decode.
 type Undecoded struct{ FirstLine, Lines int }
 
-// newDecoder returns the transformer from a file's bytes to its text, which fills in undecoded as it goes.
-func newDecoder(e encoding.Encoding, undecoded *Undecoded) transform.Transformer {
-	return transform.Chain(keepInvalid{unicode.BOMOverride(e.NewDecoder())}, &lineCleaner{undecoded: undecoded})
+// decode returns the text of raw, and fills in undecoded as it is read. The two readers are not one
+// transform.Chain, which fails where a character straddles the end of its buffer.
+func decode(raw io.Reader, e encoding.Encoding, undecoded *Undecoded) io.Reader {
+	text := transform.NewReader(raw, keepInvalid{unicode.BOMOverride(e.NewDecoder())})
+	return transform.NewReader(text, &lineCleaner{undecoded: undecoded})
 }
 
 // Decode returns the text of a small file. Its error is a *LineError of ErrNUL or ErrNotUTF8, and
 // the text is whole even then, with U+FFFD for the bytes that did not decode.
 func Decode(data []byte) (string, error) {
 	var undecoded Undecoded
-	text, _, _ := transform.Bytes(newDecoder(UTF8, &undecoded), data) // Only reading can fail.
+	text, _ := io.ReadAll(decode(bytes.NewReader(data), UTF8, &undecoded)) // Reading from memory cannot fail.
 	err := checkNUL(text)
 	if err == nil && undecoded.Lines > 0 {
 		err = &LineError{undecoded.FirstLine, ErrNotUTF8}
@@ -94,6 +97,9 @@ func (l *lineCleaner) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, er
 		switch {
 		case nDst+utf8.UTFMax > len(dst):
 			return nDst, nSrc, transform.ErrShortDst
+		case isPlain(src[nSrc]):
+			size = copyPlain(dst[nDst:], src[nSrc:])
+			nDst += size
 		case r == '\n' && l.afterCR:
 		case r == '\n' || r == '\r':
 			dst[nDst] = '\n'
@@ -111,6 +117,16 @@ func (l *lineCleaner) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, er
 		l.afterCR = r == '\r'
 	}
 	return nDst, nSrc, nil
+}
+
+// isPlain reports ASCII that ends no line. Most text is plain, so it is copied in runs.
+func isPlain(c byte) bool { return c > '\r' && c < utf8.RuneSelf }
+
+func copyPlain(dst, src []byte) (n int) {
+	for limit := min(len(dst), len(src)); n < limit && isPlain(src[n]); {
+		n++
+	}
+	return copy(dst, src[:n])
 }
 
 func (l *lineCleaner) countUndecoded() {

@@ -8,7 +8,6 @@ import (
 	"io"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/transform"
 )
 
 // headSize is how much of a file Head shows.
@@ -28,7 +27,7 @@ type Reader struct {
 // NewReader reads raw in an encoding, unless a byte-order mark names another.
 func NewReader(raw io.Reader, e encoding.Encoding, maxRecord int) *Reader {
 	r := &Reader{MaxRecord: maxRecord}
-	r.Reader = bufio.NewReaderSize(transform.NewReader(raw, newDecoder(e, &r.Undecoded)), headSize)
+	r.Reader = bufio.NewReaderSize(decode(raw, e, &r.Undecoded), headSize)
 	return r
 }
 

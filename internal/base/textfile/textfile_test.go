@@ -3,11 +3,14 @@ package textfile
 import (
 	"errors"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 func readAll(t *testing.T, raw io.Reader, name string) (string, Undecoded) {
@@ -54,6 +57,24 @@ func TestBytesToText(t *testing.T) {
 		for _, raw := range []io.Reader{strings.NewReader(c.data), iotest.OneByteReader(strings.NewReader(c.data))} {
 			if text, undecoded := readAll(t, raw, c.encoding); text != c.want || undecoded != c.undecoded {
 				t.Errorf("%s: got %.40q and %+v, want %.40q and %+v", name, text, undecoded, c.want, c.undecoded)
+			}
+		}
+	}
+}
+
+func TestCharactersStraddleBuffersAnywhere(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"a", "word ", "é", "€", "😀", "\ufffd", "\r\n"}
+	for range 50 {
+		var b strings.Builder
+		for range 20_000 {
+			b.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(b.String())
+		for _, data := range []string{b.String(), wide} {
+			text, undecoded := readAll(t, strings.NewReader(data), "")
+			if text != strings.ReplaceAll(b.String(), "\r", "") || undecoded.Lines > 0 {
+				t.Fatalf("the text changed, or has %+v", undecoded)
 			}
 		}
 	}
