@@ -37,10 +37,10 @@ func (c cost) atLeast(o cost) cost {
 
 // A size is what one row sends, counting a conversation's history each time that it is sent again.
 type size struct {
-	// asked is by the lengths stated, and uncounted says that some text states none.
+	// asked sums the lengths that the row states. uncounted says that it has text with no stated length.
 	asked     cost
 	uncounted bool
-	// bound cannot be passed by the whole row, nor largest by any one of its requests.
+	// bound is the most that the whole row can cost, and largest the most for one of its requests.
 	bound, largest cost
 	// context is enough for any of its requests with its answer.
 	context int64
@@ -48,7 +48,7 @@ type size struct {
 
 func (r row) size() size {
 	var s size
-	var asked, bound, context int64
+	var asked, bound, context int64 // the conversation so far: as stated, at the most, and as it fills the context
 	for i, t := range r.Turns {
 		n, out := int64(t.InputTokens), int64(t.OutputTokens)
 		fresh := i == 0 || t.Whole
@@ -62,17 +62,23 @@ func (r row) size() size {
 			if fresh {
 				most += templateAllowance + nonceAllowance
 			}
-			bound, context, s.uncounted = bound+most, context+most, s.uncounted || n == 0
+			bound += most
+			context += most
+			s.uncounted = s.uncounted || n == 0
 		case fresh:
-			bound, context = max(withSizingError(n), templateAllowance)+int64(len(t.Extra)), n
+			bound = max(withSizingError(n), templateAllowance) + int64(len(t.Extra))
+			context = n
 		default:
-			bound, context = bound+withSizingError(n)+int64(len(t.Extra))+messageAllowance, context+n+messageAllowance
+			bound += withSizingError(n) + int64(len(t.Extra)) + messageAllowance
+			context += n + messageAllowance
 		}
 		s.asked = s.asked.plus(cost{1, asked, out})
 		s.bound = s.bound.plus(cost{1, bound, out})
 		s.largest = s.largest.atLeast(cost{1, bound, out})
 		s.context = max(s.context, context+out)
-		asked, bound, context = asked+out, bound+out+messageAllowance, context+out+messageAllowance
+		asked += out
+		bound += out + messageAllowance
+		context += out + messageAllowance
 	}
 	return s
 }

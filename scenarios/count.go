@@ -13,24 +13,24 @@ import (
 // The bounds on counting a dataset's text. Where a count costs a generation, only the start of a
 // prompt is sent, since the server would refuse one that is too long.
 const (
-	cheapCounts     = 2048
-	dearCounts      = 8
-	dearCountBytes  = 4096
-	clipCorrections = 3
+	cheapCounts      = 2048
+	costlyCounts     = 8
+	costlyCountBytes = 4096
+	clipCorrections  = 3
 )
 
-// learn counts the text of the first rows that have more bytes than the context has tokens. No others
+// countLongRows counts the text of the first rows that have more bytes than the context has tokens. No others
 // can be too long.
-func (w *Workload) learn(ctx context.Context, f *fitter) error {
-	limit := dearCounts
+func (w *Workload) countLongRows(ctx context.Context, f *fitter) error {
+	limit := costlyCounts
 	if w.binding.CountIsCheap {
 		limit = cheapCounts
 	}
 	var seen int64
 	var sum float64
-	for r, err := range w.design.deck(0) {
+	for r, err := range w.design.source.all(0) {
 		seen++
-		if err != nil || seen > w.design.lap.rows || len(f.densities) == limit {
+		if err != nil || seen > w.design.pass.rows || len(f.densities) == limit {
 			return err
 		}
 		if _, counted := f.densities[r.place]; counted || textBytes(r.Turns[0]) == 0 || r.size().context <= int64(f.context) {
@@ -41,8 +41,9 @@ func (w *Workload) learn(ctx context.Context, f *fitter) error {
 				return err
 			}
 		}
-		if err = w.weigh(ctx, f, r, w.binding.CountIsCheap); err != nil && w.binding.CountIsCheap {
-			err = w.weigh(ctx, f, r, false) // A tokenize route, too, may refuse what is beyond the context.
+		err = w.countDensity(ctx, f, r, w.binding.CountIsCheap)
+		if err != nil && w.binding.CountIsCheap {
+			err = w.countDensity(ctx, f, r, false) // A tokenize route, too, may refuse what is beyond the context.
 		}
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", f.path, r.Line, err)
@@ -53,10 +54,11 @@ func (w *Workload) learn(ctx context.Context, f *fitter) error {
 	return nil
 }
 
-// weigh finds one row's density, from its whole text or from the start of it.
-func (w *Workload) weigh(ctx context.Context, f *fitter, r row, whole bool) error {
+// countDensity finds one row's tokens per byte, from its whole text or from the start of it.
+func (w *Workload) countDensity(ctx context.Context, f *fitter, r row, whole bool) error {
 	delete(f.densities, r.place)
-	probe, exact := r.Turns[0], whole && len(r.Turns) == 1
+	probe := r.Turns[0]
+	exact := whole && len(r.Turns) == 1
 	if !exact {
 		var all strings.Builder
 		for _, t := range r.Turns {
@@ -66,7 +68,7 @@ func (w *Workload) weigh(ctx context.Context, f *fitter, r row, whole bool) erro
 		}
 		text := all.String()
 		if !whole {
-			text = leading(text, min(dearCountBytes, max(f.context/2, utf8.UTFMax)))
+			text = leading(text, min(costlyCountBytes, max(f.context/2, utf8.UTFMax)))
 		}
 		probe = workfile.Turn{Messages: []workfile.Message{{Role: "user", Content: text}}}
 	}
@@ -92,7 +94,7 @@ func (w *Workload) weigh(ctx context.Context, f *fitter, r row, whole bool) erro
 // count asks the server for the length of some messages under a nonce that no planned prompt has.
 func (w *Workload) count(ctx context.Context, messages []workfile.Message) (int, error) {
 	w.Probes++
-	n, err := w.binding.Count(ctx, headed(prose.Nonce(w.lane("count").nonce(int64(w.Probes))), messages))
+	n, err := w.binding.Count(ctx, withPrefix(prose.Nonce(w.supply("count").nonce(int64(w.Probes))), messages))
 	if err != nil {
 		return 0, fmt.Errorf("counting a prompt's tokens: %w", err)
 	}
@@ -102,12 +104,12 @@ func (w *Workload) count(ctx context.Context, messages []workfile.Message) (int,
 // countPrimed learns how much of the first text prompts a cache could serve, where that costs little.
 func (w *Workload) countPrimed(ctx context.Context) error {
 	d := w.design
-	primed := d.pool > 0 || d.primesOwn() || d.Engine != nil
+	primed := d.pool > 0 || d.primesEveryPrompt() || d.Engine != nil
 	if !primed || !d.hasText() || w.binding.Count == nil || !w.binding.CountIsCheap {
 		return nil
 	}
 	w.textTokens = map[int64]int{}
-	for _, r := range w.lap.head {
+	for _, r := range w.pass.head {
 		if _, counted := w.textTokens[r.place]; counted || r.Turns[0].Messages == nil {
 			continue
 		}

@@ -14,7 +14,7 @@ import (
 
 // summary describes the phase in one line.
 func (d *design) summary() string {
-	extent := words.Plural(d.lap.requests(), "request")
+	extent := words.Plural(d.pass.requests(), "request")
 	if d.Duration > 0 {
 		extent = d.Duration.String()
 	}
@@ -71,11 +71,7 @@ func (d *design) arrivalSummary() string {
 		for _, s := range a.Steps {
 			values = append(values, number(s.Rate+float64(s.Concurrency)))
 		}
-		setting := spec.Concurrency
-		if d.Scheduled() {
-			setting = spec.Rate
-		}
-		add("%s steps through %s", setting, strings.Join(values, ", "))
+		add("%s steps through %s", a.Steps[0].Setting(), strings.Join(values, ", "))
 	case a.Rate > 0:
 		add("%s arrivals at %s/s", a.Process, number(a.Rate))
 	case !d.Scheduled():
@@ -113,7 +109,7 @@ func (d *design) cacheSummary() string {
 	case c.State == record.Evicted:
 		return fmt.Sprintf("evicted by %d tokens", c.WorkingSet)
 	case d.pool > 0 && d.search == nil:
-		return "warm, a pool of " + words.Plural(int64(len(d.lap.pool)), "prompt")
+		return "warm, a pool of " + words.Plural(int64(len(d.pass.pool)), "prompt")
 	}
 	return string(d.Cache.State)
 }
@@ -140,11 +136,6 @@ func (p *Plan) warn(points []*Phase) {
 			p.note("phase " + name + ": " + warning)
 		}
 	}
-	if in := points[0].design.input; in != nil {
-		for _, skip := range in.Skipped {
-			p.note(fmt.Sprintf("%s: %s left out: %s", filepath.Base(in.Path), words.Plural(skip.Rows, "row"), skip.Reason))
-		}
-	}
 }
 
 func (p *Plan) note(warning string) {
@@ -156,29 +147,30 @@ func (p *Plan) note(warning string) {
 func (d *design) warnings(api record.API) []string {
 	var list []string
 	add := func(format string, args ...any) { list = append(list, fmt.Sprintf(format, args...)) }
-	l, rounds := d.lap, d.describe(d.lap).Load.Rounds
-	if users := int64(d.concurrency()); !d.Scheduled() && !d.endless() && l.sessions < users {
-		add("%s cannot fill a concurrency of %d; send at least %d", words.Plural(l.sessions, "measured session"), users, users)
+	pass := d.pass
+	rounds := d.describe(pass).Load.Rounds
+	if users := int64(d.concurrency()); !d.Scheduled() && !d.endless() && pass.sessions < users {
+		add("%s cannot fill a concurrency of %d; send at least %d", words.Plural(pass.sessions, "measured session"), users, users)
 	}
 	if d.Engine == nil && d.Agreement == nil && d.search == nil {
-		if rounds < gateRounds || !d.endless() && l.requests() < gateRounds*gateRoundRequests {
+		if rounds < gateRounds || !d.endless() && pass.requests() < gateRounds*gateRoundRequests {
 			add("too short to support a gate, which needs %d rounds of at least %d requests", gateRounds, gateRoundRequests)
 		}
 	}
 	if share := d.Cache.SharedPrefix; share > 0 {
-		if tokens := int(math.Round(share * float64(l.typical().Turns[0].InputTokens))); tokens < cacheBlock {
+		if tokens := int(math.Round(share * float64(pass.typical().Turns[0].InputTokens))); tokens < cacheBlock {
 			add("a shared prefix of %d tokens may never hit on an engine that caches in blocks of up to %d", tokens, cacheBlock)
 		}
-	} else if (d.pool > 0 || d.primesOwn()) && l.longest > 0 && l.longestOpener < cacheBlock {
-		add("prompts of %d tokens may never hit on an engine that caches in blocks of up to %d", l.longestOpener, cacheBlock)
+	} else if (d.pool > 0 || d.primesEveryPrompt()) && pass.longest > 0 && pass.longestFirstTurn < cacheBlock {
+		add("prompts of %d tokens may never hit on an engine that caches in blocks of up to %d", pass.longestFirstTurn, cacheBlock)
 	}
-	if d.traced() && l.requests() < d.Requests {
-		add("the trace has only %d of the %d requests asked for", l.requests(), d.Requests)
+	if d.traced() && pass.requests() < d.Requests {
+		add("the trace has only %d of the %d requests asked for", pass.requests(), d.Requests)
 	}
 	if d.narrowed {
 		add("agreement sends its prompts as they are, primed and one at a time, so other settings of load, cache and input length do not apply")
 	}
-	if l.lossy && api != "" && api != record.Chat {
+	if pass.chatOnly && api != "" && api != record.Chat {
 		add("only the chat route sends a message's further fields, such as name or tool_calls")
 	}
 	return list

@@ -15,17 +15,15 @@ import (
 )
 
 const (
-	defaultInputTokens  = 128
-	defaultOutputTokens = 64
-	defaultDrain        = time.Minute
+	defaultDrain = time.Minute
 	// uncappedUsers stands in for the concurrency of a schedule that has no cap.
 	uncappedUsers = 4
 	// variedPool is the least pool that can stand for prompts of several lengths.
 	variedPool = 8
 	// endlessShapes is how many synthetic sessions' lengths a closed loop cycles through if only time bounds it.
 	endlessShapes = 1 << 14
-	// mostDraws limits the sessions of a phase whose lengths or times have to be drawn and added up.
-	mostDraws    = 100_000_000
+	// maxDraws limits the sessions of a phase whose lengths or times have to be drawn and added up.
+	maxDraws     = 100_000_000
 	longestPhase = 10 * 365 * 24 * time.Hour
 )
 
@@ -34,15 +32,15 @@ type design struct {
 	// Phase has no sweep or search, and its defaults that depend on a file are filled in.
 	spec.Phase
 	// key comes from the seed alone, so that phases which differ in one setting share all other draws.
-	key   draw.Key
-	input *input // nil without a file
-	deck  deck
-	// uniform says that all of the deck's rows are the same single request.
+	key    draw.Key
+	input  *input // nil without a file
+	source rowSource
+	// uniform says that all of the source's rows are the same single request.
 	uniform bool
 	// pool is the number of rows that a warm phase cycles through, or 0.
 	pool int64
 	goal goal
-	lap  *lap
+	pass *pass
 	// narrowed says that an agreement phase had settings that it cannot follow.
 	narrowed bool
 	// search is the phase as it was written, if this is one of its steps.
@@ -57,27 +55,27 @@ func newDesign(ctx context.Context, p spec.Phase, key draw.Key, in *input) (*des
 	if d.Agreement != nil {
 		d.narrowToAgreement()
 	}
-	if in != nil && in.OutputTokens == 0 && d.Workload.OutputTokens == nil {
-		d.Workload.OutputTokens = spec.Fixed(defaultOutputTokens)
+	if in != nil && !in.HasOutputLengths && d.Workload.OutputTokens == nil {
+		d.Workload.OutputTokens = spec.Fixed(spec.DefaultOutputTokens)
 	}
-	if err := d.deal(); err != nil {
+	if err := d.chooseRows(); err != nil {
 		return nil, err
 	}
 	if err := d.check(); err != nil {
 		return nil, err
 	}
 	var err error
-	if d.lap, err = d.survey(ctx, nil); err != nil {
+	if d.pass, err = d.survey(ctx, nil); err != nil {
 		return nil, err
 	}
-	if d.Agreement != nil && d.lap.longest > 0 {
+	if d.Agreement != nil && d.pass.longest > 0 {
 		return nil, fmt.Errorf("%s gives lengths without text, and agreement needs the same text on every server", in.Path)
 	}
-	if d.lap.lastAt > longestPhase {
+	if d.pass.lastAt > longestPhase {
 		return nil, errors.New("the trace would take over ten years; raise --speedup or check --time-unit")
 	}
-	if d.Engine != nil && !d.endless() && d.lap.sessions < int64(d.Engine.Times) {
-		return nil, fmt.Errorf("%d sessions are too few for %d starts of the engine; raise requests", d.lap.sessions, d.Engine.Times)
+	if d.Engine != nil && !d.endless() && d.pass.sessions < int64(d.Engine.Times) {
+		return nil, fmt.Errorf("%d sessions are too few for %d starts of the engine; raise requests", d.pass.sessions, d.Engine.Times)
 	}
 	return d, nil
 }
@@ -86,56 +84,62 @@ func newDesign(ctx context.Context, p spec.Phase, key draw.Key, in *input) (*des
 // text that is sized for one server. A scenario's defaults and overrides reach this phase too, so
 // such settings are no error.
 func (d *design) narrowToAgreement() {
-	was, w := d.Phase, &d.Workload
+	was := d.Phase
+	w := &d.Workload
 	d.Arrival = spec.Arrival{Concurrency: 1, Connections: was.Arrival.Connections, Idle: was.Arrival.Idle}
-	d.Cache, d.Engine = spec.Cache{State: record.Warm, Implied: was.Cache.Implied, Reset: was.Cache.Reset}, nil
+	d.Cache = spec.Cache{State: record.Warm, Implied: was.Cache.Implied, Reset: was.Cache.Reset}
+	d.Engine = nil
 	if len(w.Mix) > 0 {
 		w.OutputTokens = w.Mix[0].OutputTokens
 	}
-	w.NaturalStop, w.InputTokens, w.Turns, w.Mix = true, nil, nil, nil
-	sized := was.Workload.InputTokens != nil && *was.Workload.InputTokens != *spec.Fixed(defaultInputTokens)
+	w.NaturalStop = true
+	w.InputTokens, w.Turns, w.Mix = nil, nil, nil
+	sized := was.Workload.InputTokens != nil && *was.Workload.InputTokens != *spec.Fixed(spec.DefaultInputTokens)
 	d.narrowed = sized || len(was.Workload.Mix) > 0 || was.Workload.Conversations() ||
 		!reflect.DeepEqual(was.Arrival, d.Arrival) || was.Cache != d.Cache
 }
 
-// deal sets the deck, and the goal at which a lap ends.
-func (d *design) deal() error {
+// chooseRows sets the source of the rows, and the goal at which a pass ends.
+func (d *design) chooseRows() error {
 	w := d.Workload
-	var pass goal // once through the prompts
+	var distinct int64 // the rows before the source repeats
 	switch {
 	case d.traced():
 		window := *cmp.Or(w.Window, &spec.Window{})
-		d.deck = d.input.deck.replayed(window, w.Speedup, d.Duration.D()).answered(w.OutputTokens, d.key)
+		d.source = d.input.source.replayed(window, w.Speedup, d.Duration.D()).withOutputLengths(w.OutputTokens, d.key)
 		d.goal.requests = d.Requests
 		return nil
 	case d.input != nil:
-		d.deck, pass = d.input.deck.cycle(d.input.Rows).answered(w.OutputTokens, d.key), goal{rows: d.input.Rows}
+		distinct = d.input.Rows
+		d.source = d.input.source.cycle(distinct).withOutputLengths(w.OutputTokens, d.key)
 	case d.Agreement != nil:
-		pass.rows = int64(len(questions))
-		d.deck = held(questionRows()).cycle(pass.rows).answered(w.OutputTokens, d.key)
+		distinct = int64(len(questions))
+		d.source = inMemory(questionRows()).cycle(distinct).withOutputLengths(w.OutputTokens, d.key)
 	default:
-		d.deck, pass.rows = synthetic(w.Kinds(), d.key), endlessShapes
+		distinct = endlessShapes
+		d.source = synthetic(w.Kinds(), d.key)
 		d.uniform = !d.varied() && !w.Conversations()
 	}
 	if d.Agreement != nil {
-		d.deck, pass.rows = d.deck.repeat(int64(d.Agreement.Repeats)), pass.rows*int64(d.Agreement.Repeats)
+		d.source = d.source.repeat(int64(d.Agreement.Repeats))
+		distinct *= int64(d.Agreement.Repeats)
 	}
 	switch {
 	case d.Requests > 0:
 		d.goal.requests = d.Requests
 	case d.Duration > 0 && d.Scheduled():
 		d.goal.sessions = d.schedule(0).Count()
-		d.deck = d.deck.cycle(d.goal.sessions) // Rows that fit take the places of those that are skipped.
+		d.source = d.source.cycle(d.goal.sessions) // Rows that fit take the places of those that are skipped.
 	default:
-		d.goal = pass
+		d.goal.rows = distinct
 	}
 	if d.Cache.State == record.Warm && d.Cache.SharedPrefix == 0 && d.Agreement == nil {
-		return d.dealPool()
+		return d.choosePool()
 	}
 	return nil
 }
 
-func (d *design) dealPool() error {
+func (d *design) choosePool() error {
 	d.pool = int64(d.Cache.Pool)
 	if d.pool == 0 {
 		d.pool = int64(d.users())
@@ -146,21 +150,21 @@ func (d *design) dealPool() error {
 	if d.endless() {
 		d.goal = goal{rows: d.pool}
 	}
-	d.pool = min(d.pool, max(d.goal.requests, d.goal.rows, d.goal.sessions))
+	d.pool = min(d.pool, d.goal.count())
 	if d.input != nil {
-		rows, err := d.deck.first(d.pool, math.MaxInt64)
+		rows, err := d.source.first(d.pool, math.MaxInt64)
 		if err != nil {
 			return err
 		}
-		d.deck = held(rows)
+		d.source = inMemory(rows)
 	}
-	d.deck = d.deck.cycle(d.pool)
+	d.source = d.source.cycle(d.pool)
 	return nil
 }
 
 // check refuses what only the file's content, or the phase's size, shows to be wrong.
 func (d *design) check() error {
-	most := max(d.goal.requests, d.goal.rows, d.goal.sessions)
+	most := d.goal.count()
 	switch in := d.input; {
 	case d.traced() && !in.Timed:
 		return fmt.Errorf("%s has no arrival times, so it is no trace; give it as --dataset", in.Path)
@@ -170,8 +174,8 @@ func (d *design) check() error {
 		return errors.New("agreement needs the same text on every server, and clipping depends on the server; use --too-long skip")
 	case d.Cache.State == record.Evicted && d.endless():
 		return errors.New("an evicted phase primes all its prompts first, so it needs their number; give requests in place of duration")
-	case most > mostDraws && !d.traced() && (!d.uniform || d.Scheduled()):
-		return fmt.Errorf("%d requests are more than the %d that one phase can draw; split the phase", most, mostDraws)
+	case most > maxDraws && !d.traced() && (!d.uniform || d.Scheduled()):
+		return fmt.Errorf("%d requests are more than the %d that one phase can draw; split the phase", most, maxDraws)
 	case d.Duration == 0 && d.meanRate() > 0 && float64(most)/d.meanRate() > longestPhase.Seconds():
 		return errors.New("the phase would take over ten years; raise the rate or send fewer requests")
 	}
@@ -186,16 +190,10 @@ func (d *design) endless() bool { return d.Duration > 0 && !d.Scheduled() }
 // varied reports whether the prompts differ in length.
 func (d *design) varied() bool {
 	kinds := d.Workload.Kinds()
-	if len(kinds) != 1 {
-		return true
-	}
-	varies := func(l *spec.Length) bool {
-		least, greatest := l.Bounds()
-		return least != greatest
-	}
-	return varies(kinds[0].InputTokens) || varies(kinds[0].OutputTokens)
+	return len(kinds) != 1 || kinds[0].InputTokens.Varies() || kinds[0].OutputTokens.Varies()
 }
 
+// varying reports whether the load changes over time.
 func (d *design) varying() bool {
 	return d.traced() || d.Arrival.Burst != nil || d.Arrival.Ramp != nil || len(d.Arrival.Steps) > 0
 }

@@ -43,8 +43,9 @@ func (d *design) normalised() spec.Phase {
 		// The other defaults follow the value that is searched for.
 		s.Search = d.search.Search
 	} else {
-		described := d.describe(d.lap)
-		s.Cache.Pool, s.Rounds = len(d.lap.pool), described.Load.Rounds
+		described := d.describe(d.pass)
+		s.Cache.Pool = len(d.pass.pool)
+		s.Rounds = described.Load.Rounds
 		if d.Duration == 0 {
 			s.Requests = *described.Requests
 		}
@@ -61,9 +62,6 @@ func (d *design) normalised() spec.Phase {
 		} else {
 			w.Dataset = d.input.ContentSHA256
 		}
-	}
-	if !s.Arrival.NewConnections() {
-		s.Arrival.Connections = ""
 	}
 	if e := s.Engine; e != nil {
 		s.Engine = &spec.Engine{Unload: e.Unload, Times: e.Times, DropPageCache: e.DropPageCache}

@@ -24,16 +24,17 @@ func (d *design) estimate() Estimate {
 		e.Span = new(d.Duration.D())
 		return e
 	}
-	total, natural := d.lap.total, d.Workload.NaturalStop
+	total := d.pass.total
+	natural := d.Workload.NaturalStop
 	e.Requests = new(total.asked.requests)
-	if !total.uncounted && (!natural || !d.lap.conversations()) {
+	if !total.uncounted && (!natural || !d.pass.conversations()) {
 		e.InputTokens = new(total.asked.input)
 	}
 	if !natural {
 		e.OutputTokens = new(total.asked.output)
 	}
 	if d.Scheduled() {
-		span, _ := d.extent(d.lap)
+		span, _ := d.extent(d.pass)
 		e.Span = &span
 	}
 	e.limit(d.bound(false))
@@ -46,44 +47,44 @@ func (e *Estimate) limit(c cost) {
 
 // bound is the most that the phase can send. With andBelow it also holds for any lower rate or concurrency.
 func (d *design) bound(andBelow bool) cost {
-	l := d.lap
-	measured := l.total.bound
+	pass := d.pass
+	measured := pass.total.bound
 	// Another pool, or the rows that replace skipped ones, may all be the largest.
 	if andBelow && d.pool > 0 || d.goal.sessions > 0 && d.Workload.TooLong == spec.Skip {
-		measured = l.session.times(l.sessions)
+		measured = pass.session.times(pass.sessions)
 		if d.Requests > 0 {
-			measured = l.total.largest.times(d.Requests)
+			measured = pass.total.largest.times(d.Requests)
 		}
 	}
-	sessions := l.sessions
+	sessions := pass.sessions
 	if andBelow && d.Requests > 0 {
 		sessions = d.Requests
 	}
 	const slowest = time.Duration(math.MaxInt64)
-	primer := cost{1, l.opener.input, min(l.opener.output, primeOutputTokens)}
-	perBlock := l.opener.times(d.warmupApart() + d.leadIn(sessions, slowest)).
-		plus(l.session.times(d.tailAtMost(sessions, slowest))).
-		plus(primer.times(d.primers(l)))
+	primer := cost{1, pass.firstTurn.input, min(pass.firstTurn.output, primeOutputTokens)}
+	perBlock := pass.firstTurn.times(d.separateWarmup() + d.leadIn(sessions, slowest)).
+		plus(pass.session.times(d.tailAtMost(sessions, slowest))).
+		plus(primer.times(d.primers(pass)))
 
 	var again cost // the measured prompts, sent unmeasured
 	switch {
 	case d.Agreement != nil:
-		again = l.opener.times(ceilDiv(sessions, int64(d.Agreement.Repeats)))
+		again = pass.firstTurn.times(ceilDiv(sessions, int64(d.Agreement.Repeats)))
 	case d.Cache.State == record.Evicted:
 		again = measured.times(2)
 		workingSet := func(tokens int, count int64) cost { return filler(tokens).size().bound.times(count) }
 		perBlock = perBlock.plus(workingSet(d.fillers(0)).atLeast(workingSet(d.fillers(1))))
 	case d.Cache.State == record.EngineCold:
 		perBlock = perBlock.plus(primer)
-	case d.primesOwn():
+	case d.primesEveryPrompt():
 		again = measured
 	}
 	blocks := int64(1)
 	if d.Arrival.Idle > 0 || d.Engine != nil {
 		blocks = int64(d.Rounds)
 	}
-	apart := l.opener.times(boundedSamples).plus(d.probeBound()).plus(cost{1, trialInputTokens, probeOutputTokens}.times(trialRequests))
-	return measured.plus(again).plus(perBlock.times(blocks)).plus(apart)
+	once := pass.firstTurn.times(boundedSamples).plus(d.probeBound()).plus(cost{1, trialInputTokens, probeOutputTokens}.times(trialRequests))
+	return measured.plus(again).plus(perBlock.times(blocks)).plus(once)
 }
 
 // probeBound covers the counts that are generations. The others cost nothing.
@@ -93,8 +94,8 @@ func (d *design) probeBound() cost {
 		requests, input := prose.MaxProbeCost(tokens)
 		return cost{requests, input, requests * probeOutputTokens}
 	}
-	if d.lap.longest > 0 {
-		c = fit(d.lap.longest)
+	if d.pass.longest > 0 {
+		c = fit(d.pass.longest)
 		if !d.uniform {
 			c = c.times(2) // Skipping may raise the shortest length to any other.
 		}
@@ -103,8 +104,8 @@ func (d *design) probeBound() cost {
 		c = c.plus(fit(tokens))
 	}
 	if d.hasText() {
-		input := min(d.lap.session.input, dearCountBytes+templateAllowance+nonceAllowance+messageAllowance)
-		c = c.plus(cost{1, input, probeOutputTokens}.times(1 + dearCounts))
+		input := min(d.pass.session.input, costlyCountBytes+templateAllowance+nonceAllowance+messageAllowance)
+		c = c.plus(cost{1, input, probeOutputTokens}.times(1 + costlyCounts))
 	}
 	return c
 }

@@ -27,8 +27,8 @@ func Example() {
 		log.Fatal(err)
 	}
 	block := scenarios.Block{Rounds: w.Phase.Load.Rounds, Pace: 200 * time.Millisecond}
-	for _, stage := range append(w.Prepare(block), w.Measure(block)) {
-		for s := range stage.Sessions {
+	for _, part := range append(w.Prepare(block), w.Measure(block)) {
+		for s := range part.Sessions {
 			fmt.Println(s.Purpose, s.At)
 		}
 	}

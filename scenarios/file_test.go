@@ -31,7 +31,7 @@ func TestATraceIsReplayed(t *testing.T) {
 	e, w := plan.Phases[0].Estimate, bind(t, plan, server(1))
 	expectAll(t, "estimate", []int64{*e.Requests, *e.InputTokens, *e.OutputTokens, e.Span.Milliseconds()}, 4, 4230, 100, 6000)
 	expect(t, "load", w.Phase.Load, record.Load{Arrival: record.Trace, Concurrency: 2, Varying: true, Rounds: 4})
-	expect(t, "stages", outline(w, whole(w, time.Second)), "4 measure")
+	expect(t, "parts", outline(w, whole(w, time.Second)), "4 measure")
 	expectAll(t, "reusable", each(measured(w), reusable), 0, 1024, 0, 1030)
 	for settings, want := range map[string][]int64{
 		"workload.speedup=1":                      {0, 500, 2000, 6000},

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -11,7 +12,7 @@ import (
 	"github.com/assay/assay/scenarios/internal/workfile"
 )
 
-// A fitter holds rows to the model's context.
+// A fitter makes rows fit the model's context.
 type fitter struct {
 	context int
 	policy  string
@@ -70,7 +71,8 @@ func (f *fitter) fit(r row) (fitted, error) {
 			return out, nil
 		}
 		out.Turns = slices.Clone(out.Turns)
-		out.Turns[i], used = f.clip(t, used), f.context
+		out.Turns[i] = f.clip(t, used)
+		used = f.context
 		out.clipped++
 	}
 	return out, nil
@@ -96,27 +98,23 @@ func (f *fitter) refusal(r row, turn, tokens int) error {
 // tokens returns what a turn adds to the prompt.
 func (f *fitter) tokens(r row, t workfile.Turn, fresh bool) int {
 	extra := messageAllowance
-	if t.Messages == nil {
-		if fresh {
-			extra = 0
-		}
+	switch {
+	case t.Messages == nil && fresh:
+		return t.InputTokens
+	case t.Messages == nil:
 		return t.InputTokens + extra
-	}
-	if fresh {
+	case fresh:
 		extra = f.overhead
 	}
 	extra += len(t.Extra) / 4
-	density, counted := f.densities[r.place]
-	if !counted {
-		density = f.meanDensity
-	}
+	density := cmp.Or(f.densities[r.place], f.meanDensity)
 	if density == 0 {
 		return wordsOf(t) + extra
 	}
 	return int(math.Round(density*float64(textBytes(t)))) + extra
 }
 
-// clip shortens a turn whose prompt has so many tokens. An answer gives way only as far as half the context.
+// clip shortens a turn whose prompt has so many tokens. Its answer is shortened too, but not below half the context.
 func (f *fitter) clip(t workfile.Turn, tokens int) workfile.Turn {
 	t.OutputTokens = max(1, min(t.OutputTokens, max(f.context/2, f.context-tokens)))
 	room := f.context - t.OutputTokens
@@ -127,7 +125,8 @@ func (f *fitter) clip(t workfile.Turn, tokens int) workfile.Turn {
 	if tokens > room {
 		fixed := f.overhead + len(t.Extra)/4
 		share := 0.95 * float64(room-fixed) / float64(max(1, tokens-fixed))
-		t.Messages, t.InputTokens = shorten(t.Messages, int(share*float64(textBytes(t)))), 0
+		t.Messages = shorten(t.Messages, int(share*float64(textBytes(t))))
+		t.InputTokens = 0
 	}
 	return t
 }
@@ -141,7 +140,8 @@ func shorten(messages []workfile.Message, bytes int) []workfile.Message {
 	slices.Sort(lengths)
 	var most int
 	for i, n := range lengths {
-		if most = bytes / (len(lengths) - i); n > most {
+		most = bytes / (len(lengths) - i)
+		if n > most {
 			break
 		}
 		bytes -= n
@@ -154,15 +154,7 @@ func shorten(messages []workfile.Message, bytes int) []workfile.Message {
 }
 
 // leading returns the whole characters among the first n bytes of s.
-func leading(s string, n int) string {
-	if n >= len(s) {
-		return s
-	}
-	for n > 0 && !utf8.RuneStart(s[n]) {
-		n--
-	}
-	return s[:n]
-}
+func leading(s string, n int) string { return strings.ToValidUTF8(s[:min(n, len(s))], "") }
 
 func wordsOf(t workfile.Turn) int {
 	n := 0

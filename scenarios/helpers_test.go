@@ -95,11 +95,11 @@ func whole(w *scenarios.Workload, pace time.Duration) scenarios.Block {
 	return scenarios.Block{Rounds: w.Phase.Load.Rounds, Pace: pace}
 }
 
-// sessions collects a stage, or the first thousands of one without end.
-func sessions(stage scenarios.Stage) []record.Session {
+// sessions collects a part, or the first thousands of one without end.
+func sessions(part scenarios.LoadPart) []record.Session {
 	var all []record.Session
-	for s := range stage.Sessions {
-		if all = append(all, s); stage.Requests == nil && len(all) == 2000 {
+	for s := range part.Sessions {
+		if all = append(all, s); part.Requests == nil && len(all) == 2000 {
 			break
 		}
 	}

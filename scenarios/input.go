@@ -7,15 +7,13 @@ import (
 	"github.com/assay/assay/scenarios/internal/workfile"
 )
 
-// heldBytes is the size up to which a file stays in memory, so that cycling through it reads nothing.
-const heldBytes = 8 << 20
+// inMemoryBytes is the size up to which a file stays in memory, so that cycling through it reads nothing.
+const inMemoryBytes = 8 << 20
 
 // An input is a dataset or a trace.
 type input struct {
 	*workfile.File
-	deck deck
-	// pauses says that some turn among the first rows has a delay of its own.
-	pauses bool
+	source rowSource
 }
 
 type inputKey struct {
@@ -36,18 +34,13 @@ func (files inputs) open(ctx context.Context, w spec.Workload) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &input{File: f, deck: streamed(f)}
-	rows, err := in.deck.first(f.Rows, heldBytes)
+	in := &input{File: f, source: streamed(f)}
+	rows, err := in.source.first(f.Rows, inMemoryBytes)
 	if err != nil {
 		return nil, err
 	}
 	if int64(len(rows)) == f.Rows {
-		in.deck = held(rows)
-	}
-	for _, r := range rows {
-		for _, t := range r.Turns {
-			in.pauses = in.pauses || t.Delay > 0
-		}
+		in.source = inMemory(rows)
 	}
 	files[key] = in
 	return in, nil

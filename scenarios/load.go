@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -35,13 +36,11 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 			return nil, err
 		}
 		settleState(s, i, in)
-		if in != nil {
-			plan.followRoute(in)
-			plan.noteUndecoded(in)
-		}
+		plan.followRoute(in)
 		if err := plan.add(ctx, s.Phases[i], in); err != nil {
 			return nil, err
 		}
+		plan.noteLosses(in)
 	}
 	plan.pairTwins()
 	if plan.Digest, err = plan.digest(); err != nil {
@@ -66,7 +65,8 @@ func Schema() []byte { return spec.Schema() }
 // is replayed, and an agreement phase is warm. A phase that was named after its state is renamed.
 func settleState(s *spec.Scenario, i int, in *input) {
 	p := &s.Phases[i]
-	named, name := p.Name == string(p.Cache.State), p.Name
+	namedAfterState := p.Name == string(p.Cache.State)
+	name := p.Name
 	switch {
 	case !p.Cache.Implied:
 	case p.Agreement != nil:
@@ -74,14 +74,14 @@ func settleState(s *spec.Scenario, i int, in *input) {
 	case in != nil && in.HasSessions:
 		p.Cache.State, name = record.Replay, string(record.Replay)
 	}
-	if named && !slices.ContainsFunc(s.Phases, func(other spec.Phase) bool { return other.Name == name }) {
+	if namedAfterState && !slices.ContainsFunc(s.Phases, func(other spec.Phase) bool { return other.Name == name }) {
 		p.Name = name
 	}
 }
 
 // followRoute takes the route that a batch file was written for, unless another was chosen.
 func (p *Plan) followRoute(in *input) {
-	if in.API == "" {
+	if in == nil || in.API == "" {
 		return
 	}
 	p.API = cmp.Or(p.API, record.API(in.API))
@@ -90,8 +90,14 @@ func (p *Plan) followRoute(in *input) {
 	}
 }
 
-// noteUndecoded warns of a file that is not in the encoding in which it was read.
-func (p *Plan) noteUndecoded(in *input) {
+// noteLosses warns of the rows of a file that are left out, and of the bytes that did not decode.
+func (p *Plan) noteLosses(in *input) {
+	if in == nil {
+		return
+	}
+	for _, reason := range slices.Sorted(maps.Keys(in.Skipped)) {
+		p.note(fmt.Sprintf("%s: %s left out: %s", filepath.Base(in.Path), words.Plural(in.Skipped[reason], "row"), reason))
+	}
 	u := in.Undecoded
 	message := fmt.Sprintf("%s has bytes that do not decode in %s, first in line %d, and each is read as U+FFFD; "+
 		"name the file's encoding with --encoding NAME, such as windows-1252", filepath.Base(in.Path), words.Plural(u.Lines, "line"), u.FirstLine)
@@ -105,13 +111,13 @@ func (p *Plan) noteUndecoded(in *input) {
 func (p *Plan) add(ctx context.Context, s spec.Phase, in *input) error {
 	key := draw.Key(p.seed)
 	var phases []*Phase
-	setting, values := s.Sweep.Points()
 	switch {
 	case s.Search != nil:
 		phases = append(phases, newSearch(ctx, s, key, in))
 	case s.Sweep == nil:
 		phases = append(phases, newPhase(ctx, s.Name, s, key, in))
 	default:
+		setting, values := s.Sweep.Points()
 		for _, v := range values {
 			phases = append(phases, newPoint(ctx, s, setting, v, key, in))
 		}
@@ -132,7 +138,7 @@ func newPhase(ctx context.Context, name string, s spec.Phase, key draw.Key, in *
 		return &Phase{Phase: record.Phase{Name: name}, err: err}
 	}
 	p := &Phase{
-		Phase: d.describe(d.lap), Summary: d.summary(), Reset: s.Cache.Reset, Idle: d.Arrival.Idle.D(),
+		Phase: d.describe(d.pass), Summary: d.summary(), Reset: s.Cache.Reset, Idle: d.Arrival.Idle.D(),
 		Estimate: d.estimate(), design: d,
 	}
 	p.Name = name
@@ -165,7 +171,8 @@ func newSearch(ctx context.Context, s spec.Phase, key draw.Key, in *input) *Phas
 		return &Phase{Phase: record.Phase{Name: s.Name}, err: cmp.Or(p.err, top.err)}
 	}
 	p.design.search = &s
-	p.Name, p.Summary, p.Estimate = s.Name, p.design.summary(), Estimate{}
+	p.Name, p.Summary = s.Name, p.design.summary()
+	p.Estimate = Estimate{}
 	p.Search = &Search{Setting: q.By, From: q.From, To: q.To, Precision: q.Precision, MaxSteps: q.MaxSteps}
 	if d := top.design; !d.endless() {
 		p.Estimate.limit(d.bound(true).times(int64(q.MaxSteps)))
@@ -189,7 +196,7 @@ func (p *Phase) Step(value float64) *Phase {
 // number writes v in full, without an exponent.
 func number(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
-// pairTwins names, for each phase that expects cache hits, the nearest cold one that sends the like.
+// pairTwins names, for each phase that expects cache hits, the nearest cold one with the same workload and arrivals.
 func (p *Plan) pairTwins() {
 	for i, phase := range p.Phases {
 		if phase.Cache == record.Cold || phase.Agreement || phase.Search != nil {

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"iter"
 	"math"
 	"time"
 
@@ -13,17 +14,19 @@ const tailPerUser = 4
 
 // Measure returns a block's load: its lead-in, its measured sessions and its tail, in that order.
 // Under a schedule the first measured session is at 0.
-func (w *Workload) Measure(b Block) Stage {
-	s := w.span(b)
-	stage := w.frame(b, s)
-	w.narrowStage(&stage, s)
-	duration := time.Duration(stage.Load.DurationUS) * time.Microsecond
-	stage.Sessions = func(yield func(record.Session) bool) {
-		d, slicing, count := w.design, w.design.slicing(w.lap), s.end-s.first
+func (w *Workload) Measure(b Block) LoadPart {
+	ids := w.ids(b)
+	part := w.emptyPart(b, ids)
+	w.narrowPart(&part, ids)
+	duration := time.Duration(part.Load.DurationUS) * time.Microsecond
+	d := w.design
+	slicing := d.slicing(w.pass)
+	count := ids.end - ids.first
+	part.Sessions = func(yield func(record.Session) bool) {
 		var origin time.Duration
 		var last entry
-		for e := range w.entries(s) {
-			if e.id == s.first {
+		for e := range w.entries(ids) {
+			if e.id == ids.first {
 				// The lead-in waits for the first entry, which may lie deep in a file.
 				origin = e.at
 				if !w.leadIn(b, e.id, d.leadIn(count, b.Pace), yield) {
@@ -46,17 +49,17 @@ func (w *Workload) Measure(b Block) Stage {
 			w.tail(b, last.id, d.tail(count, b.Pace), last.at-origin, duration, yield)
 		}
 	}
-	return stage
+	return part
 }
 
 // measured yields an entry's session. In an agreement phase, a priming request precedes a prompt's repeats.
 func (w *Workload) measured(e entry, round int, at time.Duration, yield func(record.Session) bool) bool {
-	s := w.session(e.script, record.Measure)
+	s := w.session(e.sessionPlan, record.Measure)
 	s.ID, s.Seq, s.Round, s.At = e.id, e.seq, round, at
 	if a := w.design.Agreement; a != nil {
-		s.First.Keep = keep(e.Turns[0])
-		if e.id%w.lap.sessions%int64(a.Repeats) == 0 {
-			prime := w.single(e.script, record.Prime)
+		s.First.Keep = answerToKeep(e.Turns[0])
+		if e.id%w.pass.sessions%int64(a.Repeats) == 0 {
+			prime := w.single(e.sessionPlan, record.Prime)
 			prime.Round, prime.At = round, at
 			if !yield(prime) {
 				return false
@@ -66,49 +69,50 @@ func (w *Workload) measured(e entry, round int, at time.Duration, yield func(rec
 	return yield(s)
 }
 
-// frame returns a block's stage without its sessions.
-func (w *Workload) frame(b Block, s span) Stage {
-	d, l := w.design, w.lap
-	stage := Stage{Load: w.Phase.Load}
-	stage.Load.Rounds = b.Rounds
+// emptyPart returns a block's part without its sessions.
+func (w *Workload) emptyPart(b Block, ids idRange) LoadPart {
+	d, pass := w.design, w.pass
+	part := LoadPart{Load: w.Phase.Load}
+	part.Load.Rounds = b.Rounds
 	if !d.Scheduled() {
-		stage.Load.Concurrency, stage.Joins = d.joins(b)
+		part.Load.Concurrency, part.Joins = d.joins(b)
 	}
-	wholeLaps := s.first%l.sessions == 0 && s.end%l.sessions == 0
+	wholePasses := ids.first%pass.sessions == 0 && ids.end%pass.sessions == 0
 	switch {
 	case d.endless():
-		stage.Load.DurationUS = max(1, stage.Load.DurationUS*int64(b.Rounds)/int64(d.Rounds))
-	case wholeLaps:
-		laps := (s.end - s.first) / l.sessions
-		stage.Requests, stage.Load.DurationUS = new(laps*l.requests()), laps*stage.Load.DurationUS
-	case d.Duration == 0 && !l.conversations():
-		stage.Requests = new(s.end - s.first)
+		part.Load.DurationUS = max(1, part.Load.DurationUS*int64(b.Rounds)/int64(d.Rounds))
+	case wholePasses:
+		passes := (ids.end - ids.first) / pass.sessions
+		part.Requests = new(passes * pass.requests())
+		part.Load.DurationUS *= passes
+	case d.Duration == 0 && !pass.conversations():
+		part.Requests = new(ids.end - ids.first)
 	default:
 		// The block lasts until the next one's first session is due.
 		var first, last, next entry
-		for next = range w.entries(span{s.first, s.end + 1}) {
-			if next.id == s.first {
+		for next = range w.entries(idRange{ids.first, ids.end + 1}) {
+			if next.id == ids.first {
 				first = next
 			}
-			if next.id < s.end {
+			if next.id < ids.end {
 				last = next
 			}
 		}
-		stage.Requests = new(next.seq - first.seq)
+		part.Requests = new(next.seq - first.seq)
 		if d.Duration > 0 {
-			stage.Load.DurationUS = max(next.at-first.at, last.at-first.at+2*time.Microsecond).Microseconds()
+			part.Load.DurationUS = max(next.at-first.at, last.at-first.at+2*time.Microsecond).Microseconds()
 		}
 	}
-	return stage
+	return part
 }
 
-// warmupLeads reports whether a warm-up is the lead-in. If not, it is a stage of its own: cold prompts
+// warmupLeads reports whether a warm-up is the lead-in. If not, it is a part of its own: cold prompts
 // would evict primed ones, and would spoil a start that is meant to be seen.
 func (d *design) warmupLeads() bool {
 	return d.steady() && !d.Arrival.Together && d.Cache.State != record.Warm
 }
 
-// leadIn returns the number of requests that fill the server before so many measured sessions.
+// leadIn returns the number of unmeasured requests that bring the server up to load before the measured ones.
 func (d *design) leadIn(measured int64, pace time.Duration) int64 {
 	switch {
 	case !d.steady() || d.Arrival.Together:
@@ -121,7 +125,7 @@ func (d *design) leadIn(measured int64, pace time.Duration) int64 {
 	return int64(d.concurrency())
 }
 
-// tail returns the number of sessions that may hold the load after so many measured ones.
+// tail returns the number of unmeasured sessions that keep up the load while the last measured ones end.
 func (d *design) tail(measured int64, pace time.Duration) int64 {
 	if d.Arrival.Together && measured <= int64(d.concurrency()) {
 		return 0
@@ -152,17 +156,17 @@ func (w *Workload) leadIn(b Block, first, n int64, yield func(record.Session) bo
 	if w.design.Cache.State == record.Warm {
 		purpose = record.Prime
 	}
-	c, own := w.newCaster(0), w.lane("lead-in").in(b)
-	next, length := w.steadyTimes(own, n)
-	for i := range n {
-		at := next() - length
+	a := w.newAssigner(0)
+	own := w.supply("lead-in").in(b)
+	arrivals, length := w.steadyArrivals(own, n)
+	for i, next := range arrivals {
 		if !w.owns(i) {
 			continue
 		}
-		script := w.standIn(c, own, i, first%w.lap.sessions-n+i)
-		script.row = script.opener()
-		s := w.session(script, purpose)
-		s.Round, s.At = b.FirstRound, at
+		plan := w.standIn(a, own, i, first%w.pass.sessions-n+i)
+		plan.row = plan.firstTurn()
+		s := w.session(plan, purpose)
+		s.Round, s.At = b.FirstRound, next.At-length
 		if i < int64(w.design.concurrency()) {
 			s.First.Delay = 0 // A user's first request has nothing to think about.
 		}
@@ -175,11 +179,12 @@ func (w *Workload) leadIn(b Block, first, n int64, yield func(record.Session) bo
 
 // tail yields n sessions after the measured session last, which is due at lastAt in a block of some duration.
 func (w *Workload) tail(b Block, last, n int64, lastAt, duration time.Duration, yield func(record.Session) bool) {
-	c, own := w.newCaster(0), w.lane("tail").in(b)
-	next, length := w.steadyTimes(own, n)
-	for i := range n {
-		s := w.session(w.standIn(c, own, i, last%w.lap.sessions+1+i), record.Tail)
-		s.Round, s.At = b.FirstRound+b.Rounds-1, duration+next()
+	a := w.newAssigner(0)
+	own := w.supply("tail").in(b)
+	arrivals, length := w.steadyArrivals(own, n)
+	for i, next := range arrivals {
+		s := w.session(w.standIn(a, own, i, last%w.pass.sessions+1+i), record.Tail)
+		s.Round, s.At = b.FirstRound+b.Rounds-1, duration+next.At
 		if duration == 0 {
 			s.At += lastAt + length/time.Duration(n)
 		}
@@ -189,37 +194,32 @@ func (w *Workload) tail(b Block, last, n int64, lastAt, duration time.Duration, 
 	}
 }
 
-// steadyTimes draws n arrivals at the phase's rate, and returns how long they take. All are 0 in a closed loop.
-func (w *Workload) steadyTimes(own lane, n int64) (next func() time.Duration, length time.Duration) {
-	d := w.design
-	if !d.Scheduled() || n == 0 {
-		return func() time.Duration { return 0 }, 0
+// steadyArrivals draws n arrivals at the phase's rate, and returns how long they take. All are at 0 in a closed loop.
+func (w *Workload) steadyArrivals(own promptSupply, n int64) (iter.Seq2[int64, arrival.Arrival], time.Duration) {
+	stretch := arrival.Stretch{Count: n}
+	if rate := w.design.Arrival.Rate; rate > 0 {
+		stretch = arrival.Counted(n, rate)
 	}
-	stretch := arrival.Counted(n, d.Arrival.Rate)
-	times := arrival.Schedule{Shape: d.gapShape(), Stretches: []arrival.Stretch{stretch}}.Times(own.words)
-	return func() time.Duration {
-		at, _ := times.Next()
-		return at
-	}, stretch.Length
+	return arrival.Schedule{Shape: w.design.gapShape(), Stretches: []arrival.Stretch{stretch}}.Arrivals(own.words), stretch.Length
 }
 
 // standIn returns an unmeasured session that loads the server as a measured one does. In a warm phase
 // it continues the pool's cycle from a place, or joins a group.
-func (w *Workload) standIn(c *caster, own lane, i, place int64) script {
+func (w *Workload) standIn(a *assigner, own promptSupply, i, place int64) sessionPlan {
 	s := w.unplanned(own, i)
-	switch n := int64(len(w.lap.pool)); {
+	switch n := int64(len(w.pass.pool)); {
 	case n > 0:
 		place = (place%n + n) % n
-		s.row = w.lap.pool[place]
-		return c.fromPool(s, place)
+		s.row = w.pass.pool[place]
+		return a.fromPool(s, place)
 	case w.design.Cache.State == record.Warm:
-		return c.inGroup(s, i)
+		return a.inGroup(s, i)
 	}
 	return s
 }
 
 // unplanned returns a cold session in the shape of one of the first planned ones.
-func (w *Workload) unplanned(own lane, i int64) script {
-	shape := own.words.Named("shape").At(i).Rand().Below(int64(len(w.lap.head)))
-	return script{row: w.lap.head[shape], voice: own.cold(i), own: own, index: i}
+func (w *Workload) unplanned(own promptSupply, i int64) sessionPlan {
+	shape := own.words.Named("shape").At(i).Rand().Below(int64(len(w.pass.head)))
+	return sessionPlan{row: w.pass.head[shape], seed: own.cold(i), own: own, index: i}
 }

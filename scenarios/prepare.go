@@ -1,8 +1,8 @@
 package scenarios
 
 import (
-	"cmp"
 	"iter"
+	"time"
 
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/workfile"
@@ -17,63 +17,84 @@ const (
 	shortestFiller, longestFiller = 128, 1024
 )
 
-// Prepare returns the unmeasured stages that precede a block's load, in order: a warm-up, priming, and
+// Prepare returns the unmeasured parts that precede a block's load, in order: a warm-up, priming, and
 // in an evicted phase the control and the working set. Each is to end before the next starts.
-func (w *Workload) Prepare(b Block) []Stage {
-	d, s := w.design, w.span(b)
-	var stages []Stage
+func (w *Workload) Prepare(b Block) []LoadPart {
+	d := w.design
+	ids := w.ids(b)
+	var parts []LoadPart
 	add := func(n int64, sessions iter.Seq[record.Session]) {
 		if n > 0 {
-			load := record.Load{Arrival: record.Closed, Concurrency: int(max(1, w.shard.of(min(int64(d.users()), n)))), NewConnections: w.Phase.Load.NewConnections}
-			stages = append(stages, Stage{Load: load, Sessions: inRound(b.FirstRound, sessions), Requests: new(int64(0))})
+			users := int(max(1, w.shard.of(min(int64(d.users()), n))))
+			load := record.Load{Arrival: record.Closed, Concurrency: users, NewConnections: w.Phase.Load.NewConnections}
+			parts = append(parts, LoadPart{Load: load, Sessions: sessions, Requests: new(int64(0))})
 		}
 	}
-	warmup, warmups := w.lane("warmup").in(b), w.shard.of(d.warmupApart())
-	add(warmups, counted(warmups, func(i int64) record.Session { return w.single(w.unplanned(warmup, i), record.Warmup) }))
+	addEach := func(n int64, session func(i int64) record.Session) {
+		add(n, func(yield func(record.Session) bool) {
+			for i := int64(0); i < n && yield(inRound(b, session(i))); i++ {
+			}
+		})
+	}
+	warmup := w.supply("warmup").in(b)
+	addEach(w.shard.of(d.separateWarmup()), func(i int64) record.Session { return w.single(w.unplanned(warmup, i), record.Warmup) })
 
 	// Every shard primes the whole pool, since none knows how far the others have got.
-	c, own, primers := w.newCaster(0), w.lane("prime").in(b), d.primers(w.lap)
-	add(primers, counted(primers, func(i int64) record.Session { return w.prime(w.primer(c, own, i)) }))
+	a := w.newAssigner(0)
+	own := w.supply("prime").in(b)
+	addEach(d.primers(w.pass), func(i int64) record.Session { return w.prime(w.primer(a, own, i)) })
 	if d.Engine != nil {
-		s.end = s.first + 1
+		ids.end = ids.first + 1 // Only the first prompt is primed: a hit on it shows that the cache survived the restart.
 	}
-	if d.Engine != nil || d.primesOwn() {
-		add(s.end-s.first, w.again(s, func(e entry) record.Session { return w.prime(e.script) }))
+	if d.Engine != nil || d.primesEveryPrompt() {
+		add(ids.end-ids.first, func(yield func(record.Session) bool) {
+			for e := range w.entries(ids) {
+				if w.owns(e.id) && !yield(inRound(b, w.prime(e.sessionPlan))) {
+					return
+				}
+			}
+		})
 	}
 	if d.Cache.State == record.Evicted {
-		stages = append(stages, w.control(b, s))
-		evict := w.lane("evict").in(b)
+		parts = append(parts, w.control(b, ids))
+		evict := w.supply("evict").in(b)
 		tokens, count := d.fillers(w.binding.ContextTokens)
-		add(count, counted(count, func(i int64) record.Session {
-			s := w.single(script{row: filler(tokens), voice: evict.cold(i)}, record.Evict)
+		addEach(count, func(i int64) record.Session {
+			s := w.single(sessionPlan{row: filler(tokens), seed: evict.cold(i)}, record.Evict)
 			s.First.NaturalStop = false
 			return s
-		}))
+		})
 	}
-	return stages
+	return parts
+}
+
+func inRound(b Block, s record.Session) record.Session {
+	s.Round = b.FirstRound
+	return s
 }
 
 // control sends the primed prompts under the phase's own load, to show what a hit looks like.
-func (w *Workload) control(b Block, s span) Stage {
-	stage := w.frame(b, s)
-	stage.Load.DurationUS, stage.Load.DrainUS, stage.Load.Rounds, stage.Requests = 0, 0, 0, new(int64(0))
-	stage.Sessions = func(yield func(record.Session) bool) {
-		var first entry
-		for e := range w.entries(s) {
-			if e.id == s.first {
-				first = e
+func (w *Workload) control(b Block, ids idRange) LoadPart {
+	part := w.emptyPart(b, ids)
+	part.Load.DurationUS, part.Load.DrainUS, part.Load.Rounds = 0, 0, 0
+	part.Requests = new(int64(0))
+	part.Sessions = func(yield func(record.Session) bool) {
+		var origin time.Duration
+		for e := range w.entries(ids) {
+			if e.id == ids.first {
+				origin = e.at
 			}
-			session := w.single(e.script, record.Control)
-			session.Round, session.At = b.FirstRound, e.at-first.at
+			session := w.single(e.sessionPlan, record.Control)
+			session.Round, session.At = b.FirstRound, e.at-origin
 			if !yield(session) {
 				return
 			}
 		}
 	}
-	return stage
+	return part
 }
 
-func (w *Workload) prime(s script) record.Session {
+func (w *Workload) prime(s sessionPlan) record.Session {
 	s.reusable, s.tags = nil, nil
 	session := w.single(s, record.Prime)
 	session.First.OutputTokens = min(session.First.OutputTokens, primeOutputTokens)
@@ -81,39 +102,39 @@ func (w *Workload) prime(s script) record.Session {
 }
 
 // primer returns the ith request that primes a pool, or the groups' prefixes at their longest.
-func (w *Workload) primer(c *caster, own lane, i int64) script {
-	if len(w.lap.pool) > 0 {
-		return w.standIn(c, own, i, i)
+func (w *Workload) primer(a *assigner, own promptSupply, i int64) sessionPlan {
+	if len(w.pass.pool) > 0 {
+		return w.standIn(a, own, i, i)
 	}
 	s := w.unplanned(own, i)
-	s.Turns = []workfile.Turn{{InputTokens: w.lap.longestOpener, OutputTokens: s.Turns[0].OutputTokens}}
+	s.Turns = []workfile.Turn{{InputTokens: w.pass.longestFirstTurn, OutputTokens: s.Turns[0].OutputTokens}}
 	if limit := w.binding.ContextTokens; limit > 0 {
-		s.Turns[0].OutputTokens = max(1, min(s.Turns[0].OutputTokens, limit-w.lap.longestOpener))
+		s.Turns[0].OutputTokens = max(1, min(s.Turns[0].OutputTokens, limit-w.pass.longestFirstTurn))
 	}
-	s.voice = s.voice.under(c.groups.cold(i%int64(len(w.groups))), w.design.Cache.SharedPrefix)
+	s.seed = s.seed.sharing(a.groups.cold(i%int64(len(w.groups))), w.design.Cache.SharedPrefix)
 	return s
 }
 
 // primers returns the number of requests that prime a warm phase's pool or groups. There is one for each
 // user at the least, since some engines keep a prompt only in the slot that served it.
-func (d *design) primers(l *lap) int64 {
-	if d.Cache.State != record.Warm || d.Agreement != nil || d.primesOwn() {
+func (d *design) primers(pass *pass) int64 {
+	if d.Cache.State != record.Warm || d.Agreement != nil || d.primesEveryPrompt() {
 		return 0
 	}
 	users := int64(d.users())
 	if d.Scheduled() {
-		users = min(users, l.sessions)
+		users = min(users, pass.sessions)
 	}
-	return max(int64(len(l.pool)), int64(d.Cache.Groups), users)
+	return max(int64(len(pass.pool)), int64(d.Cache.Groups), users)
 }
 
-// primesOwn reports whether every measured prompt is a different one, and primed.
-func (d *design) primesOwn() bool {
+// primesEveryPrompt reports whether every measured prompt is a different one, and primed.
+func (d *design) primesEveryPrompt() bool {
 	return d.Cache.State == record.Evicted || d.Cache.State == record.Warm && d.traced() && d.Cache.SharedPrefix == 0
 }
 
-// warmupApart returns the number of requests in the warm-up that is not a lead-in.
-func (d *design) warmupApart() int64 {
+// separateWarmup returns the number of requests in the warm-up that is not a lead-in.
+func (d *design) separateWarmup() int64 {
 	switch {
 	case d.warmupLeads():
 		return 0
@@ -128,8 +149,7 @@ func (d *design) warmupApart() int64 {
 // fillers returns the length and the number of the prompts that make up the working set.
 // A context of 0 is unknown.
 func (d *design) fillers(context int) (tokens int, count int64) {
-	t := d.lap.typical().Turns[0]
-	tokens = min(max(cmp.Or(textBytes(t)/4, t.InputTokens), shortestFiller), longestFiller)
+	tokens = min(max(d.pass.typical().roughTokens(), shortestFiller), longestFiller)
 	if context > 0 && withSizingError(int64(tokens)) >= int64(context) {
 		tokens = shortestFiller
 	}
@@ -138,33 +158,4 @@ func (d *design) fillers(context int) (tokens int, count int64) {
 
 func filler(tokens int) row {
 	return row{Row: workfile.Row{Turns: []workfile.Turn{{InputTokens: tokens, OutputTokens: 1}}}}
-}
-
-// again yields a session made from each of a span's entries.
-func (w *Workload) again(s span, session func(entry) record.Session) iter.Seq[record.Session] {
-	return func(yield func(record.Session) bool) {
-		for e := range w.entries(s) {
-			if w.owns(e.id) && !yield(session(e)) {
-				return
-			}
-		}
-	}
-}
-
-func counted(n int64, session func(i int64) record.Session) iter.Seq[record.Session] {
-	return func(yield func(record.Session) bool) {
-		for i := int64(0); i < n && yield(session(i)); i++ {
-		}
-	}
-}
-
-func inRound(round int, sessions iter.Seq[record.Session]) iter.Seq[record.Session] {
-	return func(yield func(record.Session) bool) {
-		for s := range sessions {
-			s.Round = round
-			if !yield(s) {
-				return
-			}
-		}
-	}
 }

@@ -15,32 +15,34 @@ import (
 	"github.com/assay/assay/scenarios/internal/workfile"
 )
 
-// A lane is a numbered supply of prompts that no other lane has. Its nonces count up from a random
+// A promptSupply is a numbered series of prompts that no other has. Its nonces count up from a random
 // place, so that none repeats and neighbours differ in their first word.
-type lane struct{ nonces, words draw.Key }
+type promptSupply struct{ nonces, words draw.Key }
 
-func (w *Workload) lane(name string) lane { return lane{w.nonces.Named(name), w.words.Named(name)} }
-
-// at returns the nth of the lane's own lanes.
-func (l lane) at(n int64) lane { return lane{l.nonces.At(n), l.words.At(n)} }
-
-// in returns the lane's part for one block.
-func (l lane) in(b Block) lane { return l.at(int64(b.Index)).at(int64(b.FirstRound)) }
-
-func (l lane) nonce(i int64) uint64 { return uint64(l.nonces) + uint64(i) }
-
-// cold returns a voice that shares nothing with any other.
-func (l lane) cold(i int64) voice {
-	return voice{nonce: l.nonce(i), label: uint64(l.words) + uint64(i), words: l.words.At(i)}
+func (w *Workload) supply(name string) promptSupply {
+	return promptSupply{w.nonces.Named(name), w.words.Named(name)}
 }
 
-// A voice decides the text of a session.
-type voice struct {
-	// nonce heads the prompt, unless it is bare.
+// at derives the nth of any number of further supplies.
+func (s promptSupply) at(n int64) promptSupply { return promptSupply{s.nonces.At(n), s.words.At(n)} }
+
+// in returns the supply's part for one block.
+func (s promptSupply) in(b Block) promptSupply { return s.at(int64(b.Index)).at(int64(b.FirstRound)) }
+
+func (s promptSupply) nonce(i int64) uint64 { return uint64(s.nonces) + uint64(i) }
+
+// cold returns a seed that shares nothing with any other.
+func (s promptSupply) cold(i int64) promptSeed {
+	return promptSeed{nonce: s.nonce(i), label: uint64(s.words) + uint64(i), words: s.words.At(i)}
+}
+
+// A promptSeed decides the text of a session.
+type promptSeed struct {
+	// nonce starts the prompt, unless it is bare.
 	nonce uint64
 	bare  bool
-	// common says that other prompts have the same nonce, and that the first share of the prompt is
-	// in their common words. The prompt's own part then starts with label.
+	// common says that other prompts have the same nonce, and that the first share of all of them is
+	// drawn from commonWords. The rest starts with label, and is drawn from words.
 	common      bool
 	share       float64
 	commonWords draw.Key
@@ -48,50 +50,51 @@ type voice struct {
 	words       draw.Key
 }
 
-// under returns v with its start taken from a voice that others follow too.
-func (v voice) under(head voice, share float64) voice {
-	v.nonce, v.common, v.share, v.commonWords = head.nonce, true, share, head.words
-	return v
+// sharing returns the seed with its nonce, and a share of its text, taken from one that other prompts use too.
+func (seed promptSeed) sharing(head promptSeed, share float64) promptSeed {
+	return promptSeed{nonce: head.nonce, common: true, share: share, commonWords: head.words, label: seed.label, words: seed.words}
 }
 
 // request makes a turn's whole prompt.
-func (w *Workload) request(t workfile.Turn, v voice) record.Request {
+func (w *Workload) request(t workfile.Turn, seed promptSeed) record.Request {
 	req := record.Request{OutputTokens: t.OutputTokens, NaturalStop: w.design.Workload.NaturalStop, Extra: t.Extra}
 	switch {
 	case t.Messages == nil:
-		req.Messages, req.InputTokens = []record.Message{{Role: "user", Content: w.render(t, v)}}, t.InputTokens
-	case v.bare:
-		req.Messages = headed("", t.Messages)
+		req.Messages = []record.Message{{Role: "user", Content: w.render(t, seed)}}
+		req.InputTokens = t.InputTokens
+	case seed.bare:
+		req.Messages = withPrefix("", t.Messages)
 	default:
-		req.Messages = headed(prose.Nonce(v.nonce), t.Messages)
+		req.Messages = withPrefix(prose.Nonce(seed.nonce), t.Messages)
 	}
 	return req
 }
 
 // render writes a prompt of which only the length, and perhaps the block ids, are given.
-func (w *Workload) render(t workfile.Turn, v voice) string {
+func (w *Workload) render(t workfile.Turn, seed promptSeed) string {
 	end := w.sizer.Words(t.InputTokens)
-	if !v.common && len(t.Blocks) == 0 {
-		return w.text.Render(prose.Segment{Label: v.nonce, LabelWords: prose.NonceWords, Seed: uint64(v.words), End: end})
+	if !seed.common && len(t.Blocks) == 0 {
+		return w.text.Render(prose.Segment{Label: seed.nonce, LabelWords: prose.NonceWords, Seed: uint64(seed.words), End: end})
 	}
 	segments := make([]prose.Segment, 1, len(t.Blocks)+2)
-	segments[0] = prose.Segment{Label: v.nonce, LabelWords: prose.NonceWords, Seed: uint64(v.commonWords), End: prose.NonceWords}
+	segments[0] = prose.Segment{Label: seed.nonce, LabelWords: prose.NonceWords, Seed: uint64(seed.commonWords), End: prose.NonceWords}
 	add := func(label uint64, labelWords int, words draw.Key, to int) {
 		if to > segments[len(segments)-1].End {
 			segments = append(segments, prose.Segment{Label: label, LabelWords: labelWords, Seed: uint64(words), End: to})
 		}
 	}
-	if v.share > 0 {
-		_, words, piece := w.prefix(t.InputTokens, v.share)
+	if seed.share > 0 {
+		_, words, piece := w.prefix(t.InputTokens, seed.share)
 		for at := prose.NonceWords + piece; at <= words; at += piece {
-			segments = append(segments, prose.Segment{Seed: uint64(v.commonWords), End: at})
+			segments = append(segments, prose.Segment{Seed: uint64(seed.commonWords), End: at})
 		}
 	} else if len(t.Blocks) > 0 {
-		// A block's text depends on the ids before it too. So prompts that part stay apart, even
-		// where the block at which they part is all template and nonce, and has no words of its own.
+		// A block's text depends on the ids before it too. So prompts stay different after their ids
+		// first differ, even where that block is all template and nonce, and has no words of its own.
 		var chain draw.Key
 		size := w.design.input.BlockSize
-		labelWords, reach := min(max(size/8, 2), prose.NonceWords), w.blockReach()
+		labelWords := min(max(size/8, 2), prose.NonceWords)
+		reach := w.blockReach()
 		for i, id := range t.Blocks {
 			chain = chain.At(int64(id))
 			add(uint64(chain), labelWords, chain, min(end, w.sizer.Words((i+1)*size)))
@@ -99,7 +102,7 @@ func (w *Workload) render(t workfile.Turn, v voice) string {
 			add(0, 0, chain, min(end, w.sizer.Words((i+1)*size+reach)))
 		}
 	}
-	add(v.label, prose.NonceWords, v.words, end)
+	add(seed.label, prose.NonceWords, seed.words, end)
 	return w.text.Render(segments...)
 }
 
@@ -123,7 +126,7 @@ func (w *Workload) prefix(inputTokens int, share float64) (tokens, words, piece 
 	wanted, all := w.sizer.Words(tokens), w.sizer.Words(inputTokens)
 	body := max(0, min(wanted, all-prose.NonceWords)-prose.NonceWords)
 	piece = max(1, body)
-	if w.lap.shortest != w.lap.longest {
+	if w.pass.shortest != w.pass.longest {
 		piece = prefixPiece
 	}
 	words = prose.NonceWords + body - body%piece
@@ -143,21 +146,21 @@ func (w *Workload) wholeTokens(r row) int {
 	return wordsOf(t) + prose.NonceWords
 }
 
-// A script is a session with everything but its text decided.
-type script struct {
+// A sessionPlan is a session with everything but its text decided.
+type sessionPlan struct {
 	row
-	voice voice
+	seed promptSeed
 	// reusable is what earlier sessions sent of each turn. It may be shorter than the turns.
 	reusable []int
-	// own is the session's own lane and number, which give it its later turns, pauses and cancellation.
-	own   lane
+	// own is the session's own supply and number, which give it its later turns, pauses and cancellation.
+	own   promptSupply
 	index int64
 	tags  []string
 }
 
-// single returns the script's first turn as a session, without a user's pauses and cancellations.
-func (w *Workload) single(s script, purpose record.Purpose) record.Session {
-	req := w.request(s.Turns[0], s.voice)
+// single returns the plan's first turn as a session, without a user's pauses and cancellations.
+func (w *Workload) single(s sessionPlan, purpose record.Purpose) record.Session {
+	req := w.request(s.Turns[0], s.seed)
 	req.Tags = s.tags
 	if len(s.reusable) > 0 {
 		req.ReusableTokens = s.reusable[0]
@@ -165,20 +168,20 @@ func (w *Workload) single(s script, purpose record.Purpose) record.Session {
 	return record.Session{Purpose: purpose, First: req}
 }
 
-// session returns the whole script as a user would send it.
-func (w *Workload) session(s script, purpose record.Purpose) record.Session {
+// session returns the whole session as a user would send it.
+func (w *Workload) session(s sessionPlan, purpose record.Purpose) record.Session {
 	out := w.single(s, purpose)
-	w.behave(&out.First, s, 0)
+	w.addPauseAndCancel(&out.First, s, 0)
 	if len(s.Turns) > 1 {
-		c := &conversation{w: w, script: s, history: out.First.Messages}
+		c := &conversation{w: w, plan: s, history: out.First.Messages}
 		out.Turns, out.Next = len(s.Turns), c.next
 	}
 	return out
 }
 
-// behave adds the user's pause before a turn, and any cancellation. Only a last turn is cancelled,
+// addPauseAndCancel adds the user's pause before a turn, and any cancellation. Only a last turn is cancelled,
 // since the turns after it could not be sent.
-func (w *Workload) behave(req *record.Request, s script, turn int) {
+func (w *Workload) addPauseAndCancel(req *record.Request, s sessionPlan, turn int) {
 	d := w.design
 	req.Delay = s.Turns[turn].Delay
 	if think := d.Arrival.ThinkTime; think != nil && (turn > 0 || !d.Scheduled()) {
@@ -211,25 +214,26 @@ func (d *design) meanThink() time.Duration {
 // A conversation carries the server's answers forward.
 type conversation struct {
 	w       *Workload
-	script  script
+	plan    sessionPlan
 	history []record.Message
 	turn    int
 }
 
 func (c *conversation) next(last *record.Record, answer string) record.Request {
-	c.turn = min(c.turn+1, len(c.script.Turns)-1)
-	w, s, t := c.w, c.script, c.script.Turns[c.turn]
+	c.turn = min(c.turn+1, len(c.plan.Turns)-1)
+	w, s := c.w, c.plan
+	t := s.Turns[c.turn]
 	words := s.own.words.Named("turn").At(s.index).At(int64(c.turn))
 	var req record.Request
 	if t.Whole {
-		s.voice.words, s.voice.label = words, uint64(words)
-		req = w.request(t, s.voice)
+		s.seed.words, s.seed.label = words, uint64(words)
+		req = w.request(t, s.seed)
 		req.ReusableTokens = w.commonBlocks(s.Turns[c.turn-1], t)
 		if c.turn < len(s.reusable) {
 			req.ReusableTokens = s.reusable[c.turn]
 		}
 	} else {
-		added := headed("", t.Messages)
+		added := withPrefix("", t.Messages)
 		if t.Messages == nil {
 			text := w.text.Render(prose.Segment{Seed: uint64(words), End: max(1, w.sizer.BareWords(t.InputTokens))})
 			added = []record.Message{{Role: "user", Content: text}}
@@ -240,8 +244,9 @@ func (c *conversation) next(last *record.Record, answer string) record.Request {
 			req.ReusableTokens = *last.InputTokens
 		}
 	}
-	c.history, req.Tags = req.Messages, s.tags
-	w.behave(&req, s, c.turn)
+	c.history = req.Messages
+	req.Tags = s.tags
+	w.addPauseAndCancel(&req, s, c.turn)
 	return req
 }
 
@@ -257,8 +262,8 @@ func (w *Workload) commonBlocks(a, b workfile.Turn) int {
 	return min(n*w.design.input.BlockSize, a.InputTokens, b.InputTokens)
 }
 
-// keep asks for the answer to a prompt to be recorded.
-func keep(t workfile.Turn) *record.Answer {
+// answerToKeep identifies a prompt whose answer is to be recorded.
+func answerToKeep(t workfile.Turn) *record.Answer {
 	h := sha256.New()
 	for _, m := range t.Messages {
 		fmt.Fprintf(h, "%q%q", m.Role, m.Content)
@@ -268,12 +273,12 @@ func keep(t workfile.Turn) *record.Answer {
 	return &record.Answer{Prompt: hex.EncodeToString(h.Sum(nil)[:8]), Expected: t.Expected}
 }
 
-// headed returns the messages with head before the first one's text.
-func headed(head string, messages []workfile.Message) []record.Message {
+// withPrefix returns the messages with prefix before the first one's text.
+func withPrefix(prefix string, messages []workfile.Message) []record.Message {
 	out := make([]record.Message, len(messages))
 	for i, m := range messages {
-		out[i] = record.Message{Role: m.Role, Content: head + m.Content, Extra: m.Extra}
-		head = ""
+		out[i] = record.Message{Role: m.Role, Content: prefix + m.Content, Extra: m.Extra}
+		prefix = ""
 	}
 	return out
 }

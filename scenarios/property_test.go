@@ -100,8 +100,8 @@ func TestMeasuredRequestsAreCountedInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := gen.Draw(t, "trial")
 		_, w := c.bind(t, server(1))
-		stage := w.Measure(whole(w, c.pace))
-		all := sessions(stage)
+		part := w.Measure(whole(w, c.pace))
+		all := sessions(part)
 		order := map[record.Purpose]int{record.Measure: 1, record.Tail: 2}
 		for i := 1; i < len(all); i++ {
 			if a, b := all[i-1], all[i]; order[a.Purpose] > order[b.Purpose] || a.At > b.At {
@@ -116,9 +116,9 @@ func TestMeasuredRequestsAreCountedInOrder(t *testing.T) {
 			}
 			seq, last = seq+int64(max(1, s.Turns)), s.Round
 		}
-		if seq != *w.Phase.Requests || seq != *stage.Requests || last != w.Phase.Load.Rounds-1 || w.Err() != nil {
-			t.Fatalf("%d requests in %d rounds, but the phase says %d in %d, the stage %d, and the error is %v",
-				seq, last+1, *w.Phase.Requests, w.Phase.Load.Rounds, *stage.Requests, w.Err())
+		if seq != *w.Phase.Requests || seq != *part.Requests || last != w.Phase.Load.Rounds-1 || w.Err() != nil {
+			t.Fatalf("%d requests in %d rounds, but the phase says %d in %d, the part %d, and the error is %v",
+				seq, last+1, *w.Phase.Requests, w.Phase.Load.Rounds, *part.Requests, w.Err())
 		}
 	})
 }
@@ -132,9 +132,9 @@ func TestBlocksDoNotChangeWhatIsMeasured(t *testing.T) {
 		want := measuredOf(sessions(w.Measure(scenarios.Block{Rounds: rounds})))
 		for b := (scenarios.Block{Pace: c.pace}); b.FirstRound < rounds; b.Index, b.FirstRound = b.Index+1, b.FirstRound+b.Rounds {
 			b.Rounds = rapid.IntRange(1, rounds-b.FirstRound).Draw(t, "rounds")
-			stage := w.Measure(b)
+			part := w.Measure(b)
 			origin, requests := want[0].At, int64(0)
-			for i, got := range measuredOf(sessions(stage)) {
+			for i, got := range measuredOf(sessions(part)) {
 				s := want[0]
 				if i == 0 && w.Phase.Cache == record.EngineCold {
 					s.First.ReusableTokens = got.First.ReusableTokens
@@ -142,13 +142,13 @@ func TestBlocksDoNotChangeWhatIsMeasured(t *testing.T) {
 				if got.ID != s.ID || got.Seq != s.Seq || got.Round != s.Round || got.At != s.At-origin || !reflect.DeepEqual(turns(got), turns(s)) {
 					t.Fatalf("block %+v has\n%+v\nin place of\n%+v", b, got, s)
 				}
-				if limit := stage.Load.DurationUS; limit > 0 && got.At >= time.Duration(limit)*time.Microsecond {
+				if limit := part.Load.DurationUS; limit > 0 && got.At >= time.Duration(limit)*time.Microsecond {
 					t.Fatalf("a session at %v falls outside its block of %d µs", got.At, limit)
 				}
 				want, requests = want[1:], requests+int64(max(1, s.Turns))
 			}
-			if requests != *stage.Requests {
-				t.Fatalf("block %+v has %d requests, and says %d", b, requests, *stage.Requests)
+			if requests != *part.Requests {
+				t.Fatalf("block %+v has %d requests, and says %d", b, requests, *part.Requests)
 			}
 		}
 		if len(want) > 0 {
@@ -186,8 +186,8 @@ func TestReusableTokensAreWhatACacheFinds(t *testing.T) {
 		seen.serve(w.Sample())
 		for b := (scenarios.Block{Rounds: 1, Pace: min(c.pace, time.Second)}); b.Index <= w.Phase.Load.Rounds; b.Index++ {
 			b.FirstRound = b.Index
-			for _, stage := range append(w.Prepare(b), w.Measure(b)) {
-				for s := range stage.Sessions {
+			for _, part := range append(w.Prepare(b), w.Measure(b)) {
+				for s := range part.Sessions {
 					for turn, req := range turns(s) {
 						hit, length := seen.serve(req), len(tokenize(req.Messages))
 						// Two tokens are the tolerance of sizing. Beyond the plan's, only a nonce and a few chance words may hit.
@@ -232,8 +232,8 @@ func TestEstimatesHoldAndBoundsBound(t *testing.T) {
 		}
 		var requests, output int64
 		b := whole(w, c.pace)
-		for _, stage := range append(w.Prepare(b), w.Measure(b)) {
-			for s := range stage.Sessions {
+		for _, part := range append(w.Prepare(b), w.Measure(b)) {
+			for s := range part.Sessions {
 				for _, req := range turns(s) {
 					send(req)
 					if s.Purpose == record.Measure {

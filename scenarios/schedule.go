@@ -12,30 +12,27 @@ import (
 // concurrency is a closed loop's greatest number of users, or a schedule's cap.
 func (d *design) concurrency() int {
 	switch a := d.Arrival; {
-	case d.Scheduled():
-		return a.Concurrency
-	case a.Ramp != nil:
+	case !d.Scheduled() && a.Ramp != nil:
 		return int(a.Ramp.To)
-	case len(a.Steps) > 0:
+	case !d.Scheduled() && len(a.Steps) > 0:
 		return a.Steps[len(a.Steps)-1].Concurrency
-	default:
-		return a.Concurrency
 	}
+	return d.Arrival.Concurrency
 }
 
-// users is the concurrency of what precedes the load.
+// users is the concurrency of warm-up and priming.
 func (d *design) users() int { return cmp.Or(d.concurrency(), uncappedUsers) }
 
 // slicing keeps a burst in one round, and likewise the repeats of a prompt.
-func (d *design) slicing(l *lap) slicing {
-	grain := int64(1)
+func (d *design) slicing(pass *pass) slicing {
+	groupSize := int64(1)
 	switch a := d.Arrival; {
 	case d.Agreement != nil:
-		grain = int64(d.Agreement.Repeats)
+		groupSize = int64(d.Agreement.Repeats)
 	case a.Burst != nil && a.Process == "" && d.Engine == nil:
-		grain = int64(a.Burst.Size)
+		groupSize = int64(a.Burst.Size)
 	}
-	return newSlicing(l.sessions, d.Rounds, grain)
+	return slicing{pass.sessions, min(int64(d.Rounds), ceilDiv(pass.sessions, groupSize)), groupSize}
 }
 
 // meanRate is the sessions a second of a schedule that is not a trace, or 0.
@@ -67,7 +64,7 @@ func (d *design) gapShape() float64 {
 	return 0
 }
 
-// schedule returns the arrivals of a lap. Where time bounds the phase, that decides their number.
+// schedule returns the arrivals of a pass. Where time bounds the phase, that decides their number.
 func (d *design) schedule(sessions int64) arrival.Schedule {
 	a, length := d.Arrival, d.Duration.D()
 	s := arrival.Schedule{Shape: d.gapShape()}
@@ -97,26 +94,26 @@ func (d *design) schedule(sessions int64) arrival.Schedule {
 	return s
 }
 
-// extent returns a scheduled lap's span, and the time from its start to that of the next lap.
-func (d *design) extent(l *lap) (span, length time.Duration) {
+// extent returns a scheduled pass's span, and the time from its start to that of the next pass.
+func (d *design) extent(pass *pass) (span, length time.Duration) {
 	switch {
 	case d.traced():
-		return l.lastAt, cmp.Or(d.Duration.D(), l.lastAt+l.lastAt/time.Duration(max(1, l.sessions-1)))
+		return pass.lastAt, cmp.Or(d.Duration.D(), pass.lastAt+pass.lastAt/time.Duration(max(1, pass.sessions-1)))
 	case d.Duration > 0:
 		return d.Duration.D(), d.Duration.D()
 	}
-	return d.schedule(l.sessions).Extent()
+	return d.schedule(pass.sessions).Extent()
 }
 
 // describe returns the phase as a report has it, less its name and its ties to other phases.
-func (d *design) describe(l *lap) record.Phase {
+func (d *design) describe(pass *pass) record.Phase {
 	a := d.Arrival
 	p := record.Phase{Cache: d.Cache.State, Agreement: d.Agreement != nil, Load: record.Load{
 		Arrival:        cmp.Or(a.Process, record.Closed),
 		Concurrency:    d.concurrency(),
 		Rate:           d.meanRate(),
 		Varying:        d.varying(),
-		Thinking:       d.meanThink() > 0 || d.input != nil && d.input.pauses,
+		Thinking:       d.meanThink() > 0 || d.input != nil && d.input.HasDelays,
 		DurationUS:     d.Duration.D().Microseconds(),
 		DrainUS:        d.Drain.D().Microseconds(),
 		Rounds:         d.Rounds,
@@ -128,7 +125,8 @@ func (d *design) describe(l *lap) record.Phase {
 		p.Load.Arrival = record.Burst
 	}
 	if !d.endless() {
-		p.Requests, p.Load.Rounds = new(l.requests()), int(d.slicing(l).rounds)
+		p.Requests = new(pass.requests())
+		p.Load.Rounds = int(d.slicing(pass).rounds)
 	}
 	if o := d.Objectives; o != nil {
 		p.Objectives = &record.Objectives{
@@ -180,7 +178,8 @@ func (d *design) levels() []level {
 	var levels []level
 	var at time.Duration
 	add := func(users int, length time.Duration) {
-		levels, at = append(levels, level{users, at, length}), at+length
+		levels = append(levels, level{users, at, length})
+		at += length
 	}
 	if r := d.Arrival.Ramp; r != nil {
 		from, to := max(1, int(r.From)), int(r.To)

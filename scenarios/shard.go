@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,7 @@ import (
 	"github.com/assay/assay/loadgen/record"
 )
 
-const mostShards = 1024
+const maxShards = 1024
 
 // A shard is one of the disjoint parts of a plan. The zero value is the whole.
 type shard struct{ index, count int64 }
@@ -19,10 +20,11 @@ type shard struct{ index, count int64 }
 // plan's digest. Together the parts have every measured session once, with the ID, Seq, Round and At
 // that it has in the whole. Bind all of them with one SharedNonce.
 func (p *Plan) Shard(ctx context.Context, index, count int) (*Plan, error) {
-	if count < 1 || count > mostShards || index < 0 || index >= count {
-		return nil, fmt.Errorf("there are 1 to %d shards, and they count from 0: the last of 4 is 3/4", mostShards)
+	if count < 1 || count > maxShards || index < 0 || index >= count {
+		return nil, fmt.Errorf("there are 1 to %d shards, and they count from 0: the last of 4 is 3/4", maxShards)
 	}
-	s, part := shard{int64(index), int64(count)}, *p
+	s := shard{int64(index), int64(count)}
+	part := *p
 	var err error
 	if part.Limits, err = s.limits(p.Limits); err != nil {
 		return nil, err
@@ -54,8 +56,9 @@ func (s shard) phase(ctx context.Context, whole *Phase) (*Phase, error) {
 		return nil, err
 	}
 	p, d := *whole, whole.design
-	asked, err := s.divide(ctx, &p.Phase, d, d.lap, nil)
-	p.shard, p.Summary = s, fmt.Sprintf("shard %d/%d of %s", s.index, s.count, p.Summary)
+	asked, err := s.divide(ctx, &p.Phase, d, d.pass, nil)
+	p.shard = s
+	p.Summary = fmt.Sprintf("shard %d/%d of %s", s.index, s.count, p.Summary)
 	narrow := func(total **int64, own int64) {
 		if *total != nil {
 			*total = &own
@@ -86,8 +89,8 @@ func (s shard) check(p *Phase) error {
 		return errors.New("no shard knows when the others are silent, so the server might not be idle")
 	case p.Load.Concurrency > 0 && int64(p.Load.Concurrency) < s.count:
 		return fmt.Errorf("a concurrency of %d leaves some of %d shards without a user; use fewer shards", p.Load.Concurrency, s.count)
-	case !d.endless() && d.lap.sessions < s.count:
-		return fmt.Errorf("%s cannot keep %d shards busy; use fewer shards", words.Plural(d.lap.sessions, "session"), s.count)
+	case !d.endless() && d.pass.sessions < s.count:
+		return fmt.Errorf("%s cannot keep %d shards busy; use fewer shards", words.Plural(d.pass.sessions, "session"), s.count)
 	}
 	return nil
 }
@@ -106,10 +109,11 @@ func (s shard) owns(d *design, i int64) bool {
 	return s.count == 0 || i%s.cycle(d)%s.count == s.index
 }
 
+// cycle is the number of sessions after which the same shards own the same places again.
 func (s shard) cycle(d *design) int64 { return max(int64(d.concurrency()), s.count) }
 
-// divide narrows a phase to the shard, and returns what its sessions of a lap ask for.
-func (s shard) divide(ctx context.Context, p *record.Phase, d *design, l *lap, f *fitter) (asked cost, err error) {
+// divide narrows a phase to the shard, and returns what its sessions of a pass ask for.
+func (s shard) divide(ctx context.Context, p *record.Phase, d *design, pass *pass, f *fitter) (asked cost, err error) {
 	cycle := s.cycle(d)
 	p.Load.Concurrency = int(s.of(int64(p.Load.Concurrency)))
 	p.Load.Rate *= float64(s.of(cycle)) / float64(cycle)
@@ -117,44 +121,30 @@ func (s shard) divide(ctx context.Context, p *record.Phase, d *design, l *lap, f
 	case d.endless():
 		return asked, nil
 	case d.uniform:
-		asked = l.head[0].size().asked.times(l.sessions/cycle*s.of(cycle) + s.of(l.sessions%cycle))
+		asked = pass.head[0].size().asked.times(pass.sessions/cycle*s.of(cycle) + s.of(pass.sessions%cycle))
 	default:
-		asked, err = s.survey(ctx, d, l, f)
+		asked, err = s.sum(ctx, d, pass, f)
 	}
 	p.Requests = &asked.requests
 	return asked, err
 }
 
-func (s shard) survey(ctx context.Context, d *design, l *lap, f *fitter) (asked cost, err error) {
-	var taken, i int64
-	for r, err := range d.deck(0) {
-		turns := len(r.Turns)
-		taken++
-		if taken == l.rows {
-			turns = min(turns, l.lastTurns)
-		}
-		if err == nil && taken%4096 == 0 {
-			err = ctx.Err()
-		}
-		var row fitted
-		if err == nil {
-			row, err = f.fitFirst(r, turns)
-		}
-		if err != nil {
+// sum adds up what the shard's sessions of a pass ask for.
+func (s shard) sum(ctx context.Context, d *design, pass *pass, f *fitter) (asked cost, err error) {
+	var i int64
+	for r, err := range d.fittedRows(pass, f, 0) {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return asked, err
 		}
-		if len(row.Turns) == 0 {
-			continue
-		}
 		if s.owns(d, i) {
-			asked = asked.plus(row.size().asked)
+			asked = asked.plus(r.size().asked)
 		}
 		i++
-		if i == l.sessions {
-			return asked, nil
+		if i == pass.sessions {
+			break
 		}
 	}
-	return asked, errRanOut
+	return asked, nil
 }
 
 // narrow makes a workload that was fitted to the context that of its shard.
@@ -163,38 +153,36 @@ func (w *Workload) narrow(ctx context.Context, p *Phase) error {
 	if p.shard.count == 0 {
 		return nil
 	}
-	described := w.design.describe(w.lap)
+	described := w.design.describe(w.pass)
 	w.Whole.Requests, w.Whole.Load = described.Requests, described.Load
-	w.shard, w.Phase = p.shard, w.Whole
-	_, err := w.shard.divide(ctx, &w.Phase, w.design, w.lap, w.fitter)
+	w.Phase = w.Whole
+	w.shard = p.shard
+	_, err := w.shard.divide(ctx, &w.Phase, w.design, w.pass, w.fitter)
 	return err
 }
 
 func (w *Workload) owns(i int64) bool { return w.shard.owns(w.design, i) }
 
-// narrowStage leaves a block's stage with the shard's own users and requests.
-func (w *Workload) narrowStage(stage *Stage, s span) {
+// narrowPart leaves a block's part with the shard's own users and requests.
+func (w *Workload) narrowPart(part *LoadPart, ids idRange) {
 	if w.shard.count == 0 {
 		return
 	}
-	stage.Load.Concurrency = int(w.shard.of(int64(w.design.concurrency())))
-	if joins := stage.Joins; joins != nil {
-		stage.Joins = []time.Duration{}
+	part.Load.Concurrency = int(w.shard.of(int64(w.design.concurrency())))
+	if joins := part.Joins; joins != nil {
+		part.Joins = []time.Duration{}
 		for i := w.shard.index; i < int64(len(joins)); i += w.shard.count {
-			stage.Joins = append(stage.Joins, joins[i])
+			part.Joins = append(part.Joins, joins[i])
 		}
-		stage.Load.Concurrency = len(stage.Joins)
+		part.Load.Concurrency = len(part.Joins)
 	}
-	if stage.Requests != nil && s != (span{0, w.lap.sessions}) {
+	if part.Requests != nil && ids != (idRange{0, w.pass.sessions}) {
 		w.fail(errors.New("a shard sends its planned rounds as one block"))
 	}
-	stage.Requests = w.Phase.Requests
+	part.Requests = w.Phase.Requests
 }
 
-// sharedLane is a lane whose prompts are the same in every shard.
-func (w *Workload) sharedLane(name string) lane {
-	if w.shard.count == 0 {
-		return w.lane(name)
-	}
-	return lane{w.sharedNonces.Named(name), w.words.Named(name)}
+// sharedSupply is a supply whose prompts are the same in every shard.
+func (w *Workload) sharedSupply(name string) promptSupply {
+	return promptSupply{w.sharedNonces.Named(name), w.words.Named(name)}
 }

@@ -48,8 +48,8 @@ func TestShardsTogetherSendThePlan(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			plan := load(t, "", settings...)
 			w := bind(t, plan, server(1))
-			stage := w.Measure(whole(w, time.Second))
-			want := each(sessions(stage), apartFromNonces)
+			part := w.Measure(whole(w, time.Second))
+			want := each(sessions(part), apartFromNonces)
 			var got []string
 			var joins []time.Duration
 			var users int
@@ -70,9 +70,9 @@ func TestShardsTogetherSendThePlan(t *testing.T) {
 				joins, users, requests, tokens = append(joins, own.Joins...), users+own.Load.Concurrency, requests+sent, tokens+*e.OutputTokens
 			}
 			expectAll(t, "sessions, with lead-in and tail", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))...)
-			expectAll(t, "joins", slices.Sorted(slices.Values(joins)), stage.Joins...)
-			expect(t, "users", users, stage.Load.Concurrency)
-			expect(t, "requests", requests, *stage.Requests)
+			expectAll(t, "joins", slices.Sorted(slices.Values(joins)), part.Joins...)
+			expect(t, "users", users, part.Load.Concurrency)
+			expect(t, "requests", requests, *part.Requests)
 			expect(t, "output tokens", tokens, *plan.Phases[0].Estimate.OutputTokens)
 		})
 	}

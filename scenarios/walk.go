@@ -11,31 +11,31 @@ import (
 
 // An entry is a measured session in its place.
 type entry struct {
-	script
+	sessionPlan
 	id, seq int64
 	// at counts from the start of the phase.
 	at time.Duration
 }
 
-// A span is the measured sessions of a block: the ids from first to just before end.
-type span struct{ first, end int64 }
+// An idRange is the measured sessions of a block: the ids from first to just before end.
+type idRange struct{ first, end int64 }
 
 // endlessStride is about how many ids each round sets aside in a closed loop that only time bounds.
 const endlessStride = 1_000_000_000
 
-func (w *Workload) span(b Block) span {
-	d, n := w.design, w.lap.sessions
+func (w *Workload) ids(b Block) idRange {
+	d, n := w.design, w.pass.sessions
 	if !d.endless() {
-		s := d.slicing(w.lap)
-		return span{s.start(b.FirstRound), s.start(b.FirstRound + b.Rounds)}
+		s := d.slicing(w.pass)
+		return idRange{s.start(b.FirstRound), s.start(b.FirstRound + b.Rounds)}
 	}
 	round := int64(b.FirstRound)
 	first := round * ceilDiv(endlessStride, n) * n
 	if round > 0 && d.Agreement == nil && !w.remembers() {
-		// Short blocks would otherwise all send the lap's first few lengths.
+		// Short blocks would otherwise all send the pass's first few lengths.
 		first += d.key.Named("offset").At(round).Rand().Below(n)
 	}
-	return span{first, math.MaxInt64}
+	return idRange{first, math.MaxInt64}
 }
 
 // remembers reports whether what a session can reuse depends on the sessions before it.
@@ -44,77 +44,71 @@ func (w *Workload) remembers() bool {
 	return d.Cache.State == record.Replay && (d.Cache.SharedPrefix > 0 || d.input != nil && d.input.BlockSize > 0)
 }
 
-// entries yields a span's sessions, lap after lap.
-func (w *Workload) entries(s span) iter.Seq[entry] {
+// entries yields a range's sessions, pass after pass.
+func (w *Workload) entries(ids idRange) iter.Seq[entry] {
 	return func(yield func(entry) bool) {
-		n := w.lap.sessions
-		for id := s.first; id < s.end; id += n - id%n {
+		n := w.pass.sessions
+		for id := ids.first; id < ids.end; id += n - id%n {
 			start := id - id%n
-			if !w.walk(id/n, id%n, min(n, s.end-start), yield) {
+			if !w.walk(id/n, id%n, min(n, ids.end-start), yield) {
 				return
 			}
 		}
 	}
 }
 
-// walk yields one lap's sessions from one index to just before another, and reports whether to go on.
-func (w *Workload) walk(lap, from, to int64, yield func(entry) bool) bool {
-	d, l := w.design, w.lap
-	var taken, i, seq int64
+// walk yields the sessions of the pass with that index, from one to just before another, and reports whether to go on.
+func (w *Workload) walk(index, from, to int64, yield func(entry) bool) bool {
+	d, pass := w.design, w.pass
+	var i, seq int64 // within the pass
 	replaysFile := d.Cache.State == record.Replay && d.input != nil
-	if l.rows == l.sessions && !l.conversations() && !replaysFile && !w.remembers() {
-		taken, i, seq = from, from, from
+	if pass.rows == pass.sessions && !pass.conversations() && !replaysFile && !w.remembers() {
+		i, seq = from, from // Nothing depends on the earlier sessions, so they need not be made.
 	}
-	var times *arrival.Times
 	var start time.Duration
 	if d.Scheduled() {
-		_, length := d.extent(l)
-		start = time.Duration(lap) * length
+		_, length := d.extent(pass)
+		start = time.Duration(index) * length
 	}
-	if d.Scheduled() && !d.traced() {
-		times = d.schedule(l.sessions).Times(d.key.Named("arrivals").At(lap))
-		for range i {
-			times.Next()
-		}
-	}
-	c := w.newCaster(lap)
-	for r, err := range d.deck(taken) {
-		turns := len(r.Turns)
-		taken++
-		if taken == l.rows {
-			turns = min(turns, l.lastTurns)
-		}
-		var f fitted
-		if err == nil {
-			f, err = w.fitter.fitFirst(r, turns)
-		}
+	nextArrival, stop := iter.Pull(d.arrivals(pass, index, i))
+	defer stop()
+	a := w.newAssigner(index)
+	for r, err := range d.fittedRows(pass, w.fitter, i) {
 		if err != nil {
 			w.fail(err)
 			return false
 		}
-		if len(f.Turns) == 0 {
-			continue
+		next, drawn := nextArrival()
+		if !drawn {
+			next.At = r.At
 		}
-		e := entry{id: lap*l.sessions + i, seq: lap*l.requests() + seq, at: start + f.At}
-		var tag string
-		if times != nil {
-			e.at, tag = times.Next()
-			e.at += start
+		e := entry{id: index*pass.sessions + i, seq: index*pass.requests() + seq, at: start + next.At}
+		e.sessionPlan = a.assign(r, i, e.id)
+		e.tags = tags(r.kind, next.Tag)
+		if i >= from && !yield(e) {
+			return false
 		}
-		e.script = c.cast(f.row, i, e.id)
-		if i >= from {
-			e.tags = tags(f.kind, tag)
-			if !yield(e) {
-				return false
-			}
-		}
-		i, seq = i+1, seq+int64(len(f.Turns))
+		seq += int64(len(r.Turns))
+		i++
 		if i == to {
-			return true
+			break
 		}
 	}
-	w.fail(errRanOut)
-	return false
+	return true
+}
+
+// arrivals yields those of the pass with that index, from one of them on. A trace and a closed loop draw none.
+func (d *design) arrivals(pass *pass, index, from int64) iter.Seq[arrival.Arrival] {
+	return func(yield func(arrival.Arrival) bool) {
+		if d.meanRate() == 0 {
+			return
+		}
+		for i, a := range d.schedule(pass.sessions).Arrivals(d.key.Named("arrivals").At(index)) {
+			if i >= from && !yield(a) {
+				return
+			}
+		}
+	}
 }
 
 func tags(names ...string) []string {

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/draw"
 	"github.com/assay/assay/scenarios/internal/prose"
+	"github.com/assay/assay/scenarios/internal/spec"
 )
 
 // A Binding is what a plan needs to know of one server.
@@ -72,7 +72,7 @@ type Workload struct {
 	Clipped, Skipped int64
 
 	design  *design
-	lap     *lap
+	pass    *pass
 	fitter  *fitter
 	binding Binding
 	text    *prose.Text
@@ -85,9 +85,7 @@ type Workload struct {
 	// textTokens holds the counted lengths of primed text prompts, by their place in the file.
 	textTokens map[int64]int
 	samples    atomic.Int64
-
-	mu  sync.Mutex
-	err error
+	err        atomic.Pointer[error]
 }
 
 // A Block is a run of consecutive rounds that is sent as one unbroken load. A plain run has one, of
@@ -99,8 +97,8 @@ type Block struct {
 	Pace time.Duration
 }
 
-// A Stage is one unbroken load.
-type Stage struct {
+// A LoadPart is one unbroken load within a block: a warm-up, priming, or the measured load itself.
+type LoadPart struct {
 	Load record.Load
 	// Joins says when each user of a closed loop starts. If it is nil, all start at once.
 	Joins []time.Duration
@@ -111,7 +109,12 @@ type Stage struct {
 	Requests *int64
 }
 
-// Workload holds a phase's prompts to the model's context, and sizes the synthetic ones against the
+// Stage is the former name of LoadPart.
+//
+// Deprecated: Use [LoadPart]. In a report, a stage is a part of a request's time.
+type Stage = LoadPart
+
+// Workload fits a phase's prompts to the model's context, and sizes the synthetic ones against the
 // server. Phases share what earlier probes showed.
 func (b *Binder) Workload(ctx context.Context, p *Phase) (*Workload, error) {
 	w, err := b.workload(ctx, p)
@@ -130,10 +133,13 @@ func (b *Binder) workload(ctx context.Context, p *Phase) (*Workload, error) {
 		return nil, errors.New("it does not come from a plan")
 	}
 	w := &Workload{
-		Phase: p.Phase, design: d, lap: d.lap, binding: b.binding, text: b.text, sizer: b.sizer,
+		Phase: p.Phase, design: d, pass: d.pass, binding: b.binding, text: b.text, sizer: b.sizer,
 		nonces: draw.Key(b.binding.Nonce).Named(p.Name).At(b.bound[p.Name]), words: d.key.Named(p.Name),
 	}
-	w.sharedNonces = draw.Key(b.binding.SharedNonce).Named(p.Name).At(b.bound[p.Name])
+	w.sharedNonces = w.nonces
+	if p.shard.count > 0 {
+		w.sharedNonces = draw.Key(b.binding.SharedNonce).Named(p.Name).At(b.bound[p.Name])
+	}
 	b.bound[p.Name]++
 	for g := range d.Cache.Groups {
 		w.groups = w.groups.Add(math.Pow(float64(g+1), -d.Cache.Zipf))
@@ -146,7 +152,7 @@ func (b *Binder) workload(ctx context.Context, p *Phase) (*Workload, error) {
 	}
 	lengths := w.sizedLengths()
 	if len(lengths) == 0 && b.binding.CountIsCheap && d.Agreement == nil {
-		lengths = []int{defaultInputTokens} // Nothing needs sizing, but a check of the cache needs the template's length.
+		lengths = []int{spec.DefaultInputTokens} // Nothing needs sizing, but a check of the cache needs the template's length.
 	}
 	if len(lengths) > 0 {
 		before := b.sizer.Probes()
@@ -169,7 +175,7 @@ func (w *Workload) fitContext(ctx context.Context) error {
 	if tokens, count := d.fillers(limit); count > 0 && tokens >= limit {
 		return fmt.Errorf("the working set's prompts of %d tokens do not fit the model's context of %d tokens", tokens, limit)
 	}
-	if d.lap.total.context <= int64(limit) {
+	if d.pass.total.context <= int64(limit) {
 		return nil
 	}
 	f := &fitter{context: limit, policy: d.Workload.TooLong, overhead: prose.NonceWords, densities: map[int64]float64{}}
@@ -177,28 +183,29 @@ func (w *Workload) fitContext(ctx context.Context) error {
 		f.path = d.input.Path
 	}
 	if d.hasText() && w.binding.Count != nil {
-		if err := w.learn(ctx, f); err != nil {
+		if err := w.countLongRows(ctx, f); err != nil {
 			return err
 		}
 	}
-	l, err := d.survey(ctx, f)
+	pass, err := d.survey(ctx, f)
 	if err != nil {
 		return err
 	}
-	if d.Engine != nil && !d.endless() && l.sessions < int64(d.Engine.Times) {
+	if d.Engine != nil && !d.endless() && pass.sessions < int64(d.Engine.Times) {
 		return errAllSkipped
 	}
-	described := d.describe(l)
+	described := d.describe(pass)
 	w.Phase.Requests, w.Phase.Load = described.Requests, described.Load
-	w.lap, w.fitter, w.Clipped, w.Skipped = l, f, l.clipped, l.skipped
+	w.pass, w.fitter = pass, f
+	w.Clipped, w.Skipped = pass.clipped, pass.skipped
 	return nil
 }
 
 // sizedLengths returns the ends of the range of synthetic lengths that the phase sends.
 func (w *Workload) sizedLengths() []int {
 	var lengths []int
-	if l := w.lap; l.longest > 0 {
-		lengths = append(lengths, l.shortest, l.longest)
+	if pass := w.pass; pass.longest > 0 {
+		lengths = append(lengths, pass.shortest, pass.longest)
 	}
 	if tokens, count := w.design.fillers(w.binding.ContextTokens); count > 0 {
 		lengths = append(lengths, tokens)
@@ -211,21 +218,17 @@ func (d *design) hasText() bool { return d.Agreement != nil || d.input != nil &&
 // Err returns the first error that ended one of the workload's iterators early, such as a file that
 // changed during the run.
 func (w *Workload) Err() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.err
+	if err := w.err.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 func (w *Workload) fail(err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.err == nil {
-		w.err = fmt.Errorf("phase %s: %w", w.Phase.Name, err)
-	}
+	w.err.CompareAndSwap(nil, new(fmt.Errorf("phase %s: %w", w.Phase.Name, err)))
 }
 
 // Sample returns a cold prompt of the phase's typical shape. Each is new, and none is a planned one.
 func (w *Workload) Sample() record.Request {
-	r := w.lap.typical()
-	return w.request(r.Turns[0], w.lane("sample").cold(w.samples.Add(1)))
+	return w.request(w.pass.typical().Turns[0], w.supply("sample").cold(w.samples.Add(1)))
 }

@@ -13,7 +13,7 @@ import (
 
 // authenticate says which trusted signer made c. It does not look at the files.
 func (r *rules) authenticate(c *claim) (_ Signature, err error) {
-	defer survive(&err)
+	defer recoverAsError(&err)
 	if c.bundle.GetVerificationMaterial().GetPublicKey() == nil {
 		return r.authenticateIdentity(c)
 	}

@@ -55,16 +55,16 @@ func (f *folder) readBundle(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxBundleBytes+1))
 }
 
-// survive turns a panic into an error. Bundles and log answers come from
+// recoverAsError turns a panic into an error. Bundles and log answers come from
 // strangers, and the parsers beneath assume fields that they may lack.
-func survive(err *error) {
+func recoverAsError(err *error) {
 	if p := recover(); p != nil {
 		*err = fmt.Errorf("malformed Sigstore data: %v", p)
 	}
 }
 
 func parseClaim(data []byte) (c *claim, err error) {
-	defer survive(&err)
+	defer recoverAsError(&err)
 	if len(data) > maxBundleBytes {
 		return nil, fmt.Errorf("it is larger than %d MiB", maxBundleBytes>>20)
 	}

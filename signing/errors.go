@@ -4,7 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
+
+	"github.com/assay/assay/internal/base/sanitize"
 )
 
 // ErrNotTrusted matches every error that says a signature or a digest does not
@@ -31,15 +32,5 @@ func listed(items []string) string {
 
 // printable makes text from a bundle or a server fit for one line of a terminal.
 func printable(text string) string {
-	const most = 400
-	runes := []rune(strings.TrimSpace(text))
-	if len(runes) > most {
-		runes = append(runes[:most], '…')
-	}
-	for i, r := range runes {
-		if !unicode.IsPrint(r) {
-			runes[i] = ' '
-		}
-	}
-	return string(runes)
+	return sanitize.Line(fmt.Sprintf("%.400s", strings.TrimSpace(text)))
 }

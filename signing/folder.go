@@ -1,6 +1,7 @@
 package signing
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -37,8 +38,8 @@ func digest(ctx context.Context, dir string, check func(*folder, fileSet) error)
 		return "", err
 	}
 	defer f.root.Close()
-	if len(f.unfit) > 0 {
-		return "", fmt.Errorf("%s has no digest: %s", dir, listed(f.unfit))
+	if len(f.unsignable) > 0 {
+		return "", fmt.Errorf("%s has no digest: %s", dir, listed(f.unsignable))
 	}
 	files, err := f.hash(ctx)
 	if err == nil {
@@ -93,10 +94,10 @@ func (s fileSet) changesSince(signed fileSet) []string {
 
 // A folder is a listing of a directory. The caller closes root.
 type folder struct {
-	root    *os.Root
-	files   []string // what a signature covers
-	bundles []string
-	unfit   []string // a sentence for each entry that a signed folder cannot hold
+	root       *os.Root
+	files      []string // what a signature covers
+	bundles    []string
+	unsignable []string // a sentence for each entry that a signed folder cannot hold
 }
 
 func openFolder(dir string) (*folder, error) {
@@ -121,15 +122,15 @@ func (f *folder) list(dir string) error {
 	if err != nil {
 		return err
 	}
-	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Type().IsRegular() && isLitter(e.Name()) })
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Type().IsRegular() && isDesktopFile(e.Name()) })
 	if len(entries) == 0 && dir != "." && dir != signaturesDir {
-		f.unfit = append(f.unfit, fmt.Sprintf("%q is an empty folder", dir))
+		f.unsignable = append(f.unsignable, fmt.Sprintf("%q is an empty folder", dir))
 	}
 	for _, e := range entries {
 		name := path.Join(dir, e.Name())
-		switch why := whyUnfit(name, e.Type()); {
+		switch why := whyUnsignable(name, e.Type()); {
 		case why != "":
-			f.unfit = append(f.unfit, fmt.Sprintf("%q %s", name, why))
+			f.unsignable = append(f.unsignable, fmt.Sprintf("%q %s", name, why))
 		case e.IsDir():
 			if err := f.list(name); err != nil {
 				return err
@@ -143,14 +144,14 @@ func (f *folder) list(dir string) error {
 	return nil
 }
 
-// isLitter reports whether a desktop may have left a file of this name.
-func isLitter(base string) bool {
+// isDesktopFile reports whether Finder or Explorer may have left a file of this name.
+func isDesktopFile(base string) bool {
 	return base == ".DS_Store" || base == "Thumbs.db" || strings.HasPrefix(base, "._")
 }
 
-// whyUnfit says why an entry would not survive a CI artifact upload, or would
+// whyUnsignable says why an entry would not recoverAsError a CI artifact upload, or would
 // escape the signatures. It is empty for an entry that is fine.
-func whyUnfit(name string, mode fs.FileMode) string {
+func whyUnsignable(name string, mode fs.FileMode) string {
 	switch {
 	case mode&fs.ModeSymlink != 0:
 		return "is a symbolic link"
@@ -174,9 +175,8 @@ func isPortable(name string) bool {
 
 func (f *folder) hash(ctx context.Context) (fileSet, error) {
 	files := make(fileSet, len(f.files))
-	buf := make([]byte, 256<<10)
 	for _, name := range f.files {
-		sum, err := f.hashFile(ctx, name, buf)
+		sum, err := f.hashFile(ctx, name)
 		if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", f.root.Name(), err)
 		}
@@ -185,27 +185,21 @@ func (f *folder) hash(ctx context.Context) (fileSet, error) {
 	return files, nil
 }
 
-func (f *folder) hashFile(ctx context.Context, name string, buf []byte) (string, error) {
+func (f *folder) hashFile(ctx context.Context, name string) (string, error) {
 	file, err := f.root.Open(name)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
+	stop := context.AfterFunc(ctx, func() { _ = file.Close() }) // The next read then fails.
+	defer stop()
 	h := sha256.New()
-	for ctx.Err() == nil {
-		n, err := file.Read(buf)
-		h.Write(buf[:n])
-		if err == io.EOF {
-			return hex.EncodeToString(h.Sum(nil)), nil
-		} else if err != nil {
-			return "", err
-		}
-	}
-	return "", ctx.Err()
+	_, err = io.Copy(h, file)
+	return hex.EncodeToString(h.Sum(nil)), cmp.Or(ctx.Err(), err)
 }
 
 // writeBundle makes the file appear whole or not at all. The temporary file is
-// named as litter, so that one left by a crash spoils nothing.
+// named like a desktop's own file, which is ignored, so that one left by a crash spoils nothing.
 func (f *folder) writeBundle(name string, data []byte) error {
 	if err := f.root.MkdirAll(signaturesDir, 0o777); err != nil {
 		return err

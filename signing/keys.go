@@ -68,6 +68,7 @@ func passFunc(password []byte) cryptoutils.PassFunc {
 type PublicKey struct {
 	key       crypto.PublicKey
 	der       []byte
+	sum       [sha256.Size]byte // of der
 	algorithm signature.AlgorithmDetails
 	verifier  signature.Verifier
 	ref       string // where it came from, for messages
@@ -76,14 +77,7 @@ type PublicKey struct {
 // LoadPublicKey loads a key from a PEM file, from env://VARIABLE, or from the
 // URI of a Sigstore KMS plugin.
 func LoadPublicKey(ctx context.Context, ref string) (*PublicKey, error) {
-	if err := checkReference(ref); err != nil {
-		return nil, err
-	}
-	key, err := loadPublicKey(ctx, ref)
-	if err != nil {
-		return nil, fmt.Errorf("key %s: %w", ref, err)
-	}
-	return key, nil
+	return load(ref, func() (*PublicKey, error) { return loadPublicKey(ctx, ref) })
 }
 
 func loadPublicKey(ctx context.Context, ref string) (*PublicKey, error) {
@@ -121,7 +115,7 @@ func newPublicKey(key crypto.PublicKey, ref string) (*PublicKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &PublicKey{key: key, der: der, algorithm: algorithm, verifier: verifier, ref: ref}, nil
+	return &PublicKey{key: key, der: der, sum: sha256.Sum256(der), algorithm: algorithm, verifier: verifier, ref: ref}, nil
 }
 
 // Fingerprint is "sha256:" and the hex SHA-256 of the key's PKIX DER encoding.
@@ -132,16 +126,10 @@ func (k *PublicKey) PEM() []byte {
 	return cryptoutils.PEMEncode(cryptoutils.PublicKeyPEMType, k.der)
 }
 
-func (k *PublicKey) hexSum() string {
-	sum := sha256.Sum256(k.der)
-	return hex.EncodeToString(sum[:])
-}
+func (k *PublicKey) hexSum() string { return hex.EncodeToString(k.sum[:]) }
 
 // hint is how a bundle names the key, by Sigstore's convention.
-func (k *PublicKey) hint() string {
-	sum := sha256.Sum256(k.der)
-	return base64.StdEncoding.EncodeToString(sum[:])
-}
+func (k *PublicKey) hint() string { return base64.StdEncoding.EncodeToString(k.sum[:]) }
 
 func (k *PublicKey) label() string {
 	return fmt.Sprintf("key %s (sha256:%s)", k.ref, k.hexSum()[:16])

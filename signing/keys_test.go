@@ -164,7 +164,7 @@ func FuzzKeyText(f *testing.F) {
 		}
 		again, err := decodeKeyText(string(pem.EncodeToMemory(&pem.Block{Type: "KEY", Bytes: block.Bytes})))
 		if err != nil || string(again.Bytes) != string(block.Bytes) {
-			t.Fatalf("the key did not survive a round trip: %v", err)
+			t.Fatalf("the key did not recoverAsError a round trip: %v", err)
 		}
 	})
 }

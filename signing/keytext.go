@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -20,18 +21,19 @@ var (
 	pemArmor  = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----`)
 )
 
-// checkReference comes before any message that quotes ref.
-func checkReference(ref string) error {
+// load names ref in the errors of read, having made sure that it is no secret.
+func load[Key any](ref string, read func() (*Key, error)) (*Key, error) {
 	if ref == "" {
-		return errors.New("the key reference is empty: give a file, env://VARIABLE or a KMS URI")
+		return nil, errors.New("the key reference is empty: give a file, env://VARIABLE or a KMS URI")
 	}
-	if !pastedKey.MatchString(ref) {
-		return nil
+	if _, err := os.Stat(ref); err != nil && pastedKey.MatchString(ref) {
+		return nil, errors.New("the key's own text was given in place of a reference: put it in a file, or in an environment variable and give env://VARIABLE")
 	}
-	if _, err := os.Stat(ref); err != nil {
-		return errors.New("the key's own text was given in place of a reference: put it in a file, or in an environment variable and give env://VARIABLE")
+	key, err := read()
+	if err != nil {
+		return nil, fmt.Errorf("key %s: %w", ref, err)
 	}
-	return nil
+	return key, nil
 }
 
 func isKMS(ref string) bool {

@@ -130,25 +130,25 @@ func (r *rules) unsigned(signers []Signature) []string {
 			labels = append(labels, key.label())
 		}
 	}
-	seats := make([]*identityRule, len(signers))
+	matchedTo := make([]*identityRule, len(signers))
 	for i := range r.identities {
-		if id := &r.identities[i]; !seat(id, signers, seats, make([]bool, len(signers))) {
+		if id := &r.identities[i]; !matchSigner(id, signers, matchedTo, make([]bool, len(signers))) {
 			labels = append(labels, id.label())
 		}
 	}
 	return labels
 }
 
-// seat finds id a signer, moving earlier identities to other signers if it
+// matchSigner finds id a signer, moving earlier identities to other signers if it
 // must. Patterns can overlap, so this is a bipartite matching.
-func seat(id *identityRule, signers []Signature, seats []*identityRule, tried []bool) bool {
+func matchSigner(id *identityRule, signers []Signature, matchedTo []*identityRule, tried []bool) bool {
 	for i, s := range signers {
 		if tried[i] || !id.matches(s) {
 			continue
 		}
 		tried[i] = true
-		if seats[i] == nil || seat(seats[i], signers, seats, tried) {
-			seats[i] = id
+		if matchedTo[i] == nil || matchSigner(matchedTo[i], signers, matchedTo, tried) {
+			matchedTo[i] = id
 			return true
 		}
 	}

@@ -134,7 +134,7 @@ func addTimestamp(ctx context.Context, b *protobundle.Bundle, authorityURL strin
 }
 
 func addLogEntry(ctx context.Context, b *protobundle.Bundle, verifierPEM []byte, opts Options) (err error) {
-	defer survive(&err)
+	defer recoverAsError(&err)
 	log := sign.NewRekor(&sign.RekorOptions{
 		BaseURL: strings.TrimRight(opts.RekorURL, "/"), Version: uint32(opts.RekorVersion), Retries: 2,
 	})

@@ -16,7 +16,7 @@ import (
 // URI that says what kind of folder this is; [Verify] must be given the same.
 //
 // Symbolic links, dotfiles, empty folders and special files are refused, since
-// they do not survive a CI artifact upload; .DS_Store, ._* and Thumbs.db are
+// they do not recoverAsError a CI artifact upload; .DS_Store, ._* and Thumbs.db are
 // ignored. If a bundle already there describes other contents, the error
 // matches [ErrNotTrusted]. No valid bundle is ever replaced: signing again with
 // the same key changes nothing, unless opts asks for a time stamp or log entry.
@@ -40,8 +40,8 @@ func Sign(ctx context.Context, dir, predicateType string, signer *Signer, opts O
 	switch {
 	case err != nil:
 		return "", err
-	case len(f.unfit) > 0:
-		return "", fmt.Errorf("cannot sign %s: %s", dir, listed(f.unfit))
+	case len(f.unsignable) > 0:
+		return "", fmt.Errorf("cannot sign %s: %s", dir, listed(f.unsignable))
 	case len(files) == 0:
 		return "", fmt.Errorf("cannot sign %s: it holds no files", dir)
 	case own != "" && !opts.witnessed():
@@ -54,7 +54,7 @@ func Sign(ctx context.Context, dir, predicateType string, signer *Signer, opts O
 	return name, nil
 }
 
-// checkEarlierBundles keeps a signer from blessing a folder that changed after
+// checkEarlierBundles keeps a signer from signing a folder that changed after
 // someone else signed it. It returns the name of key's own bundle, if any.
 func (f *folder) checkEarlierBundles(files fileSet, predicateType string, key *PublicKey) (own string, err error) {
 	for _, name := range f.bundles {

@@ -24,12 +24,9 @@ type Signer struct {
 // the URI of a Sigstore KMS plugin. The PEM may be plain, or encrypted as cosign
 // or OpenSSL do it; only then is the password used.
 func LoadSigner(ctx context.Context, ref string, password []byte) (*Signer, error) {
-	if err := checkReference(ref); err != nil {
-		return nil, err
-	}
-	pair, err := loadKeypair(ctx, ref, password)
+	pair, err := load(ref, func() (*keypair, error) { return loadKeypair(ctx, ref, password) })
 	if err != nil {
-		return nil, fmt.Errorf("key %s: %w", ref, err)
+		return nil, err
 	}
 	return &Signer{pair: pair}, nil
 }

@@ -49,8 +49,8 @@ func Verify(ctx context.Context, dir, predicateType string, policy Policy) (*Res
 		return nil, err
 	}
 	defer f.root.Close()
-	if len(f.unfit) > 0 {
-		return nil, notTrusted("%s holds what no signature covers: %s", dir, listed(f.unfit))
+	if len(f.unsignable) > 0 {
+		return nil, notTrusted("%s holds what no signature covers: %s", dir, listed(f.unsignable))
 	}
 	if len(f.bundles) == 0 {
 		return nil, notTrusted("%s is not signed: it has no %s/*%s", dir, signaturesDir, bundleSuffix)

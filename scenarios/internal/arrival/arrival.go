@@ -3,6 +3,7 @@
 package arrival
 
 import (
+	"iter"
 	"math"
 	"time"
 
@@ -96,81 +97,65 @@ func (st Stretch) at(part float64) time.Duration {
 	return max(0, min(at, st.Length-2*time.Microsecond))
 }
 
-// Times walks through a schedule.
-type Times struct {
-	s   Schedule
-	key draw.Key
-
-	stretch    int
-	start      time.Duration
-	drawn      int64
-	gaps       *draw.Rand
-	sum, whole float64
-	// due and tag are the stretches' next arrival, if ok.
-	due time.Duration
-	tag string
-	ok  bool
-
-	bursted int64
+// An Arrival is the start of one session.
+type Arrival struct {
+	At  time.Duration
+	Tag string
 }
 
-// Times starts the schedule that key draws. It takes time in proportion to the first stretch's count.
-func (s Schedule) Times(key draw.Key) *Times {
-	t := &Times{s: s, key: key}
-	t.advance()
-	return t
-}
-
-// Next returns the next arrival. Call it at most Count times.
-func (t *Times) Next() (at time.Duration, tag string) {
-	if b := t.s.Bursts; t.bursted < b.Count {
-		if at = time.Duration(t.bursted/b.Size) * b.Every; !t.ok || at <= t.due {
-			t.bursted++
-			return at, b.Tag
+// Arrivals yields, in order and with their indexes, the Count arrivals that key draws. The wait for a
+// stretch's first grows with its count.
+func (s Schedule) Arrivals(key draw.Key) iter.Seq2[int64, Arrival] {
+	return func(yield func(int64, Arrival) bool) {
+		var steady, inBursts int64 // how many were yielded
+		burstsUntil := func(end time.Duration) bool {
+			for b := s.Bursts; inBursts < b.Count; inBursts++ {
+				at := time.Duration(inBursts/b.Size) * b.Every
+				if at > end {
+					break
+				}
+				if !yield(steady+inBursts, Arrival{at, b.Tag}) {
+					return false
+				}
+			}
+			return true
 		}
+		var start time.Duration
+		for i, st := range s.Stretches {
+			for at := range st.times(s.Shape, key.At(int64(i))) {
+				if !burstsUntil(start+at) || !yield(steady+inBursts, Arrival{start + at, st.Tag}) {
+					return
+				}
+				steady++
+			}
+			start += st.Length
+		}
+		burstsUntil(math.MaxInt64)
 	}
-	at, tag = t.due, t.tag
-	t.advance()
-	return at, tag
 }
 
-func (t *Times) advance() {
-	for t.stretch < len(t.s.Stretches) && t.drawn == t.s.Stretches[t.stretch].Count {
-		t.start += t.s.Stretches[t.stretch].Length
-		t.stretch, t.drawn = t.stretch+1, 0
-	}
-	if t.ok = t.stretch < len(t.s.Stretches); !t.ok {
-		return
-	}
-	st := t.s.Stretches[t.stretch]
-	if t.drawn == 0 {
-		t.enter(st)
-	}
-	part := float64(t.drawn) / float64(st.Count)
-	if t.whole > 0 {
-		part = t.sum / t.whole
+// times draws the gaps twice, so as to store none: first for their total, and then to scale each by it.
+func (st Stretch) times(shape float64, key draw.Key) iter.Seq[time.Duration] {
+	return func(yield func(time.Duration) bool) {
+		gaps, scale := st.Count, 1.0
 		if st.Pinned {
-			part *= float64(st.Count-1) / float64(st.Count)
+			gaps--
+			scale = float64(gaps) / float64(st.Count)
 		}
-		t.sum += t.gaps.Gamma(t.s.Shape)
-	}
-	t.due, t.tag = t.start+st.at(part), st.Tag
-	t.drawn++
-}
-
-// enter adds up a stretch's gaps, which are drawn a second time as they are needed.
-func (t *Times) enter(st Stretch) {
-	key := t.key.At(int64(t.stretch))
-	t.gaps, t.sum, t.whole = key.Rand(), 0, 0
-	if t.s.Shape == 0 {
-		return
-	}
-	gaps := st.Count
-	if st.Pinned {
-		gaps--
-	}
-	ahead := key.Rand()
-	for range gaps {
-		t.whole += ahead.Gamma(t.s.Shape)
+		var sum, total float64
+		for r := key.Rand(); shape > 0 && gaps > 0; gaps-- {
+			total += r.Gamma(shape)
+		}
+		r := key.Rand()
+		for i := range st.Count {
+			part := float64(i) / float64(st.Count)
+			if total > 0 {
+				part = sum / total * scale
+				sum += r.Gamma(shape)
+			}
+			if !yield(st.at(part)) {
+				return
+			}
+		}
 	}
 }

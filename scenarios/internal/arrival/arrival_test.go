@@ -9,12 +9,13 @@ import (
 func TestGapsVaryAsTheirShapeSays(t *testing.T) {
 	const n = 50_000
 	for shape, want := range map[float64]float64{0: 0, 0.25: 2, 1: 1, 4: 0.5} {
-		times := Schedule{Shape: shape, Stretches: []Stretch{Counted(n+1, 1)}}.Times(1)
-		last, _ := times.Next()
+		var last time.Duration
 		var squares float64
-		for range n {
-			at, _ := times.Next()
-			squares, last = squares+math.Pow((at-last).Seconds()-1, 2), at
+		for i, a := range (Schedule{Shape: shape, Stretches: []Stretch{Counted(n+1, 1)}}).Arrivals(1) {
+			if i > 0 {
+				squares += math.Pow((a.At-last).Seconds()-1, 2)
+			}
+			last = a.At
 		}
 		if deviation := math.Sqrt(squares / n); math.Abs(deviation-want) > 0.03*want+1e-6 || last != n*time.Second {
 			t.Errorf("shape %v: gaps of 1 s deviate by %v, want %v, and end at %v", shape, deviation, want, last)

@@ -39,8 +39,13 @@ type Rand struct{ state uint64 }
 
 // Uniform draws from between 0 and 1, and never either of them.
 func (r *Rand) Uniform() float64 {
-	r.state += golden
-	return (float64(scramble(r.state)>>12) + 0.5) / (1 << 52)
+	return (float64(Next(&r.state)>>12) + 0.5) / (1 << 52)
+}
+
+// Next advances a SplitMix64 generator, and returns its 64 random bits.
+func Next(state *uint64) uint64 {
+	*state += golden
+	return scramble(*state)
 }
 
 // Below draws a whole number from 0 to n-1.

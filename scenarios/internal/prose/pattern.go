@@ -1,6 +1,10 @@
 package prose
 
-import "math"
+import (
+	"math"
+
+	"github.com/assay/assay/scenarios/internal/draw"
+)
 
 const (
 	// Sentences come in pairs of pairWords words, so full stops never stray from a straight line.
@@ -100,8 +104,8 @@ func (b *builder) bestLength(c class) int {
 	return best
 }
 
-// strayWith says how far from their lines one more word of that length would leave the characters,
-// and the words of at least each length. It uses whole numbers so that every CPU writes the same text.
+// strayWith returns the squared error, after one more word of that length, of the number of characters
+// and of the number of words of at least each length. Whole numbers make every CPU write the same text.
 func (b *builder) strayWith(letters int) int {
 	words := len(b.slots) + 1
 	var stray, atLeast, characters int
@@ -124,12 +128,6 @@ func newRandom(seed, stream uint64) random {
 	return random(r.next() ^ stream*0xd1342543de82ef95)
 }
 
-func (r *random) next() uint64 {
-	*r += 0x9e3779b97f4a7c15
-	z := uint64(*r)
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return z ^ z>>31
-}
+func (r *random) next() uint64 { return draw.Next((*uint64)(r)) }
 
 func (r *random) below(n int) int { return int(r.next() >> 32 * uint64(n) >> 32) }

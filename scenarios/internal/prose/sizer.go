@@ -81,7 +81,8 @@ func (s *Sizer) Probes() int { return int(s.probes.Load()) }
 
 // MaxProbeCost bounds what one Fit of these lengths sends where each count is a generation.
 func MaxProbeCost(tokens ...int) (requests, inputTokens int64) {
-	requests, inputTokens = 2+firstAttempts-1, (2+firstAttempts-1)*firstAllowance
+	requests = 2 + firstAttempts - 1 // the first two probes, and their retries
+	inputTokens = requests * firstAllowance
 	aims := aimsFor(tokens, longestCostlyProbe)
 	slices.Sort(aims)
 	left := int64(costlyProbesPerFit - 2)
@@ -191,7 +192,8 @@ func (s *Sizer) refine(ctx context.Context, aim int) error {
 		// Beyond the ceiling, the best to be had is a long base from which to extend the line.
 		l := s.known.Load().line
 		if aim >= s.ceiling {
-			if aim = s.ceiling / 4; aim < 2*l.last().tokens {
+			aim = s.ceiling / 4
+			if aim < 2*l.last().tokens {
 				return nil
 			}
 		}
@@ -208,7 +210,8 @@ func (s *Sizer) refine(ctx context.Context, aim int) error {
 				return err
 			}
 		case failed && words > l.last().words:
-			s.ceiling, failed = aim, false
+			s.ceiling = aim // The server refused this length twice.
+			failed = false
 		default:
 			failed = true
 		}
@@ -239,7 +242,8 @@ func (s *Sizer) learn(p point, aim int) error {
 		s.ceiling = aim
 	case gain > slack/2 && p.tokens <= last.tokens && len(k.line) > 2:
 		// More words gave no more tokens, so the last point had been cut too, if only a little.
-		k.line, s.ceiling = k.line[:len(k.line)-1], last.tokens
+		k.line = k.line[:len(k.line)-1]
+		s.ceiling = last.tokens
 	default:
 		k.line = k.line.with(p)
 	}

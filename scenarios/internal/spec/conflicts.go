@@ -58,11 +58,13 @@ var conflicts = []conflict{
 // A draft is a phase whose layers are merged, but may still contradict one another.
 type draft struct {
 	settings
-	// misfits are the settings that were dropped because they have no effect in this phase.
-	misfits []misfit
+	// file is the scenario's, or empty.
+	file string
+	// unused are the settings that were dropped because they have no effect in this phase.
+	unused []unusedSetting
 }
 
-type misfit struct {
+type unusedSetting struct {
 	dropped settings
 	err     error
 }
@@ -80,7 +82,7 @@ func (d *draft) find(key string) (path string, ok bool) {
 		return path, ok
 	}
 	if path == "arrival.steps" {
-		return path, set.value.Interface().([]Step)[0].setting() == want
+		return path, set.value.Interface().([]Step)[0].Setting() == want
 	}
 	for _, inner := range []string{"search.by", "arrival.ramp.of"} {
 		if strings.HasPrefix(inner, path) && d.has(inner) {
@@ -94,11 +96,10 @@ func (d *draft) find(key string) (path string, ok bool) {
 // layer's stays; within one layer they are an error.
 func (d *draft) settle() error {
 	for _, path := range d.paths() {
-		v := d.settings[path].value
-		if v.Kind() == reflect.Bool && !v.Bool() && path != "engine.unload" {
+		if d.isFalse(path) && path != "engine.unload" {
 			d.remove(path)
 		} else if err := d.checkRequired(path); err != nil {
-			d.dropMisfit(path, err)
+			d.dropAsUnused(path, err)
 		}
 	}
 	if steps, ok := d.settings["arrival.steps"]; ok && d.has("duration") &&
@@ -114,19 +115,21 @@ func (d *draft) settle() error {
 			}
 		}
 	}
-	d.dropUnfit()
+	d.dropUnmet()
 	return nil
 }
 
+// resolve settles one conflict. Of two keys in one layer, the later is blamed.
 func (d *draft) resolve(this, that, hint string) error {
 	lower, ok1 := d.find(this)
 	upper, ok2 := d.find(that)
-	if !ok1 || !ok2 || lower == upper || d.saysNo(lower) || d.saysNo(upper) {
+	if !ok1 || !ok2 || lower == upper || d.isFalse(lower) || d.isFalse(upper) {
 		return nil
 	}
 	a, b := d.at(lower), d.at(upper)
 	if a.layer > b.layer || a.layer == b.layer && (a.Line > b.Line || a.index > b.index) {
-		lower, upper, a, b = upper, lower, b, a
+		lower, upper = upper, lower
+		a, b = b, a
 	}
 	err := b.Errorf(hint, "%s contradicts %s (%s)", upper, lower, a)
 	switch {
@@ -136,7 +139,7 @@ func (d *draft) resolve(this, that, hint string) error {
 		d.remove(lower)
 	case slices.Contains(fileKeys, lower) && !slices.Contains(fileKeys, upper):
 		// A flag must not swap the user's own traffic for synthetic prompts.
-		d.dropMisfit(upper, err)
+		d.dropAsUnused(upper, err)
 	case slices.Contains(shapeKeys, lower) && (upper == "requests" || upper == "duration"):
 		return err
 	default:
@@ -145,7 +148,7 @@ func (d *draft) resolve(this, that, hint string) error {
 	return nil
 }
 
-func (d *draft) saysNo(path string) bool {
+func (d *draft) isFalse(path string) bool {
 	v := d.settings[path].value
 	return v.Kind() == reflect.Bool && !v.Bool()
 }
@@ -158,13 +161,13 @@ func (d *draft) displace(path string) {
 	}
 }
 
-func (d *draft) dropMisfit(path string, err error) {
-	d.misfits = append(d.misfits, misfit{d.remove(path), err})
+func (d *draft) dropAsUnused(path string, err error) {
+	d.unused = append(d.unused, unusedSetting{d.remove(path), err})
 }
 
-// recast drops the file's settings whose meaning the overrides would change. was is the phase
+// dropRepurposed drops the file's settings whose meaning the overrides would change. was is the phase
 // without overrides.
-func (d *draft) recast(was Phase) {
+func (d *draft) dropRepurposed(was Phase) {
 	var stale []string
 	now := d.phase()
 	if now.Scheduled() && !was.Scheduled() {

@@ -27,13 +27,13 @@ var (
 
 // A field is a key of the format, as its struct tags define it.
 type field struct {
-	key   string
-	index int
-	typ   reflect.Type // with no pointer
-	span  span
-	enum  []string
-	doc   string
-	need  bool
+	key     string
+	index   int
+	typ     reflect.Type // with no pointer
+	allowed valueRange
+	enum    []string
+	doc     string
+	need    bool
 }
 
 var fieldCache sync.Map
@@ -49,7 +49,7 @@ func fieldsOf(t reflect.Type) []field {
 		if key == "-" {
 			continue
 		}
-		f := field{key: key, index: i, typ: sf.Type, span: span(sf.Tag.Get("range")), doc: sf.Tag.Get("doc")}
+		f := field{key: key, index: i, typ: sf.Type, allowed: valueRange(sf.Tag.Get("range")), doc: sf.Tag.Get("doc")}
 		if f.typ.Kind() == reflect.Pointer {
 			f.typ = f.typ.Elem()
 		}
@@ -73,8 +73,8 @@ func (f field) child(key string) (field, bool) {
 	}
 	for _, c := range fieldsOf(f.typ) {
 		if c.key == key {
-			if c.span == "" {
-				c.span = f.span
+			if c.allowed == "" {
+				c.allowed = f.allowed
 			}
 			return c, true
 		}
@@ -106,8 +106,8 @@ func keysOf(t reflect.Type) []string {
 	return keys
 }
 
-// homes maps each key to the shortest path at which it is at home, from a phase or the top level.
-var homes = sync.OnceValue(func() map[string]string {
+// keyPaths maps each key to the shortest dotted path that ends in it, from a phase or the top level.
+var keyPaths = sync.OnceValue(func() map[string]string {
 	type place struct {
 		typ  reflect.Type
 		path string
@@ -136,18 +136,19 @@ func unknownKeyHint(key string, in reflect.Type) string {
 	if strings.ContainsAny(key, ".:=") {
 		return "write key: value, with a space after the colon, and nest one key under another in place of a dot"
 	}
-	home := homes()[key]
-	if home == "" && words.Nearest(key, keys) == "" {
-		home = homes()[words.Nearest(key, slices.Sorted(maps.Keys(homes())))]
+	path := keyPaths()[key]
+	if path == "" && words.Nearest(key, keys) == "" {
+		path = keyPaths()[words.Nearest(key, slices.Sorted(maps.Keys(keyPaths())))]
 	}
-	if home == "" {
+	if path == "" {
 		return words.Suggest(key, keys)
 	}
-	where, first := "in a phase", strings.Split(home, ".")[0]
+	where := "in a phase"
+	first, _, _ := strings.Cut(path, ".")
 	if !slices.Contains(keysOf(phaseType), first) {
 		where = "at the top level"
 	}
-	return words.DidYouMean(home) + " It belongs " + where
+	return words.DidYouMean(path) + " It belongs " + where
 }
 
 func join(path, key string) string {
@@ -157,8 +158,8 @@ func join(path, key string) string {
 	return path + "." + key
 }
 
-// A span is a range tag: "1..1e6", "1ms..24h", or with open ends ">0..<1". Durations count nanoseconds.
-type span string
+// A valueRange is a range tag: "1..1e6", "1ms..24h", or with open ends ">0..<1". Durations count nanoseconds.
+type valueRange string
 
 type bound struct {
 	value float64
@@ -166,7 +167,7 @@ type bound struct {
 	text  string
 }
 
-func (s span) bounds() (low, high bound) {
+func (s valueRange) bounds() (low, high bound) {
 	a, b, _ := strings.Cut(string(s), "..")
 	return parseBound(a), parseBound(b)
 }
@@ -175,19 +176,20 @@ func parseBound(text string) bound {
 	b := bound{value: math.MaxUint64, text: strings.TrimLeft(text, "<>")}
 	b.open = b.text != text
 	if v, err := strconv.ParseFloat(b.text, 64); err == nil {
-		b.value, b.text = v, strconv.FormatFloat(v, 'f', -1, 64)
+		b.value = v
+		b.text = strconv.FormatFloat(v, 'f', -1, 64)
 	} else if d, err := time.ParseDuration(b.text); err == nil {
 		b.value = float64(d)
 	}
 	return b
 }
 
-func (s span) holds(v float64) bool {
+func (s valueRange) holds(v float64) bool {
 	low, high := s.bounds()
 	return (v > low.value || v == low.value && !low.open) && (v < high.value || v == high.value && !high.open)
 }
 
-func (s span) String() string {
+func (s valueRange) String() string {
 	low, high := s.bounds()
 	from, to := "at least ", " and at most "
 	if low.open {

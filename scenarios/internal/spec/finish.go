@@ -9,24 +9,22 @@ import (
 	"github.com/assay/assay/loadgen/record"
 )
 
+// The lengths of a request where a scenario gives none.
+const DefaultInputTokens, DefaultOutputTokens = 128, 64
+
 const (
-	defaultRequests     = 100
-	defaultRounds       = 10
-	defaultInputTokens  = 128
-	defaultOutputTokens = 64
-	longestPhase        = Duration(720 * time.Hour)
+	defaultRequests = 100
+	defaultRounds   = 10
+	longestPhase    = Duration(720 * time.Hour)
 )
 
 // finish turns a settled draft into a phase: it checks the values against one another and fills in
-// the defaults. dir is the folder of the scenario file.
-func (d *draft) finish(dir string) (Phase, error) {
+// the defaults.
+func (d *draft) finish() (Phase, error) {
 	p := d.phase()
 	for _, step := range []func(*Phase) error{
-		d.finishLengths,
-		func(p *Phase) error { return d.finishFile(&p.Workload, dir) },
-		d.finishArrival, d.finishRamp, d.finishSteps, d.finishCache,
-		func(p *Phase) error { return d.finishEngine(p, dir) },
-		d.finishBounds, d.finishSweep, d.finishSearch,
+		d.finishLengths, d.finishFile, d.finishArrival, d.finishRamp, d.finishSteps,
+		d.finishCache, d.finishEngine, d.finishBounds, d.finishSweep, d.finishSearch,
 	} {
 		if err := step(&p); err != nil {
 			return p, err
@@ -48,7 +46,8 @@ func (d *draft) finishArrival(p *Phase) error {
 	}
 	switch {
 	case a.Burstiness > 0 || a.Process == record.Gamma:
-		a.Process, a.Burstiness = record.Gamma, cmp.Or(a.Burstiness, 0.5)
+		a.Process = record.Gamma
+		a.Burstiness = cmp.Or(a.Burstiness, 0.5)
 	case p.hasRate():
 		a.Process = cmp.Or(a.Process, record.Poisson)
 	case !p.Scheduled() && !p.varies(Concurrency):
@@ -91,8 +90,8 @@ func (d *draft) finishSteps(p *Phase) error {
 		switch {
 		case (s.Rate > 0) == (s.Concurrency > 0):
 			return at.Errorf("write {rate: 5, duration: 10s} or {concurrency: 4, duration: 10s}", "a step needs either a rate or a concurrency")
-		case s.setting() != steps[0].setting():
-			return at.Errorf("use two phases", "this step sets the %s, but the first sets the %s", s.setting(), steps[0].setting())
+		case s.Setting() != steps[0].Setting():
+			return at.Errorf("use two phases", "this step sets the %s, but the first sets the %s", s.Setting(), steps[0].Setting())
 		case i > 0 && s.Concurrency < steps[i-1].Concurrency:
 			return at.Errorf("for a lower concurrency, add a phase", "the concurrency of steps may only rise")
 		}
@@ -106,7 +105,8 @@ func (d *draft) finishSteps(p *Phase) error {
 
 func (d *draft) finishCache(p *Phase) error {
 	c := &p.Cache
-	c.State, c.Implied = p.state(), c.State == ""
+	c.Implied = c.State == ""
+	c.State = p.state()
 	if c.SharedPrefix > 0 {
 		c.Groups = cmp.Or(c.Groups, 1)
 	}
@@ -117,7 +117,7 @@ func (d *draft) finishCache(p *Phase) error {
 	return nil
 }
 
-func (d *draft) finishEngine(p *Phase, dir string) error {
+func (d *draft) finishEngine(p *Phase) error {
 	if p.Cache.State != record.EngineCold {
 		return nil
 	}
@@ -127,13 +127,14 @@ func (d *draft) finishEngine(p *Phase, dir string) error {
 	switch {
 	case (e.Stop == "") != (e.Start == ""):
 		return d.at("engine").Errorf("give both, or one restart command", "engine.stop and engine.start go together")
-	case !commands && d.saysNo("engine.unload"):
+	case !commands && d.isFalse("engine.unload"):
 		return d.at("engine.unload").Errorf("add restart, or stop and start", "nothing is left to make the engine cold")
 	case e.DropPageCache && e.Weights == "":
 		return d.at("engine.drop_page_cache").Errorf("add engine.weights, the model's file or folder", "engine.drop_page_cache does not know what to drop")
 	}
-	e.Unload, e.Times = !commands, cmp.Or(e.Times, 1)
-	e.Weights = d.resolvePath("engine.weights", e.Weights, dir)
+	e.Unload = !commands
+	e.Times = cmp.Or(e.Times, 1)
+	e.Weights = d.resolvePath("engine.weights", e.Weights)
 	e.CommandsFromFile = slices.ContainsFunc(keys("engine.restart", "engine.stop", "engine.start"), func(key string) bool {
 		return d.has(key) && d.at(key).layer.inFile()
 	})
@@ -144,7 +145,7 @@ func (d *draft) finishBounds(p *Phase) error {
 	if p.Duration == 0 && p.Workload.File() == "" {
 		p.Requests = cmp.Or(p.Requests, defaultRequests)
 	}
-	key := "rounds"
+	key := "rounds" // the key that sets the number of rounds
 	p.Rounds = cmp.Or(p.Rounds, defaultRounds)
 	if p.Engine != nil {
 		key, p.Rounds = "engine.times", p.Engine.Times
@@ -166,7 +167,7 @@ func (d *draft) finishBounds(p *Phase) error {
 func (d *draft) finishSweep(p *Phase) error {
 	setting, values := p.Sweep.Points()
 	if setting == "" {
-		p.Sweep = nil // Its one list gave way to a higher layer.
+		p.Sweep = nil // A higher layer removed its one list.
 	}
 	for i, v := range values {
 		if slices.Contains(values[:i], v) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -42,16 +41,15 @@ func (src source) load(overrides []Override) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkMisfits(drafts, alone); err != nil {
+	if err := checkUnused(drafts, alone); err != nil {
 		return nil, err
 	}
 	s, err := f.scenario(changes)
 	if err != nil {
 		return nil, err
 	}
-	s.Name, s.Path = cmp.Or(s.Name, src.name), src.path
-	s.Phases, err = finishAll(drafts, filepath.Dir(src.path))
-	if err != nil {
+	s.Name = cmp.Or(s.Name, src.name)
+	if s.Phases, err = finishAll(drafts); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -59,6 +57,7 @@ func (src source) load(overrides []Override) (*Scenario, error) {
 
 // A file is a scenario's decoded layers.
 type file struct {
+	path          string
 	top, defaults settings
 	phases        []settings
 }
@@ -73,7 +72,7 @@ func (src source) read() (*file, error) {
 	if root.Kind != yamlfile.Mapping {
 		return nil, at.Errorf(start+". A file of prompts or requests goes to --dataset or --trace", "this is not a scenario")
 	}
-	f := &file{top: settings{}, defaults: settings{}}
+	f := &file{path: src.path, top: settings{}, defaults: settings{}}
 	for _, n := range root.Items {
 		switch n.Key {
 		case "defaults":
@@ -134,7 +133,7 @@ func decodeOverrides(overrides []Override, drafts []*draft) ([]change, error) {
 	return changes, nil
 }
 
-// drafts merges and settles the layers of each phase. alone is what it gave with no changes.
+// drafts merges and settles the layers of each phase. alone is its own result without the changes, or nil.
 func (f *file) drafts(changes []change, alone []*draft) ([]*draft, error) {
 	drafts := make([]*draft, len(f.phases))
 	for i, phase := range f.phases {
@@ -144,14 +143,14 @@ func (f *file) drafts(changes []change, alone []*draft) ([]*draft, error) {
 				layers = append(layers, c.settings)
 			}
 		}
-		d := &draft{settings: settings{}}
+		d := &draft{settings: settings{}, file: f.path}
 		for _, l := range layers {
 			if err := d.merge(l); err != nil {
 				return nil, err
 			}
 		}
 		if alone != nil {
-			d.recast(alone[i].phase())
+			d.dropRepurposed(alone[i].phase())
 		}
 		if err := d.settle(); err != nil {
 			return nil, err
@@ -185,14 +184,14 @@ func (f *file) scenario(changes []change) (*Scenario, error) {
 	return s, nil
 }
 
-func finishAll(drafts []*draft, dir string) ([]Phase, error) {
+func finishAll(drafts []*draft) ([]Phase, error) {
 	names, err := phaseNames(drafts)
 	if err != nil {
 		return nil, err
 	}
 	phases := make([]Phase, len(drafts))
 	for i, d := range drafts {
-		if phases[i], err = d.finish(dir); err != nil {
+		if phases[i], err = d.finish(); err != nil {
 			return nil, err
 		}
 		phases[i].Name = names[i]

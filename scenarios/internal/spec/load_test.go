@@ -68,7 +68,7 @@ func TestEveryKey(t *testing.T) {
 
 	text := string(must(os.ReadFile("testdata/every-key.yaml"))) + laterKeys
 	docs := string(must(os.ReadFile("../../../docs/scenarios.md")))
-	for key := range homes() {
+	for key := range keyPaths() {
 		if !strings.Contains(text, key+":") {
 			t.Errorf("the sample lacks %s", key)
 		}
@@ -169,10 +169,10 @@ func TestFindingAScenario(t *testing.T) {
 		os.WriteFile("huge.yaml", bytes.Repeat([]byte("#\n"), yamlfile.MaxBytes), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	if s := must(Load("smoke", nil)); s.Name != "smoke" || s.Path != "" {
+	if s := must(Load("smoke", nil)); s.Name != "smoke" || s.Description == "" {
 		t.Errorf("a folder hid the shipped scenario: %s", normal(s))
 	}
-	if s := must(Load("chat", nil)); s.Phases[0].Name != "mine" || s.Path != "chat" {
+	if s := must(Load("chat", nil)); s.Phases[0].Name != "mine" {
 		t.Errorf("a shipped scenario hid the file: %s", normal(s))
 	}
 	for name, want := range map[string]string{

@@ -10,12 +10,7 @@ import (
 )
 
 // File returns the workload's dataset or trace, or "" if it is synthetic.
-func (w Workload) File() string {
-	if w.Trace != "" {
-		return w.Trace
-	}
-	return w.Dataset
-}
+func (w Workload) File() string { return cmp.Or(w.Trace, w.Dataset) }
 
 // Unit returns TimeUnit as a duration, or 0 if it is unset.
 func (w Workload) Unit() time.Duration {
@@ -34,8 +29,7 @@ func (w Workload) Kinds() []Kind {
 // Conversations reports whether a synthetic workload can draw a session of several turns.
 func (w Workload) Conversations() bool {
 	return slices.ContainsFunc(w.Kinds(), func(k Kind) bool {
-		turns := cmp.Or(k.Turns, w.Turns, Fixed(1))
-		_, most := turns.Bounds()
+		_, most := cmp.Or(k.Turns, w.Turns, Fixed(1)).Bounds()
 		return most != 1 // A file that is still being read may have no max yet.
 	})
 }
@@ -52,10 +46,11 @@ func (p Phase) varies(setting string) bool {
 	a := p.Arrival
 	return p.Series() == setting ||
 		a.Ramp != nil && cmp.Or(a.Ramp.Of, Rate) == setting ||
-		len(a.Steps) > 0 && a.Steps[0].setting() == setting
+		len(a.Steps) > 0 && a.Steps[0].Setting() == setting
 }
 
-func (s Step) setting() string {
+// Setting returns what the step sets: Rate or Concurrency.
+func (s Step) Setting() string {
 	if s.Concurrency > 0 {
 		return Concurrency
 	}
@@ -109,9 +104,7 @@ func (p Phase) With(setting string, value float64) Phase {
 		p.Arrival.Concurrency = int(whole)
 	case Rate:
 		p.Arrival.Rate = value
-		if p.Arrival.Process == "" {
-			p.Arrival.Process = record.Poisson
-		}
+		p.Arrival.Process = cmp.Or(p.Arrival.Process, record.Poisson)
 	case InputTokens:
 		p.Workload.InputTokens = Fixed(int(whole))
 	case OutputTokens:

@@ -66,8 +66,8 @@ func setDuration(v reflect.Value, n yamlfile.Node, f field) error {
 		return n.Errorf(fmt.Sprintf("write %.20ss for seconds or %.20[1]sms for milliseconds", n.Value), "must have a unit, not %s", words.Quote(n.Value))
 	case err != nil:
 		return mustBe(n, "a time", "write a number and one of us, ms, s, m and h, such as 500ms or 1m30s")
-	case !f.span.holds(float64(d)):
-		return mustBe(n, f.span.String(), f.doc)
+	case !f.allowed.holds(float64(d)):
+		return mustBe(n, f.allowed.String(), f.doc)
 	}
 	v.SetInt(int64(d))
 	return nil
@@ -78,8 +78,8 @@ func setNumber(v reflect.Value, n yamlfile.Node, f field) error {
 	switch {
 	case !ok:
 		return mustBe(n, "a plain number", numberHint(f, n.Value))
-	case !f.span.holds(x):
-		return mustBe(n, f.span.String(), numberHint(f, n.Value))
+	case !f.allowed.holds(x):
+		return mustBe(n, f.allowed.String(), numberHint(f, n.Value))
 	case v.CanFloat():
 		v.SetFloat(x + 0) // Adding 0 turns -0 into 0.
 	case x != math.Trunc(x):
@@ -98,7 +98,7 @@ func setNumber(v reflect.Value, n yamlfile.Node, f field) error {
 }
 
 func numberHint(f field, text string) string {
-	_, high := f.span.bounds()
+	_, high := f.allowed.bounds()
 	x, number := parseNumber(strings.TrimSpace(strings.TrimSuffix(text, "%")))
 	switch {
 	case high.value == 1 && number && x > 0 && x < 100 && (x > 1 || strings.HasSuffix(text, "%")):

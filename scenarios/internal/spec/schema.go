@@ -88,7 +88,7 @@ func numberSchema(f field) *schema {
 	if f.typ.Kind() == reflect.Float64 {
 		s.Type = "number"
 	}
-	low, high := f.span.bounds()
+	low, high := f.allowed.bounds()
 	if low.open {
 		s.ExclusiveMinimum = &low.value
 	} else {

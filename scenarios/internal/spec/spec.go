@@ -20,8 +20,6 @@ type Scenario struct {
 	Limits      Limits     `json:"limits,omitzero" doc:"Caps on what the whole run may use, sizing and priming included."`
 	Price       *Price     `json:"price,omitempty" doc:"Prices per million tokens."`
 	Phases      []Phase    `json:"phases" doc:"The phases, run in order. Each is a row of the report."`
-	// Path is the file that was read. It is empty for a shipped scenario and for none.
-	Path string `json:"-"`
 }
 
 // Limits cap what a run may use.

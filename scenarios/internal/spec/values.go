@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"fmt"
 	"time"
 )
 
@@ -15,16 +14,6 @@ func (d Duration) String() string { return d.D().String() }
 
 // MarshalText writes d as a file would.
 func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
-
-// UnmarshalText reads what MarshalText wrote.
-func (d *Duration) UnmarshalText(text []byte) error {
-	v, err := time.ParseDuration(string(text))
-	if err != nil {
-		return fmt.Errorf("reading a duration: %w", err)
-	}
-	*d = Duration(v)
-	return nil
-}
 
 // The distributions of a Length or a Pause.
 const (
@@ -58,6 +47,9 @@ func (l Length) Bounds() (least, greatest int) {
 	}
 	return l.Min, l.Max
 }
+
+// Varies reports whether two draws can differ.
+func (l Length) Varies() bool { return l.Min != l.Max }
 
 // A Pause is a distribution of times: a Constant has a Value, an Exponential a Mean, and a Uniform a Min and a Max.
 type Pause struct {

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/base/textfile"
 	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/base/yamlfile"
 )
 
 // lengthKeys are the keys of a workload's and a kind's three lengths.
@@ -29,10 +29,10 @@ func (d *draft) finishLengths(p *Phase) error {
 		return err
 	}
 	if w.File() == "" && !p.varies(InputTokens) {
-		w.InputTokens = cmp.Or(w.InputTokens, Fixed(defaultInputTokens))
+		w.InputTokens = cmp.Or(w.InputTokens, Fixed(DefaultInputTokens))
 	}
 	if w.File() == "" && !p.varies(OutputTokens) {
-		w.OutputTokens = cmp.Or(w.OutputTokens, Fixed(defaultOutputTokens))
+		w.OutputTokens = cmp.Or(w.OutputTokens, Fixed(DefaultOutputTokens))
 	}
 	if len(w.Mix) > 0 {
 		return d.finishMix(w)
@@ -45,8 +45,10 @@ func (d *draft) finishMix(w *Workload) error {
 	w.Mix = slices.Clone(w.Mix) // Phases share what the defaults hold.
 	var inherited [len(lengthKeys)]bool
 	for i := range w.Mix {
-		k, path := &w.Mix[i], itemOf("workload.mix", i)
-		k.Name, k.Weight = cmp.Or(k.Name, fmt.Sprintf("kind-%d", i+1)), cmp.Or(k.Weight, 1)
+		k := &w.Mix[i]
+		path := itemOf("workload.mix", i)
+		k.Name = cmp.Or(k.Name, fmt.Sprintf("kind-%d", i+1))
+		k.Weight = cmp.Or(k.Weight, 1)
 		if err := checkName(k.Name, d.at(path+".name")); err != nil {
 			return err
 		}
@@ -59,7 +61,8 @@ func (d *draft) finishMix(w *Workload) error {
 		for j, l := range k.lengths() {
 			key := "workload." + lengthKeys[j]
 			if *l == nil || d.has(key) && d.at(key).layer > max(inPhase, d.at("workload.mix").layer) {
-				*l, inherited[j] = *w.lengths()[j], true
+				*l = *w.lengths()[j]
+				inherited[j] = true
 			}
 		}
 	}
@@ -78,7 +81,7 @@ func (d *draft) checkLengths(lengths [3]**Length, prefix string) error {
 			continue
 		}
 		f, _ := field{typ: phaseType}.lookup("workload." + lengthKeys[i])
-		_, limit := f.span.bounds()
+		_, limit := f.allowed.bounds()
 		own := **l
 		if err := d.finishLength(&own, join(prefix, lengthKeys[i]), limit.value); err != nil {
 			return err
@@ -128,7 +131,8 @@ func (d *draft) finishLength(l *Length, path string, limit float64) error {
 	// The tail is rounded to a whole number, so that the last bit of Exp cannot move the plan's digest.
 	tail := math.Round(l.Mean + 4*l.Stddev + l.Median*math.Exp(4*l.Sigma))
 	middle := l.Mean + l.Median
-	l.Min, l.Max = cmp.Or(l.Min, 1), cmp.Or(l.Max, int(min(limit, max(tail, math.Ceil(middle)))))
+	l.Min = cmp.Or(l.Min, 1)
+	l.Max = cmp.Or(l.Max, int(min(limit, max(tail, math.Ceil(middle)))))
 	switch {
 	case middle > 0 && (middle < float64(l.Min) || middle > float64(l.Max)):
 		return d.at(path).Errorf("move min or max", "%s is centred on %g, outside its min and max", path, middle)
@@ -151,13 +155,15 @@ func (d *draft) checkPause(p *Pause, path string) error {
 	return nil
 }
 
-func (d *draft) finishFile(w *Workload, dir string) error {
+func (d *draft) finishFile(p *Phase) error {
+	w := &p.Workload
 	if w.File() == "" {
 		return nil
 	}
 	key := datasetKey
 	if w.Trace != "" {
-		key, w.Speedup = traceKey, cmp.Or(w.Speedup, 1)
+		key = traceKey
+		w.Speedup = cmp.Or(w.Speedup, 1)
 	}
 	if v := w.Window; v != nil && v.To > 0 && v.To <= v.From {
 		return d.at("workload.window").Errorf("both count from the start of the trace", "workload.window ends at %s, not after its start at %s", v.To, v.From)
@@ -165,7 +171,7 @@ func (d *draft) finishFile(w *Workload, dir string) error {
 	if _, err := textfile.Encoding(w.Encoding); err != nil {
 		return d.at("workload.encoding").Errorf(err.Error(), "%s is not the name of an encoding", words.Quote(w.Encoding))
 	}
-	w.Dataset, w.Trace = d.resolvePath(datasetKey, w.Dataset, dir), d.resolvePath(traceKey, w.Trace, dir)
+	w.Dataset, w.Trace = d.resolvePath(datasetKey, w.Dataset), d.resolvePath(traceKey, w.Trace)
 	if _, err := os.Stat(w.File()); err != nil {
 		return d.at(key).Errorf("a path in a scenario file is relative to that file, and one on the command line to the current folder",
 			"cannot read %.300s: %v", w.File(), textfile.WithoutPath(err))
@@ -173,9 +179,10 @@ func (d *draft) finishFile(w *Workload, dir string) error {
 	return nil
 }
 
-func (d *draft) resolvePath(key, path, dir string) string {
-	if path == "" || filepath.IsAbs(path) || !d.at(key).layer.inFile() {
+// resolvePath takes a path in the scenario file from that file's folder, and one in an override as it is.
+func (d *draft) resolvePath(key, path string) string {
+	if path == "" || !d.at(key).layer.inFile() {
 		return path
 	}
-	return filepath.Join(dir, path)
+	return yamlfile.Beside(d.file, path)
 }

@@ -56,11 +56,6 @@ type blockEvidence struct {
 	full    sizes // only full blocks have ids, as in engines' caches
 }
 
-func newBlockEvidence() blockEvidence {
-	all := sizes{low: 1, high: maxTokens}
-	return blockEvidence{partial: all, full: all}
-}
-
 func (e *blockEvidence) add(line int, t *Turn) {
 	ids, tokens := len(t.Blocks), t.InputTokens
 	e.seen = e.seen || ids > 0

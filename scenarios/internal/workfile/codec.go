@@ -89,7 +89,8 @@ func (d *decoder) row() Row {
 func (d *decoder) record() record {
 	r := record{line: int(d.uint())}
 	r.at = stamp{decimal{int64(d.uint()), int64(d.uint())}, stampKind(d.uint())}
-	r.delayed, r.skip = d.uint() == 1, d.text()
+	r.delayed = d.uint() == 1
+	r.skip = d.text()
 	r.turns = d.row().Turns
 	return r
 }

@@ -88,7 +88,8 @@ func (s *spelling) date(text string) (stamp, bool) {
 	if m == nil {
 		return stamp{}, false
 	}
-	day, hour, minute, second, half := m[1], atoi(m[2]), atoi(m[3]), atoi(m[4]), strings.ToUpper(m[6])
+	day, half := m[1], strings.ToUpper(m[6]) // half is AM, PM or empty.
+	hour, minute, second := atoi(m[2]), atoi(m[3]), atoi(m[4])
 	if hour > 23 || minute > 59 || second > 60 || half != "" && hour > 12 || day == "" && m[4] == "" {
 		return stamp{}, false
 	}
@@ -102,7 +103,8 @@ func (s *spelling) date(text string) (stamp, bool) {
 	st.billionths, _ = fractionOf([]byte(m[5]))
 	st.decimal = st.carried()
 	if days := dayCount.FindStringSubmatch(day); days != nil {
-		st.whole, st.kind = st.whole+atoi(days[1])*86400, elapsed
+		st.whole += atoi(days[1]) * 86400
+		st.kind = elapsed
 		return st, true
 	}
 	if day == "" {
@@ -130,7 +132,8 @@ func (s *spelling) day(text string) (time.Time, bool) {
 		if s.dateDoubt == nil && m[2] != "." {
 			s.dateDoubt = textfile.Errorf(s.line, "%q may have the day or the month first, and no other row settles it; write dates as 2024-01-31", text)
 		}
-		text, layouts = m[4]+"-"+month+"-"+day, []string{"2006-1-2", "06-1-2"}
+		text = m[4] + "-" + month + "-" + day
+		layouts = []string{"2006-1-2", "06-1-2"}
 	}
 	for _, layout := range layouts {
 		if t, err := time.Parse(layout, text); err == nil {

@@ -3,6 +3,7 @@ package workfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -150,14 +151,7 @@ type values struct {
 
 func (v *values) has(f field) bool { return v.cell[f].name != nil }
 
-func (v *values) hasAny(fields ...field) bool {
-	for _, f := range fields {
-		if v.has(f) {
-			return true
-		}
-	}
-	return false
-}
+func (v *values) hasAny(fields ...field) bool { return slices.ContainsFunc(fields, v.has) }
 
 func (v *values) hasText() bool {
 	return v.hasAny(fPrompt, fInstruction, fInput, fMessages, fConversation, fTurns)

@@ -35,7 +35,8 @@ func shareGPT(v *values) ([]Turn, error) {
 		case m.Role == "assistant" && len(turns) > 0 && pending == nil:
 			// A regenerated answer: the first stands.
 		default:
-			pending, asked = append(pending, m), asked || m.Role == "user"
+			pending = append(pending, m)
+			asked = asked || m.Role == "user"
 		}
 	}
 	if asked {
@@ -135,11 +136,14 @@ func (b *builder) batch(r *record, v *values) error {
 	case strings.HasSuffix(route, "/embeddings"):
 		return skipEmbeddings
 	case is("chat", fMessages):
-		r.api, request.cell[fMessages] = "chat", body.cell[fMessages]
+		r.api = "chat"
+		request.cell[fMessages] = body.cell[fMessages]
 	case is("responses", fInput):
-		r.api, request.cell[fPrompt], request.cell[fSystem] = "responses", body.cell[fInput], body.cell[fSystem]
+		r.api = "responses"
+		request.cell[fPrompt], request.cell[fSystem] = body.cell[fInput], body.cell[fSystem]
 	case is("completions", fPrompt):
-		r.api, request.cell[fPrompt] = "completions", body.cell[fPrompt]
+		r.api = "completions"
+		request.cell[fPrompt] = body.cell[fPrompt]
 	default:
 		return fmt.Errorf("url is %s; only the chat, completions and responses routes can be replayed", words.Quote(v.cell[fURL].b))
 	}

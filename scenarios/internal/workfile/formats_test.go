@@ -1,6 +1,7 @@
 package workfile
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -37,11 +38,13 @@ func collect(t *testing.T, f *File) (rows []Row) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		again.add(r)
+		if err := again.add(r); err != nil {
+			t.Fatal(err)
+		}
 		rows = append(rows, r)
 	}
 	g := *f
-	if err := again.fill(&g); err != nil {
+	if err := again.finish(&g); err != nil {
 		t.Fatal(err)
 	}
 	g.Skipped = f.Skipped
@@ -70,7 +73,7 @@ var formatCases = []struct {
 	format        string
 	blockSize     int
 	rows          []Row
-	skipped       []Skip
+	skipped       map[string]int
 }{
 	{name: "mooncake", format: "mooncake", blockSize: 512, content: `
 {"timestamp": 100, "input_length": 1100, "output_length": 7, "hash_ids": [0, 1, 2]}
@@ -105,13 +108,13 @@ var formatCases = []struct {
 {"session_id": 2, "text": "And?"}
 {"session_id": 1, "text_input": "More", "delay": 20}`,
 		rows:    []Row{row(2, 0, Turn{Messages: say("user", "Hi"), OutputTokens: 3}, Turn{Messages: say("user", "More"), Delay: 20 * ms})},
-		skipped: []Skip{{"in a session with " + string(skipMedia), 2}}},
+		skipped: map[string]int{"in a session with " + string(skipMedia): 2}},
 	{name: "aiperf single turn", format: "aiperf", content: `
 {"texts": ["one", "two"], "timestamp": 10, "extra": {"top_p": 5e-1, "model": "m", "stream": false}}
 {"audios": ["a.wav"], "timestamp": 0}
 {"text": "three", "images": [], "timestamp": 15}`,
 		rows:    []Row{row(2, 0, Turn{Messages: say("user", "one\ntwo"), Extra: []byte(`{"top_p":0.5}`)}), row(4, 5*ms, Turn{Messages: say("user", "three")})},
-		skipped: []Skip{{string(skipMedia), 1}}},
+		skipped: map[string]int{string(skipMedia): 1}},
 	{name: "aiperf multi turn", format: "aiperf", content: `
 {"session_id": "s", "turns": [{"role": "system", "text": "Be brief"}, {"text": "Hi", "timestamp": 30}, {"text": "Why?", "delay": 1500}]}
 {"turns": [{"text": "A", "timestamp": 10}, {"text": "B", "timestamp": 12}]}`,
@@ -127,7 +130,7 @@ var formatCases = []struct {
 700.0,,1,GPT-4,9,0,9,API log
 701.0,s,2,ChatGPT,10,2,12,Conversation log
 705.0,s,2,ChatGPT,30,4,34,Conversation log`,
-		rows: []Row{row(3, 0, sized(10, 2)), row(4, 4000*ms, sized(30, 4))}, skipped: []Skip{{string(skipNoOutput), 1}}},
+		rows: []Row{row(3, 0, sized(10, 2)), row(4, 4000*ms, sized(30, 4))}, skipped: map[string]int{string(skipNoOutput): 1}},
 	{name: "qwen", format: "qwen", blockSize: 16, content: `
 {"chat_id": 1, "parent_chat_id": -1, "timestamp": 2, "input_length": 10, "output_length": 2, "type": "text", "turn": 1, "hash_ids": [1]}
 {"chat_id": 2, "parent_chat_id": 1, "timestamp": 2.5, "input_length": 20, "output_length": 4, "type": "thinking", "turn": 2, "hash_ids": [2, 3]}`,
@@ -148,7 +151,7 @@ var formatCases = []struct {
 			row(2, 0, Turn{Messages: say("system", "Be kind", "user", "Hi {"), Reference: "Hello"}, Turn{Messages: say("user", "Bye")}),
 			row(7, 0, Turn{Messages: say("assistant", "Earlier", "user", "Go on"), Reference: "Later"}),
 		},
-		skipped: []Skip{{string(skipEmpty), 2}, {string(skipMedia), 1}}},
+		skipped: map[string]int{string(skipEmpty): 2, string(skipMedia): 1}},
 	{name: "chat batch", format: "openai-batch", content: `
 {"custom_id": "1", "method": "POST", "url": "/v1/chat/completions", "body": {"model": "m", "stream": false, "max_completion_tokens": 9, "tools": [{"type": "function"}], "seed": 9007199254740993, "messages": [{"role": "assistant", "content": null, "tool_calls": [{"id": "c"}]}, {"role": "tool", "tool_call_id": "c", "content": [{"type": "text", "text": "4"}]}]}}
 {"custom_id": "2", "url": "/v1/chat/completions", "body": {"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}]}}
@@ -157,7 +160,7 @@ var formatCases = []struct {
 			Messages:     []Message{{"assistant", "", []byte(`{"tool_calls":[{"id":"c"}]}`)}, {"tool", "4", []byte(`{"tool_call_id":"c"}`)}},
 			OutputTokens: 9, Extra: []byte(`{"seed":9007199254740993,"tools":[{"type":"function"}]}`),
 		})},
-		skipped: []Skip{{string(skipEmbeddings), 1}, {string(skipMedia), 1}}},
+		skipped: map[string]int{string(skipEmbeddings): 1, string(skipMedia): 1}},
 	{name: "completions batch", format: "openai-batch", content: `{"url": "/v1/completions", "body": {"prompt": "Once ", "max_tokens": 5}}`,
 		rows: []Row{row(1, 0, Turn{Messages: say("user", "Once "), Raw: true, OutputTokens: 5})}},
 	{name: "responses batch", format: "openai-batch", content: `
@@ -177,7 +180,7 @@ var formatCases = []struct {
 		rows: []Row{row(1, 0, Turn{Messages: say("user", `a "b"`)}), row(1, 0, Turn{Messages: say("user", "c")})}},
 	{name: "csv prompts", format: "csv", content: ",Prompt,Expected Output\n0,\"Say \"\"a\"\",\n{\"\"text\"\": 1}\",a\n1,A 5\" nail,\n2,,x\n",
 		rows:    []Row{row(2, 0, Turn{Messages: say("user", "Say \"a\",\n{\"text\": 1}"), Expected: "a"}), row(4, 0, Turn{Messages: say("user", `A 5" nail`)})},
-		skipped: []Skip{{string(skipEmpty), 1}}},
+		skipped: map[string]int{string(skipEmpty): 1}},
 	{name: "one column", format: "csv", content: "prompt\nRed, or blue?\n",
 		rows: []Row{row(2, 0, Turn{Messages: say("user", "Red, or blue?")})}},
 	{name: "plain text", format: "text", content: "[INST] Hi, you [/INST]\n\n{name} “café” \r\nquestion\n# Title",
@@ -186,14 +189,14 @@ var formatCases = []struct {
 			row(4, 0, Turn{Messages: say("user", "question")}), row(5, 0, Turn{Messages: say("user", "# Title")}),
 		}},
 	{name: "prompts above a header", format: "csv", content: "Tell me a joke\nquestion,answer\nWhy,Because\n",
-		rows: []Row{row(3, 0, Turn{Messages: say("user", "Why"), Expected: "Because"})}, skipped: []Skip{{"lines above the header", 1}}},
+		rows: []Row{row(3, 0, Turn{Messages: say("user", "Why"), Expected: "Because"})}, skipped: map[string]int{"lines above the header": 1}},
 }
 
 func TestFormats(t *testing.T) {
 	for _, c := range formatCases {
 		t.Run(c.name, func(t *testing.T) {
 			f, rows := load(t, c.content, c.options)
-			if f.Format != c.format || f.BlockSize != c.blockSize || !reflect.DeepEqual(f.Skipped, c.skipped) {
+			if f.Format != c.format || f.BlockSize != c.blockSize || !maps.Equal(f.Skipped, c.skipped) {
 				t.Errorf("got %s, blocks of %d, skipped %v; want %s, %d, %v", f.Format, f.BlockSize, f.Skipped, c.format, c.blockSize, c.skipped)
 			}
 			if !reflect.DeepEqual(rows, c.rows) {
@@ -211,8 +214,8 @@ func TestSummary(t *testing.T) {
 	got := *f
 	got.Path, got.SHA256, got.source, got.settings = "", "", source{}, settings{}
 	want := File{
-		Format: "mooncake", Rows: 2, Requests: 3, Timed: true, Span: 2 * time.Second, HasSessions: true,
-		BlockSize: 512, InputTokens: 1530, OutputTokens: 14, LongestInput: 900,
+		Format: "mooncake", Timed: true, BlockSize: 512,
+		Contents: Contents{Rows: 2, HasSessions: true, HasDelays: true, HasOutputLengths: true, Skipped: map[string]int{}},
 		// Plans' digests are built on this hash, so it must never change.
 		ContentSHA256: "7b01771cb6b4943f9c4c5f3d7ff16fa30c9c9ea1f55f57b72f7f31197f4f2313",
 	}

@@ -3,7 +3,6 @@ package workfile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"math"
 	"slices"
@@ -13,12 +12,6 @@ import (
 
 // Open reads the whole file as a stream and checks every row. Errors in the file read "path:line: cause".
 func Open(ctx context.Context, path string, o Options) (*File, error) {
-	if o.TimeUnit != 0 && unitNames[o.TimeUnit] == "" {
-		return nil, fmt.Errorf("--time-unit is %v; use s, ms, us or ns", o.TimeUnit)
-	}
-	if o.BlockSize < 0 || o.BlockSize > maxTokens {
-		return nil, fmt.Errorf("--block-size is %d; give a number of tokens from 1 to %d", o.BlockSize, maxTokens)
-	}
 	src, err := newSource(path, o.Encoding)
 	if err != nil {
 		return nil, err
@@ -30,11 +23,8 @@ func Open(ctx context.Context, path string, o Options) (*File, error) {
 // openAnyLocale reads the file under each locale that could matter to it. The file is ambiguous
 // only if two of them read it without fault and to different rows.
 func openAnyLocale(ctx context.Context, src source, o Options) (*File, error) {
-	var (
-		found   *File
-		failure error
-		doubt   error
-	)
+	var found *File
+	var failure, doubt error
 	locales := []locale{{}}
 	for i := 0; i < len(locales); i++ {
 		sp := &spelling{locale: locales[i]}
@@ -74,7 +64,8 @@ func progress(err error) int {
 // openAs surveys the file, and tallies it in the same pass under the settings that its first record
 // suggests. Only where the whole file proves those wrong is it read again.
 func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, error) {
-	s, t := newSurvey(o), newTally()
+	s := newSurvey(o)
+	t := newTally()
 	var guess settings
 	add := func(r *record) error {
 		if err := s.add(r); err != nil {
@@ -88,10 +79,9 @@ func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, er
 			guess = s.guess()
 		}
 		if row, err := guess.row(r); err == nil {
-			t.add(row)
-		} else {
-			s.guessFailed = true
+			return t.add(row)
 		}
+		s.guessFailed = true
 		return nil
 	}
 	sum, undecoded, err := src.scan(ctx, &builder{spelling: sp, ignoreTimes: o.IgnoreTimes, emit: add})
@@ -109,11 +99,11 @@ func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, er
 	f := &File{Path: src.path, Format: s.format, API: s.api, SHA256: sum, Undecoded: undecoded, Timed: set.timed, source: src, settings: set}
 	if s.guessFailed || !set.sameRows(guess) {
 		t = newTally()
-		if err := f.replay(ctx, t.skip, func(r Row) error { t.add(r); return nil }); err != nil {
+		if err := f.replay(ctx, t.skip, t.add); err != nil {
 			return nil, err
 		}
 	}
-	return f, t.fill(f)
+	return f, t.finish(f)
 }
 
 // All yields the rows: by arrival time if the file is Timed, with ties in file order, and otherwise

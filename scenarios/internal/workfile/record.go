@@ -54,14 +54,16 @@ type builder struct {
 
 func (b *builder) add(line int, v *values, from container) error {
 	wasShareGPT := b.rec.format == "sharegpt"
-	b.line, b.rec = line, record{line: line, format: formatOf(v, from)}
+	b.line = line
+	b.rec = record{line: line, format: formatOf(v, from)}
 	r := &b.rec
 	err := b.build(r, v)
 	if err == nil {
 		err = checkNUL(r.turns)
 	}
 	if wasShareGPT && errors.Is(err, errNoRequest) {
-		r.format, err = "sharegpt", skipEmpty
+		r.format = "sharegpt" // Published ShareGPT files have a few records with no conversation.
+		err = skipEmpty
 	}
 	if reason, ok := errors.AsType[skipError](err); ok {
 		r.skip, r.turns = string(reason), nil
@@ -156,10 +158,8 @@ func (b *builder) turn(t *Turn, v *values) (err error) {
 	if t.Delay, err = b.delay(v.cell[fDelay]); err != nil {
 		return err
 	}
-	if v.has(fBlocks) {
-		if t.Blocks, err = blockIDs(v.cell[fBlocks]); err != nil {
-			return err
-		}
+	if t.Blocks, err = blockIDs(v.cell[fBlocks]); err != nil {
+		return err
 	}
 	t.Whole = v.hasAny(fBlocks, fMessages)
 	if v.hasText() {

@@ -10,53 +10,51 @@ import (
 	"github.com/assay/assay/internal/base/textfile"
 )
 
-// replay emits the file's rows in their final order, and reports to skip the records left out.
+// replay emits the file's rows in their final order, and reports to skip the records left out. Rows
+// that need no sorting are emitted as they are read.
 func (f *File) replay(ctx context.Context, skip func(reason string, n int), emit func(Row) error) error {
 	set := f.settings
-	scan := func(each func(*record) error) error {
-		sendable := func(r *record) error {
-			if r.skip != "" && (!set.sessions || r.session == "") {
-				skip(r.skip, 1)
-				return nil
-			}
-			return each(r)
-		}
-		sum, _, err := f.source.scan(ctx, &builder{spelling: &spelling{locale: set.locale}, ignoreTimes: set.ignoreTimes, emit: sendable})
-		if err == nil && sum != f.SHA256 {
-			return errChanged
-		}
-		return err
-	}
-	rows := func(each func(Row) error) error {
-		return scan(func(r *record) error {
-			row, err := set.row(r)
-			if err != nil {
-				return err
-			}
-			return each(row)
-		})
-	}
-	if !set.unsorted && !set.sessions {
-		return rows(emit)
-	}
-
-	var (
-		byTime sorter
-		buf    []byte
-		seq    uint64
-		err    error
-	)
+	var bySession, byTime sorter
+	defer bySession.close()
 	defer byTime.close()
+	var buf []byte
+	// seq counts the records, to keep ties in file order.
 	add := func(row Row, seq uint64) error {
+		if !set.unsorted && !set.sessions {
+			return emit(row)
+		}
 		buf = appendRow(binary.AppendUvarint(buf[:0], uint64(row.Line)), row)
 		return byTime.add(sortKey{uint64(row.At), seq}, buf)
 	}
-	if set.sessions {
-		err = set.joinSessions(ctx, scan, skip, add)
-	} else {
-		err = rows(func(row Row) error { seq++; return add(row, seq) })
+	var seq uint64
+	take := func(r *record) error {
+		seq++
+		switch {
+		case set.sessions && r.session != "": // A session's turns may lie anywhere in the file.
+			if err := set.sizeBlocks(r); err != nil {
+				return err
+			}
+			id := sha256.Sum256([]byte(r.session))
+			buf = appendRecord(buf[:0], r)
+			return bySession.add(sortKey{binary.BigEndian.Uint64(id[:]), binary.BigEndian.Uint64(id[8:]), seq}, buf)
+		case r.skip != "":
+			skip(r.skip, 1)
+			return nil
+		}
+		row, err := set.row(r)
+		if err != nil {
+			return err
+		}
+		return add(row, seq)
 	}
+	sum, _, err := f.source.scan(ctx, &builder{spelling: &spelling{locale: set.locale}, ignoreTimes: set.ignoreTimes, emit: take})
 	if err != nil {
+		return err
+	}
+	if sum != f.SHA256 {
+		return errChanged
+	}
+	if err := set.joinSessions(ctx, &bySession, skip, add); err != nil {
 		return err
 	}
 	origin := time.Duration(-1) // The first arrival may have gone with a skipped session.
@@ -67,7 +65,8 @@ func (f *File) replay(ctx context.Context, skip func(reason string, n int), emit
 		if origin < 0 {
 			origin = row.At
 		}
-		row.Line, row.At = line, row.At-origin
+		row.Line = line
+		row.At -= origin
 		return emit(row)
 	})
 }
@@ -81,7 +80,7 @@ func (s *settings) row(r *record) (Row, error) {
 			return row, errChanged
 		}
 	}
-	row.Turns[0].Delay, row.Turns[0].Whole = 0, false
+	row.Turns[0].Delay, row.Turns[0].Whole = 0, false // These have no meaning on a first turn.
 	return row, s.sizeBlocks(r)
 }
 
@@ -104,36 +103,10 @@ func (s *settings) sizeBlocks(r *record) error {
 	return nil
 }
 
-// joinSessions sorts the records by session, since one's turns may lie anywhere in the file, and
-// emits each session as a row, with the place of its first record.
-func (s *settings) joinSessions(ctx context.Context, scan func(func(*record) error) error, skip func(string, int), emit func(Row, uint64) error) error {
-	var (
-		bySession sorter
-		buf       []byte
-		seq       uint64
-	)
-	defer bySession.close()
-	err := scan(func(r *record) error {
-		seq++
-		if r.session == "" {
-			row, err := s.row(r)
-			if err != nil {
-				return err
-			}
-			return emit(row, seq)
-		}
-		if err := s.sizeBlocks(r); err != nil {
-			return err
-		}
-		id := sha256.Sum256([]byte(r.session))
-		buf = appendRecord(buf[:0], r)
-		return bySession.add(sortKey{binary.BigEndian.Uint64(id[:]), binary.BigEndian.Uint64(id[8:]), seq}, buf)
-	})
-	if err != nil {
-		return err
-	}
+// joinSessions emits each session's records as one row, with the place of the first.
+func (s *settings) joinSessions(ctx context.Context, bySession *sorter, skip func(string, int), emit func(Row, uint64) error) error {
 	var open session
-	err = bySession.each(ctx, func(key sortKey, b []byte) error {
+	err := bySession.each(ctx, func(key sortKey, b []byte) error {
 		if open.records == 0 || key[0] != open.key[0] || key[1] != open.key[1] {
 			if err := open.end(s, skip, emit); err != nil {
 				return err
@@ -143,6 +116,7 @@ func (s *settings) joinSessions(ctx context.Context, scan func(func(*record) err
 		d := decoder{b}
 		return open.add(s, d.record(), len(b))
 	})
+	bySession.data, bySession.entries = nil, nil // The rows that take its place need the memory.
 	if err != nil {
 		return err
 	}

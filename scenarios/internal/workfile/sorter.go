@@ -3,7 +3,6 @@ package workfile
 import (
 	"bufio"
 	"cmp"
-	"container/heap"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -17,15 +16,6 @@ import (
 const sortMemory = 12 << 20
 
 type sortKey [3]uint64
-
-func (k *sortKey) compare(o *sortKey) int {
-	for i := range k {
-		if k[i] != o[i] {
-			return cmp.Compare(k[i], o[i])
-		}
-	}
-	return 0
-}
 
 type sortEntry struct {
 	key        sortKey
@@ -60,7 +50,7 @@ func spillError(err error) error {
 }
 
 func (s *sorter) sort() {
-	slices.SortFunc(s.entries, func(a, b sortEntry) int { return a.key.compare(&b.key) })
+	slices.SortFunc(s.entries, func(a, b sortEntry) int { return slices.Compare(a.key[:], b.key[:]) })
 }
 
 func (s *sorter) spill() (err error) {
@@ -68,7 +58,7 @@ func (s *sorter) spill() (err error) {
 		if s.file, err = os.CreateTemp("", "assay-sort-"); err != nil {
 			return err
 		}
-		// Where an open file can lose its name, not even a kill leaves it behind. Elsewhere close removes it.
+		// On Unix an open file can be removed, so that not even a kill leaves it behind. On Windows close removes it.
 		_ = os.Remove(s.file.Name())
 	}
 	s.sort()
@@ -86,7 +76,8 @@ func (s *sorter) spill() (err error) {
 		return err
 	}
 	end, err := s.file.Seek(0, io.SeekCurrent)
-	s.ends, s.entries, s.data = append(s.ends, end), s.entries[:0], s.data[:0]
+	s.ends = append(s.ends, end)
+	s.entries, s.data = s.entries[:0], s.data[:0]
 	return err
 }
 
@@ -108,49 +99,41 @@ func (s *sorter) each(ctx context.Context, visit func(sortKey, []byte) error) er
 		}
 		return nil
 	}
-	runs, err := s.openRuns()
-	if err != nil {
+	if err := s.spill(); err != nil {
 		return spillError(err)
 	}
+	s.entries, s.data = nil, nil
+	var queue []*run // by the key that each is at
+	advance := func(r *run) error {
+		if err := r.next(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return spillError(err)
+		}
+		i, _ := slices.BinarySearchFunc(queue, r, func(a, b *run) int { return slices.Compare(a.key[:], b.key[:]) })
+		queue = slices.Insert(queue, i, r)
+		return nil
+	}
+	var start int64
+	for _, end := range s.ends {
+		if err := advance(&run{in: bufio.NewReaderSize(io.NewSectionReader(s.file, start, end-start), 16<<10)}); err != nil {
+			return err
+		}
+		start = end
+	}
 	var buf []byte
-	for len(runs) > 0 && ctx.Err() == nil {
-		r := runs[0]
+	for len(queue) > 0 && ctx.Err() == nil {
+		r := queue[0]
+		queue = slices.Delete(queue, 0, 1)
 		buf = slices.Grow(buf[:0], int(r.size))[:r.size]
 		if _, err := io.ReadFull(r.in, buf); err != nil {
 			return spillError(err)
 		}
-		if err := visit(r.key, buf); err != nil {
+		if err := cmp.Or(visit(r.key, buf), advance(r)); err != nil {
 			return err
-		}
-		if err := r.advance(); errors.Is(err, io.EOF) {
-			heap.Pop(&runs)
-		} else if err != nil {
-			return spillError(err)
-		} else {
-			heap.Fix(&runs, 0)
 		}
 	}
 	return ctx.Err()
-}
-
-func (s *sorter) openRuns() (runs runHeap, err error) {
-	if err := s.spill(); err != nil {
-		return nil, err
-	}
-	s.entries, s.data = nil, nil
-	start := int64(0)
-	for _, end := range s.ends {
-		if end > start {
-			r := &run{in: bufio.NewReaderSize(io.NewSectionReader(s.file, start, end-start), 16<<10)}
-			if err := r.advance(); err != nil {
-				return nil, err
-			}
-			runs = append(runs, r)
-		}
-		start = end
-	}
-	heap.Init(&runs)
-	return runs, nil
 }
 
 // run reads one sorted run; in is at the string whose key and size it holds.
@@ -160,7 +143,7 @@ type run struct {
 	size uint64
 }
 
-func (r *run) advance() (err error) {
+func (r *run) next() (err error) {
 	for i := range r.key {
 		if r.key[i], err = binary.ReadUvarint(r.in); err != nil {
 			return err
@@ -168,16 +151,4 @@ func (r *run) advance() (err error) {
 	}
 	r.size, err = binary.ReadUvarint(r.in)
 	return err
-}
-
-type runHeap []*run
-
-func (h runHeap) Len() int           { return len(h) }
-func (h runHeap) Less(i, j int) bool { return h[i].key.compare(&h[j].key) < 0 }
-func (h runHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *runHeap) Push(r any)        { *h = append(*h, r.(*run)) }
-func (h *runHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

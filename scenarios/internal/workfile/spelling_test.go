@@ -92,7 +92,7 @@ func TestSpellingsReadAlike(t *testing.T) {
 	for name, content := range spellings {
 		t.Run(name, func(t *testing.T) {
 			f, rows := load(t, content, Options{})
-			if f.ContentSHA256 != want.ContentSHA256 || f.Span != 1250*ms || f.InputTokens != 1230 {
+			if f.ContentSHA256 != want.ContentSHA256 || rows[1].At != 1250*ms || rows[0].Turns[0].InputTokens+rows[1].Turns[0].InputTokens != 1230 {
 				t.Errorf("read as %+v", rows)
 			}
 			if sum := fmt.Sprintf("%x", sha256.Sum256([]byte(content))); f.SHA256 != sum {

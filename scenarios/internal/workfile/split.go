@@ -36,7 +36,8 @@ func (s *splitter) split(line []byte) ([][]byte, error) {
 			if end < 0 || s.sep == 0 {
 				end = len(line)
 			}
-			s.buf, line = append(s.buf, bytes.TrimSpace(line[:end])...), line[end:]
+			s.buf = append(s.buf, bytes.TrimSpace(line[:end])...)
+			line = line[end:]
 		}
 		s.cells = append(s.cells, s.buf[start:len(s.buf):len(s.buf)])
 		if len(line) == 0 {
@@ -51,7 +52,8 @@ func (s *splitter) split(line []byte) ([][]byte, error) {
 func (s *splitter) quoted(line []byte) ([]byte, error) {
 	for {
 		text, rest, closed := bytes.Cut(line, []byte{'"'})
-		if s.buf = append(s.buf, text...); len(s.buf) > maxRecord {
+		s.buf = append(s.buf, text...)
+		if len(s.buf) > maxRecord {
 			return nil, fmt.Errorf("a quoted cell is not closed within the limit of %d MiB", maxRecord>>20)
 		}
 		switch {
@@ -64,9 +66,11 @@ func (s *splitter) quoted(line []byte) ([]byte, error) {
 			}
 			s.buf = append(s.buf, '\n')
 		case len(rest) > 0 && rest[0] == '"':
-			s.buf, line = append(s.buf, '"'), rest[1:]
+			s.buf = append(s.buf, '"')
+			line = rest[1:]
 		default:
-			if rest = s.trimLeft(rest); len(rest) > 0 && rest[0] != s.sep {
+			rest = s.trimLeft(rest)
+			if len(rest) > 0 && rest[0] != s.sep {
 				return nil, errQuote
 			}
 			return rest, nil

@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/internal/base/textfile"
 )
 
-// settings are what it takes the whole file to know about any one row.
+// settings are needed to read any row, but only the whole file settles them.
 type settings struct {
 	locale
 	ignoreTimes bool
@@ -47,7 +47,10 @@ type survey struct {
 	blocks              blockEvidence
 }
 
-func newSurvey(o Options) *survey { return &survey{Options: o, blocks: newBlockEvidence()} }
+func newSurvey(o Options) *survey {
+	all := sizes{low: 1, high: maxTokens}
+	return &survey{Options: o, blocks: blockEvidence{partial: all, full: all}}
+}
 
 func (s *survey) add(r *record) error {
 	if r.skip != "" {
@@ -96,7 +99,8 @@ func (s *survey) addTime(r *record) error {
 	switch {
 	case s.kind == noTime:
 		s.kind, s.stated, s.firstTimed = r.at.kind, r.unit, r.line
-		s.earliest, s.latest, s.earlyLine, s.lateLine = at, at, r.line, r.line
+		s.earliest, s.earlyLine = at, r.line
+		s.latest, s.lateLine = at, r.line
 	case s.kind != r.at.kind:
 		return textfile.Errorf(r.line, "the time is %v, but on line %d it is %v; write them all one way", r.at.kind, s.firstTimed, s.kind)
 	case s.stated != r.unit && s.kind == bareNumber:
@@ -128,7 +132,8 @@ func (s *survey) guess() settings {
 
 func (s *survey) settle() (set settings, err error) {
 	set = s.guess()
-	set.sessions, set.unsorted = s.sessions, s.unsorted && set.timed
+	set.sessions = s.sessions
+	set.unsorted = s.unsorted && set.timed
 	if set.timed && s.untimed != 0 {
 		return set, errUntimed(s.untimed)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/assay/assay/internal/base/jsonfile"
@@ -28,11 +29,13 @@ type column struct {
 // findTable looks for a header among the first lines, and returns nil if there is none. A lone
 // word such as "question" could be a prompt, so it counts only on the first line or in a file named as a table.
 func findTable(top [][]byte, named bool) (*table, error) {
-	seps, first := []byte(",;\t|"), true
+	seps := []byte(",;\t|")
+	first := true // Only comments and blank lines are above.
 	var partial error
 	for i, line := range top {
 		if s := bytes.Trim(line, `" `); len(s) == 5 && bytes.EqualFold(s[:4], []byte("sep=")) {
-			seps, named = []byte{s[4]}, true
+			seps = []byte{s[4]}
+			named = true
 			continue
 		}
 		header, sep, known := bestSplit(line, seps)
@@ -89,7 +92,8 @@ func newTable(header [][]byte, sep byte, line int) (*table, error) {
 	var v values
 	for i, name := range header {
 		if a := lookup(name); a != nil {
-			if err := v.set(cell{b: []byte{byte(i), byte(i >> 8)}, name: a}); err != nil {
+			// Cells that differ make set refuse a name that is given twice.
+			if err := v.set(cell{b: []byte(strconv.Itoa(i)), name: a}); err != nil {
 				return nil, err
 			}
 		}
@@ -209,7 +213,7 @@ func (t *table) fill(v *values, cells [][]byte) error {
 		}
 		switch {
 		case len(b) > 0:
-			v.cell[f] = cell{b, c.name, nestsInTable(f) && (b[0] == '[' || b[0] == '{')}
+			v.cell[f] = cell{b, c.name, (b[0] == '[' || b[0] == '{') && slices.Contains(jsonColumns, f)}
 		case t.lengths && (f == fInputTokens || f == fOutputTokens):
 			return errors.New(strings.TrimSpace(string(t.header[c.index])) + " is empty; fill it in, or remove the row")
 		case f == fPrompt || f == fInstruction || f == fInput:
@@ -219,10 +223,5 @@ func (t *table) fill(v *values, cells [][]byte) error {
 	return nil
 }
 
-func nestsInTable(f field) bool {
-	switch f {
-	case fBlocks, fMessages, fConversation, fTurns, fBody, fExtra:
-		return true
-	}
-	return false
-}
+// jsonColumns are the fields whose cells in a table may hold JSON.
+var jsonColumns = []field{fBlocks, fMessages, fConversation, fTurns, fBody, fExtra}

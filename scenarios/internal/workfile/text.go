@@ -40,7 +40,8 @@ func readText(t *Turn, v *values) error {
 	}
 	// Training data ends with the answer, which is no part of the request.
 	if n := len(messages) - 1; n > 0 && messages[n].Role == "assistant" && !v.has(fURL) {
-		t.Reference, messages = messages[n].Content, messages[:n]
+		t.Reference = messages[n].Content
+		messages = messages[:n]
 	}
 	if !slices.ContainsFunc(messages, func(m Message) bool { return !blank(m.Content) || m.Extra != nil }) {
 		return skipEmpty

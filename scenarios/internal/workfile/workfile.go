@@ -34,20 +34,11 @@ type File struct {
 	// ContentSHA256 is the hash of the rows as All yields them, less their line numbers. It is the
 	// same for every spelling of one workload.
 	ContentSHA256 string
-	// Rows counts sessions, and Requests the turns in all of them. Neither is zero.
-	Rows, Requests int64
-	// Timed says that every row has an arrival time; Span is then the last less the first.
+	Contents
+	// Timed says that every row has an arrival time.
 	Timed bool
-	Span  time.Duration
-	// HasText says that some turn has Messages, and HasSessions that some row has several turns.
-	HasText, HasSessions bool
 	// BlockSize is the number of tokens per entry of Turn.Blocks; 0 if no turn has any.
 	BlockSize int
-	// InputTokens, OutputTokens and LongestInput cover the lengths that the file states.
-	InputTokens, OutputTokens int64
-	LongestInput              int
-	// Skipped counts the file's records that are no part of the rows. Show it to the user.
-	Skipped []Skip
 	// Undecoded counts the lines with bytes that did not decode. Show it to the user.
 	Undecoded textfile.Undecoded
 	// API is the route that a batch file's bodies were written for ("chat", "completions" or
@@ -58,10 +49,14 @@ type File struct {
 	settings settings
 }
 
-// Skip counts the records left out for one reason.
-type Skip struct {
-	Reason string
-	Rows   int64
+// Contents sums up a file's rows.
+type Contents struct {
+	// Rows counts sessions, and is never zero.
+	Rows int64
+	// Each of these says that some row has it: Messages, OutputTokens, several turns, or a Delay.
+	HasText, HasOutputLengths, HasSessions, HasDelays bool
+	// Skipped counts, by reason, the records that are no part of the rows. Show it to the user.
+	Skipped map[string]int
 }
 
 // Row is one session: a request, or several of which each waits for the one before.

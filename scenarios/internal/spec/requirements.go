@@ -7,8 +7,8 @@ import (
 	"github.com/assay/assay/loadgen/record"
 )
 
-// A fit says in which phases some keys have an effect.
-type fit struct {
+// A requirement says in which phases some keys have an effect.
+type requirement struct {
 	keys []string
 	ok   func(Phase) bool
 	// context completes "KEY has no effect ...".
@@ -29,8 +29,8 @@ func (p Phase) state() record.Cache {
 	return record.Cold
 }
 
-// fits are applied in order, so a key that needs another comes after it.
-var fits = []fit{
+// requirements are applied in order, so a key that needs another comes after it.
+var requirements = []requirement{
 	{keys("workload.speedup", "workload.window", "workload.time_unit"), func(p Phase) bool { return p.Workload.Trace != "" },
 		"without a trace", "add workload.trace (--trace), or leave it out"},
 	{keys("workload.block_size", "workload.encoding"), func(p Phase) bool { return p.Workload.File() != "" },
@@ -71,7 +71,7 @@ var fits = []fit{
 
 func (p Phase) cancelCanFire() bool {
 	return p.Workload.File() != "" || p.varies(OutputTokens) || slices.ContainsFunc(p.Workload.Kinds(), func(k Kind) bool {
-		longest := defaultOutputTokens
+		longest := DefaultOutputTokens
 		if l := cmp.Or(k.OutputTokens, p.Workload.OutputTokens); l != nil {
 			_, longest = l.Bounds()
 		}
@@ -79,12 +79,12 @@ func (p Phase) cancelCanFire() bool {
 	})
 }
 
-func (d *draft) dropUnfit() {
+func (d *draft) dropUnmet() {
 	p := d.phase()
-	for _, f := range fits {
+	for _, f := range requirements {
 		for _, key := range f.keys {
 			if d.has(key) && !f.ok(p) {
-				d.dropMisfit(key, d.at(key).Errorf(f.hint, "%s has no effect %s", key, f.context))
+				d.dropAsUnused(key, d.at(key).Errorf(f.hint, "%s has no effect %s", key, f.context))
 				p = d.phase()
 			}
 		}
@@ -97,10 +97,10 @@ type written struct {
 	at   origin
 }
 
-// checkMisfits reports the first setting that was dropped from a phase and has an effect in none,
+// checkUnused reports the first setting that was dropped from a phase and has an effect in none,
 // with the overrides or without. So defaults and overrides may suit only some phases, and a file's
 // setting may lose its purpose to an override.
-func checkMisfits(drafts, withoutOverrides []*draft) error {
+func checkUnused(drafts, withoutOverrides []*draft) error {
 	used := map[written]bool{}
 	for _, d := range slices.Concat(drafts, withoutOverrides) {
 		for path, set := range d.settings {
@@ -108,7 +108,7 @@ func checkMisfits(drafts, withoutOverrides []*draft) error {
 		}
 	}
 	for _, d := range drafts {
-		for _, m := range d.misfits {
+		for _, m := range d.unused {
 			for _, path := range m.dropped.paths() {
 				set := m.dropped[path]
 				if (set.value.IsValid() || len(m.dropped) == 1) && !used[written{path, set.at}] {

@@ -12,21 +12,21 @@ import (
 	"github.com/assay/assay/scenarios"
 )
 
-// outline writes a block's stages as runs of purposes, such as "4 prime | 2 prime, 10 measure".
+// outline writes a block's parts as runs of purposes, such as "4 prime | 2 prime, 10 measure".
 func outline(w *scenarios.Workload, b scenarios.Block) string {
-	var stages []string
-	for _, stage := range append(w.Prepare(b), w.Measure(b)) {
+	var parts []string
+	for _, part := range append(w.Prepare(b), w.Measure(b)) {
 		var runs []string
-		for all := sessions(stage); len(all) > 0; {
+		for all := sessions(part); len(all) > 0; {
 			n := slices.IndexFunc(all, func(s record.Session) bool { return s.Purpose != all[0].Purpose })
 			if n < 0 {
 				n = len(all)
 			}
 			runs, all = append(runs, fmt.Sprint(n, " ", all[0].Purpose)), all[n:]
 		}
-		stages = append(stages, strings.Join(runs, ", "))
+		parts = append(parts, strings.Join(runs, ", "))
 	}
-	return strings.Join(stages, " | ")
+	return strings.Join(parts, " | ")
 }
 
 func TestWhatSurroundsTheMeasuredRequests(t *testing.T) {
@@ -105,12 +105,12 @@ func TestTags(t *testing.T) {
 func TestJoins(t *testing.T) {
 	joins := func(b scenarios.Block, settings ...string) (ms []int64) {
 		b.Pace = 400 * time.Millisecond
-		stage := workload(t, settings...).Measure(b)
-		for _, at := range stage.Joins {
+		part := workload(t, settings...).Measure(b)
+		for _, at := range part.Joins {
 			ms = append(ms, at.Milliseconds())
 		}
-		if ms != nil && len(ms) != stage.Load.Concurrency {
-			t.Errorf("%d users join a loop of %d", len(ms), stage.Load.Concurrency)
+		if ms != nil && len(ms) != part.Load.Concurrency {
+			t.Errorf("%d users join a loop of %d", len(ms), part.Load.Concurrency)
 		}
 		return ms
 	}
@@ -132,9 +132,9 @@ func TestAClosedLoopBoundByTimeHasNoEnd(t *testing.T) {
 	var nonces []string
 	var seqs []string
 	for i := range 3 {
-		stage := w.Measure(scenarios.Block{Index: i, FirstRound: 2 * i, Rounds: 2})
-		expect(t, "duration", stage.Load.DurationUS, 6e6)
-		for _, s := range measuredOf(sessions(stage)) {
+		part := w.Measure(scenarios.Block{Index: i, FirstRound: 2 * i, Rounds: 2})
+		expect(t, "duration", part.Load.DurationUS, 6e6)
+		for _, s := range measuredOf(sessions(part)) {
 			head, _ := nonce(text(s))
 			nonces, seqs = append(nonces, head), append(seqs, fmt.Sprint(s.Seq))
 		}
@@ -195,8 +195,8 @@ func TestGroupsFollowZipf(t *testing.T) {
 
 func TestEvictedPromptsArePrimedCheckedAndPushedOut(t *testing.T) {
 	w := workload(t, "requests=4", "cache.state=evicted", "cache.working_set=500", "workload.input_tokens=200", "arrival.rate=5")
-	stages, all := w.Prepare(whole(w, 0)), measured(w)
-	prime, control, evict := sessions(stages[0]), sessions(stages[1]), sessions(stages[2])
+	parts, all := w.Prepare(whole(w, 0)), measured(w)
+	prime, control, evict := sessions(parts[0]), sessions(parts[1]), sessions(parts[2])
 	expect(t, "prompts", distinct(each(slices.Concat(all, evict), text)), 7)
 	expectAll(t, "primed", each(prime, text), each(all, text)...)
 	expectAll(t, "controlled", each(control, text), each(all, text)...)

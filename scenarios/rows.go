@@ -1,0 +1,221 @@
+package scenarios
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/scenarios/internal/draw"
+	"github.com/assay/assay/scenarios/internal/spec"
+	"github.com/assay/assay/scenarios/internal/workfile"
+)
+
+// A row is a session before it has a nonce, or any synthetic text. Its Turns may be shared, so
+// whatever changes one works on a copy.
+type row struct {
+	workfile.Row
+	// place is the row's index in its file.
+	place int64
+	// kind is its entry in a mix.
+	kind string
+}
+
+// firstTurn returns the row without its later turns.
+func (r row) firstTurn() row {
+	r.Turns = r.Turns[:1]
+	return r
+}
+
+// A rowSource visits rows from an index on, the same ones every time, until visit returns false.
+type rowSource func(from int64, visit func(row) bool) error
+
+// all yields the rows from an index on. An error ends them.
+func (src rowSource) all(from int64) iter.Seq2[row, error] {
+	return func(yield func(row, error) bool) {
+		if err := src(from, func(r row) bool { return yield(r, nil) }); err != nil {
+			yield(row{}, err)
+		}
+	}
+}
+
+// synthetic draws rows without end. Each length has a key of its own, so that changing one
+// distribution leaves the others' draws as they were.
+func synthetic(kinds []spec.Kind, key draw.Key) rowSource {
+	var weights draw.Weights
+	for _, k := range kinds {
+		weights = weights.Add(k.Weight)
+	}
+	mix, turns, input, output := key.Named("mix"), key.Named("turns"), key.Named("input"), key.Named("output")
+	return func(from int64, visit func(row) bool) error {
+		for i := from; ; i++ {
+			kind := kinds[weights.Pick(mix.At(i))]
+			r := row{kind: kind.Name}
+			r.Turns = make([]workfile.Turn, drawLength(kind.Turns, turns.At(i)))
+			for t := range r.Turns {
+				r.Turns[t].InputTokens = drawLength(kind.InputTokens, input.At(i).At(int64(t)))
+				r.Turns[t].OutputTokens = drawLength(kind.OutputTokens, output.At(i).At(int64(t)))
+			}
+			if !visit(r) {
+				return nil
+			}
+		}
+	}
+}
+
+// drawLength gives 1 for a nil distribution.
+func drawLength(l *spec.Length, key draw.Key) int {
+	if l == nil {
+		return 1
+	}
+	var v float64
+	switch l.Distribution {
+	case spec.Uniform:
+		return l.Min + int(key.Rand().Below(int64(l.Max-l.Min+1)))
+	case spec.Normal:
+		v = l.Mean + l.Stddev*key.Rand().Normal()
+	case spec.LogNormal:
+		v = l.Median * math.Exp(l.Sigma*key.Rand().Normal())
+	default:
+		return l.Value
+	}
+	return int(min(max(math.Round(v), float64(l.Min)), float64(l.Max)))
+}
+
+func inMemory(rows []row) rowSource {
+	return func(from int64, visit func(row) bool) error {
+		for i := from; i < int64(len(rows)) && visit(rows[i]); i++ {
+		}
+		return nil
+	}
+}
+
+// streamed reads a file afresh each time.
+func streamed(f *workfile.File) rowSource {
+	return func(from int64, visit func(row) bool) error {
+		var i int64
+		for r, err := range f.All() {
+			if err != nil || i >= from && !visit(row{Row: r, place: i}) {
+				return err
+			}
+			i++
+		}
+		return nil
+	}
+}
+
+// first returns up to n rows, and fewer once they take up more than so many bytes.
+func (src rowSource) first(n, bytes int64) (rows []row, err error) {
+	err = src(0, func(r row) bool {
+		rows = append(rows, r)
+		bytes -= r.bytes()
+		return int64(len(rows)) < n && bytes >= 0
+	})
+	return rows, err
+}
+
+// bytes is about the memory that the row takes.
+func (r row) bytes() int64 {
+	var n int
+	for _, t := range r.Turns {
+		n += 200 + textBytes(t) + len(t.Reference) + len(t.Extra) + 8*len(t.Blocks)
+	}
+	return int64(n)
+}
+
+var errRanOut = errors.New("the workload has fewer rows than when it was planned")
+
+// cycle repeats the first n rows without end.
+func (src rowSource) cycle(n int64) rowSource {
+	return func(from int64, visit func(row) bool) error {
+		for i, more := from%n, true; ; i = 0 {
+			err := src(i, func(r row) bool {
+				i++
+				more = visit(r)
+				return more && i < n
+			})
+			if err != nil || !more {
+				return err
+			}
+			if i < n {
+				return errRanOut
+			}
+		}
+	}
+}
+
+// repeat gives each row's first turn n times running.
+func (src rowSource) repeat(n int64) rowSource {
+	return func(from int64, visit func(row) bool) error {
+		given := from % n
+		return src(from/n, func(r row) bool {
+			for ; given < n; given++ {
+				if !visit(r.firstTurn()) {
+					return false
+				}
+			}
+			given = 0
+			return true
+		})
+	}
+}
+
+// withOutputLengths gives each turn its answer's length: the one asked for, or else its own, or else the default.
+func (src rowSource) withOutputLengths(asked *spec.Length, key draw.Key) rowSource {
+	key = key.Named("output")
+	length := cmp.Or(asked, spec.Fixed(spec.DefaultOutputTokens))
+	return func(from int64, visit func(row) bool) error {
+		i := from
+		return src(from, func(r row) bool {
+			r.Turns = slices.Clone(r.Turns)
+			for t := range r.Turns {
+				if asked != nil || r.Turns[t].OutputTokens == 0 {
+					r.Turns[t].OutputTokens = drawLength(length, key.At(i).At(int64(t)))
+				}
+			}
+			i++
+			return visit(r)
+		})
+	}
+}
+
+// replayed keeps the rows of a trace that lie in the window, and then within a duration of the first
+// of them. Their times start at 0 and are sped up.
+func (src rowSource) replayed(window spec.Window, speedup float64, duration time.Duration) rowSource {
+	return func(from int64, visit func(row) bool) error {
+		var kept int64
+		var origin time.Duration
+		return src(0, func(r row) bool {
+			switch {
+			case r.At < window.From.D():
+				return true
+			case window.To > 0 && r.At >= window.To.D():
+				return false
+			case kept == 0:
+				origin = r.At
+			}
+			r.At -= origin
+			r = r.faster(speedup)
+			kept++
+			return (duration == 0 || r.At < duration) && (kept <= from || visit(r))
+		})
+	}
+}
+
+func (r row) faster(speedup float64) row {
+	if speedup == 1 {
+		return r
+	}
+	// The cap keeps a time from overflowing, and is far enough out to be refused.
+	scale := func(d time.Duration) time.Duration {
+		return time.Duration(min(math.Round(float64(d)/speedup), float64(2*longestPhase)))
+	}
+	r.At = scale(r.At)
+	r.Turns = slices.Clone(r.Turns)
+	for t := range r.Turns {
+		r.Turns[t].Delay = scale(r.Turns[t].Delay)
+	}
+	return r
+}
