@@ -95,7 +95,7 @@ func (s shard) check(p *Phase) error {
 	return nil
 }
 
-// of returns how many of n things, dealt in turn, fall to the shard.
+// of returns how many of n things, handed out in turn, fall to the shard.
 func (s shard) of(n int64) int64 {
 	if s.count == 0 {
 		return n
@@ -103,7 +103,7 @@ func (s shard) of(n int64) int64 {
 	return (n + s.count - 1 - s.index) / s.count
 }
 
-// owns reports whether the ith session is the shard's. Sessions are dealt to the users, and users to
+// owns reports whether the ith session is the shard's. Sessions go to the users in turn, and users to
 // the shards, so that a shard with one user more has that much more to send, and all end together.
 func (s shard) owns(d *design, i int64) bool {
 	return s.count == 0 || i%s.cycle(d)%s.count == s.index

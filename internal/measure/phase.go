@@ -89,13 +89,13 @@ func (p *phase) runRounds(ctx context.Context, n int) error {
 func (p *phase) runBlock(ctx context.Context, rounds int) error {
 	interleaved := p.run.options.Interleaving != nil
 	block := scenarios.Block{Index: p.blocks, FirstRound: p.rounds, Rounds: rounds, Pace: p.pace}
-	stage := p.work.Measure(block)
-	if stage.Requests != nil {
-		p.sent += *stage.Requests
+	part := p.work.Measure(block)
+	if part.Requests != nil {
+		p.sent += *part.Requests
 	}
 	if interleaved { // Such rounds are planned as they come.
 		p.log.Load.Rounds = p.rounds + rounds
-		if stage.Requests != nil {
+		if part.Requests != nil {
 			p.log.Requests = new(p.sent)
 		}
 	}
@@ -103,11 +103,11 @@ func (p *phase) runBlock(ctx context.Context, rounds int) error {
 	if err := p.prepare(ctx, block); err != nil {
 		return err
 	}
-	p.awaitStart(ctx, &stage)
+	p.awaitStart(ctx, &part)
 
 	defer p.skipOtherShards(p.sender.nextSeq)
 	watch := p.watchServer(ctx)
-	line, err := p.sendWithProgress(ctx, p.log.Name, stage, func(rec *record.Record) bool {
+	line, err := p.sendWithProgress(ctx, p.log.Name, part, func(rec *record.Record) bool {
 		watch.observe(rec)
 		return p.canSucceed == nil || p.canSucceed(rec)
 	})
@@ -122,11 +122,11 @@ func (p *phase) runBlock(ctx context.Context, rounds int) error {
 }
 
 // sendWithProgress sends traffic under a line of progress, and returns the line's last state.
-func (p *phase) sendWithProgress(ctx context.Context, name string, stage scenarios.Stage, observe func(*record.Record) bool) (string, error) {
-	duration := time.Duration(stage.Load.DurationUS) * time.Microsecond
-	line := p.journal.progress.Begin(p.journal.labelled(name), stage.Requests, duration, p.sender.client.InFlight)
+func (p *phase) sendWithProgress(ctx context.Context, name string, part scenarios.LoadPart, observe func(*record.Record) bool) (string, error) {
+	duration := time.Duration(part.Load.DurationUS) * time.Microsecond
+	line := p.journal.progress.Begin(p.journal.labelled(name), part.Requests, duration, p.sender.client.InFlight)
 	pauses := watchPauses()
-	err := p.sender.send(ctx, p, stage, func(rec *record.Record) bool {
+	err := p.sender.send(ctx, p, part, func(rec *record.Record) bool {
 		line.Add(rec)
 		return observe == nil || observe(rec)
 	})

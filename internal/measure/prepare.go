@@ -15,8 +15,8 @@ func (p *phase) prepare(ctx context.Context, block scenarios.Block) error {
 			return err
 		}
 	}
-	for _, stage := range p.work.Prepare(block) {
-		if err := p.fillCache(ctx, stage); err != nil {
+	for _, part := range p.work.Prepare(block) {
+		if err := p.fillCache(ctx, part); err != nil {
 			return err
 		}
 	}
@@ -31,9 +31,9 @@ func (p *phase) prepare(ctx context.Context, block scenarios.Block) error {
 
 // fillCache sends priming or a working set. What the server turns away is sent again for as long as
 // that gets anywhere, since the verdict would otherwise blame the cache.
-func (p *phase) fillCache(ctx context.Context, stage scenarios.Stage) (err error) {
+func (p *phase) fillCache(ctx context.Context, part scenarios.LoadPart) (err error) {
 	defer func() { p.onEnd = nil }()
-	var pending map[int64]bool // by place in the stage; nil is all
+	var pending map[int64]bool // by place in the part; nil is all
 	retry(ctx, func(last bool) nextTry {
 		declined := map[int64]bool{}
 		var pause time.Duration
@@ -49,7 +49,7 @@ func (p *phase) fillCache(ctx context.Context, stage scenarios.Stage) (err error
 				lost = rec
 			}
 		}
-		_, err = p.sendWithProgress(ctx, p.log.Name+", preparing", only(stage, pending), nil)
+		_, err = p.sendWithProgress(ctx, p.log.Name+", preparing", only(part, pending), nil)
 		if lost != nil {
 			p.find("preparation-failed", "a request that was to prime or fill the cache failed as %s, so the cache may not be as planned: %s", lost.Status, lost.Error)
 		}
@@ -61,9 +61,9 @@ func (p *phase) fillCache(ctx context.Context, stage scenarios.Stage) (err error
 }
 
 // only gives each session its place as its ID, and keeps those at the places, or with nil all.
-func only(stage scenarios.Stage, places map[int64]bool) scenarios.Stage {
-	all := stage.Sessions
-	stage.Sessions = func(yield func(record.Session) bool) {
+func only(part scenarios.LoadPart, places map[int64]bool) scenarios.LoadPart {
+	all := part.Sessions
+	part.Sessions = func(yield func(record.Session) bool) {
 		place := int64(0)
 		for s := range all {
 			s.ID = place
@@ -73,7 +73,7 @@ func only(stage scenarios.Stage, places map[int64]bool) scenarios.Stage {
 			place++
 		}
 	}
-	return stage
+	return part
 }
 
 // reset calls the engine's reset route. The phase's own prompts are new, and would miss whatever the

@@ -99,6 +99,9 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 		return nil, err
 	}
 	j := &journal{name: o.Endpoint.Name, progress: o.Progress, redact: target.Secrets.Redact, onRecord: o.OnRecord}
+	for _, f := range plan.Findings {
+		j.findings = append(j.findings, report.Finding{Code: f.Code, Message: j.redact(f.Message)})
+	}
 	s := &sender{endpoint: target, budget: caps, journal: j, timing: o.Timing, sharded: o.Start.Shard != nil}
 	return &Runner{options: o, plan: plan, attachments: attachments, journal: j, sender: s}, nil
 }

@@ -59,7 +59,7 @@ func (s *sender) close() {
 
 // send sends some traffic of a phase, or with nil of none, and stores its records. Each is shown to
 // observe, which returns false to stop the traffic. The error says why the run cannot go on.
-func (s *sender) send(ctx context.Context, p *phase, stage scenarios.Stage, observe func(*record.Record) bool) error {
+func (s *sender) send(ctx context.Context, p *phase, part scenarios.LoadPart, observe func(*record.Record) bool) error {
 	load, stop := context.WithCancel(ctx)
 	defer stop()
 	var due time.Time
@@ -69,7 +69,7 @@ func (s *sender) send(ctx context.Context, p *phase, stage scenarios.Stage, obse
 	}
 	firstSeq := s.nextSeq
 	var measured int64
-	for rec := range s.client.RunAt(load, due, stage.Load, stage.Joins, s.numbered(stage.Sessions, firstSeq)) {
+	for rec := range s.client.RunAt(load, due, part.Load, part.Joins, s.numbered(part.Sessions, firstSeq)) {
 		if p != nil {
 			p.claim(rec)
 		}
@@ -82,7 +82,7 @@ func (s *sender) send(ctx context.Context, p *phase, stage scenarios.Stage, obse
 		}
 	}
 	capped := s.budget.TakeErr()
-	if planned := stage.Requests; planned != nil {
+	if planned := part.Requests; planned != nil {
 		s.nextSeq = max(s.nextSeq, firstSeq+*planned)
 		if measured == *planned && measured > 0 {
 			capped = nil // only the tail was cut
@@ -130,8 +130,8 @@ func (s *sender) numbered(sessions iter.Seq[record.Session], firstSeq int64) ite
 
 // sendOne sends one unmeasured request to an otherwise idle server.
 func (s *sender) sendOne(ctx context.Context, p *phase, purpose record.Purpose, request record.Request) (rec *record.Record, err error) {
-	stage := scenarios.Stage{Sessions: slices.Values([]record.Session{{Purpose: purpose, First: request}})}
-	err = s.send(ctx, p, stage, func(got *record.Record) bool {
+	part := scenarios.LoadPart{Sessions: slices.Values([]record.Session{{Purpose: purpose, First: request}})}
+	err = s.send(ctx, p, part, func(got *record.Record) bool {
 		rec = got
 		return true
 	})

@@ -83,12 +83,12 @@ func (s Start) schedule(ctx context.Context, run *report.Run, phases []*phase, s
 }
 
 // awaitStart returns shortly before a phase's load is due, and leaves its start for the sender to keep.
-func (p *phase) awaitStart(ctx context.Context, stage *scenarios.Stage) {
+func (p *phase) awaitStart(ctx context.Context, part *scenarios.LoadPart) {
 	if p.start == nil {
 		return
 	}
 	var lead time.Duration
-	for s := range stage.Sessions {
+	for s := range part.Sessions {
 		lead = -min(s.At, 0)
 		break
 	}
@@ -103,7 +103,7 @@ func (p *phase) awaitStart(ctx context.Context, stage *scenarios.Stage) {
 		p.find("late-start", "the phase began %v after its start time, since what comes before it had not ended. %s",
 			late.Round(time.Millisecond), p.lateAdvice())
 	case left < lead:
-		stage.Sessions = notBefore(stage.Sessions, -max(left, 0))
+		part.Sessions = notBefore(part.Sessions, -max(left, 0))
 		p.find("tight-start", "the phase was ready %v later than its load, with any lead-in, was to begin. It kept its schedule, but began with less load than planned. %s",
 			(lead - left).Round(time.Millisecond), p.lateAdvice())
 	case left > lead+readying:

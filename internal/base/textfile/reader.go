@@ -54,7 +54,7 @@ func (r *Reader) Next() ([]byte, error) {
 	if len(line) > r.MaxRecord {
 		return nil, Errorf(r.Line+1, "the line is longer than the limit of %d MiB", r.MaxRecord>>20)
 	}
-	if err != nil && (err != io.EOF || len(line) == 0) {
+	if err != nil && (!errors.Is(err, io.EOF) || len(line) == 0) {
 		return nil, err
 	}
 	r.Line++

@@ -90,7 +90,7 @@ func appendWord(out []byte, w word) []byte {
 	return binary.LittleEndian.AppendUint64(out, uint64(w))[:len(out)+1+w.letters()]
 }
 
-// shuffle deals the slots' words out again within each class. The last words of sentences keep to
+// shuffle reorders the slots' words within each class. The last words of sentences keep to
 // themselves, since some tokenizers count a word together with its full stop.
 func shuffle(words []word, slots []slot, r *random) {
 	var places [2 * classes][window / 3]uint8 // no class fills a third of a window
