@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,6 +99,7 @@ func testMain() {
 		main()
 		return
 	}
+	debug.SetGCPercent(400) // hundreds of short commands: this saves a fifth of their time
 	// Only a test can open a bubble, so the command runs as one. The limit ends a command that hangs.
 	args := os.Args[1:]
 	os.Args = []string{os.Args[0], "-test.timeout=5m"}

@@ -140,7 +140,7 @@ func TestWhoseHost(t *testing.T) {
 		if err != nil || parseErr != nil {
 			t.Fatal(err, parseErr)
 		}
-		place := Options{LocalHost: c.local}.Locate(e)
+		place := Options{LocalHost: c.local}.Locate(t.Context(), e)
 		if host, _ := exporters[0].host(e, place); fmt.Sprint(place.Host, " ", host) != c.want {
 			t.Errorf("%+v: got %s %s", c, place.Host, host)
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/target/endpoint"
 )
@@ -75,12 +76,14 @@ type Place struct {
 
 // Locate takes this machine for the server only if the URL is loopback and no tunnel listens there,
 // or if the user says so.
-func (o Options) Locate(e *endpoint.Endpoint) Place {
+func (o Options) Locate(ctx context.Context, e *endpoint.Endpoint) Place {
 	switch {
 	case o.LocalHost == string(telemetry.Server):
 		return Place{telemetry.Server, "stated by the user", e.Port()}
 	case o.LocalHost != "":
 		return Place{telemetry.Client, "stated by the user", 0}
+	case network.IsFake(ctx):
+		return Place{telemetry.Client, "the server is on a fake network", 0}
 	case !e.Local():
 		return Place{telemetry.Client, "the server's URL is not loopback", 0}
 	}

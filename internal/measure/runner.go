@@ -180,7 +180,7 @@ func (r *Runner) describe(refused []string) report.Run {
 // startEvidence records the configuration, and starts the telemetry.
 func (r *Runner) startEvidence(ctx context.Context) {
 	o, server := r.options, r.sender.server
-	place := o.Telemetry.Locate(r.sender.endpoint)
+	place := o.Telemetry.Locate(ctx, r.sender.endpoint)
 	config := setup.New(
 		setup.OfEngine(server.Identity, server.Settings, r.Redact),
 		setup.OfMachine(ctx, host.This, place.Host, place.Port, r.Redact),

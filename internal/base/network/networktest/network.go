@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	firstFreePort = 21000 // below the ports that systems hand out, since telemetry looks for a real process on the port
+	firstFreePort = 21000
 	backlog       = 4096
 )
 
