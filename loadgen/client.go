@@ -71,6 +71,7 @@ type Config struct {
 type Client struct {
 	config    Config
 	protocol  *protocol.Protocol
+	dialer    wire.Dialer
 	transport wire.Transport
 	inFlight  atomic.Int64
 }
@@ -102,8 +103,13 @@ func New(c Config) (*Client, error) {
 	if c.Origin.IsZero() {
 		c.Origin = time.Now()
 	}
-	options := wire.Options{URL: u, Header: header, TLS: c.TLS, Proxy: c.Proxy, HTTP2: c.HTTP2, UserClock: c.UserClock, TraceFlags: string(c.Trace)}
-	return &Client{config: c, protocol: speaks, transport: wire.New(options)}, nil
+	client := &Client{config: c, protocol: speaks, dialer: wire.Dialer{URL: u, TLS: c.TLS, Proxy: c.Proxy}}
+	if c.HTTP2 {
+		client.transport = wire.NewHTTP2(&client.dialer, header)
+	} else {
+		client.transport = wire.NewHTTP1(&client.dialer, header, c.UserClock)
+	}
+	return client, nil
 }
 
 func fixedHeader(p *protocol.Protocol, given http.Header) (http.Header, error) {
@@ -113,7 +119,8 @@ func fixedHeader(p *protocol.Protocol, given http.Header) (http.Header, error) {
 		if !httpguts.ValidHeaderFieldName(name) {
 			return nil, errors.New("a header's name has a character that HTTP does not allow")
 		}
-		switch name = http.CanonicalHeaderKey(name); name {
+		name = http.CanonicalHeaderKey(name)
+		switch name {
 		case "X-Request-Id", "Content-Length", "Transfer-Encoding":
 			return nil, fmt.Errorf("the header %s is set for each request, and cannot be given", name)
 		}
@@ -139,7 +146,7 @@ func (c *Client) Clock() record.Clock {
 }
 
 // RoundTrip returns the shortest time that opening a TCP connection to the endpoint has taken, or 0.
-func (c *Client) RoundTrip() time.Duration { return c.transport.RoundTrip() }
+func (c *Client) RoundTrip() time.Duration { return c.dialer.RoundTrip() }
 
 // Run drives the sessions as one continuous load, and yields each request's record as it ends.
 // A failed request is a record like any other. Ending ctx cancels the requests in flight, whose
@@ -162,18 +169,19 @@ func (c *Client) RunAt(ctx context.Context, start time.Time, load record.Load, j
 	return func(yield func(*record.Record) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		watch, nap := pace.StartWatch(pace.New(ctx)), pace.NewNap()
+		lag := pace.StartLagMeter(pace.New(ctx))
+		pollDelay := pace.NewPollDelay()
 		if c.transport.KernelClock() && !network.IsFake(ctx) {
-			go nap.Run(pace.New(ctx))
+			go pollDelay.Run(pace.New(ctx))
 		}
 		records := make(chan *record.Record, 4096)
 		go func() {
 			defer close(records)
 			drive.Run(ctx, drive.Plan{
 				Start: start, Load: load, Joins: joins, Sessions: sessions, Admit: c.config.Admit,
-				NewTimer: func(ctx context.Context) pace.Timer { return nap.Heed(pace.New(ctx)) },
+				NewTimer: func(ctx context.Context) pace.Timer { return pollDelay.Exempt(pace.New(ctx)) },
 				Prepare: func(r record.Request, keep bool) drive.Call {
-					return c.prepare(r, keep, load.NewConnections, watch, nap)
+					return c.prepare(r, keep, load.NewConnections, lag, pollDelay)
 				},
 				Emit: func(r *record.Record) { records <- r },
 			})

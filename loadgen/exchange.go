@@ -1,10 +1,12 @@
 package loadgen
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,12 +23,13 @@ var readers = sync.Pool{New: func() any { return new(stream.Reader) }}
 
 // An exchange is one request, from its preparation to its record.
 type exchange struct {
-	client      *Client
-	watch       *pace.Watch
-	nap         *pace.Nap
-	request     record.Request
-	prepared    wire.Prepared
-	keep, fresh bool
+	client        *Client
+	lagMeter      *pace.LagMeter
+	pollDelay     *pace.PollDelay
+	request       record.Request
+	prepared      wire.Prepared
+	keepText      bool
+	newConnection bool
 
 	rec      *record.Record
 	trace    wire.Trace
@@ -36,16 +39,16 @@ type exchange struct {
 	ended    time.Time
 }
 
-func (c *Client) prepare(r record.Request, keep, fresh bool, watch *pace.Watch, nap *pace.Nap) drive.Call {
-	id := uuid.NewString()
-	r.ID = id
-	e := &exchange{client: c, watch: watch, nap: nap, keep: keep || r.Keep != nil, fresh: fresh, prepared: c.transport.Prepare(id, c.body(&r))}
+func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pace.LagMeter, pollDelay *pace.PollDelay) drive.Call {
+	r.ID = uuid.NewString()
+	e := &exchange{client: c, lagMeter: lag, pollDelay: pollDelay, keepText: keepText || r.Keep != nil, newConnection: newConnection}
+	e.prepared = c.transport.Prepare(r.ID, c.config.Trace.header(r.ID), c.body(&r))
 	e.rec = &record.Record{
-		ID: id, Tags: r.Tags, ChunksUS: []int64{},
+		ID: r.ID, Tags: r.Tags, ChunksUS: []int64{},
 		AskedInput: r.InputTokens, AskedOutput: r.OutputTokens, NaturalStop: r.NaturalStop, ReusableTokens: r.ReusableTokens,
 	}
 	if c.config.Admit == nil {
-		r.Messages = nil
+		r.Messages = nil // the body is made, and only Admit would read them again
 	}
 	e.request = r
 	return drive.Call{Request: r, Size: e.prepared.Size(), Send: e.send}
@@ -65,7 +68,9 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 	e.watchdog.start(cancel, c.config.Timeout, c.config.StallTimeout)
 	e.trace.Writing = func() {
 		e.rec.InFlight = int(c.inFlight.Add(1))
-		e.watchdog.hangUpAfter(e.request.CancelAfter)
+		if after := e.request.CancelAfter; after > 0 {
+			e.watchdog.shorten(after, errPlannedCancel)
+		}
 	}
 	failure := e.attempt(ctx)
 	e.watchdog.stop()
@@ -74,33 +79,31 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 	}
 	out := drive.Outcome{Record: e.rec}
 	if e.reader != nil {
-		empty := e.reader.Fill(e.rec)
-		if failure == nil {
-			failure = empty
-		}
+		failure = cmp.Or(failure, e.reader.Fill(e.rec))
 		out.Answer = e.reader.Text()
 		e.reader.Reset(stream.Options{})
 		readers.Put(e.reader)
 	}
-	e.conclude(failure, out.Answer)
-	e.place(planned, lag)
+	e.setOutcome(failure, out.Answer)
+	e.setTimes(planned, lag)
 	out.Ended = e.ended
 	if failure != nil {
-		out.Ended = time.Now() // a bad frame may have waited to be decoded, which is no lag of the next request's
+		out.Ended = time.Now() // a bad frame may have been held before it was decoded, and the next request is not late by that
 	}
 	return out
 }
 
 func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 	var err error
-	if e.reply, err = e.client.transport.Send(ctx, e.prepared, e.fresh, &e.trace); err != nil {
+	if e.reply, err = e.client.transport.Send(ctx, e.prepared, e.newConnection, &e.trace); err != nil {
 		return e.explain(ctx, err)
 	}
 	defer e.reply.Close()
 	e.prepared = wire.Prepared{}
 	e.watchdog.heard(e.reply.Received())
 	head := e.reply.Head() //nolint:bodyclose // the reply is closed
-	e.rec.HTTPStatus, e.rec.HeadersUS = head.StatusCode, new(e.sinceSent().Microseconds())
+	e.rec.HTTPStatus = head.StatusCode
+	e.rec.HeadersUS = new(e.sinceSent().Microseconds())
 	if head.StatusCode != http.StatusOK {
 		return e.refusal(head)
 	}
@@ -110,14 +113,14 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 	defer e.keepHeaderTimes(head)
 	e.reader = readers.Get().(*stream.Reader)
 	e.reader.Reset(stream.Options{
-		Protocol: e.client.protocol, AskedTokens: e.request.OutputTokens, KeepText: e.keep, Labelled: isEventStream(head), Witness: e,
+		Protocol: e.client.protocol, AskedTokens: e.request.OutputTokens, KeepText: e.keepText, Labelled: isEventStream(head), Receiver: e,
 	})
 	return e.read(ctx)
 }
 
 // read is the path that every chunk takes. It must not allocate.
 func (e *exchange) read(ctx context.Context) *stream.Failure {
-	var begun, finished, done bool
+	var begun, finished bool
 	var last time.Duration
 	for {
 		p, err := e.reply.Next()
@@ -133,7 +136,7 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 		e.watchdog.heard(e.reply.Received())
 		at := e.sinceSent()
 		if begun && !finished && at != last {
-			e.nap.Note(at - last)
+			e.pollDelay.Note(at - last)
 		}
 		last = at
 		if failure := e.reader.Feed(p, at); failure != nil {
@@ -142,11 +145,14 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 		}
 		if !begun && e.reader.Chunks() > 0 {
 			begun = true
-			e.reply.Relax(e.patience())
+			e.reply.FirstTokenIn(e.maxHold())
 		}
-		if finished != e.reader.Finished() || done != e.reader.Done() {
-			finished, done = e.reader.Finished(), e.reader.Done()
-			e.watchdog.linger(done)
+		if !finished && e.reader.Finished() {
+			finished = true
+			e.watchdog.shorten(lingerForUsage, errLingering)
+		}
+		if e.reader.Done() {
+			e.watchdog.shorten(lingerForEnd, errLingering)
 		}
 		if after := e.request.CancelAfterChunks; after > 0 && e.reader.Chunks() >= after && !finished {
 			return e.explain(ctx, errPlannedCancel)
@@ -154,25 +160,25 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 	}
 }
 
-// mostPatience bounds how late a last frame is noticed, if the server then leaves the body open.
-const mostPatience = 250 * time.Millisecond
+// longestHold bounds how late a last frame is noticed, if the server then leaves the body open.
+const longestHold = 250 * time.Millisecond
 
-// patience is how long a frame that has its time may wait to be decoded.
-func (e *exchange) patience() time.Duration {
+// maxHold is how long a frame that has its time may wait to be decoded.
+func (e *exchange) maxHold() time.Duration {
 	if e.request.CancelAfterChunks > 0 {
 		return 0
 	}
-	return min(mostPatience, e.client.config.StallTimeout/4)
+	return min(longestHold, e.client.config.StallTimeout/4)
 }
 
 func (e *exchange) sinceSent() time.Duration { return max(0, e.reply.Received().Sub(e.trace.Sent)) }
 
-// Stamped, Merged and Behind make the exchange its stream's Witness.
+// Stamped, Merged and Behind tell the stream's reader how the latest bytes were received.
 
 func (e *exchange) Stamped() bool         { return e.reply.Stamped() }
-func (e *exchange) Behind() time.Duration { return e.watch.Behind() }
+func (e *exchange) Behind() time.Duration { return e.lagMeter.Behind() }
 
-// Merged goes by the client's punctuality where segments cannot be counted.
+// Merged assumes, where segments cannot be counted, that a client that is behind has merged some.
 func (e *exchange) Merged() bool {
 	if merged, known := e.reply.Merged(); known {
 		return merged
@@ -180,33 +186,38 @@ func (e *exchange) Merged() bool {
 	return e.Behind() > time.Millisecond
 }
 
-func (e *exchange) conclude(failure *stream.Failure, answer string) {
+// setOutcome writes the status, and takes secrets out of all that the server said.
+func (e *exchange) setOutcome(failure *stream.Failure, answer string) {
 	r := e.rec
 	r.Status = record.OK
 	if failure != nil {
 		r.Status, r.Error = failure.Status, e.client.tidy(failure.Message)
 	}
 	r.ReplyID, r.FinishReason = e.client.tidy(r.ReplyID), e.client.tidy(r.FinishReason)
-	e.redactServerTimes()
+	for i, t := range r.ServerTimings {
+		r.ServerTimings[i].Text = strings.ToValidUTF8(e.client.redact(t.Text), "\ufffd")
+	}
 	if keep := e.request.Keep; keep != nil {
 		r.Answer = &record.Answer{Prompt: keep.Prompt, Expected: keep.Expected, Text: e.client.redact(answer)}
 	}
 }
 
-// place puts the request on the run's timeline. What no other part of the lag explains is the client's.
-func (e *exchange) place(planned time.Time, lag record.Lag) {
+// setTimes puts the request on the run's timeline. What no other part of the lag explains is the client's.
+func (e *exchange) setTimes(planned time.Time, lag record.Lag) {
 	r, origin, sent := e.rec, e.client.config.Origin, e.trace.Sent
 	if e.ended.IsZero() {
 		e.ended = time.Now()
 	}
-	if r.Unwritten = sent.IsZero(); r.Unwritten {
+	r.Unwritten = sent.IsZero()
+	if r.Unwritten {
 		sent = e.ended
 	}
 	r.NewConnection, r.Resent = e.trace.New, e.trace.Resent
 	r.SentUS = sent.Sub(origin).Microseconds()
 	r.PlannedUS = min(planned.Sub(origin).Microseconds(), r.SentUS)
 	r.EndUS = max(0, e.ended.Sub(sent).Round(time.Microsecond).Microseconds())
-	lag.ConnectUS, lag.ClientUS = e.trace.Connecting.Microseconds(), r.SentUS-r.PlannedUS
+	lag.ConnectUS = e.trace.Connecting.Microseconds()
+	lag.ClientUS = r.SentUS - r.PlannedUS
 	for _, part := range []*int64{&lag.ConnectUS, &lag.ThrottleUS, &lag.CapUS} {
 		*part = min(*part, lag.ClientUS)
 		lag.ClientUS -= *part

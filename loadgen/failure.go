@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -26,7 +27,7 @@ const (
 )
 
 // explain names the cause of an error on the wire. If the request was ended from this side, the
-// error is only the echo of that.
+// error only follows from that, and the reason for ending it is given.
 func (e *exchange) explain(ctx context.Context, err error) *stream.Failure {
 	fail := func(status record.Status, format string, args ...any) *stream.Failure {
 		return &stream.Failure{Status: status, Message: fmt.Sprintf(format, args...)}
@@ -72,18 +73,14 @@ var exhaustion = []syscall.Errno{
 }
 
 func exhausted(err error) bool {
-	for _, errno := range exhaustion {
-		if errors.Is(err, errno) {
-			return true
-		}
-	}
 	// The resolver keeps only the text of the error that stopped it.
-	return strings.Contains(err.Error(), syscall.EMFILE.Error())
+	return slices.ContainsFunc(exhaustion, func(errno syscall.Errno) bool { return errors.Is(err, errno) }) ||
+		strings.Contains(err.Error(), syscall.EMFILE.Error())
 }
 
 // refusal reads a reply whose status is not 200.
 func (e *exchange) refusal(head *http.Response) *stream.Failure {
-	e.watchdog.linger(false)
+	e.watchdog.shorten(lingerForUsage, errLingering)
 	var body []byte
 	for len(body) < maxErrorBody {
 		p, err := e.reply.Next()
@@ -137,7 +134,8 @@ func isEventStream(head *http.Response) bool {
 
 // tidy makes a server's text fit for a record. Secrets go first, so that the cut cannot leave half of one.
 func (c *Client) tidy(text string) string {
-	if text = c.redact(text); len(text) > maxMessageBytes {
+	text = c.redact(text)
+	if len(text) > maxMessageBytes {
 		text = text[:maxMessageBytes] + "…"
 	}
 	return strings.ToValidUTF8(text, "\ufffd")

@@ -19,17 +19,20 @@ const (
 	Unsampled Trace = "00"
 )
 
+// header returns the W3C traceparent of the request whose id is the given UUID, or "". The parent's id
+// is the UUID's second half, which its variant bits keep from being zero.
+func (t Trace) header(id string) string {
+	if t == "" {
+		return ""
+	}
+	trace := strings.ReplaceAll(id, "-", "")
+	return "00-" + trace + "-" + trace[len(trace)/2:] + "-" + string(t)
+}
+
 // keepHeaderTimes is called once the reply has been read, so that its trailer is in.
 func (e *exchange) keepHeaderTimes(head *http.Response) {
 	text := strings.Join(slices.Concat(head.Header[record.HeaderField], head.Trailer[record.HeaderField]), ", ")
 	if text != "" && len(text) <= protocol.MaxTimingBytes {
 		e.rec.ServerTimings = append(e.rec.ServerTimings, record.ServerTiming{Field: record.HeaderField, Text: text})
-	}
-}
-
-func (e *exchange) redactServerTimes() {
-	for i := range e.rec.ServerTimings {
-		t := &e.rec.ServerTimings[i]
-		t.Text = strings.ToValidUTF8(e.client.redact(t.Text), "\ufffd")
 	}
 }

@@ -46,26 +46,14 @@ func (w *watchdog) start(cancel context.CancelCauseFunc, timeout, stall time.Dur
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.cancel, w.started, w.stall = cancel, time.Now(), stall
-	w.deadline, w.cause, w.wake = timeout, errTimeout, min(timeout, stall)
+	w.deadline, w.cause = timeout, errTimeout
+	w.wake = min(timeout, stall)
 	w.timer = time.AfterFunc(w.wake, w.check)
 }
 
 func (w *watchdog) heard(at time.Time) { w.lastHeard.Store(int64(at.Sub(w.started))) }
 
-func (w *watchdog) hangUpAfter(d time.Duration) {
-	if d > 0 {
-		w.shorten(d, errPlannedCancel)
-	}
-}
-
-func (w *watchdog) linger(done bool) {
-	if done {
-		w.shorten(lingerForEnd, errLingering)
-	} else {
-		w.shorten(lingerForUsage, errLingering)
-	}
-}
-
+// shorten ends the request after d, unless it is due to end sooner.
 func (w *watchdog) shorten(d time.Duration, cause error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -86,7 +74,8 @@ func (w *watchdog) sleep(now, until time.Duration) {
 func (w *watchdog) check() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	now, silentAt := time.Since(w.started), time.Duration(w.lastHeard.Load())+w.stall
+	now := time.Since(w.started)
+	silentAt := time.Duration(w.lastHeard.Load()) + w.stall
 	switch {
 	case now-w.wake > oversleep && w.overslept < mostOverslept && !errors.Is(w.cause, errPlannedCancel):
 		w.overslept++

@@ -30,7 +30,7 @@ func choicesShape(f *Frame, data []byte) (matched bool, err error) {
 			return f.openAIField(d, key)
 		}
 		matched = true
-		return eachField(d, f.choiceField)
+		return elements(d, func(d *jx.Decoder) error { return fields(d, f.choiceField) })
 	})
 	return matched, err
 }
@@ -58,7 +58,7 @@ func (f *Frame) deltaField(d *jx.Decoder, key []byte) error {
 	switch string(key) {
 	case "content", "refusal":
 		if d.Next() == jx.Array {
-			return eachField(d, f.partField)
+			return elements(d, func(d *jx.Decoder) error { return oneField(d, "text", f.appendContent) })
 		}
 		return f.appendContent(d)
 	case "reasoning", "reasoning_content":
@@ -66,30 +66,18 @@ func (f *Frame) deltaField(d *jx.Decoder, key []byte) error {
 			return appendString(d, &f.Reasoning)
 		}
 	case "tool_calls":
-		return eachField(d, f.toolField)
+		return elements(d, func(d *jx.Decoder) error { return oneField(d, "function", f.functionValue) })
 	case "function_call":
-		return fields(d, f.functionField)
+		return f.functionValue(d)
 	}
 	return d.Skip()
 }
 
-func (f *Frame) partField(d *jx.Decoder, key []byte) error {
-	if string(key) == "text" {
-		return f.appendContent(d)
-	}
-	return d.Skip()
-}
-
-func (f *Frame) toolField(d *jx.Decoder, key []byte) error {
-	if string(key) == "function" {
-		return fields(d, f.functionField)
-	}
-	return d.Skip()
-}
-
-func (f *Frame) functionField(d *jx.Decoder, key []byte) error {
-	if string(key) == "name" || string(key) == "arguments" {
-		return appendString(d, &f.Tool)
-	}
-	return d.Skip()
+func (f *Frame) functionValue(d *jx.Decoder) error {
+	return fields(d, func(d *jx.Decoder, key []byte) error {
+		if string(key) == "name" || string(key) == "arguments" {
+			return appendString(d, &f.Tool)
+		}
+		return d.Skip()
+	})
 }

@@ -135,9 +135,13 @@ func elements(d *jx.Decoder, element func(*jx.Decoder) error) error {
 	return d.Arr(element)
 }
 
-// eachField reads the fields of every object in a list.
-func eachField(d *jx.Decoder, field func(*jx.Decoder, []byte) error) error {
-	return elements(d, func(d *jx.Decoder) error { return fields(d, field) })
+func oneField(d *jx.Decoder, name string, value func(*jx.Decoder) error) error {
+	return fields(d, func(d *jx.Decoder, key []byte) error {
+		if string(key) != name {
+			return d.Skip()
+		}
+		return value(d)
+	})
 }
 
 func setString(d *jx.Decoder, to *[]byte) error {

@@ -76,8 +76,11 @@ func (f *Frame) openAIField(d *jx.Decoder, key []byte) error {
 	case "metrics":
 		_, err := keepObject(d, &f.Times.Metrics)
 		return err
-	case "nvext":
-		return fields(d, f.nvextField)
+	case "nvext": // its other fields may hold the answer's tokens
+		return oneField(d, "timing", func(d *jx.Decoder) error {
+			_, err := keepObject(d, &f.Times.NVExt)
+			return err
+		})
 	case "prompt_progress":
 		if len(f.Times.Progress) == 0 {
 			_, err := keepObject(d, &f.Times.Progress)
@@ -131,15 +134,6 @@ func (f *Frame) timingsField(d *jx.Decoder, key []byte) error {
 		return err
 	}
 	return d.Skip()
-}
-
-// nvextField keeps the times alone, since the other extensions may hold the answer's tokens.
-func (f *Frame) nvextField(d *jx.Decoder, key []byte) error {
-	if string(key) != "timing" {
-		return d.Skip()
-	}
-	_, err := keepObject(d, &f.Times.NVExt)
-	return err
 }
 
 // keepObject copies an object over to, and returns it. It skips any other value.

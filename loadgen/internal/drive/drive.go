@@ -52,9 +52,9 @@ type Plan struct {
 }
 
 const (
-	// After this many starts in a row, replies that are waiting get read. A late start is recorded as
-	// such; a late read can merge two chunks and lose a time for good. On a full core a turn through the
-	// poller takes a whole token gap, so too few starts a turn would fall ever further behind a schedule.
+	// After this many starts in a row, replies that are waiting get read: a late start is only recorded
+	// as late, but a late read can merge two chunks and lose a time. The number is no smaller because on
+	// a full core that reading takes a whole token gap, and the starts would fall ever further behind.
 	startsPerYield = 32
 	// A timed closed loop has no planned tail, and may send this many sessions per user as one.
 	tailsPerUser = 4
@@ -83,14 +83,14 @@ type driver struct {
 	slots             chan slot // nil without a limit
 	running           sync.WaitGroup
 
-	mu          sync.Mutex
-	open        int       // sessions in progress, other than tails
-	sealed      bool      // only tails are still to come
-	began       time.Time // of the measured requests
-	longest     time.Duration
-	pausedUntil time.Time
-	drain       *time.Timer
-	grace       *time.Timer
+	mu            sync.Mutex
+	open          int // sessions in progress, other than tails
+	onlyTailsLeft bool
+	began         time.Time // of the measured requests
+	longest       time.Duration
+	pausedUntil   time.Time
+	drain         *time.Timer
+	tailLimit     *time.Timer
 }
 
 // Run sends the plan's sessions, and returns when each request that it started has been emitted.
@@ -106,14 +106,14 @@ func Run(ctx context.Context, p Plan) {
 		d.running.Go(d.join)
 	}
 	d.dispatch(queue)
-	d.seal()
+	d.endMeasured()
 	d.running.Wait()
 	d.stopStarting()
-	queue.wait()
+	<-queue.done
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, timer := range []*time.Timer{d.drain, d.grace} {
+	for _, timer := range []*time.Timer{d.drain, d.tailLimit} {
 		if timer != nil {
 			timer.Stop()
 		}
@@ -124,7 +124,7 @@ func Run(ctx context.Context, p Plan) {
 func (d *driver) join() {
 	if !d.Start.IsZero() && !d.Load.Scheduled() {
 		if d.Load.Varying {
-			d.begin(d.Start) // a ramp's time runs though its first users are another client's
+			d.begin(d.Start) // a ramp starts on time even if its first users belong to another shard
 		}
 		if !pace.Sleep(d.starting, time.Until(d.Start)) {
 			return
@@ -152,9 +152,10 @@ func (d *driver) dispatch(queue *queue) {
 	timer := d.NewTimer(d.starting)
 	var zero time.Time
 	var inARow, tails int
-	for j := range queue.jobs() {
+	for j := range queue.ready {
+		queue.room.Release(j.weight())
 		if j.Purpose == record.Tail {
-			d.seal()
+			d.endMeasured()
 		}
 		wake := time.Time{}
 		if d.Load.Scheduled() {
@@ -177,9 +178,9 @@ func (d *driver) dispatch(queue *queue) {
 		}
 		if d.timed() && j.Purpose == record.Measure {
 			d.begin(time.Now())
-			d.placeInTime(j)
+			d.assignRound(j)
 			if j.Purpose == record.Tail {
-				d.seal()
+				d.endMeasured()
 				tails++
 				if tails > tailsPerUser*d.Load.Concurrency {
 					return
@@ -189,7 +190,7 @@ func (d *driver) dispatch(queue *queue) {
 		if !d.enter(j) {
 			return
 		}
-		d.running.Go(func() { d.play(j) })
+		d.running.Go(func() { d.runSession(j) })
 	}
 }
 
@@ -214,8 +215,8 @@ func (d *driver) takeSlot(j *job) bool {
 // timed reports whether the clock, not the plan, says which requests are measured.
 func (d *driver) timed() bool { return d.duration > 0 && !d.Load.Scheduled() }
 
-// placeInTime gives a session of a timed loop its round, or makes it a tail if the time is up.
-func (d *driver) placeInTime(j *job) {
+// assignRound gives a session of a timed loop its round, or makes it a tail if the time is up.
+func (d *driver) assignRound(j *job) {
 	d.mu.Lock()
 	elapsed := time.Since(d.began)
 	d.mu.Unlock()
@@ -251,7 +252,8 @@ func (d *driver) enter(j *job) bool {
 	if d.starting.Err() != nil {
 		return false
 	}
-	if j.counted = j.Purpose != record.Tail; j.counted {
+	j.counted = j.Purpose != record.Tail
+	if j.counted {
 		d.open++
 	}
 	return true
@@ -267,10 +269,11 @@ func (d *driver) leave(j *job) {
 	}
 }
 
-func (d *driver) seal() {
+// endMeasured notes that only tails are still to come.
+func (d *driver) endMeasured() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.sealed = true
+	d.onlyTailsLeft = true
 	d.startDrain(0)
 	d.windDown()
 }
@@ -278,8 +281,8 @@ func (d *driver) seal() {
 // windDown ends the load once only tails are left. They may finish, which leaves the server idle for
 // what comes next, unless they take far longer than any request before them.
 func (d *driver) windDown() {
-	if d.sealed && d.open == 0 && d.grace == nil {
+	if d.onlyTailsLeft && d.open == 0 && d.tailLimit == nil {
 		d.stopStarting()
-		d.grace = time.AfterFunc(2*d.longest+time.Second, func() { d.stopSending(ErrDrained) })
+		d.tailLimit = time.AfterFunc(2*d.longest+time.Second, func() { d.stopSending(ErrDrained) })
 	}
 }

@@ -3,7 +3,6 @@ package drive
 import (
 	"cmp"
 	"context"
-	"iter"
 	"runtime"
 	"sync"
 
@@ -22,7 +21,7 @@ const (
 type queue struct {
 	ready chan *job
 	room  *semaphore.Weighted
-	done  chan struct{}
+	done  chan struct{} // closed once the sessions' iterator is no longer in use
 }
 
 // prefetch returns once the queue is full, or holds everything, so that the load starts with its
@@ -67,17 +66,3 @@ func (q *queue) put(ctx context.Context, j *job, full func()) bool {
 }
 
 func (j *job) weight() int64 { return int64(min(j.call.Size, queueBytes)) }
-
-func (q *queue) jobs() iter.Seq[*job] {
-	return func(yield func(*job) bool) {
-		for j := range q.ready {
-			q.room.Release(j.weight())
-			if !yield(j) {
-				return
-			}
-		}
-	}
-}
-
-// wait returns when the sessions' iterator is no longer in use.
-func (q *queue) wait() { <-q.done }

@@ -19,15 +19,16 @@ type job struct {
 	counted    bool // it is among the driver's open sessions
 }
 
-// play sends a session's requests one after another, and then gives up its slot.
-func (d *driver) play(j *job) {
+// runSession sends a session's requests one after another, and then gives up its slot.
+func (d *driver) runSession(j *job) {
 	var last *record.Record
 	for turn := 0; ; turn++ {
 		out, sent := d.send(j, turn)
 		if !sent {
 			out.Ended = time.Now()
 		}
-		if last = out.Record; !sent || last.Status != record.OK || turn+1 >= j.Turns {
+		last = out.Record
+		if !sent || last.Status != record.OK || turn+1 >= j.Turns {
 			j.planned = out.Ended
 			break
 		}
@@ -73,7 +74,7 @@ func (d *driver) send(j *job, turn int) (out Outcome, sent bool) {
 	}
 	j.lag.ThrottleUS = d.awaitPause().Microseconds()
 	if turn > 0 || request.Delay > 0 || j.lag.ThrottleUS > 0 {
-		d.placeAgain(j)
+		d.reassignRound(j)
 	}
 	if d.starting.Err() != nil {
 		return out, false
@@ -88,7 +89,7 @@ func (d *driver) send(j *job, turn int) (out Outcome, sent bool) {
 		}
 		if waited := time.Since(asked); waited >= leastThrottle {
 			j.lag.ThrottleUS += waited.Microseconds()
-			d.placeAgain(j)
+			d.reassignRound(j)
 		}
 	}
 	out = j.call.Send(d.sending, j.planned, j.lag)
@@ -98,7 +99,7 @@ func (d *driver) send(j *job, turn int) (out Outcome, sent bool) {
 	if settle != nil {
 		settle(r)
 	}
-	d.learn(r)
+	d.noteOutcome(r)
 	return out, true
 }
 
@@ -110,29 +111,29 @@ func (d *driver) think(j *job) {
 		end := d.began.Add(d.duration)
 		d.mu.Unlock()
 		if j.planned.After(end) && pace.Sleep(d.starting, time.Until(end)) {
-			d.placeAgain(j)
+			d.reassignRound(j)
 		}
 	}
 	pace.Sleep(d.starting, time.Until(j.planned))
 }
 
-// placeAgain is for a request of a timed loop that has waited: its round is the one in which it is sent.
-func (d *driver) placeAgain(j *job) {
+// reassignRound is for a request of a timed loop that has waited: its round is the one in which it is sent.
+func (d *driver) reassignRound(j *job) {
 	if d.timed() && j.Purpose == record.Measure {
-		d.placeInTime(j)
+		d.assignRound(j)
 		if j.Purpose == record.Tail {
-			d.seal()
+			d.endMeasured()
 			d.leave(j)
 		}
 	}
 }
 
-// leastThrottle tells a wait under a limit from the cost of asking.
+// leastThrottle is the shortest call of Admit that counts as a wait under a limit.
 const leastThrottle = time.Millisecond
 
-// learn notes how long requests take, and pauses a closed loop that was told to come back later.
+// noteOutcome keeps track of how long requests take, and pauses a closed loop that was told to come back later.
 // Scheduled arrivals go on: they stand for users who do not hear each other's refusals.
-func (d *driver) learn(r *record.Record) {
+func (d *driver) noteOutcome(r *record.Record) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if r.Status == record.OK {
@@ -150,16 +151,14 @@ func (d *driver) learn(r *record.Record) {
 func (d *driver) awaitPause() (waited time.Duration) {
 	for {
 		d.mu.Lock()
-		left := time.Until(d.pausedUntil)
-		if left > 0 && d.timed() && !d.began.IsZero() {
-			if toEnd := time.Until(d.began.Add(d.duration)); left > toEnd {
-				d.mu.Unlock()
-				pace.Sleep(d.starting, toEnd)
-				d.stopStarting()
-				return waited
-			}
-		}
+		until, began := d.pausedUntil, d.began
 		d.mu.Unlock()
+		left := time.Until(until)
+		if end := began.Add(d.duration); left > 0 && d.timed() && !began.IsZero() && until.After(end) {
+			pace.Sleep(d.starting, time.Until(end))
+			d.stopStarting()
+			return waited
+		}
 		if left <= 0 || !pace.Sleep(d.starting, left) {
 			return waited
 		}

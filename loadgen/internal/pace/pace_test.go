@@ -41,9 +41,9 @@ func (*lateTimer) Slack() time.Duration { return 0 }
 func TestAWatchSeesAStallAndThenForgetsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		w := StartWatch(&lateTimer{Timer: Portable(t.Context())})
+		w := StartLagMeter(&lateTimer{Timer: Portable(t.Context())})
 		for _, c := range [][2]time.Duration{{0, 0}, {30, 30}, {51, 50}, {90, 50}, {200, 0}} {
-			time.Sleep(time.Until(start.Add(watchPeriod + c[0]*time.Millisecond)))
+			time.Sleep(time.Until(start.Add(tickPeriod + c[0]*time.Millisecond)))
 			if got := w.Behind(); got != c[1]*time.Millisecond {
 				t.Errorf("%d ms into the stall it is %v behind, want %d ms", c[0], got, c[1])
 			}

@@ -64,10 +64,10 @@ func (t *timerfd) armOrWake(fd uintptr) bool {
 
 func (*timerfd) Slack() time.Duration { return 0 }
 
-// hold sleeps without telling the scheduler, which would otherwise go on polling.
-func hold(d time.Duration) {
+// blockingSleep sleeps without telling the scheduler, which would otherwise go on polling.
+func blockingSleep(d time.Duration) {
 	if d > 0 {
 		spec := unix.NsecToTimespec(int64(d))
-		_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&spec)), 0, 0) // a signal only cuts the nap short
+		_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&spec)), 0, 0) // a signal only cuts the sleep short
 	}
 }

@@ -10,5 +10,5 @@ import (
 // New returns the most exact Timer that the system has. It is released when ctx is done.
 func New(ctx context.Context) Timer { return Portable(ctx) }
 
-// hold is never reached here: napping needs the kernel's stamps.
-func hold(time.Duration) {}
+// blockingSleep is never reached here: a PollDelay needs the kernel's stamps.
+func blockingSleep(time.Duration) {}

@@ -30,7 +30,7 @@ func BenchmarkChunk(b *testing.B) {
 				frames[i] = []byte(events(fmt.Sprintf(c.format, i+1)))
 			}
 			p, _ := protocol.ForAPI(c.api)
-			options := Options{Protocol: p, AskedTokens: len(frames), Labelled: true, Witness: &witness{}}
+			options := Options{Protocol: p, AskedTokens: len(frames), Labelled: true, Receiver: &receiver{}}
 			var r Reader
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i = (i + 1) % len(frames) {

@@ -19,14 +19,14 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-type witness struct {
+type receiver struct {
 	user, merged bool
 	behind       time.Duration
 }
 
-func (w *witness) Stamped() bool         { return !w.user }
-func (w *witness) Merged() bool          { return w.merged }
-func (w *witness) Behind() time.Duration { return w.behind }
+func (w *receiver) Stamped() bool         { return !w.user }
+func (w *receiver) Merged() bool          { return w.merged }
+func (w *receiver) Behind() time.Duration { return w.behind }
 
 var chat, _ = protocol.ForAPI(record.Chat)
 
@@ -38,7 +38,7 @@ func read(asked int, pieces ...string) record.Record { return readAs(chat, asked
 
 func readAs(p *protocol.Protocol, asked int, pieces ...string) record.Record {
 	r := &reused
-	r.Reset(Options{Protocol: p, AskedTokens: asked, KeepText: true, Labelled: true, Witness: &witness{}})
+	r.Reset(Options{Protocol: p, AskedTokens: asked, KeepText: true, Labelled: true, Receiver: &receiver{}})
 	var failure *Failure
 	for _, p := range pieces {
 		if failure == nil {

@@ -34,7 +34,7 @@ type Options struct {
 	KeepText    bool
 	// Labelled is set where the reply's Content-Type says that it is an event stream.
 	Labelled bool
-	Witness  Witness
+	Receiver Receiver
 }
 
 // A Reader gathers one reply. It can be reused after Reset.
@@ -74,7 +74,7 @@ func (r *Reader) Reset(o Options) {
 	*r = Reader{
 		options: o, events: r.events, frame: r.frame, cache: frameCache{data: r.cache.data[:0]},
 		head: r.head[:0], sizes: r.sizes[:0], running: r.running[:0], text: r.text[:0],
-		timing: timing{witness: o.Witness, chunks: make([]int64, 0, room), answer: untimed, finish: untimed},
+		timing: timing{receiver: o.Receiver, chunks: make([]int64, 0, room), answer: untimed, finish: untimed},
 	}
 }
 
@@ -100,7 +100,7 @@ func (r *Reader) Feed(p []byte, at time.Duration) *Failure {
 		r.head = append(r.head, p...)
 		return nil
 	}
-	if r.frames == 0 && r.sniff(p) {
+	if r.frames == 0 && r.isJSONOrMarkup(p) {
 		if len(r.head) == headBytes {
 			return r.notStream()
 		}
@@ -124,10 +124,11 @@ func (r *Reader) Feed(p []byte, at time.Duration) *Failure {
 	return nil
 }
 
-// sniff keeps the start of the body, and reports whether it is JSON or markup rather than events.
-func (r *Reader) sniff(p []byte) bool {
+// isJSONOrMarkup tells those from events by the body's first byte, and keeps its start for the message.
+func (r *Reader) isJSONOrMarkup(p []byte) bool {
 	if r.opening == 0 {
-		if p = bytes.TrimLeft(p, " \t\r\n\x00"); len(p) > 0 {
+		p = bytes.TrimLeft(p, " \t\r\n\x00")
+		if len(p) > 0 {
 			r.opening = p[0]
 		}
 	}

@@ -50,7 +50,8 @@ func (s *eventSplitter) next(p []byte) (rest []byte, complete bool, err error) {
 			break
 		}
 		line := p[:end]
-		s.afterCR, p = p[end] == '\r', p[end+1:]
+		s.afterCR = p[end] == '\r'
+		p = p[end+1:]
 		if len(s.line) > 0 {
 			line = append(s.line, line...)
 			s.line = line[:0]
@@ -80,7 +81,8 @@ func (s *eventSplitter) flush() bool {
 // take applies one line, and reports whether it ends an event.
 func (s *eventSplitter) take(line []byte) bool {
 	if !s.started {
-		s.started, line = true, bytes.TrimPrefix(line, byteOrderMark)
+		s.started = true
+		line = bytes.TrimPrefix(line, byteOrderMark)
 	}
 	if len(line) == 0 {
 		if !s.hasData {

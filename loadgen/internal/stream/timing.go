@@ -6,8 +6,8 @@ import (
 	"github.com/assay/assay/loadgen/record"
 )
 
-// A Witness tells how the latest bytes were received.
-type Witness interface {
+// A Receiver tells how the latest bytes were received.
+type Receiver interface {
 	// Stamped reports whether the kernel took their time.
 	Stamped() bool
 	// Merged reports whether they came in more segments than their size calls for, counting from the
@@ -25,7 +25,7 @@ const untimed = -1
 
 // timing keeps the times of a reply's frames, and notes those that the client may have made late.
 type timing struct {
-	witness         Witness
+	receiver        Receiver
 	chunks          []int64
 	answer, finish  int64
 	group           group
@@ -41,16 +41,16 @@ type group struct {
 	firstChunk   int // the index of the first chunk at this time, if there is one
 	chunks       int
 	finishFrame  int  // the finish reason's place among the frames, from 1
-	split        bool // the read was of several segments
-	merged       bool // and of several frames
+	split        bool // the read spanned segments that were sent apart
+	merged       bool // it did, and held several frames
 	behind       time.Duration
 }
 
-func (t *timing) chunk(at time.Duration, answers, finishes bool) {
-	t.enter(at, true)
+func (t *timing) chunk(at time.Duration, isAnswer, finishes bool) {
+	t.addFrame(at, true)
 	t.chunks = append(t.chunks, microseconds(at))
 	t.group.chunks++
-	if answers && t.answer == untimed {
+	if isAnswer && t.answer == untimed {
 		t.answer = microseconds(at)
 	}
 	if finishes {
@@ -59,41 +59,45 @@ func (t *timing) chunk(at time.Duration, answers, finishes bool) {
 }
 
 func (t *timing) finished(at time.Duration) {
-	t.enter(at, true)
+	t.addFrame(at, true)
 	t.finish, t.group.finishFrame = microseconds(at), t.group.frames
 }
 
 // other notes a frame that is not timed. It matters only where it follows a timed one in a read.
-func (t *timing) other(at time.Duration) { t.enter(at, false) }
+func (t *timing) other(at time.Duration) { t.addFrame(at, false) }
 
-func (t *timing) enter(at time.Duration, timed bool) {
+// addFrame puts a frame into the group of its receive time.
+func (t *timing) addFrame(at time.Duration, timed bool) {
 	g := &t.group
 	if at != g.at {
-		t.close()
+		t.endGroup()
 		*g = group{at: at, previous: g.at}
 	}
 	switch {
 	case g.frames == 0 && !timed:
 		return
 	case g.frames == 0:
-		if g.firstChunk = len(t.chunks); g.firstChunk == 0 {
-			// Asking now keeps the segments of the headers out of the answers on later reads.
-			g.split = t.witness.Merged()
+		g.firstChunk = len(t.chunks)
+		if g.firstChunk == 0 {
+			// Merged counts from its last call, so this one keeps the headers' segments out of later counts.
+			g.split = t.receiver.Merged()
 		}
-		if !t.witness.Stamped() {
-			t.userClock, g.behind = true, t.witness.Behind()
+		if !t.receiver.Stamped() {
+			t.userClock = true
+			g.behind = t.receiver.Behind()
 		}
 	case g.frames == 1:
-		if g.merged = g.split || t.witness.Merged(); g.merged {
-			g.behind = t.witness.Behind()
+		g.merged = g.split || t.receiver.Merged()
+		if g.merged {
+			g.behind = t.receiver.Behind()
 		}
 	}
 	g.frames++
 }
 
-// close ends a group. Of merged frames, the last has its true time and the first may have waited
+// endGroup notes the doubts. Of merged frames, the last has its true time and the first may have waited
 // for as long as the client was behind; those between are spaced evenly.
-func (t *timing) close() {
+func (t *timing) endGroup() {
 	g := &t.group
 	if g.chunks > 1 && g.merged {
 		t.merged += g.chunks - 1
@@ -126,7 +130,7 @@ func (t *timing) doubt(chunk, frame int, wait time.Duration) {
 }
 
 func (t *timing) fill(rec *record.Record) {
-	t.close()
+	t.endGroup()
 	t.group = group{}
 	rec.ChunksUS, rec.MergedChunks, rec.BatchedChunks, rec.Doubts = t.chunks, t.merged, t.batched, t.doubts
 	if t.answer != untimed {

@@ -11,23 +11,23 @@ func TestFramesThatShareARead(t *testing.T) {
 	const ms = time.Millisecond
 	a := text("a")
 	for name, c := range map[string]struct {
-		late            witness
+		late            receiver
 		frames          []string
 		merged, batched int
 		doubts          []record.Doubt
 	}{
-		"sent together":          {witness{behind: 40 * ms}, []string{a, a, a}, 0, 2, nil},
-		"merged, on time":        {witness{merged: true}, []string{a, a, a}, 2, 0, nil},
-		"merged, a little late":  {witness{merged: true, behind: 8 * ms}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 8000}, {Chunk: 2, US: 4000}}},
-		"merged, very late":      {witness{merged: true, behind: time.Hour}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 40000}, {Chunk: 2, US: 20000}}},
-		"finish merged with end": {witness{merged: true, behind: 8 * ms}, []string{ends("stop"), "[DONE]"}, 0, 0, []record.Doubt{{Chunk: -1, US: 8000}}},
-		"alone, late":            {witness{behind: 8 * ms}, []string{a}, 0, 0, nil},
-		"alone, late, unstamped": {witness{user: true, behind: 8 * ms}, []string{a}, 0, 0, []record.Doubt{{Chunk: 1, US: 8000}}},
+		"sent together":          {receiver{behind: 40 * ms}, []string{a, a, a}, 0, 2, nil},
+		"merged, on time":        {receiver{merged: true}, []string{a, a, a}, 2, 0, nil},
+		"merged, a little late":  {receiver{merged: true, behind: 8 * ms}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 8000}, {Chunk: 2, US: 4000}}},
+		"merged, very late":      {receiver{merged: true, behind: time.Hour}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 40000}, {Chunk: 2, US: 20000}}},
+		"finish merged with end": {receiver{merged: true, behind: 8 * ms}, []string{ends("stop"), "[DONE]"}, 0, 0, []record.Doubt{{Chunk: -1, US: 8000}}},
+		"alone, late":            {receiver{behind: 8 * ms}, []string{a}, 0, 0, nil},
+		"alone, late, unstamped": {receiver{user: true, behind: 8 * ms}, []string{a}, 0, 0, []record.Doubt{{Chunk: 1, US: 8000}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var r Reader
-			var w witness
-			r.Reset(Options{Protocol: chat, Witness: &w})
+			var w receiver
+			r.Reset(Options{Protocol: chat, Receiver: &w})
 			r.Feed([]byte(events(a)), 10*ms)
 			w = c.late
 			r.Feed([]byte(events(c.frames...)), 70*ms)
@@ -42,7 +42,7 @@ func TestFramesThatShareARead(t *testing.T) {
 
 func TestAFrameHasTheTimeOfItsLastByte(t *testing.T) {
 	var r Reader
-	r.Reset(Options{Protocol: chat, Witness: &witness{}})
+	r.Reset(Options{Protocol: chat, Receiver: &receiver{}})
 	split := events(text("b"))
 	for i, p := range []string{
 		events(text("")), events(`{"choices":[{"delta":{"reasoning":"a"}}]}`), ": ping\n\n", split[:9], split[9:], events(ends("stop")), events("[DONE]"),

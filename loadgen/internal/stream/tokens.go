@@ -74,7 +74,7 @@ func differences(running []int) []int {
 }
 
 // apportion shares total among chunks by their length. If there are enough tokens, each chunk gets
-// one first, and the rest go by what text that one does not explain.
+// one first, and the rest go by how much longer each chunk is than the mean token.
 func apportion(total int, sizes []int) []int {
 	var all int64
 	for _, size := range sizes {

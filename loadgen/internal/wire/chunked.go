@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 )
 
 // ErrFraming means that the reply is not the HTTP that it claims to be.
@@ -82,7 +83,10 @@ func (b *body) nextChunk() error {
 			b.chunked = false
 			return io.EOF
 		}
-		b.keepTrailer(line)
+		// Of the trailer, only the server's times are of use.
+		if name, value, _ := bytes.Cut(line, []byte(":")); strings.EqualFold(string(name), "Server-Timing") {
+			b.head.Trailer = http.Header{"Server-Timing": append(b.head.Trailer["Server-Timing"], string(bytes.TrimSpace(value)))}
+		}
 	}
 	return ErrFraming
 }
@@ -97,9 +101,9 @@ func (b *body) line() ([]byte, error) {
 	return bytes.TrimSuffix(line[:len(line)-1], []byte("\r")), nil
 }
 
-// plainChunk reports whether p is exactly one HTTP chunk, of exactly one event, of a JSON object that
+// isMidStreamEvent reports whether p is exactly one HTTP chunk, of exactly one event, of a JSON object that
 // names no error. Such bytes do not end the body, and are not several frames whose times were merged.
-func plainChunk(p []byte) bool {
+func isMidStreamEvent(p []byte) bool {
 	line, rest, _ := bytes.Cut(p, []byte("\r\n"))
 	data, ends := bytes.CutSuffix(rest, []byte("}\n\n\r\n"))
 	if !ends || len(line) > 4 {

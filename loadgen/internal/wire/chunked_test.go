@@ -74,14 +74,14 @@ func httpChunk(data string) string { return fmt.Sprintf("%x\r\n%s\r\n", len(data
 
 const plainEvent = `data: {"choices":[{"text":"a"}]}` + "\n\n"
 
-func TestWhichChunksArePlain(t *testing.T) {
+func TestWhichChunksAreMidStreamEvents(t *testing.T) {
 	plain := httpChunk(plainEvent)
 	for wire, want := range map[string]bool{
 		plain: true, httpChunk("event: delta\n" + plainEvent): true,
 		"": false, plain[1:]: false, plain[:len(plain)-1]: false, plain + plain: false, plain + "0\r\n\r\n": false,
 		httpChunk(plainEvent + plainEvent): false, httpChunk("data: [DONE]\n\n"): false, httpChunk(`data: {"error":"x"}` + "\n\n"): false,
 	} {
-		if plainChunk([]byte(wire)) != want {
+		if isMidStreamEvent([]byte(wire)) != want {
 			t.Errorf("%q is plain: %v", wire, !want)
 		}
 	}
@@ -96,7 +96,7 @@ func FuzzDechunk(f *testing.F) {
 		if slow, _, slowErr := dechunk(iotest.OneByteReader(strings.NewReader(wire))); slow != got || !errors.Is(slowErr, err) {
 			t.Errorf("byte by byte it gives %q and %v, and whole %q and %v", slow, slowErr, got, err)
 		}
-		if plainChunk([]byte(wire)) && (!errors.Is(err, io.ErrUnexpectedEOF) || !strings.HasSuffix(got, "}\n\n")) {
+		if isMidStreamEvent([]byte(wire)) && (!errors.Is(err, io.ErrUnexpectedEOF) || !strings.HasSuffix(got, "}\n\n")) {
 			t.Errorf("it is taken for plain, and gives %q and %v", got, err)
 		}
 		if want, refused := io.ReadAll(httputil.NewChunkedReader(strings.NewReader(wire))); refused == nil && got != string(want) {

@@ -13,7 +13,7 @@ func TestAStepOfTheWallClockEntersNoTime(t *testing.T) {
 		check := func(stamp, now, offset, want time.Duration, wantOK bool) {
 			t.Helper()
 			wall := func(d time.Duration) int64 { return start.UnixNano() + int64(d) }
-			if at, ok := m.place(wall(stamp), start.Add(now), wall(now+offset)); at.Sub(start) != want || ok != wantOK {
+			if at, ok := m.toMonotonic(wall(stamp), start.Add(now), wall(now+offset)); at.Sub(start) != want || ok != wantOK {
 				t.Errorf("with a step of %v the time is %v, stamped %v; want %v, %v", step, at.Sub(start), ok, want, wantOK)
 			}
 		}

@@ -11,23 +11,23 @@ import (
 // A stampedConn is a TCP connection, beneath any TLS, that notes when it sends and receives.
 type stampedConn struct {
 	net.Conn
-	kernel *kernelReader // nil where receive times are taken in user space
+	kernel *kernelSocket // nil where receive times are taken in user space
 
 	received time.Time
 	stamped  bool // the kernel gave that time
 
-	// The first write after arm is the start of a request. Closing a TLS connection writes too,
+	// The first write after beginRequest is the start of a request. Closing a TLS connection writes too,
 	// from another goroutine.
 	mu    sync.Mutex
-	armed bool
+	armed bool // the next write is that first one
 	sent  time.Time
 }
 
-// newStampedConn takes times in user space if there is no lookout.
-func newStampedConn(c net.Conn, l *lookout) *stampedConn {
+// newStampedConn takes times in user space if there is no peeker.
+func newStampedConn(c net.Conn, p *peeker) *stampedConn {
 	s := &stampedConn{Conn: c}
-	if l != nil {
-		s.kernel = newKernelReader(c, l)
+	if p != nil {
+		s.kernel = newKernelSocket(c, p)
 	}
 	return s
 }
@@ -57,19 +57,19 @@ func (c *stampedConn) Read(p []byte) (_ int, err error) {
 	return a.n, err
 }
 
-// arm says that a request of so many bytes is about to be written.
-func (c *stampedConn) arm(size int) {
+// beginRequest says that a request of so many bytes is about to be written.
+func (c *stampedConn) beginRequest(size int) {
 	if c.kernel != nil {
-		c.kernel.awaitFirst(size)
+		c.kernel.beginRequest(size)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.armed, c.sent = true, time.Time{}
 }
 
-func (c *stampedConn) relax(patience time.Duration) {
+func (c *stampedConn) firstTokenIn(maxHold time.Duration) {
 	if c.kernel != nil {
-		c.kernel.relax(patience)
+		c.kernel.firstTokenIn(maxHold)
 	}
 }
 
@@ -81,7 +81,7 @@ func (c *stampedConn) Write(p []byte) (n int, err error) {
 	if c.armed {
 		c.armed, c.sent = false, time.Now()
 		if c.kernel != nil {
-			n, c.sent, err = c.kernel.depart(p, c.sent)
+			n, c.sent, err = c.kernel.writeStamped(p, c.sent)
 		}
 	}
 	c.mu.Unlock()
@@ -112,9 +112,9 @@ func (m *clockMap) agrees(now time.Time, wall int64) bool {
 	return (time.Duration(wall-m.wall) - now.Sub(m.mono)).Abs() <= stepTolerance
 }
 
-// place returns the time of a stamp that is read at now, when the wall clock shows wall. If the wall
+// toMonotonic returns the time of a stamp that is read at now, when the wall clock shows wall. If the wall
 // clock was stepped since the last call, the stamp may be from either side of the step, and is not used.
-func (m *clockMap) place(stamp int64, now time.Time, wall int64) (at time.Time, ok bool) {
+func (m *clockMap) toMonotonic(stamp int64, now time.Time, wall int64) (at time.Time, ok bool) {
 	if !m.agrees(now, wall) {
 		m.mono, m.wall = now, wall
 		return now, false

@@ -21,34 +21,38 @@ import (
 	"github.com/assay/assay/internal/base/network"
 )
 
-// A dialer opens connections to the target, through a proxy if there is one.
-type dialer struct {
-	Options
+// A Dialer opens connections to a URL's host, through a proxy if there is one.
+type Dialer struct {
+	URL   *url.URL
+	TLS   *tls.Config
+	Proxy *url.URL
+
 	sessions tls.ClientSessionCache
 	quickest atomic.Int64
-	lookout  *lookout // nil where receive times are taken in user space
 }
 
-func (d *dialer) RoundTrip() time.Duration { return time.Duration(d.quickest.Load()) }
+// RoundTrip returns the shortest time that opening a connection took, or 0.
+func (d *Dialer) RoundTrip() time.Duration { return time.Duration(d.quickest.Load()) }
 
-func (d *dialer) tcp(ctx context.Context, kind, address string) (net.Conn, error) {
+func (d *Dialer) tcp(ctx context.Context, kind, address string) (net.Conn, error) {
 	start := time.Now()
 	c, err := network.Dial(ctx, kind, address)
-	if took, least := time.Since(start), d.RoundTrip(); err == nil && d.Proxy == nil && (least == 0 || took < least) {
+	took := time.Since(start)
+	if least := d.RoundTrip(); err == nil && d.Proxy == nil && (least == 0 || took < least) {
 		d.quickest.Store(int64(took))
 	}
 	return c, err
 }
 
 // dial returns the connection to speak HTTP on, and the TCP connection beneath it.
-func (d *dialer) dial(ctx context.Context) (net.Conn, *stampedConn, error) {
+func (d *Dialer) dial(ctx context.Context, p *peeker) (net.Conn, *stampedConn, error) {
 	tcp, err := d.tcp(ctx, "tcp", hostPort(cmp.Or(d.Proxy, d.URL)))
 	if err != nil {
 		return nil, nil, err
 	}
-	stamped := newStampedConn(tcp, d.lookout)
+	stamped := newStampedConn(tcp, p)
 	stop := context.AfterFunc(ctx, func() { tcp.Close() })
-	c, err := d.layer(ctx, stamped)
+	c, err := d.negotiate(ctx, stamped)
 	if !stop() && err == nil {
 		err = context.Cause(ctx)
 	}
@@ -59,7 +63,8 @@ func (d *dialer) dial(ctx context.Context) (net.Conn, *stampedConn, error) {
 	return c, stamped, nil
 }
 
-func (d *dialer) layer(ctx context.Context, c net.Conn) (_ net.Conn, err error) {
+// negotiate goes through the proxy and the TLS handshake, where there are any.
+func (d *Dialer) negotiate(ctx context.Context, c net.Conn) (_ net.Conn, err error) {
 	if d.Proxy != nil {
 		if c, err = d.throughProxy(ctx, c); err != nil {
 			return nil, fmt.Errorf("proxy %s: %w", d.Proxy.Host, err)
@@ -71,7 +76,7 @@ func (d *dialer) layer(ctx context.Context, c net.Conn) (_ net.Conn, err error) 
 	return c, nil
 }
 
-func (d *dialer) secure(ctx context.Context, c net.Conn, peer *url.URL) (net.Conn, error) {
+func (d *Dialer) secure(ctx context.Context, c net.Conn, peer *url.URL) (net.Conn, error) {
 	config := cmp.Or(d.TLS, &tls.Config{}).Clone()
 	if config.ServerName == "" || peer == d.Proxy {
 		config.ServerName = peer.Hostname()
@@ -81,9 +86,9 @@ func (d *dialer) secure(ctx context.Context, c net.Conn, peer *url.URL) (net.Con
 	return secure, secure.HandshakeContext(ctx)
 }
 
-func (d *dialer) throughProxy(ctx context.Context, c net.Conn) (_ net.Conn, err error) {
+func (d *Dialer) throughProxy(ctx context.Context, c net.Conn) (_ net.Conn, err error) {
 	if isSOCKS(d.Proxy) {
-		socks, err := proxy.FromURL(d.Proxy, opened{c})
+		socks, err := proxy.FromURL(d.Proxy, openDialer{c})
 		if err == nil {
 			_, err = socks.Dial("tcp", hostPort(d.URL))
 		}
@@ -110,12 +115,12 @@ func (d *dialer) throughProxy(ctx context.Context, c net.Conn) (_ net.Conn, err 
 }
 
 // forwarded reports whether requests go to the proxy as they are, rather than through a tunnel.
-func (o *Options) forwarded() bool {
-	return o.Proxy != nil && !isSOCKS(o.Proxy) && o.URL.Scheme == "http"
+func (d *Dialer) forwarded() bool {
+	return d.Proxy != nil && !isSOCKS(d.Proxy) && d.URL.Scheme == "http"
 }
 
-func (o *Options) authorize(h http.Header) {
-	if user := o.Proxy.User; user != nil {
+func (d *Dialer) authorize(h http.Header) {
+	if user := d.Proxy.User; user != nil {
 		password, _ := user.Password()
 		h.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
 	}
@@ -123,10 +128,10 @@ func (o *Options) authorize(h http.Header) {
 
 func isSOCKS(u *url.URL) bool { return strings.HasPrefix(u.Scheme, "socks5") }
 
-// opened hands the SOCKS client a connection that already has its stamps.
-type opened struct{ conn net.Conn }
+// An openDialer hands the SOCKS client a connection that already has its stamps.
+type openDialer struct{ conn net.Conn }
 
-func (o opened) Dial(_, _ string) (net.Conn, error) { return o.conn, nil }
+func (o openDialer) Dial(_, _ string) (net.Conn, error) { return o.conn, nil }
 
 func hostPort(u *url.URL) string {
 	port := "80"

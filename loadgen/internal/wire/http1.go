@@ -27,44 +27,49 @@ const (
 // http1 writes and reads each request on its caller's goroutine, with nothing between it and the
 // socket, so that a connection's stamps can only belong to the request that holds it.
 type http1 struct {
-	dialer
-	pool pool
-	head []byte // the request line and the fixed headers
+	dialer *Dialer
+	peeker *peeker // nil where receive times are taken in user space
+	pool   pool
+	head   []byte // the request line and the fixed headers
 }
 
-func newHTTP1(o Options) *http1 {
-	t := &http1{dialer: dialer{Options: o, sessions: tls.NewLRUClientSessionCache(0)}}
-	if !o.UserClock {
-		t.lookout = newLookout()
+// NewHTTP1 returns a Transport that sends header with every request. A Host entry replaces the URL's host.
+// With userClock it takes times in user space even where the kernel could.
+func NewHTTP1(d *Dialer, header http.Header, userClock bool) Transport {
+	d.sessions = tls.NewLRUClientSessionCache(0)
+	t := &http1{dialer: d}
+	if !userClock {
+		t.peeker = newPeeker()
 	}
-	header, target := o.Header.Clone(), o.URL.RequestURI()
-	if o.forwarded() {
-		target = "http://" + o.URL.Host + target
-		o.authorize(header)
+	header = header.Clone()
+	target := d.URL.RequestURI()
+	if d.forwarded() {
+		target = "http://" + d.URL.Host + target
+		d.authorize(header)
 	}
 	var head bytes.Buffer
-	fmt.Fprintf(&head, "POST %s HTTP/1.1\r\nHost: %s\r\n", target, cmp.Or(header.Get("Host"), o.URL.Host))
+	fmt.Fprintf(&head, "POST %s HTTP/1.1\r\nHost: %s\r\n", target, cmp.Or(header.Get("Host"), d.URL.Host))
 	header.Del("Host")
 	_ = header.Write(&head) // a Buffer does not fail
 	t.head = head.Bytes()
 	return t
 }
 
-func (t *http1) KernelClock() bool { return t.lookout != nil }
+func (t *http1) KernelClock() bool { return t.peeker != nil }
 
 func (t *http1) Close() {
 	t.pool.close()
-	t.lookout.close()
+	t.peeker.close()
 }
 
-func (t *http1) Prepare(id string, body []byte) Prepared {
+func (t *http1) Prepare(id, traceparent string, body []byte) Prepared {
 	b := append(make([]byte, 0, len(t.head)+len(id)+len(body)+160), t.head...)
 	b = append(append(b, "X-Request-Id: "...), id...)
-	if t.TraceFlags != "" {
-		b = append(append(b, "\r\nTraceparent: "...), traceparent(id, t.TraceFlags)...)
+	if traceparent != "" {
+		b = append(append(b, "\r\nTraceparent: "...), traceparent...)
 	}
 	b = strconv.AppendInt(append(b, "\r\nContent-Length: "...), int64(len(body)), 10)
-	return Prepared{id, append(append(b, "\r\n\r\n"...), body...)}
+	return Prepared{bytes: append(append(b, "\r\n\r\n"...), body...)}
 }
 
 func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error) {
@@ -72,7 +77,7 @@ func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 	if !fresh {
 		c = t.pool.get()
 	}
-	t.lookout.look(time.Now())
+	t.peeker.poll(time.Now())
 	start := time.Now()
 	if c != nil {
 		trace.Writing()
@@ -84,9 +89,9 @@ func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 		}
 		trace.Resent, trace.Sent = true, time.Time{}
 	}
-	conn, tcp, err := t.dial(ctx)
+	conn, tcp, err := t.dialer.dial(ctx, t.peeker)
 	trace.New, trace.Connecting = true, time.Since(start)
-	t.lookout.look(time.Now()) // in a burst, many connections open in a row with no read between
+	t.peeker.poll(time.Now()) // in a burst, many connections open in a row with no read between
 	if err != nil {
 		return nil, err
 	}
@@ -122,13 +127,15 @@ func (c *http1Conn) replyOr(err error) (Reply, error) {
 	return c, nil
 }
 
+// answered reports whether any byte of a reply has come.
 func (c *http1Conn) answered() bool { return c.limit.N < maxHeaderBytes }
 
 // exchange writes the request and reads the reply's headers. On an error the connection is closed.
 func (c *http1Conn) exchange(ctx context.Context, request []byte, trace *Trace) error {
 	c.stop = context.AfterFunc(ctx, func() { c.tcp.Close() })
-	c.limit.N, c.whole = maxHeaderBytes, false
-	c.tcp.arm(len(request))
+	c.limit.N = maxHeaderBytes
+	c.whole = false
+	c.tcp.beginRequest(len(request))
 	_, writeErr := c.conn.Write(request)
 	trace.Sent = c.tcp.sentAt()
 	// A server may refuse a request, and say why, before it has read all of it.
@@ -167,11 +174,11 @@ func (c *http1Conn) Head() *http.Response { return c.head }
 func (c *http1Conn) Received() time.Time  { return c.tcp.received }
 func (c *http1Conn) Stamped() bool        { return c.tcp.stamped }
 
-func (c *http1Conn) Relax(patience time.Duration) {
+func (c *http1Conn) FirstTokenIn(maxHold time.Duration) {
 	if c.conn != net.Conn(c.tcp) || !c.body.chunked {
-		patience = 0 // the socket's bytes would not show where the reply ends
+		maxHold = 0 // under TLS, or without chunks, the socket's bytes do not show where the reply ends
 	}
-	c.tcp.relax(patience)
+	c.tcp.firstTokenIn(maxHold)
 }
 
 func (c *http1Conn) Merged() (merged, known bool) {
@@ -188,7 +195,7 @@ func (c *http1Conn) Next() ([]byte, error) {
 }
 
 func (c *http1Conn) Close() {
-	c.tcp.relax(0)
+	c.tcp.firstTokenIn(0)
 	if c.stop() && c.whole && c.pool != nil && !c.head.Close && c.in.Buffered() == 0 && c.tcp.drained() {
 		c.head = nil
 		c.pool.put(c)

@@ -13,8 +13,9 @@ import (
 // http2 shares connections among streams, so no packet's time belongs to one request, and times
 // are taken in user space.
 type http2 struct {
-	dialer
-	shared, single *http.Transport
+	dialer         *Dialer
+	header         http.Header
+	shared, single *http.Transport // single gives each request a connection of its own
 
 	// The transport closes only the connections that it knows to be idle, and learns late of a stream
 	// that was cancelled or a dial that was given up. So they are kept track of here.
@@ -24,8 +25,9 @@ type http2 struct {
 	closed   bool
 }
 
-func newHTTP2(o Options) *http2 {
-	t := &http2{dialer: dialer{Options: o}, open: map[*trackedConn]struct{}{}}
+// NewHTTP2 is NewHTTP1 for HTTP/2.
+func NewHTTP2(d *Dialer, header http.Header) Transport {
+	t := &http2{dialer: d, header: header, open: map[*trackedConn]struct{}{}}
 	t.shared, t.single = t.newTransport(false), t.newTransport(true)
 	return t
 }
@@ -35,7 +37,7 @@ func (t *http2) newTransport(single bool) *http.Transport {
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true)
 	return &http.Transport{
-		Protocols: protocols, Proxy: http.ProxyURL(t.Proxy), DialContext: t.track, TLSClientConfig: t.TLS.Clone(),
+		Protocols: protocols, Proxy: http.ProxyURL(t.dialer.Proxy), DialContext: t.track, TLSClientConfig: t.dialer.TLS.Clone(),
 		DisableCompression: true, DisableKeepAlives: single, MaxResponseHeaderBytes: maxHeaderBytes,
 	}
 }
@@ -51,7 +53,7 @@ func (c *trackedConn) Close() error {
 }
 
 func (t *http2) track(ctx context.Context, network, address string) (net.Conn, error) {
-	tcp, err := t.tcp(ctx, network, address)
+	tcp, err := t.dialer.tcp(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
@@ -73,9 +75,11 @@ func (t *http2) update(change func()) {
 	}
 }
 
-func (t *http2) KernelClock() bool                       { return false }
-func (t *http2) Close()                                  { t.update(func() { t.closed = true }) }
-func (t *http2) Prepare(id string, body []byte) Prepared { return Prepared{id, body} }
+func (t *http2) KernelClock() bool { return false }
+func (t *http2) Close()            { t.update(func() { t.closed = true }) }
+func (t *http2) Prepare(id, traceparent string, body []byte) Prepared {
+	return Prepared{id, traceparent, body}
+}
 
 func (t *http2) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error) {
 	transport := t.shared
@@ -105,20 +109,21 @@ func (t *http2) roundTrip(ctx context.Context, transport *http.Transport, p Prep
 		if returned {
 			return
 		}
-		if trace.Resent = !trace.Sent.IsZero(); !trace.Resent {
+		trace.Resent = !trace.Sent.IsZero()
+		if !trace.Resent {
 			trace.Writing()
 		}
 		trace.New, trace.Sent = !info.Reused, time.Now()
 		trace.Connecting = trace.Sent.Sub(start)
 	}})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.URL.String(), bytes.NewReader(p.bytes))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.dialer.URL.String(), bytes.NewReader(p.bytes))
 	if err != nil {
 		return nil, err
 	}
-	request.Header, request.Host = t.Header.Clone(), t.Header.Get("Host")
+	request.Header, request.Host = t.header.Clone(), t.header.Get("Host")
 	request.Header.Set("X-Request-Id", p.id)
-	if t.TraceFlags != "" {
-		request.Header.Set("Traceparent", traceparent(p.id, t.TraceFlags))
+	if p.traceparent != "" {
+		request.Header.Set("Traceparent", p.traceparent)
 	}
 	head, err := transport.RoundTrip(request)
 	mu.Lock()
@@ -139,7 +144,7 @@ func (r *http2Reply) Head() *http.Response         { return r.head }
 func (r *http2Reply) Received() time.Time          { return r.received }
 func (r *http2Reply) Stamped() bool                { return false }
 func (r *http2Reply) Merged() (merged, known bool) { return false, false }
-func (r *http2Reply) Relax(time.Duration)          {}
+func (r *http2Reply) FirstTokenIn(time.Duration)   {}
 
 func (r *http2Reply) Close() {
 	r.head.Body.Close()

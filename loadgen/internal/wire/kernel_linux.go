@@ -12,51 +12,55 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A kernelReader reads with recvmsg, which gives the time at which the kernel received the data.
+// A kernelSocket reads and writes with recvmsg and sendmsg, which give the kernel's own time for the data.
 // Its buffers and its callbacks are made once, so a read allocates nothing.
-type kernelReader struct {
-	clock   clockMap
-	lookout *lookout
+type kernelSocket struct {
+	clock  clockMap
+	peeker *peeker
 	message
 
 	// The read in progress.
-	room  int
-	apart bool // it stops where the next segment starts, at the cost of two more system calls
+	room     int
+	oneByOne bool // it stops where the next segment starts, at the cost of two more system calls
 
-	// Since merged last looked, the reads account for `arrivals` segments. The last of them took `bytes`.
+	// When merged was last called, the kernel had counted `segments`. The reads since have had `arrivals`
+	// different stamps, and `bytes` had the last of those.
 	segments        uint32
 	arrivals, bytes int
 	lastStamp       int64
 	total           uint64 // all the bytes ever read
 
-	gap      time.Duration // between the last two arrivals
-	patience time.Duration // how long an arrival may wait in the inbox
-	inbox    inbox
+	gap     time.Duration // between the last two arrivals
+	maxHold time.Duration // how long an arrival may wait in the batch
+	batch   readBatch
 
 	requestBytes int
 	stampsSends  bool
 
-	conn            net.Conn
-	raw             syscall.RawConn
-	receive, gather func(uintptr) bool
-	inquire         func(uintptr)
-	seen            sightings
-	info            unix.TCPInfo
+	conn net.Conn
+	raw  syscall.RawConn
+	seen peekLog
+	info unix.TCPInfo
+
+	// These methods are bound once, since binding one allocates.
+	receiveFunc, batchFunc func(uintptr) bool
+	tcpInfoFunc            func(uintptr)
 }
 
-func newKernelReader(c net.Conn, l *lookout) *kernelReader {
+func newKernelSocket(c net.Conn, p *peeker) *kernelSocket {
 	raw := rawConn(c)
 	if raw == nil {
 		return nil
 	}
-	var optErr, sendErr error
-	if err := raw.Control(func(fd uintptr) { optErr, sendErr = askForStamps(int(fd)), allowSendStamps(int(fd)) }); err != nil || optErr != nil {
+	var receiveErr, sendErr error
+	err := raw.Control(func(fd uintptr) { receiveErr, sendErr = askForStamps(int(fd)), allowSendStamps(int(fd)) })
+	if err != nil || receiveErr != nil {
 		return nil
 	}
 	now := time.Now()
-	k := &kernelReader{conn: c, raw: raw, clock: clockMap{now, now.UnixNano()}, lookout: l, stampsSends: sendErr == nil}
+	k := &kernelSocket{conn: c, raw: raw, clock: clockMap{now, now.UnixNano()}, peeker: p, stampsSends: sendErr == nil}
 	k.link()
-	k.receive, k.gather, k.inquire = k.take, k.takeWhilePlain, k.tcpInfo
+	k.receiveFunc, k.batchFunc, k.tcpInfoFunc = k.receive, k.receiveBatch, k.tcpInfo
 	return k
 }
 
@@ -69,25 +73,27 @@ func rawConn(c net.Conn) syscall.RawConn {
 	return nil
 }
 
-// awaitFirst has the reads keep each arrival's own time, until relax.
-func (k *kernelReader) awaitFirst(requestBytes int) {
-	k.apart, k.patience, k.requestBytes = true, 0, requestBytes
-	k.lookout.add(k.raw, &k.seen)
+// beginRequest has the reads keep each arrival's own time, until firstTokenIn.
+func (k *kernelSocket) beginRequest(requestBytes int) {
+	k.oneByOne, k.maxHold = true, 0
+	k.requestBytes = requestBytes
+	k.peeker.add(k.raw, &k.seen)
 }
 
-func (k *kernelReader) relax(patience time.Duration) {
-	k.patience = patience
-	if k.apart {
-		k.apart = false
-		k.lookout.remove(k.raw, &k.seen)
+func (k *kernelSocket) firstTokenIn(maxHold time.Duration) {
+	k.maxHold = maxHold
+	if k.oneByOne {
+		k.oneByOne = false
+		k.peeker.remove(k.raw, &k.seen)
 	}
 }
 
-func (k *kernelReader) take(fd uintptr) bool {
-	if k.apart {
+// receive makes one read, and reports false if there is nothing to read yet.
+func (k *kernelSocket) receive(fd uintptr) bool {
+	if k.oneByOne {
 		k.seen.mu.Lock()
 		defer k.seen.mu.Unlock()
-		k.takeApart(fd)
+		k.receiveOneArrival(fd)
 	} else {
 		k.recvmsg(fd, k.room, 0)
 	}
@@ -97,7 +103,7 @@ func (k *kernelReader) take(fd uintptr) bool {
 	return k.errno != unix.EAGAIN
 }
 
-func (k *kernelReader) takeApart(fd uintptr) {
+func (k *kernelSocket) receiveOneArrival(fd uintptr) {
 	size := k.firstArrival(fd)
 	if k.errno != 0 {
 		return
@@ -106,7 +112,7 @@ func (k *kernelReader) takeApart(fd uintptr) {
 	if k.errno != 0 {
 		return
 	}
-	// A sighting has the stamp of its last byte, which is no bound on the others if it overtook them.
+	// A peek has the stamp of its last byte. If segments came out of order, earlier bytes may be later than that.
 	if seen := k.seen.take(k.n, k.stamp); seen < k.stamp {
 		k.tcpInfo(fd)
 		if k.info.Rcv_ooopack == 0 {
@@ -117,7 +123,7 @@ func (k *kernelReader) takeApart(fd uintptr) {
 
 // firstArrival returns how many of the waiting bytes share the first one's stamp. A read has only the
 // stamp of its last byte, so one that stops there keeps a time that the next segment would replace.
-func (k *kernelReader) firstArrival(fd uintptr) int {
+func (k *kernelSocket) firstArrival(fd uintptr) int {
 	k.recvmsg(fd, k.room, unix.MSG_PEEK)
 	last := k.stamp
 	waiting := k.n
@@ -136,58 +142,61 @@ func (k *kernelReader) firstArrival(fd uintptr) int {
 }
 
 // read fills p, and returns when the last of its bytes arrived.
-func (k *kernelReader) read(p []byte) (arrival, error) {
+func (k *kernelSocket) read(p []byte) (arrival, error) {
 	if len(p) == 0 {
 		return arrival{}, nil
 	}
-	if k.inbox.empty() && k.worthGathering() {
-		k.fillInbox()
+	if k.batch.empty() && k.worthBatching() {
+		k.fillBatch()
 	}
-	if !k.inbox.empty() {
-		return k.inbox.take(p)
+	if !k.batch.empty() {
+		return k.batch.take(p)
 	}
-	k.aim(p)
-	if err := k.raw.Read(k.receive); err != nil {
+	k.readInto(p)
+	if err := k.raw.Read(k.receiveFunc); err != nil {
 		return arrival{}, err
 	}
 	return k.arrived()
 }
 
-func (k *kernelReader) aim(p []byte) { k.vector.Base, k.room = &p[0], len(p) }
+func (k *kernelSocket) readInto(p []byte) { k.vector.Base, k.room = &p[0], len(p) }
 
 // arrived accounts for the read that was just made.
-func (k *kernelReader) arrived() (arrival, error) {
+func (k *kernelSocket) arrived() (arrival, error) {
 	if k.errno != 0 {
 		return arrival{}, os.NewSyscallError("read", k.errno)
 	} else if k.n == 0 {
 		return arrival{}, io.EOF
 	}
-	if k.gap = time.Duration(k.stamp - k.lastStamp); k.gap != 0 || k.stamp == 0 {
-		k.arrivals, k.bytes, k.lastStamp = k.arrivals+1, 0, k.stamp
+	k.gap = time.Duration(k.stamp - k.lastStamp)
+	k.lastStamp = k.stamp
+	if k.gap != 0 || k.stamp == 0 {
+		k.arrivals, k.bytes = k.arrivals+1, 0
 	}
-	k.bytes, k.total = k.bytes+k.n, k.total+uint64(k.n)
+	k.bytes += k.n
+	k.total += uint64(k.n)
 	now := time.Now()
-	at, stamped := k.place(k.stamp, now)
-	k.lookout.look(now)
+	at, stamped := k.toMonotonic(k.stamp, now)
+	k.peeker.poll(now)
 	return arrival{k.n, at, stamped}, nil
 }
 
-func (k *kernelReader) place(stamp int64, now time.Time) (at time.Time, ok bool) {
+func (k *kernelSocket) toMonotonic(stamp int64, now time.Time) (at time.Time, ok bool) {
 	if !k.clock.agrees(now, now.UnixNano()) {
-		now = time.Now() // more likely interrupted between the two clocks than stepped
+		now = time.Now() // a pause between the readings of the two clocks is likelier than a step of the wall clock
 	}
-	return k.clock.place(stamp, now, now.UnixNano())
+	return k.clock.toMonotonic(stamp, now, now.UnixNano())
 }
 
 // merged reports whether more segments have come, since the last call, than the reads account for.
-func (k *kernelReader) merged() (merged, known bool) {
+func (k *kernelSocket) merged() (merged, known bool) {
 	info := &k.info
-	if k.raw.Control(k.inquire) != nil || info.Data_segs_in == 0 {
+	if k.raw.Control(k.tcpInfoFunc) != nil || info.Data_segs_in == 0 {
 		return false, false
 	}
 	expected := k.arrivals + (k.bytes-1)/int(max(info.Advmss, 1))
 	merged = int(info.Data_segs_in-k.segments) > expected
-	// While bytes are unread, the count holds segments that a later read must answer for. A FIN counts as a byte.
+	// While bytes are unread, the count holds segments that belong to a later read. A FIN counts as a byte.
 	if unread := info.Bytes_received - k.total; unread == 0 || unread == 1 && info.State != unix.BPF_TCP_ESTABLISHED {
 		k.segments, k.arrivals, k.bytes = info.Data_segs_in, 0, 0
 	}
@@ -195,7 +204,7 @@ func (k *kernelReader) merged() (merged, known bool) {
 }
 
 // tcpInfo fills info, or leaves it zero.
-func (k *kernelReader) tcpInfo(fd uintptr) {
+func (k *kernelSocket) tcpInfo(fd uintptr) {
 	k.info = unix.TCPInfo{}
 	size := uint32(unsafe.Sizeof(k.info))
 	_, _, _ = unix.RawSyscall6(unix.SYS_GETSOCKOPT, fd, unix.IPPROTO_TCP, unix.TCP_INFO,

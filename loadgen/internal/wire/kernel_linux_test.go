@@ -42,13 +42,13 @@ func opener(t *testing.T, secure, userClock bool) func() (Reply, net.Conn) {
 		s.Start()
 	}
 	u, _ := url.Parse(s.URL)
-	transport := New(Options{URL: u, Header: http.Header{}, TLS: trust, UserClock: userClock})
+	transport := NewHTTP1(&Dialer{URL: u, TLS: trust}, http.Header{}, userClock)
 	t.Cleanup(transport.Close)
 	return func() (Reply, net.Conn) { return openOn(t, transport, conns) }
 }
 
 func openOn(t *testing.T, transport Transport, conns <-chan net.Conn) (Reply, net.Conn) {
-	reply, err := transport.Send(t.Context(), transport.Prepare("id", nil), false, &Trace{Writing: func() {}})
+	reply, err := transport.Send(t.Context(), transport.Prepare("id", "", nil), false, &Trace{Writing: func() {}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -107,7 +107,7 @@ func TestALateReaderGetsTheTimeOfArrival(t *testing.T) {
 func TestMergedSegmentsAreToldFromOne(t *testing.T) {
 	for _, secure := range []bool{false, true} {
 		reply, server := open(t, secure, false)
-		reply.Relax(0)
+		reply.FirstTokenIn(0)
 		reply.Merged()
 		for _, pieces := range [][]string{{"abc"}, {"a", "b", "c"}, {"abc"}, {string(make([]byte, 1000))}, {"a", "b"}} {
 			readLate(t, reply, server, pieces...)
@@ -120,7 +120,7 @@ func TestMergedSegmentsAreToldFromOne(t *testing.T) {
 
 func TestASegmentThatCameBeforeTheCountHidesNoLaterMerge(t *testing.T) {
 	reply, server := open(t, false, false)
-	reply.Relax(0)
+	reply.FirstTokenIn(0)
 	reply.Merged()
 	_, _ = io.WriteString(server, "a")
 	awaitEvent(t, reply, unix.POLLIN)
@@ -134,12 +134,12 @@ func TestASegmentThatCameBeforeTheCountHidesNoLaterMerge(t *testing.T) {
 	}
 }
 
-// A lateWitness is a reply whose client knows that it is far behind.
-type lateWitness struct{ Reply }
+// A lateReceiver is a reply whose client knows that it is far behind.
+type lateReceiver struct{ Reply }
 
-func (lateWitness) Behind() time.Duration { return time.Minute }
+func (lateReceiver) Behind() time.Duration { return time.Minute }
 
-func (w lateWitness) Merged() bool {
+func (w lateReceiver) Merged() bool {
 	merged, _ := w.Reply.Merged()
 	return merged
 }
@@ -152,7 +152,7 @@ func TestALateClientKeepsOrDoubtsEachTime(t *testing.T) {
 		reply.Merged()
 		var reader stream.Reader
 		completions, _ := protocol.ForAPI(record.Completions)
-		reader.Reset(stream.Options{Protocol: completions, Witness: lateWitness{reply}})
+		reader.Reset(stream.Options{Protocol: completions, Receiver: lateReceiver{reply}})
 		start := time.Now()
 		var writtenUS []int64 // when each frame's write had returned
 		for _, writes := range [][]int{{1, 1}, {3}, {1, 1}} {
@@ -161,7 +161,7 @@ func TestALateClientKeepsOrDoubtsEachTime(t *testing.T) {
 				_, _ = io.WriteString(server, strings.Repeat(frame, frames))
 				writtenUS = append(writtenUS, slices.Repeat([]int64{time.Since(start).Microseconds()}, frames)...)
 			}
-			for time.Sleep(20 * time.Millisecond); reader.Chunks() < len(writtenUS); reply.Relax(0) {
+			for time.Sleep(20 * time.Millisecond); reader.Chunks() < len(writtenUS); reply.FirstTokenIn(0) {
 				p, err := reply.Next()
 				if err != nil {
 					t.Fatal(err)

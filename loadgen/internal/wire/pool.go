@@ -10,8 +10,8 @@ type pool struct {
 	closed        bool
 }
 
-// Reuse stops once this many reused connections, and a tenth of all, have failed after the request
-// was written: llama.cpp closes each one just after promising to keep it.
+// Reuse stops once this many reused connections, and at least a tenth of them, have failed after the
+// request was written. llama.cpp closes each connection just after promising to keep it.
 const staleLimit = 3
 
 func (p *pool) get() *http1Conn {

@@ -12,7 +12,7 @@ import (
 )
 
 func TestTheTableOfDescriptorsIsGrownBeforeTheLoad(t *testing.T) {
-	New(Options{URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}, Header: http.Header{}}).Close()
+	NewHTTP1(&Dialer{URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}}, http.Header{}, false).Close()
 	status, _ := os.ReadFile("/proc/self/status")
 	_, rest, _ := strings.Cut(string(status), "FDSize:")
 	var size uint64

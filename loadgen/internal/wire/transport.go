@@ -2,43 +2,27 @@ package wire
 
 import (
 	"context"
-	"crypto/tls"
 	"net/http"
-	"net/url"
 	"time"
 )
-
-// Options say where requests go, and how.
-type Options struct {
-	URL *url.URL
-	// Header goes with every request. A Host entry replaces the URL's host.
-	Header    http.Header
-	TLS       *tls.Config
-	Proxy     *url.URL
-	HTTP2     bool
-	UserClock bool
-	// TraceFlags, if set, are those of a traceparent header made of each request's id.
-	TraceFlags string
-}
 
 // A Transport sends POST requests to one URL. It follows no redirect, asks for no compression, and
 // sends a request again only if a reused connection proves to have been closed.
 type Transport interface {
 	// Prepare does all that can be done for a request before its time comes.
-	Prepare(id string, body []byte) Prepared
+	// An empty traceparent is not sent.
+	Prepare(id, traceparent string, body []byte) Prepared
 	// Send returns once the reply's headers are in. Ending ctx ends the reply too.
 	Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error)
 	// KernelClock reports whether the kernel takes the receive times.
 	KernelClock() bool
-	// RoundTrip returns the shortest time that opening a connection took, or 0.
-	RoundTrip() time.Duration
 	Close()
 }
 
 // A Prepared is a request that is ready for the Transport that made it.
 type Prepared struct {
-	id    string
-	bytes []byte
+	id, traceparent string
+	bytes           []byte
 }
 
 // Size returns the memory that the request holds.
@@ -66,16 +50,8 @@ type Reply interface {
 	Stamped() bool
 	// Merged reports whether the latest read spanned segments that were sent apart, if that is known.
 	Merged() (merged, known bool)
-	// Relax says that the first token is in. Until then, segments are read one by one.
-	// From now on a frame that cannot be the body's last may wait up to patience, to be handed on with others.
-	Relax(patience time.Duration)
+	// FirstTokenIn ends the reading of segments one by one, which guards the first token's time.
+	// From now on a frame that cannot be the body's last may wait up to maxHold, to be handed on with others.
+	FirstTokenIn(maxHold time.Duration)
 	Close()
-}
-
-// New returns a Transport for the options.
-func New(o Options) Transport {
-	if o.HTTP2 {
-		return newHTTP2(o)
-	}
-	return newHTTP1(o)
 }

@@ -29,16 +29,15 @@ var stampRequest = func() []byte {
 	return b
 }()
 
-// depart writes as much of a request's start as it can have stamped, which may be nothing, and returns
-// when that left. Without a stamp from within the call it returns before, a time taken ahead of it.
-// It never blocks.
-func (k *kernelReader) depart(p []byte, before time.Time) (n int, at time.Time, err error) {
+// writeStamped writes as much of a request's start as the kernel can stamp, which may be nothing, and returns
+// when that left. If no stamp comes during the call, it returns the given time. It never blocks.
+func (k *kernelSocket) writeStamped(p []byte, before time.Time) (n int, at time.Time, err error) {
 	if !k.stampsSends {
 		return 0, before, nil
 	}
 	var stamp int64
 	_ = k.raw.Control(func(fd uintptr) { // on a closed connection, the caller's own write says so
-		// A stamp that came late must go: beside a full send buffer, Go's poller takes it for an error.
+		// Drop any stamp of an earlier write. With the send buffer full, Go's poller would take it for an error.
 		k.sendStamp(fd)
 		if k.requestBytes <= longestStampedRequest {
 			n, err = unix.SendmsgN(int(fd), p, stampRequest, nil, unix.MSG_NOSIGNAL)
@@ -50,14 +49,14 @@ func (k *kernelReader) depart(p []byte, before time.Time) (n int, at time.Time, 
 	} else if err != nil {
 		return 0, before, os.NewSyscallError("write", err)
 	}
-	if at, stamped := k.place(stamp, time.Now()); stamped && at.After(before) {
+	if at, stamped := k.toMonotonic(stamp, time.Now()); stamped && at.After(before) {
 		return n, at, nil
 	}
 	return n, before, nil
 }
 
 // sendStamp empties the queue of stamps, and returns the first, or 0. Each device on the way adds one.
-func (k *kernelReader) sendStamp(fd uintptr) (first int64) {
+func (k *kernelSocket) sendStamp(fd uintptr) (first int64) {
 	for k.recvmsg(fd, 0, unix.MSG_ERRQUEUE); k.stamp != 0; k.recvmsg(fd, 0, unix.MSG_ERRQUEUE) {
 		if first == 0 {
 			first = k.stamp

@@ -11,11 +11,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// gathering returns a connection that expects its arrivals in quick succession, and the server's end of it.
-func gathering(t *testing.T, patience time.Duration) (*stampedConn, net.Conn) {
+// batching returns a connection that expects its arrivals in quick succession, and the server's end of it.
+func batching(t *testing.T, maxHold time.Duration) (*stampedConn, net.Conn) {
 	reply, server := open(t, false, false)
 	c := reply.(*http1Conn).tcp
-	c.relax(patience)
+	c.firstTokenIn(maxHold)
 	c.kernel.gap = time.Nanosecond
 	return c, server
 }
@@ -47,7 +47,7 @@ func writeInStep(c *stampedConn, server net.Conn, pieces ...string) (spans []spa
 }
 
 func TestGatheredChunksKeepTheirOwnTimes(t *testing.T) {
-	c, server := gathering(t, time.Hour)
+	c, server := batching(t, time.Hour)
 	var pieces []string
 	for range 2*mostArrivals + 3 {
 		pieces = append(pieces, httpChunk(plainEvent))
@@ -64,7 +64,7 @@ func TestGatheredChunksKeepTheirOwnTimes(t *testing.T) {
 		if _, again := io.ReadFull(c, got[2:]); err != nil || again != nil || string(got) != want {
 			t.Fatalf("piece %d is %q, with %v and %v", i, got, err, again)
 		}
-		times, mostHeld = append(times, c.received), max(mostHeld, len(c.kernel.inbox.arrivals))
+		times, mostHeld = append(times, c.received), max(mostHeld, len(c.kernel.batch.arrivals))
 	}
 	for i, s := range <-written {
 		if times[i].Before(s.from) || times[i].After(s.to) {
@@ -85,7 +85,7 @@ func TestWhatWasGatheredComesBeforeAnyEnding(t *testing.T) {
 		"reset":   {func(_, server net.Conn) { _ = server.(*net.TCPConn).SetLinger(0); server.Close() }, syscall.ECONNRESET},
 		"hang-up": {func(client, _ net.Conn) { client.Close() }, net.ErrClosed},
 	} {
-		c, server := gathering(t, time.Hour)
+		c, server := batching(t, time.Hour)
 		plain := httpChunk(plainEvent)
 		go func() {
 			writeInStep(c, server, plain, plain)
@@ -102,7 +102,7 @@ func TestWhatWasGatheredComesBeforeAnyEnding(t *testing.T) {
 }
 
 func TestSilenceEndsTheGatheringAndNotTheStream(t *testing.T) {
-	c, server := gathering(t, 20*time.Millisecond)
+	c, server := batching(t, 20*time.Millisecond)
 	defer time.AfterFunc(10*time.Second, func() { c.Close() }).Stop()
 	plain, got := httpChunk(plainEvent), make([]byte, readBufferSize)
 	for held := 0; held < 2; { // a chunk that this machine was slow to send is not held
@@ -111,14 +111,14 @@ func TestSilenceEndsTheGatheringAndNotTheStream(t *testing.T) {
 		if n, err := c.Read(got); string(got[:n]) != plain || err != nil || !c.drained() {
 			t.Fatalf("got %q and %v; drained: %v", got[:n], err, c.drained())
 		}
-		if !c.kernel.inbox.deadline.IsZero() {
+		if !c.kernel.batch.deadline.IsZero() {
 			held++
 		}
 	}
 }
 
 func TestAChunkThatEndsASilenceIsNotHeld(t *testing.T) {
-	c, server := gathering(t, time.Hour)
+	c, server := batching(t, time.Hour)
 	c.kernel.lastStamp -= int64(time.Hour)
 	defer time.AfterFunc(10*time.Second, func() { c.Close() }).Stop()
 	_, _ = io.WriteString(server, httpChunk(plainEvent))

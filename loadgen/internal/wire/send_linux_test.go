@@ -16,7 +16,7 @@ func TestTheKernelTimesAShortRequest(t *testing.T) {
 	for _, c := range []struct{ size, written int }{{longestStampedRequest, 5}, {longestStampedRequest + 1, 0}} {
 		k.requestBytes = c.size
 		from := time.Now().Add(-stepTolerance)
-		n, at, err := k.depart([]byte("hello"), longAgo)
+		n, at, err := k.writeStamped([]byte("hello"), longAgo)
 		if stamped := at.After(from) && at.Before(time.Now().Add(stepTolerance)); err != nil || n != c.written || stamped != (n > 0) || !stamped && !at.Equal(longAgo) {
 			t.Errorf("of a request of %d bytes, %d were written at %v, with %v", c.size, n, at.Sub(from), err)
 		}
@@ -33,13 +33,13 @@ func TestARequestsTimeIsTheKernelsStamp(t *testing.T) {
 	if !c.kernel.stampsSends {
 		t.Skip("this kernel does not stamp writes")
 	}
-	c.relax(0)
-	c.arm(1)
+	c.firstTokenIn(0)
+	c.beginRequest(1)
 	if _, err := c.Write([]byte("a")); err != nil {
 		t.Fatal(err)
 	}
 	// The control buffer still holds the last stamp that was read into it.
-	if stamp, _ := c.kernel.place(c.kernel.control.Nano(), time.Now()); !c.sentAt().Equal(stamp) {
+	if stamp, _ := c.kernel.toMonotonic(c.kernel.control.Nano(), time.Now()); !c.sentAt().Equal(stamp) {
 		t.Errorf("the request's time is %v from its stamp", c.sentAt().Sub(stamp))
 	}
 }

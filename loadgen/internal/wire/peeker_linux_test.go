@@ -42,7 +42,7 @@ func TestAFirstTokenKeepsItsTimeWhileOtherStreamsAreRead(t *testing.T) {
 		if at := waiting.Received(); string(p) != "first" || at.Before(before.Add(-stepTolerance)) || at.After(after.Add(stepTolerance)) {
 			t.Fatalf("with TLS %v, got %q, %v at %v; the first token came within %v", secure, p, err, at.Sub(before), after.Sub(before))
 		}
-		waiting.Relax(0)
+		waiting.FirstTokenIn(0)
 		if p, err := waiting.Next(); string(p) != "second" || !waiting.Received().After(after) {
 			t.Errorf("with TLS %v, then got %q, %v at %v", secure, p, err, waiting.Received().Sub(before))
 		}
@@ -50,7 +50,7 @@ func TestAFirstTokenKeepsItsTimeWhileOtherStreamsAreRead(t *testing.T) {
 }
 
 func TestAResetThatTheLookoutHearsIsStillAReset(t *testing.T) {
-	for _, relaxed := range []bool{false, true} {
+	for _, pastFirstToken := range []bool{false, true} {
 		open := opener(t, false, false)
 		waiting, server := open()
 		busy, busyServer := open()
@@ -58,21 +58,21 @@ func TestAResetThatTheLookoutHearsIsStillAReset(t *testing.T) {
 		server.Close()
 		awaitEvent(t, waiting, unix.POLLHUP)
 		readLate(t, busy, busyServer, "other")
-		if relaxed {
-			waiting.Relax(0)
+		if pastFirstToken {
+			waiting.FirstTokenIn(0)
 		}
 		if _, err := waiting.Next(); !errors.Is(err, syscall.ECONNRESET) {
-			t.Errorf("relaxed: %v; got %v", relaxed, err)
+			t.Errorf("pastFirstToken: %v; got %v", pastFirstToken, err)
 		}
 	}
 }
 
-func TestTheLookoutLetsGoOfEachSocket(t *testing.T) {
+func TestThePeekerLetsGoOfEachSocket(t *testing.T) {
 	open := opener(t, false, false)
 	first, _ := open()
 	second, _ := open()
-	l := first.(*http1Conn).tcp.kernel.lookout
-	for i, step := range []func(){func() {}, func() { first.Relax(0) }, second.Close} {
+	l := first.(*http1Conn).tcp.kernel.peeker
+	for i, step := range []func(){func() {}, func() { first.FirstTokenIn(0) }, second.Close} {
 		step()
 		if len(l.watched) != 2-i {
 			t.Errorf("after step %d, %d are watched", i, len(l.watched))
@@ -80,9 +80,9 @@ func TestTheLookoutLetsGoOfEachSocket(t *testing.T) {
 	}
 }
 
-func TestSightingsTimeEachByteByTheFirstLookThatSawIt(t *testing.T) {
+func TestEachByteHasTheTimeOfTheFirstPeekThatSawIt(t *testing.T) {
 	const joined = 99
-	var s sightings
+	var s peekLog
 	s.note(3, 10)
 	s.note(3, 15)
 	s.note(8, 20)
