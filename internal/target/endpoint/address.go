@@ -26,7 +26,8 @@ type address struct {
 // parseAddress takes a host, a base with or without /v1, or a whole route. Its errors never quote the
 // URL, which may hold a key.
 func parseAddress(text string) (address, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return address{}, errors.New("no URL is given\nhint: give the server's address, such as --url http://localhost:8000")
 	}
 	if !strings.Contains(text, "://") {
@@ -50,7 +51,8 @@ func parseAddress(text string) (address, error) {
 	return address{url: u, bases: []string{path + "/v1", path}}, nil
 }
 
-func isLoopback(host string) bool {
+// IsLoopback reports whether a host name means this machine.
+func IsLoopback(host string) bool {
 	ip := net.ParseIP(host)
 	return host == "localhost" || ip != nil && (ip.IsLoopback() || ip.IsUnspecified())
 }

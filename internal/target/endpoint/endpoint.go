@@ -14,7 +14,9 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -89,10 +91,12 @@ func New(s Settings) (*Endpoint, error) {
 	if len(s.ExtraBody) > 0 {
 		e.shownExtra = e.Secrets.MaskJSON(s.ExtraBody)
 	}
-	e.client = e.newClient()
-	e.streams = e.newStreamClient()
+	e.client, e.streams = e.newClients()
 	return e, nil
 }
+
+// variableName matches short words in capitals, joined by underscores. No key looks like that.
+var variableName = regexp.MustCompile(`^[A-Z0-9]{0,15}(_[A-Z0-9]{0,15})*$`)
 
 func (e *Endpoint) readKey() error {
 	key := strings.TrimSpace(os.Getenv(e.KeyEnv))
@@ -188,10 +192,21 @@ func (e *Endpoint) findProxy() (err error) {
 }
 
 // Local reports whether the server is on this machine.
-func (e *Endpoint) Local() bool { return e.proxy == nil && isLoopback(e.url.Hostname()) }
+func (e *Endpoint) Local() bool { return e.proxy == nil && IsLoopback(e.url.Hostname()) }
 
 // Host returns the server's host name.
 func (e *Endpoint) Host() string { return e.url.Hostname() }
+
+// Port returns the server's port.
+func (e *Endpoint) Port() int {
+	port, _ := strconv.Atoi(cmp.Or(e.url.Port(), map[string]string{"http": "80", "https": "443"}[e.url.Scheme]))
+	return port
+}
+
+// Trust returns TLS settings with the user's authorities, and without the client's certificate.
+func (e *Endpoint) Trust() *tls.Config {
+	return &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: e.tls.RootCAs}
+}
 
 // TryOtherBase moves on to the next path under which the routes may lie, if there is one.
 func (e *Endpoint) TryOtherBase() bool {
@@ -208,8 +223,6 @@ func (e *Endpoint) InAPI(route string) string { return e.bases[0] + route }
 // AtRoot returns the path of one of an engine's own routes, such as /health.
 func (e *Endpoint) AtRoot(route string) string { return strings.TrimSuffix(e.bases[0], "/v1") + route }
 
-func (e *Endpoint) route() string { return e.InAPI(e.Protocol.Route) }
-
 // locate returns the URL of a path, which may have a query of its own.
 func (e *Endpoint) locate(path string) string {
 	u := *e.url
@@ -219,7 +232,7 @@ func (e *Endpoint) locate(path string) string {
 }
 
 // Shown returns the URL of the route, without secrets.
-func (e *Endpoint) Shown() string { return e.shown(e.route()) }
+func (e *Endpoint) Shown() string { return e.shown(e.InAPI(e.Protocol.Route)) }
 
 func (e *Endpoint) shown(path string) string {
 	return e.Secrets.Redact(e.url.Scheme + "://" + e.url.Host + path)
@@ -228,7 +241,7 @@ func (e *Endpoint) shown(path string) string {
 // Config returns the part of a load generator's configuration that reaches the endpoint.
 func (e *Endpoint) Config() loadgen.Config {
 	return loadgen.Config{
-		URL: e.locate(e.route()), Model: e.Model, API: e.API, Header: e.header, TLS: e.tls, Proxy: e.proxy,
+		URL: e.locate(e.InAPI(e.Protocol.Route)), Model: e.Model, API: e.API, Header: e.header, TLS: e.tls, Proxy: e.proxy,
 		HTTP2: e.HTTP2, UserClock: e.UserClock, Timeout: e.Timeout, StallTimeout: e.StallTimeout, Redact: e.Secrets.Redact,
 	}
 }

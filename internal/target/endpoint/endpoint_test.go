@@ -188,3 +188,30 @@ func TestTheProxyInUseIsDescribed(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryKindOfCallSendsTheSameHeaders(t *testing.T) {
+	seen := make(chan string, 1)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		seen <- fmt.Sprintln(r.Proto, r.Host, r.UserAgent(), r.Header.Get("Authorization"))
+	}))
+	server.Config.Protocols = new(http.Protocols)
+	server.Config.Protocols.SetUnencryptedHTTP2(true)
+	server.Start()
+	defer server.Close()
+	t.Setenv("KEY", "k")
+	e := open(t, Settings{URL: server.URL, KeyEnv: "KEY", Headers: []string{"Host: other"}, HTTP2: true})
+	for name, call := range map[string]func() bool{
+		"Get":  func() bool { return e.Get(t.Context(), "/", nil) == nil },
+		"Date": func() bool { _, dated := e.Date(t.Context()); return dated },
+		"Stream": func() bool {
+			page, err := e.Stream(t.Context(), "/")
+			return err == nil && page.Close() == nil
+		},
+	} {
+		if !call() {
+			t.Errorf("%s failed", name)
+		} else if got := <-seen; got != "HTTP/2.0 other assay Bearer k\n" {
+			t.Errorf("%s sent %s", name, got)
+		}
+	}
+}

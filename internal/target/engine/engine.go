@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -13,7 +14,7 @@ import (
 	"github.com/assay/assay/report"
 )
 
-// A dialect is one engine's ways. What it leaves nil, the engine does not have.
+// A dialect says how one engine differs from others. A field is left empty where the engine has no such thing.
 type dialect struct {
 	name string
 	// owners are the values of owned_by in the engine's list of models. An engine with none of its
@@ -34,7 +35,7 @@ type dialect struct {
 	reset       func(context.Context, *Server) (string, error)
 	unload      func(context.Context, *Server) error
 	metrics     *metricNames
-	timing      timingAsks
+	timing      timingRequest
 }
 
 var dialects []*dialect
@@ -72,14 +73,10 @@ func Discover(ctx context.Context, e *endpoint.Endpoint) (*Server, error) {
 	s.Identity = report.Engine{Weights: chosen.Root, ContextTokens: chosen.context()}
 	s.dialect = s.recognise(ctx, chosen)
 	id := &s.Identity
-	id.Name, id.CacheCounts = s.dialect.name, s.dialect.cacheCounts
+	id.Name = s.dialect.name
 	id.Version, id.Weights = e.Secrets.Redact(id.Version), e.Secrets.Redact(id.Weights)
-	if id.CacheCounts == "" {
-		id.CacheCounts = report.CountsUnknown
-	}
-	if id.CacheBlockTokens == 0 {
-		id.CacheBlockTokens = s.dialect.cacheBlock
-	}
+	id.CacheCounts = cmp.Or(s.dialect.cacheCounts, report.CountsUnknown)
+	id.CacheBlockTokens = cmp.Or(id.CacheBlockTokens, s.dialect.cacheBlock)
 	if s.Unlisted && s.dialect.anyModel {
 		return nil, s.notServed()
 	}
@@ -90,9 +87,7 @@ func (s *Server) recognise(ctx context.Context, m model) *dialect {
 	for _, d := range dialects {
 		if slices.Contains(d.owners, m.OwnedBy) {
 			s.dialect = d
-			if d.identify != nil {
-				d.identify(ctx, s)
-			}
+			d.identify(ctx, s)
 			return d
 		}
 	}
@@ -115,7 +110,7 @@ func (s *Server) Ready(ctx context.Context) bool {
 	return Answers(ctx, s.Endpoint)
 }
 
-// Answers reports whether anything but a gateway's error comes from the endpoint.
+// Answers reports whether the endpoint replies, with any status but a 5xx, which a gateway may give in its place.
 func Answers(ctx context.Context, e *endpoint.Endpoint) bool {
 	err := e.Get(ctx, e.InAPI("/models"), nil)
 	status := endpoint.Status(err)
@@ -125,7 +120,8 @@ func Answers(ctx context.Context, e *endpoint.Endpoint) bool {
 // A Counter asks the server how many tokens a prompt has, without generating any.
 type Counter func(context.Context, *Server, []record.Message) (int, error)
 
-// Counters returns the ways of counting that the server may have. None is to be believed unchecked.
+// Counters returns the ways of counting that the server may have. The caller must check each against
+// the usage of a real request.
 func (s *Server) Counters() []Counter { return s.dialect.counters }
 
 // ResetCache calls the engine's reset route, and puts its answer into words.

@@ -21,7 +21,18 @@ const (
 	continuousUsage = "stream_options.continuous_usage_stats"
 	ignoreEOS       = "ignore_eos"
 	minTokens       = "min_tokens"
+	returnProgress  = "return_progress"
+	nvextTiming     = "nvext.extra_fields"
+	requestID       = "rid"
 )
+
+// fixedFields gives the part of the body for each optional field that is the same in every request.
+var fixedFields = map[string]object{
+	includeUsage:    {"stream_options": json.RawMessage(`{"include_usage":true}`)},
+	continuousUsage: {"stream_options": json.RawMessage(`{"continuous_usage_stats":true}`)},
+	returnProgress:  {returnProgress: json.RawMessage("true")},
+	nvextTiming:     {"nvext": json.RawMessage(`{"extra_fields":["timing"]}`)},
+}
 
 // An object is a JSON object whose fields only the user and the server know.
 type object map[string]json.RawMessage
@@ -35,7 +46,7 @@ type Body struct {
 	protocol    *protocol.Protocol
 	temperature float64
 	extra       object
-	made        *sync.Map // of fieldsKey, since most requests share their fields
+	cache       *sync.Map // by fieldsKey, since most requests share their fields
 }
 
 type fieldsKey struct {
@@ -96,7 +107,7 @@ func parseExtra(text json.RawMessage) (extra object, _ error) {
 
 // With returns the body with another cap field and other optional fields.
 func (b Body) With(cap string, optional []string) Body {
-	b.Cap, b.Optional, b.made = cap, optional, new(sync.Map)
+	b.Cap, b.Optional, b.cache = cap, optional, new(sync.Map)
 	return b
 }
 
@@ -125,22 +136,23 @@ func (b Body) Fields(r *record.Request) json.RawMessage {
 		return b.withID(b.encode(r), r.ID)
 	}
 	key := fieldsKey{r.OutputTokens, r.NaturalStop, r.Keep != nil}
-	fields, ok := b.made.Load(key)
+	fields, ok := b.cache.Load(key)
 	if !ok {
-		fields, _ = b.made.LoadOrStore(key, b.encode(r))
+		fields, _ = b.cache.LoadOrStore(key, b.encode(r))
 	}
 	return b.withID(fields.(json.RawMessage), r.ID)
 }
 
 // encode lays the plan's fields over those of a dataset's row, and the user's over both.
 func (b Body) encode(r *record.Request) json.RawMessage {
-	fields := object{}
+	var fields object
 	if json.Unmarshal(r.Extra, &fields) != nil || fields == nil {
 		fields = object{}
 	}
-	delete(fields, temperature) // the one that is recorded is the one that is sent
+	delete(fields, temperature) // the report gives the plan's, so a row's must not be sent
 	delete(fields, "n")
-	length, forced := json.RawMessage(strconv.Itoa(r.OutputTokens)), !r.NaturalStop && r.OutputTokens > 0
+	length := json.RawMessage(strconv.Itoa(r.OutputTokens))
+	forced := !r.NaturalStop && r.OutputTokens > 0
 	if r.OutputTokens > 0 && b.Cap != "" {
 		fields[b.Cap] = length
 	}
@@ -150,16 +162,12 @@ func (b Body) encode(r *record.Request) json.RawMessage {
 			fields[name] = json.RawMessage("0")
 		case name == temperature:
 			fields[name] = strconv.AppendFloat(nil, b.temperature, 'g', -1, 64)
-		case name == includeUsage:
-			fields.merge(object{"stream_options": json.RawMessage(`{"include_usage":true}`)})
-		case name == continuousUsage:
-			fields.merge(object{"stream_options": json.RawMessage(`{"continuous_usage_stats":true}`)})
 		case name == ignoreEOS && forced:
 			fields[name] = json.RawMessage("true")
 		case name == minTokens && forced:
 			fields[name] = length
 		default:
-			fields.merge(timingFields[name])
+			fields.merge(fixedFields[name])
 		}
 	}
 	if _, ok := b.extra["stream_options"]; ok { // so that a null inside it is dropped, not sent

@@ -20,7 +20,7 @@ func init() {
 	register(&dialect{
 		name: "llama.cpp", owners: []string{"llamacpp"}, identify: identifyLlama, anyModel: true, health: "/health",
 		fields: []string{ignoreEOS}, cacheCounts: report.CountsTrue, cacheBlock: 1,
-		counters: []Counter{countLikeLlama}, reset: eraseLlamaSlots, timing: timingAsks{fields: []string{returnProgress}},
+		counters: []Counter{countLikeLlama}, reset: eraseLlamaSlots, timing: timingRequest{fields: []string{returnProgress}},
 		metrics: &metricNames{route: "/metrics", rules: []meter.Rule{
 			{Signal: telemetry.EngineRunning, Of: "llamacpp:requests_processing"},
 			{Signal: telemetry.EngineWaiting, Of: "llamacpp:requests_deferred"},
@@ -32,9 +32,9 @@ func init() {
 	})
 }
 
-// llamaPassing matches what differs from one start or moment to the next, what concerns the web page,
+// llamaVolatile matches what differs from one start or moment to the next, what concerns the web page,
 // and what the run's identity already holds.
-var llamaPassing = regexp.MustCompile(`^(media_marker|is_sleeping|(web)?ui.*|build_info|total_slots|default_generation_settings\.n_ctx)$`)
+var llamaVolatile = regexp.MustCompile(`^(media_marker|is_sleeping|(web)?ui.*|build_info|total_slots|default_generation_settings\.n_ctx)$`)
 
 func identifyLlama(ctx context.Context, s *Server) bool {
 	var props struct {
@@ -45,7 +45,7 @@ func identifyLlama(ctx context.Context, s *Server) bool {
 			Context int `json:"n_ctx"`
 		} `json:"default_generation_settings"`
 	}
-	if !s.readSettings(ctx, "/props", llamaPassing, &props) {
+	if !s.readSettings(ctx, "/props", llamaVolatile, &props) {
 		return false
 	}
 	s.Identity.Version, s.Identity.Slots, s.Identity.ContextTokens = props.Build, max(0, props.Slots), max(0, props.Settings.Context)

@@ -95,7 +95,8 @@ func (s *Server) findModel(ctx context.Context) (model, error) {
 	if i := slices.IndexFunc(s.models, func(m model) bool { return m.answersTo(s.Model) }); i >= 0 {
 		return s.models[i], nil
 	}
-	if s.Unlisted = len(s.models) > 0; s.Unlisted {
+	if len(s.models) > 0 {
+		s.Unlisted = true
 		return model{OwnedBy: s.models[0].OwnedBy}, nil
 	}
 	return model{}, nil

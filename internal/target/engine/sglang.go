@@ -20,17 +20,17 @@ func init() {
 			_, err := s.Call(ctx, http.MethodPost, s.AtRoot("/flush_cache"), nil)
 			return "the flush route answered 200", err
 		},
-		timing:  timingAsks{idField: true},
+		timing:  timingRequest{idField: true},
 		metrics: &metricNames{route: "/metrics", rules: append(sglangRules("sglang:"), sglangRules("sglang_")...)},
 	})
 }
 
-// sglangPassing matches the scheduler's state, and what is drawn anew at each start.
-var sglangPassing = regexp.MustCompile(`^(version|status|internal_states|random_seed|nccl_port|last_gen_throughput|startup_time.*)$`)
+// sglangVolatile matches the scheduler's state, and what is drawn anew at each start.
+var sglangVolatile = regexp.MustCompile(`^(version|status|internal_states|random_seed|nccl_port|last_gen_throughput|startup_time.*)$`)
 
 func identifySGLang(ctx context.Context, s *Server) bool {
 	var info struct{ Version string }
-	ok := s.readSettings(ctx, "/server_info", sglangPassing, &info) || s.readSettings(ctx, "/get_server_info", sglangPassing, &info)
+	ok := s.readSettings(ctx, "/server_info", sglangVolatile, &info) || s.readSettings(ctx, "/get_server_info", sglangVolatile, &info)
 	s.Identity.Version = info.Version
 	return ok && info.Version != ""
 }

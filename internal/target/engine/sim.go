@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/target/meter"
 )
 
-// Assay's own simulator can be told to misreport its cache, so its counts are checked like a stranger's.
+// Assay's own simulator can be told to misreport its cache, so its counts are checked like an unknown engine's.
 func init() {
 	register(&dialect{
 		name: "assay-sim", owners: []string{"assay-sim"}, fields: []string{ignoreEOS, continuousUsage}, health: "/health",
@@ -17,7 +17,7 @@ func init() {
 			return identifyVLLM(ctx, s)
 		},
 		counters: []Counter{countLikeVLLM}, reset: resetLikeVLLM, metrics: simMetrics(),
-		timing: timingAsks{fields: anyTiming.fields, header: trtllmTiming.header, drain: trtllmTiming.drain},
+		timing: timingRequest{fields: anyTiming.fields, header: trtllmTiming.header, drain: trtllmTiming.drain},
 	})
 }
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// timingAsks is how an engine is asked for the times of each request.
-type timingAsks struct {
+// timingRequest is how an engine is asked for the times of each request.
+type timingRequest struct {
 	// fields are optional body fields, and header is sent beside them.
 	fields []string
 	header http.Header
@@ -18,21 +18,8 @@ type timingAsks struct {
 	idField bool
 }
 
-// The optional fields that concern timing, as reports name them.
-const (
-	returnProgress = "return_progress"
-	nvextTiming    = "nvext.extra_fields"
-	requestID      = "rid"
-)
-
-// timingFields gives the part of the body that each of them stands for.
-var timingFields = map[string]object{
-	returnProgress: {returnProgress: json.RawMessage("true")},
-	nvextTiming:    {"nvext": json.RawMessage(`{"extra_fields":["timing"]}`)},
-}
-
-// anyTiming serves where the engine is hidden. Dynamo is met only so, since it lists models under any owner.
-var anyTiming = timingAsks{fields: []string{returnProgress, nvextTiming}, header: trtllmTiming.header}
+// anyTiming is for an engine that was not recognised. Dynamo never is, since it lists models under any owner.
+var anyTiming = timingRequest{fields: []string{returnProgress, nvextTiming}, header: trtllmTiming.header}
 
 // Timed adds to a body the fields that ask for times in the reply, and those that spans need.
 func (s *Server) Timed(b Body, inReply, spans bool) Body {
@@ -61,7 +48,7 @@ func (s *Server) DrainTimings(ctx context.Context) ([]byte, bool) {
 
 // withID adds the request's id to fields, which many requests share.
 func (b Body) withID(fields json.RawMessage, id string) json.RawMessage {
-	if _, users := b.extra[requestID]; users || !slices.Contains(b.Optional, requestID) {
+	if _, setByUser := b.extra[requestID]; setByUser || !slices.Contains(b.Optional, requestID) {
 		return fields
 	}
 	member := []byte(`{"` + requestID + `":"` + id + `"`)

@@ -9,7 +9,7 @@ import (
 )
 
 // Later releases answer to the header, and earlier ones have the route.
-var trtllmTiming = timingAsks{header: http.Header{"X-Trtllm-Return-Metrics": {"1"}}, drain: "/perf_metrics"}
+var trtllmTiming = timingRequest{header: http.Header{"X-Trtllm-Return-Metrics": {"1"}}, drain: "/perf_metrics"}
 
 // TensorRT-LLM's /metrics is drained by reading, so only its Prometheus route is touched.
 func init() {

@@ -2,6 +2,7 @@ package meter
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -44,14 +45,15 @@ type Meter struct {
 type cell struct {
 	now, before float64
 	reading     int
-	primed      bool
+	primed      bool // it has a value from before
 	feeds       []feed
 }
 
+// A feed takes a cell into one part of an output.
 type feed struct {
 	to    *output
 	part  part
-	bound float64
+	bound float64 // of a bucket
 }
 
 type outputKey struct {
@@ -150,7 +152,8 @@ func (m *Meter) newCell(key, name string, labels map[string]string) *cell {
 	c := &cell{}
 	for _, t := range m.terms[name] {
 		rule := &m.rules[t.rule]
-		f, device := feed{part: t.part}, cmp.Or(strings.TrimPrefix(labels[rule.By], "/dev/"), rule.Device)
+		f := feed{part: t.part}
+		device := cmp.Or(strings.TrimPrefix(labels[rule.By], "/dev/"), rule.Device)
 		var err error
 		if t.part == bucket {
 			f.bound, err = strconv.ParseFloat(labels["le"], 64)
@@ -193,7 +196,9 @@ func (m *Meter) End() Reading {
 			continue
 		}
 		for _, f := range c.feeds {
-			r.Reset = !f.take(c) || r.Reset
+			if !f.add(c) {
+				r.Reset = true
+			}
 			r.Unchanged = r.Unchanged && c.primed && c.now == c.before
 		}
 		c.before, c.primed = c.now, true
@@ -212,8 +217,8 @@ func (m *Meter) End() Reading {
 	return r
 }
 
-// take adds a cell to its output, and reports false if it is a counter that fell.
-func (f feed) take(c *cell) bool {
+// add adds a cell to its output, and reports false if it is a counter that fell.
+func (f feed) add(c *cell) bool {
 	o, v := f.to, c.now
 	switch {
 	case o.kind == telemetry.Gauge && o.Map != nil:
@@ -265,20 +270,16 @@ func (m *Meter) value(o *output) (Value, bool) {
 // distribution undoes the adding up of a histogram's buckets. Where the exporter keeps no sum, the
 // mean comes from their middles.
 func distribution(v Value, cumulative map[float64]float64, scale float64) Value {
-	bounds := make([]float64, 0, len(cumulative))
-	for bound := range cumulative {
-		bounds = append(bounds, bound)
-	}
-	slices.Sort(bounds)
 	var lower, middles float64
-	for _, bound := range bounds {
+	for _, bound := range slices.Sorted(maps.Keys(cumulative)) {
 		upper := bound * scale
 		if bound > maxValue {
 			upper = lower
 		}
 		if n := cumulative[bound] - v.Weight; n > 0 {
 			v.Buckets = append(v.Buckets, [3]float64{lower, upper, n})
-			v.Weight, middles = v.Weight+n, middles+n*(lower+upper)/2
+			v.Weight += n
+			middles += n * (lower + upper) / 2
 		}
 		lower = upper
 	}

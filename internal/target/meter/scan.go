@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -44,12 +45,12 @@ func (m *Meter) Scan(page io.Reader) error {
 	for n, size := 1, 0; size <= maxPage; n++ {
 		line, err := m.lines.ReadSlice('\n')
 		size += len(line)
-		rest := overlong
+		restOfOverlong := overlong
 		overlong = errors.Is(err, bufio.ErrBufferFull)
 		if err != nil && !overlong && !errors.Is(err, io.EOF) {
 			return err
 		}
-		if !rest && !overlong {
+		if !restOfOverlong && !overlong {
 			found = m.line(bytes.TrimSpace(line), found) || found
 		}
 		if errors.Is(err, io.EOF) {
@@ -65,7 +66,8 @@ func (m *Meter) Scan(page io.Reader) error {
 	return fmt.Errorf("the page is larger than %d MiB", maxPage>>20)
 }
 
-// line reports whether a line is a sample. If the page is known to have some, it may not look.
+// line reads one line, and reports whether it is a sample. Once the page is known to have samples, a
+// line that is not wanted is taken for one unchecked.
 func (m *Meter) line(line []byte, known bool) bool {
 	end := bytes.IndexAny(line, "{ \t")
 	if end <= 0 {
@@ -91,7 +93,7 @@ func (m *Meter) line(line []byte, known bool) bool {
 	}
 	c := m.cells[string(series)]
 	if c == nil && ruled {
-		c = m.parsed(series, string(name))
+		c = m.parseCell(series, string(name))
 	} else if c == nil {
 		c = m.other(series, name)
 	}
@@ -124,7 +126,7 @@ func split(line []byte, end int) (series []byte, value float64, ok bool) {
 	return line[:end], value, err == nil
 }
 
-func (m *Meter) parsed(series []byte, name string) *cell {
+func (m *Meter) parseCell(series []byte, name string) *cell {
 	if len(m.cells) == maxCells {
 		m.full = true
 		return nil
@@ -165,19 +167,20 @@ func Labels(page []byte, name string) map[string]string {
 
 var otherGauge, otherRate = Rule{Signal: telemetry.OtherGauge}, Rule{Signal: telemetry.OtherRate}
 
+var counterName = regexp.MustCompile(`_(total|sum|count|bucket)$`)
+
 // other keeps a series that no rule names, under its own name and labels.
 func (m *Meter) other(series, name []byte) *cell {
 	rule := &otherGauge
-	for _, suffix := range []string{"_total", "_sum", "_count", "_bucket"} {
-		if bytes.HasSuffix(name, []byte(suffix)) || bytes.Equal(name, m.counter) {
-			rule = &otherRate
-		}
+	if counterName.Match(name) || bytes.Equal(name, m.counter) {
+		rule = &otherRate
 	}
-	if m.others == maxOthers && m.byKey[outputKey{len(m.rules), string(series)}] == nil {
+	key := outputKey{len(m.rules), string(series)}
+	if m.others == maxOthers && m.byKey[key] == nil {
 		m.full = true
 		return nil
 	}
-	key, known := outputKey{len(m.rules), string(series)}, len(m.outputs)
+	known := len(m.outputs)
 	c, o := m.newCell(key.device, "", nil), m.output(key, rule)
 	m.others += len(m.outputs) - known
 	if c != nil && o != nil {

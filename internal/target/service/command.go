@@ -22,18 +22,18 @@ const (
 type process struct {
 	what string
 	cmd  *exec.Cmd
-	// Its output goes to a file, not a pipe, which a server left in the background would die of.
+	// Its output goes to a file: a server that is left in the background would die when a pipe closed.
 	output *os.File
 	exited chan struct{}
 	err    error
 }
 
-// held counts the commands that have been launched and not yet let go of.
-var held atomic.Int64
+// unreleased counts the commands that have been launched and not yet released.
+var unreleased atomic.Int64
 
 // AwaitStopped returns once nothing that was started is still to be stopped.
 func AwaitStopped() {
-	for held.Load() > 0 {
+	for unreleased.Load() > 0 {
 		time.Sleep(pollEvery)
 	}
 }
@@ -46,7 +46,7 @@ func launch(what, command string) (*process, error) {
 	_ = os.Remove(output.Name()) // where an open file cannot be removed, release tries again
 	p := &process{what: what, cmd: shell(command), output: output, exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = output, output
-	held.Add(1)
+	unreleased.Add(1)
 	if err := p.cmd.Start(); err != nil {
 		p.release()
 		return nil, fmt.Errorf("the %s command: %w", what, err)
@@ -102,7 +102,7 @@ func (p *process) end() {
 }
 
 func (p *process) release() {
-	held.Add(-1)
+	unreleased.Add(-1)
 	p.output.Close()
 	_ = os.Remove(p.output.Name())
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,10 +46,7 @@ func (s *Service) Restart(ctx context.Context, command string) (time.Duration, e
 }
 
 func (s *Service) bringUp(ctx context.Context, what, command string, wasDown bool) (time.Duration, error) {
-	wait := s.Wait
-	if wait == 0 {
-		wait = DefaultWait
-	}
+	wait := cmp.Or(s.Wait, DefaultWait)
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, fmt.Errorf("the server is not ready after %v (--wait-ready sets that limit)", wait))
 	defer cancel()
 	began := time.Now()
@@ -88,7 +86,7 @@ func (s *Service) Stop(ctx context.Context, command string) error {
 		s.started.end()
 		s.started = nil
 	}
-	// A stop command that fails has done its job if the server is down, and is not waited for if not.
+	// A stop command's failure counts only if the server is still up, and then there is no use in waiting.
 	for s.Ready(ctx) {
 		if err != nil {
 			return err
@@ -110,6 +108,7 @@ func (s *Service) Close() {
 	}
 }
 
+// dismiss ends a command that is still in the foreground, and spares what one that has ended left behind.
 func (p *process) dismiss() {
 	if p.done() {
 		p.release()

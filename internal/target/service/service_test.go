@@ -111,11 +111,11 @@ func TestAServerIsHeldUntilItIsStopped(t *testing.T) {
 	s := fileServer(t)
 	_, err := s.Start(t.Context(), foreground)
 	must(t, err)
-	if held.Load() != 1 {
-		t.Errorf("%d commands are held, want the server's", held.Load())
+	if unreleased.Load() != 1 {
+		t.Errorf("%d commands are held, want the server's", unreleased.Load())
 	}
 	must(t, s.Stop(t.Context(), "true"))
-	if held.Load() != 0 {
-		t.Errorf("%d commands are held after the stop", held.Load())
+	if unreleased.Load() != 0 {
+		t.Errorf("%d commands are held after the stop", unreleased.Load())
 	}
 }
