@@ -17,14 +17,14 @@ type completion struct {
 }
 
 type choice struct {
-	Index        int     `json:"index"`
-	Delta        *speech `json:"delta,omitempty"`
-	Message      *speech `json:"message,omitempty"`
-	Text         *string `json:"text,omitempty"`
-	FinishReason *string `json:"finish_reason"`
+	Index        int          `json:"index"`
+	Delta        *chatMessage `json:"delta,omitempty"`
+	Message      *chatMessage `json:"message,omitempty"`
+	Text         *string      `json:"text,omitempty"`
+	FinishReason *string      `json:"finish_reason"`
 }
 
-type speech struct {
+type chatMessage struct {
 	Role    string `json:"role,omitempty"`
 	Content string `json:"content"`
 }
@@ -36,19 +36,83 @@ type usage struct {
 	Details          *cachedDetails `json:"prompt_tokens_details,omitempty"`
 }
 
-// envelope names the replies of one of the two routes.
-type envelope struct{ idPrefix, object string }
+// choicesRoute is the chat route, or else the completions route, whose choices have a text in place of a message.
+type choicesRoute struct{ chat bool }
 
-var (
-	chatChunk      = envelope{"chatcmpl-", "chat.completion.chunk"}
-	chatWhole      = envelope{"chatcmpl-", "chat.completion"}
-	textCompletion = envelope{"cmpl-", "text_completion"}
-)
+func (rt choicesRoute) fields() []string {
+	const shared = "max_tokens n stop seed frequency_penalty presence_penalty logit_bias logprobs "
+	if !rt.chat {
+		return strings.Fields(shared + "prompt best_of echo suffix")
+	}
+	return strings.Fields(shared + "messages max_completion_tokens top_logprobs response_format tools tool_choice " +
+		"parallel_tool_calls reasoning_effort metadata store service_tier prompt_cache_key")
+}
+
+func (rt choicesRoute) prompt(c *Config, req *request) ([]uint32, *int, *refusal) {
+	if !rt.chat {
+		ids, f := plainPrompt(req.Prompt)
+		return ids, cmp.Or(req.MaxTokens, new(16)), f // the API's own default
+	}
+	ids, f := c.chatPrompt(req.Messages, "messages")
+	return ids, cmp.Or(req.MaxCompletionTokens, req.MaxTokens), f
+}
+
+func (rt choicesRoute) begin(x *exchange) {
+	if rt.chat {
+		rt.send(x, choice{Delta: &chatMessage{Role: "assistant"}})
+	}
+}
+
+func (rt choicesRoute) delta(x *exchange, text string) { rt.send(x, rt.choice(x, text, nil)) }
+
+// end puts the finish reason on the last token's chunk, as vLLM does.
+func (rt choicesRoute) end(x *exchange, text string) {
+	rt.send(x, rt.choice(x, text, &x.finish))
+	last := rt.wrap(x, []choice{}, x.req.StreamOptions.IncludeUsage, true)
+	last.replyTimes = x.lastTimes()
+	if last.Usage != nil || last.replyTimes != (replyTimes{}) {
+		x.frame("", last)
+	}
+	x.write([]byte(doneFrame))
+}
+
+const doneFrame = "data: [DONE]\n\n"
+
+func (choicesRoute) fail(x *exchange, f *refusal) {
+	x.frame("", errorBody{f})
+	x.write([]byte(doneFrame))
+}
+
+func (rt choicesRoute) whole(x *exchange) any {
+	return rt.wrap(x, []choice{rt.choice(x, x.text(), &x.finish)}, true, true)
+}
+
+func (rt choicesRoute) choice(x *exchange, text string, finish *string) choice {
+	switch {
+	case !rt.chat:
+		return choice{Text: &text, FinishReason: finish}
+	case x.streaming:
+		return choice{Delta: &chatMessage{Content: text}, FinishReason: finish}
+	}
+	return choice{Message: &chatMessage{Role: "assistant", Content: text}, FinishReason: finish}
+}
+
+func (rt choicesRoute) send(x *exchange, c choice) {
+	options := x.req.StreamOptions
+	x.frame("", rt.wrap(x, []choice{c}, options.IncludeUsage && options.Continuous, false))
+}
 
 // wrap gives the token counts so far if counts is set, and the cached count
 // too if the reply is over.
-func (e envelope) wrap(x *exchange, choices []choice, counts, over bool) completion {
-	c := completion{ID: x.id(e.idPrefix), Object: e.object, Created: x.entry.Arrived.Unix(), Model: x.cfg.Model, Choices: choices}
+func (rt choicesRoute) wrap(x *exchange, choices []choice, counts, over bool) completion {
+	prefix, object := "cmpl-", "text_completion"
+	if rt.chat {
+		prefix, object = "chatcmpl-", "chat.completion"
+		if x.streaming {
+			object = "chat.completion.chunk"
+		}
+	}
+	c := completion{ID: x.id(prefix), Object: object, Created: x.entry.Arrived.Unix(), Model: x.cfg.Model, Choices: choices}
 	if counts && x.fault.Kind != FaultNoUsage {
 		in, out := x.entry.PromptTokens, x.entry.OutputTokens
 		c.Usage = &usage{PromptTokens: in, CompletionTokens: out, TotalTokens: in + out}
@@ -57,82 +121,4 @@ func (e envelope) wrap(x *exchange, choices []choice, counts, over bool) complet
 		}
 	}
 	return c
-}
-
-func (e envelope) send(x *exchange, c choice) {
-	options := x.req.StreamOptions
-	x.frame("", e.wrap(x, []choice{c}, options.IncludeUsage && options.Continuous, false))
-}
-
-// sendLast puts the finish reason on the last token's chunk, as vLLM does.
-func (e envelope) sendLast(x *exchange, c choice) {
-	c.FinishReason = &x.finish
-	e.send(x, c)
-	last := e.wrap(x, []choice{}, x.req.StreamOptions.IncludeUsage, true)
-	if last.replyTimes = x.lastTimes(); last.Usage != nil || last.replyTimes != (replyTimes{}) {
-		x.frame("", last)
-	}
-	x.write([]byte(doneFrame))
-}
-
-const doneFrame = "data: [DONE]\n\n"
-
-func sendErrorFrame(x *exchange, f *refusal) {
-	x.frame("", errorBody{f})
-	x.write([]byte(doneFrame))
-}
-
-type chatRoute struct{}
-
-func (chatRoute) fields() []string {
-	return strings.Fields("messages max_tokens max_completion_tokens n stop seed frequency_penalty presence_penalty " +
-		"logit_bias logprobs top_logprobs response_format tools tool_choice parallel_tool_calls reasoning_effort " +
-		"metadata store service_tier prompt_cache_key")
-}
-
-func (chatRoute) prompt(c *Config, req *request) ([]uint32, *int, *refusal) {
-	ids, f := c.chatPrompt(req.Messages, "messages")
-	return ids, cmp.Or(req.MaxCompletionTokens, req.MaxTokens), f
-}
-
-func (chatRoute) begin(x *exchange) { chatChunk.send(x, choice{Delta: &speech{Role: "assistant"}}) }
-
-func (chatRoute) delta(x *exchange, text string) {
-	chatChunk.send(x, choice{Delta: &speech{Content: text}})
-}
-
-func (chatRoute) end(x *exchange, text string) {
-	chatChunk.sendLast(x, choice{Delta: &speech{Content: text}})
-}
-
-func (chatRoute) fail(x *exchange, f *refusal) { sendErrorFrame(x, f) }
-
-func (chatRoute) whole(x *exchange) any {
-	c := choice{Message: &speech{Role: "assistant", Content: x.text()}, FinishReason: &x.finish}
-	return chatWhole.wrap(x, []choice{c}, true, true)
-}
-
-type completionsRoute struct{}
-
-func (completionsRoute) fields() []string {
-	return strings.Fields("prompt max_tokens n stop seed frequency_penalty presence_penalty logit_bias logprobs best_of echo suffix")
-}
-
-func (completionsRoute) prompt(_ *Config, req *request) ([]uint32, *int, *refusal) {
-	ids, f := plainPrompt(req.Prompt)
-	return ids, cmp.Or(req.MaxTokens, new(16)), f // the API's own default
-}
-
-func (completionsRoute) begin(*exchange) {}
-
-func (completionsRoute) delta(x *exchange, text string) { textCompletion.send(x, choice{Text: &text}) }
-
-func (completionsRoute) end(x *exchange, text string) {
-	textCompletion.sendLast(x, choice{Text: &text})
-}
-
-func (completionsRoute) fail(x *exchange, f *refusal) { sendErrorFrame(x, f) }
-
-func (completionsRoute) whole(x *exchange) any {
-	return textCompletion.wrap(x, []choice{{Text: new(x.text()), FinishReason: &x.finish}}, true, true)
 }

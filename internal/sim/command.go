@@ -53,15 +53,22 @@ func (c Command) Run(ctx context.Context, ready func(url string)) (err error) {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	var out outputs
-	defer func() { err = errors.Join(err, out.close()) }()
-	if err := out.open(ctx, c, stop); err != nil {
-		return errors.Join(err, ln.Close())
+	for _, log := range []logFile{{"--log", c.Log, func(e Entry) any { return e }}, {"--stages-log", c.StagesLog, stageLine}} {
+		if log.path == "" {
+			continue
+		}
+		closeLog, openErr := log.open(&cfg, stop)
+		if openErr != nil {
+			return errors.Join(openErr, ln.Close())
+		}
+		defer func() { err = errors.Join(err, closeLog()) }()
 	}
-	if cfg.OnRequest != nil {
-		out.each = append(out.each, cfg.OnRequest)
+	cfg.Traced = c.Spans.URL != ""
+	if cfg.Traced {
+		exporter := newExporter(ctx, c.Spans)
+		defer exporter.flush()
+		cfg.alsoReport(exporter.add)
 	}
-	cfg.OnRequest, cfg.Traced = out.add, c.Spans.URL != ""
 	s, err := Serve(ln, cfg)
 	if err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 
 func TestCommandAppendsALogWithoutText(t *testing.T) {
 	r := &rig{T: t, client: &http.Client{Transport: &http.Transport{}}}
-	c := Command{Config: Config{}.filled(), Host: "127.0.0.1", Log: filepath.Join(t.TempDir(), "log"), Faults: []string{"cut:every=2"}}
+	c := Command{Config: Config{}.withDefaults(), Host: "127.0.0.1", Log: filepath.Join(t.TempDir(), "log"), Faults: []string{"cut:every=2"}}
 	for range 2 {
 		ctx, cancel := context.WithCancel(t.Context())
 		r.must(c.Run(ctx, func(url string) {

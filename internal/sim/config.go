@@ -112,10 +112,10 @@ func Defaults() Config {
 		Jitter:            0.05,
 		CacheTokens:       262144,
 		KVTokens:          1 << 22,
-	}.filled()
+	}.withDefaults()
 }
 
-func (c Config) filled() Config {
+func (c Config) withDefaults() Config {
 	c.Model = cmp.Or(c.Model, "sim")
 	c.Version = cmp.Or(c.Version, "1.0.0")
 	c.MaxModelLen = cmp.Or(c.MaxModelLen, 131072)
@@ -131,7 +131,7 @@ func (c Config) filled() Config {
 }
 
 // Validate names every setting that is out of range, as its flag is spelt.
-func (c Config) Validate() error { return c.filled().check() }
+func (c Config) Validate() error { return c.withDefaults().check() }
 
 // check takes a zero as given, and not as a request for the default.
 func (c Config) check() error {

@@ -3,12 +3,12 @@ package sim
 import (
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
-	"sort"
 	"sync"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/assay/assay/internal/base/directio"
 )
@@ -18,9 +18,6 @@ const (
 	mostBlockBytes = 16 << 20
 )
 
-// readBounds are the upper bounds of the histogram of read times, in seconds.
-var readBounds = [...]float64{.00025, .0005, .001, .002, .004, .008, .016, .032, .064, .128, .256, .512, 1.024, 2.048, 4.096, 8.192}
-
 // A Disk makes hits in the last tier cost real reads: one for each block, one after another, from
 // anywhere in a scratch file and past the page cache.
 type Disk struct {
@@ -28,10 +25,7 @@ type Disk struct {
 	blockBytes int
 	blocks     int64
 	buffers    sync.Pool
-
-	mu      sync.Mutex
-	counts  [len(readBounds) + 1]int64
-	seconds float64
+	readTimes  prometheus.Histogram
 }
 
 // NewDisk makes the scratch file in dir for a tier of so many blocks, of which it holds at most 256 MiB.
@@ -41,6 +35,9 @@ func NewDisk(ctx context.Context, dir string, blocks, blockBytes int) (*Disk, er
 	}
 	d := &Disk{blockBytes: blockBytes, blocks: int64(min(blocks, mostTierBytes/blockBytes))}
 	d.buffers.New = func() any { return new(directio.Buffer(blockBytes)) }
+	d.readTimes = prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name: "assay_sim_tier_read_seconds", Help: "Time that a request spent reading blocks from the disk.", Buckets: prometheus.ExponentialBuckets(0.00025, 2, 16),
+	})
 	var err error
 	if d.file, err = directio.Scratch(ctx, dir, d.blocks*int64(blockBytes)); err != nil {
 		return nil, fmt.Errorf("--tier-dir: %w", err)
@@ -61,24 +58,6 @@ func (d *Disk) read(ctx context.Context, blocks int) (done int) {
 			break
 		}
 	}
-	took := time.Since(began).Seconds()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.counts[sort.SearchFloat64s(readBounds[:], took)]++
-	d.seconds += took
+	d.readTimes.Observe(time.Since(began).Seconds())
 	return done
-}
-
-func (d *Disk) metrics(w io.Writer) {
-	const name = "assay_sim_tier_read_seconds"
-	d.mu.Lock()
-	counts, seconds := d.counts, d.seconds
-	d.mu.Unlock()
-	fmt.Fprintf(w, "# HELP %s Time that a request spent reading blocks from the disk.\n# TYPE %[1]s histogram\n", name)
-	var total int64
-	for i, bound := range readBounds {
-		total += counts[i]
-		fmt.Fprintf(w, "%s_bucket{le=\"%g\"} %d\n", name, bound, total)
-	}
-	fmt.Fprintf(w, "%s_bucket{le=\"+Inf\"} %d\n%[1]s_sum %[3]g\n%[1]s_count %[2]d\n", name, total+counts[len(readBounds)], seconds)
 }

@@ -2,7 +2,7 @@
 // prefill and decode costs, a tiered prefix cache and injected faults, with no
 // model behind them. Its figures say nothing about any real engine.
 //
-// An Engine starts no goroutines and waits only on timers and channels, so its
+// An Engine leaves no goroutines running and waits only on timers and channels, so its
 // timing is exact inside a testing/synctest bubble; see package simtest.
 package sim
 
@@ -23,23 +23,23 @@ type Engine struct {
 	started  time.Time
 	loaded   func() time.Time // when the model load, begun by the first call, ends
 	replicas []*replica
-	limit    bucket
+	limit    rateLimit
 	accepted atomic.Int64
 	resets   atomic.Int64
 	perf     perfLog
 }
 
 type replica struct {
-	queue queue
-	cache *prefixCache
-	kv    kvPool
+	slots, kv pool
+	cache     *prefixCache
+	metrics   replicaMetrics
+}
 
-	queries, hits, externalHits atomic.Int64 // in tokens
-	promptTokens, outputTokens  atomic.Int64
-
-	firstTokens, ttftUS, queueUS, prefillUS atomic.Int64
-
-	preemptions atomic.Int64
+// load counts a request that has a slot and no memory as waiting.
+func (r *replica) load() (running, waiting int) {
+	running, waiting = r.slots.load()
+	_, starved := r.kv.load()
+	return max(0, running-starved), waiting + starved
 }
 
 // New returns an engine. It panics if cfg fails [Config.Validate].
@@ -47,17 +47,17 @@ func New(cfg Config) *Engine {
 	if err := cfg.Validate(); err != nil {
 		panic("sim: " + err.Error())
 	}
-	e := &Engine{cfg: cfg.filled(), mux: http.NewServeMux(), started: time.Now(), limit: bucket{rate: cfg.RateLimit}}
+	e := &Engine{cfg: cfg.withDefaults(), mux: http.NewServeMux(), started: time.Now(), limit: rateLimit{rate: cfg.RateLimit}}
 	e.loaded = sync.OnceValue(func() time.Time { return time.Now().Add(cfg.ModelLoad) })
 	for range e.cfg.Replicas {
 		e.replicas = append(e.replicas, &replica{
-			queue: queue{slots: cfg.Slots, limit: cfg.QueueLimit},
+			slots: pool{capacity: cfg.Slots, queueLimit: cfg.QueueLimit},
 			cache: newPrefixCache(&e.cfg),
-			kv:    kvPool{capacity: cfg.KVTokens},
+			kv:    pool{capacity: cfg.KVTokens},
 		})
 	}
-	e.generate("/v1/chat/completions", chatRoute{})
-	e.generate("/v1/completions", completionsRoute{})
+	e.generate("/v1/chat/completions", choicesRoute{chat: true})
+	e.generate("/v1/completions", choicesRoute{})
 	e.generate("/v1/responses", responsesRoute{})
 	e.handle("GET /v1/models", e.models)
 	e.handle("GET /version", e.version)
@@ -68,8 +68,9 @@ func New(cfg Config) *Engine {
 	if !cfg.NoReset {
 		e.handle("POST /reset_prefix_cache", e.reset)
 	}
+	metrics := e.registerMetrics()
 	if !cfg.NoMetrics {
-		e.handle("GET /metrics", e.metrics)
+		e.handle("GET /metrics", metrics.ServeHTTP)
 	}
 	if slices.Contains(cfg.Timings, ShapeTRTPerf) {
 		e.handle("GET /perf_metrics", e.perf.drain)
@@ -81,7 +82,7 @@ func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) { e.mux.Serve
 
 func (e *Engine) handle(pattern string, h http.HandlerFunc) {
 	e.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		if f := e.screen(r); f != nil {
+		if f := e.checkAccess(r); f != nil {
 			f.send(w)
 			return
 		}
@@ -95,9 +96,9 @@ func (e *Engine) generate(path string, rt route) {
 	})
 }
 
-// screen refuses a request while the engine loads, or for want of the key.
+// checkAccess refuses a request while the engine loads, or for want of the key.
 // As on vLLM, the key guards only the /v1 routes.
-func (e *Engine) screen(r *http.Request) *refusal {
+func (e *Engine) checkAccess(r *http.Request) *refusal {
 	if time.Since(e.started) < e.cfg.Loading {
 		return refuse(http.StatusServiceUnavailable, "", "Loading model")
 	}

@@ -41,16 +41,15 @@ type exchange struct {
 	fault     Fault
 
 	prefillNoise, decodeNoise float64
-	unlucky                   bool // within Slow.Share
+	drawnSlow                 bool // within Slow.Share
 
-	replica *replica
-	ticket  *ticket
-	kv      *kvClaim
-	timer   *time.Timer
-	events  int  // frames of a Responses stream so far
-	gone    bool // a write failed
-	watch   stopwatch
-	entry   Entry
+	replica   *replica
+	slot, kv  *claim
+	timer     *time.Timer
+	events    int  // frames of a Responses stream so far
+	gone      bool // a write failed
+	stopwatch stopwatch
+	entry     Entry
 }
 
 func (x *exchange) serve() {
@@ -58,7 +57,8 @@ func (x *exchange) serve() {
 		ID: x.r.Header.Get("X-Request-Id"), Path: x.r.URL.Path, Header: x.r.Header,
 		Status: http.StatusOK, Arrived: time.Now(),
 	}
-	defer x.settle(OutcomeCancelled) // unless it has ended otherwise
+	x.timer = time.NewTimer(0)
+	defer x.conclude(OutcomeCancelled) // unless it has ended otherwise
 	f := x.parse()
 	if f == nil {
 		f = x.accept()
@@ -66,7 +66,7 @@ func (x *exchange) serve() {
 	switch {
 	case f != nil:
 		x.entry.Status = f.Code
-		x.settle(OutcomeRefused)
+		x.conclude(OutcomeRefused)
 		f.send(x.w)
 	case x.fault.Kind == FaultHang:
 		x.entry.Status = 0
@@ -76,9 +76,9 @@ func (x *exchange) serve() {
 	}
 }
 
-// parse reads the request and settles what the answer will be.
+// parse reads the request and decides what the answer will be.
 func (x *exchange) parse() (f *refusal) {
-	if f = x.engine.screen(x.r); f != nil {
+	if f = x.engine.checkAccess(x.r); f != nil {
 		return f
 	}
 	if x.entry.Body, f = x.cfg.read(x.w, x.r, &x.req); f != nil {
@@ -110,7 +110,7 @@ func (x *exchange) parse() (f *refusal) {
 	return nil
 }
 
-// accept numbers the request, draws its luck, and finds it a place in a queue.
+// accept numbers the request, makes its random draws, and finds it a place in a queue.
 func (x *exchange) accept() *refusal {
 	if wait := x.engine.limit.take(); wait > 0 {
 		return x.throttle(wait)
@@ -130,8 +130,8 @@ func (x *exchange) accept() *refusal {
 	case FaultEndlessStream:
 		x.length = math.MaxInt
 	}
-	x.approach()
-	if x.ticket = x.replica.queue.join(); x.ticket == nil {
+	x.delayUntilQueued()
+	if x.slot = x.replica.slots.claim(1, false); x.slot == nil {
 		return refuse(http.StatusServiceUnavailable, "", "The request queue is full.")
 	}
 	return nil
@@ -144,7 +144,7 @@ func (x *exchange) draw() {
 	rng := rand.New(rand.NewPCG(seed, mix(seed, 0)))
 	x.entry.Replica = int(rng.Float64() * float64(x.cfg.Replicas))
 	x.replica = x.engine.replicas[x.entry.Replica]
-	x.unlucky = rng.Float64() < x.cfg.Slow.Share
+	x.drawnSlow = rng.Float64() < x.cfg.Slow.Share
 	x.prefillNoise = math.Exp(x.cfg.Jitter * rng.NormFloat64())
 	x.decodeNoise = math.Exp(x.cfg.Jitter * rng.NormFloat64())
 	x.fault = pickFault(x.cfg.Faults, x.entry.N, rng)
@@ -157,16 +157,16 @@ func (x *exchange) throttle(wait time.Duration) *refusal {
 	return refuse(http.StatusTooManyRequests, "", "Rate limit reached. Try again in %s s.", seconds)
 }
 
-// settle frees the slot and logs the request, the first time it is called.
-func (x *exchange) settle(outcome Outcome) {
+// conclude frees the slot and logs the request, the first time it is called.
+func (x *exchange) conclude(outcome Outcome) {
 	if x.entry.Outcome != "" {
 		return
 	}
 	if x.kv != nil {
 		x.replica.kv.release(x.kv)
 	}
-	if x.ticket != nil {
-		x.replica.queue.leave(x.ticket)
+	if x.slot != nil {
+		x.replica.slots.release(x.slot)
 	}
 	x.entry.Outcome, x.entry.Ended = outcome, time.Now()
 	if x.cfg.OnRequest != nil {
@@ -184,7 +184,8 @@ func (x *exchange) id(prefix string) string {
 
 // cachedDetails is nil where the engine leaves the count out.
 func (x *exchange) cachedDetails() *cachedDetails {
-	switch mode, n := x.cfg.Cached, x.entry.CachedTokens; {
+	mode, n := x.cfg.Cached, x.entry.CachedTokens
+	switch {
 	case mode == CachedOmitted, mode == CachedOmitZero && n == 0:
 		return nil
 	case mode == CachedZero:

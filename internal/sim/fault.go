@@ -84,7 +84,7 @@ func (k FaultKind) breaks() bool {
 func (x *exchange) breakReply() {
 	switch x.fault.Kind {
 	case FaultErrorFrame:
-		x.settle(OutcomeFault)
+		x.conclude(OutcomeFault)
 		failure := refuse(http.StatusInternalServerError, "", "simulated failure during generation")
 		if x.streaming {
 			x.route.fail(x, failure)
@@ -92,7 +92,7 @@ func (x *exchange) breakReply() {
 			writeJSON(x.w, http.StatusOK, errorBody{failure})
 		}
 	case FaultCut:
-		x.settle(OutcomeFault)
+		x.conclude(OutcomeFault)
 		if x.r.Context().Value(http.ServerContextKey) != nil { // else nothing would recover
 			panic(http.ErrAbortHandler)
 		}

@@ -16,28 +16,28 @@ func (x *exchange) run() {
 		}
 		x.flush()
 	}
-	select {
-	case <-x.ticket.admitted:
-	case <-x.r.Context().Done():
+	if !x.await(x.slot) {
 		return
 	}
-	if !x.holdKV() {
+	x.kv = x.replica.kv.claim(len(x.prompt), false)
+	if !x.await(x.kv) {
 		return
 	}
 	x.entry.Admitted = time.Now()
 	if !x.sleepUntil(x.engine.loaded()) {
 		return
 	}
-	x.watch.lap(&x.watch.times.QueueUS)
+	x.stopwatch.endStage(&x.stopwatch.times.QueueUS)
 	cost := x.prefillCost() // which may wait for the disk
-	due := time.Now().Add(cost + x.watch.extraPrefill)
+	due := time.Now().Add(cost + x.stopwatch.extraPrefill)
 	x.announcePrefill()
 	if !x.sleepUntil(due) {
 		return
 	}
 	x.replica.cache.store(x.prompt)
-	x.watch.lap(&x.watch.times.PrefillUS)
-	if due = due.Add(x.watch.delays.Delivery); !x.sleepUntil(due) {
+	x.stopwatch.endStage(&x.stopwatch.times.PrefillUS)
+	due = due.Add(x.stopwatch.delays.Delivery)
+	if !x.sleepUntil(due) {
 		return
 	}
 	if x.streaming && !x.cfg.EarlyRole {
@@ -55,17 +55,18 @@ func (x *exchange) prefillCost() time.Duration {
 		}
 		x.entry.CachedTokens += tokens
 		if tier == 0 {
-			x.replica.queries.Add(int64(len(x.prompt)))
-			x.replica.hits.Add(int64(tokens))
+			x.replica.metrics.queries.Add(float64(len(x.prompt)))
+			x.replica.metrics.hits.Add(float64(tokens))
 		} else {
-			x.replica.externalHits.Add(int64(tokens))
+			x.replica.metrics.externalHits.Add(float64(tokens))
 			cost += time.Duration(tokens) * x.cfg.Tiers[tier-1].LoadPerToken
 		}
 	}
-	x.replica.promptTokens.Add(int64(len(x.prompt)))
+	x.replica.metrics.promptTokens.Add(float64(len(x.prompt)))
 	cost += time.Duration(len(x.prompt)-x.entry.CachedTokens) * x.cfg.PrefillPerToken
 	missed := 2*x.entry.CachedTokens < len(x.prompt)
-	if x.entry.Slow = x.unlucky && (missed || !x.cfg.Slow.MissesOnly); x.entry.Slow {
+	x.entry.Slow = x.drawnSlow && (missed || !x.cfg.Slow.MissesOnly)
+	if x.entry.Slow {
 		cost = scale(cost, x.cfg.Slow.Factor)
 	}
 	return scale(cost, x.prefillNoise)
@@ -105,6 +106,21 @@ func (x *exchange) decode(due time.Time) {
 	}
 }
 
+// growKV finds room for the next tokens, which were due at the given time, and returns when they
+// are due now. A request that finds none is preempted: it waits, and then computes its context again.
+func (x *exchange) growKV(tokens int, due time.Time) time.Time {
+	kv, held := &x.replica.kv, x.kv
+	if kv.grow(held, tokens) {
+		return due
+	}
+	x.replica.metrics.preemptions.Inc()
+	// As on vLLM it goes to the front of the queue, and does so before anyone else can take its memory.
+	x.kv = kv.claim(held.size+tokens, true)
+	kv.release(held)
+	x.await(x.kv)
+	return time.Now().Add(x.cfg.FirstToken + time.Duration(held.size)*x.cfg.PrefillPerToken)
+}
+
 func (x *exchange) decodeCost(tokens int) time.Duration {
 	running, _ := x.replica.load()
 	step := x.cfg.DecodePerToken + time.Duration(max(0, running-1))*x.cfg.DecodePerSequence
@@ -115,20 +131,20 @@ func (x *exchange) produce(tokens int) {
 	x.entry.LastToken = time.Now()
 	if x.entry.OutputTokens == 0 {
 		x.entry.FirstToken = x.entry.LastToken
-		x.firstResponse()
+		x.endStages()
 	}
 	x.entry.OutputTokens += tokens
-	x.replica.outputTokens.Add(int64(tokens))
+	x.replica.metrics.outputTokens.Add(float64(tokens))
 }
 
 // complete ends the reply with its last text. The cache, the slot and the log
-// are settled first, since a client may act the moment that it sees the end.
+// are seen to first, since a client may act the moment that it sees the end.
 func (x *exchange) complete(text string) {
 	x.replica.cache.store(appendTokens(x.prompt, x.text()))
 	if x.fault.Kind == "" {
-		x.settle(OutcomeOK)
+		x.conclude(OutcomeOK)
 	} else {
-		x.settle(OutcomeFault)
+		x.conclude(OutcomeFault)
 	}
 	if x.streaming {
 		x.route.end(x, text)
@@ -141,23 +157,28 @@ func (x *exchange) complete(text string) {
 // text is the answer so far.
 func (x *exchange) text() string { return x.answer.text(0, x.entry.OutputTokens) }
 
+// await reports whether the client is still there once the claim is granted.
+func (x *exchange) await(c *claim) bool {
+	select {
+	case <-c.granted:
+	case <-x.r.Context().Done():
+	}
+	return x.connected()
+}
+
 // sleepUntil reports whether the client is still there at time t.
 func (x *exchange) sleepUntil(t time.Time) bool {
 	if d := time.Until(t); d > 0 {
-		if x.timer == nil {
-			x.timer = time.NewTimer(d)
-		} else {
-			x.timer.Reset(d)
-		}
+		x.timer.Reset(d)
 		select {
 		case <-x.timer.C:
 		case <-x.r.Context().Done():
 		}
 	}
-	return x.present()
+	return x.connected()
 }
 
-func (x *exchange) present() bool { return !x.gone && x.r.Context().Err() == nil }
+func (x *exchange) connected() bool { return !x.gone && x.r.Context().Err() == nil }
 
 func (x *exchange) write(p []byte) {
 	if _, err := x.w.Write(p); err != nil {
@@ -168,7 +189,7 @@ func (x *exchange) write(p []byte) {
 // flush reports whether the client is still there.
 func (x *exchange) flush() bool {
 	_ = http.NewResponseController(x.w).Flush() // a failure shows in the next write, or the context
-	return x.present()
+	return x.connected()
 }
 
 // frame writes one server-sent event, with a name unless that is empty.

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"bytes"
 	"os"
 	"sync"
 	"testing"
@@ -41,9 +40,7 @@ func TestOnlyHitsInTheLastTierReadTheDisk(t *testing.T) {
 			r.ask(prompt(word, 65))
 		}
 		equal(r, "tokens from the disk", r.ask(prompt("a", 65)).CachedTokens, 64)
-		var page bytes.Buffer
-		disk.metrics(&page)
-		contains(r, page.String(), "assay_sim_tier_read_seconds_count 1\n")
+		contains(r, r.do("/metrics", nil).body, "assay_sim_tier_read_seconds_count 1\n")
 		r.must(disk.Close())
 		equal(r, "tokens from a disk that fails", r.ask(prompt("b", 65)).CachedTokens, 0)
 	})

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,59 +8,42 @@ import (
 	"sync"
 )
 
-// outputs are the places to which each request that ends is reported.
-type outputs struct {
-	each   []func(Entry)
-	closes []func() error
+// alsoReport has each request that ends reported to f too.
+func (c *Config) alsoReport(f func(Entry)) {
+	before := c.OnRequest
+	c.OnRequest = func(e Entry) {
+		f(e)
+		if before != nil {
+			before(e)
+		}
+	}
 }
 
-// open starts the command's log, its file of stage times and its exporter. failed is called if a
-// file cannot be written.
-func (o *outputs) open(ctx context.Context, c Command, failed func()) error {
-	if c.Spans.URL != "" {
-		x := newExporter(ctx, c.Spans)
-		o.each, o.closes = append(o.each, x.add), append(o.closes, func() error { x.flush(); return nil })
-	}
-	return errors.Join(o.openLog("--log", c.Log, failed, func(e Entry) any { return e }), o.openLog("--stages-log", c.StagesLog, failed, stageLine))
+// A logFile gets a line of JSON for each request of which line makes one.
+type logFile struct {
+	flag, path string
+	line       func(Entry) any
 }
 
-// openLog appends a line of JSON for each request of which line makes one.
-func (o *outputs) openLog(flag, path string, failed func(), line func(Entry) any) error {
-	if path == "" {
-		return nil
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+// open starts the log. It calls failed if a line cannot be written, and close then says why.
+func (l logFile) open(cfg *Config, failed func()) (close func() error, _ error) {
+	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
-		return fmt.Errorf("%s: %w", flag, err)
+		return nil, fmt.Errorf("%s: %w", l.flag, err)
 	}
 	var mu sync.Mutex
 	var fault error
-	to := json.NewEncoder(file)
-	o.each = append(o.each, func(e Entry) {
+	cfg.alsoReport(func(e Entry) {
 		mu.Lock()
 		defer mu.Unlock()
-		if v := line(e); v != nil && fault == nil {
-			if err := to.Encode(v); err != nil {
-				fault = fmt.Errorf("%s: %w", flag, err)
+		if v := l.line(e); v != nil && fault == nil {
+			if err := json.NewEncoder(file).Encode(v); err != nil {
+				fault = fmt.Errorf("%s: %w", l.flag, err)
 				failed()
 			}
 		}
 	})
-	o.closes = append(o.closes, func() error { return errors.Join(fault, file.Close()) })
-	return nil
-}
-
-func (o *outputs) add(e Entry) {
-	for _, each := range o.each {
-		each(e)
-	}
-}
-
-func (o *outputs) close() (err error) {
-	for _, each := range o.closes {
-		err = errors.Join(err, each())
-	}
-	return err
+	return func() error { return errors.Join(fault, file.Close()) }, nil
 }
 
 // stageLine is a line of the file that "assay run --stages-file" reads.

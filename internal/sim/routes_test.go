@@ -46,7 +46,7 @@ func TestChatStreamsWhatItSaysUnstreamed(t *testing.T) {
 			text += c.Choices[0].Delta.Content
 		}
 		equal(r, "text", text, whole.Choices[0].Message.Content)
-		equal(r, "tokens in the text", CountTokens(text), 12)
+		equal(r, "tokens in the text", len(appendTokens(nil, text)), 12)
 		equal(r, "finish", chunks[12].Choices[0].FinishReason, openai.FinishReasonLength)
 		equal(r, "prompt tokens, with 17 of template", chunks[13].Usage.PromptTokens, 20)
 		equal(r, "output tokens", chunks[13].Usage.CompletionTokens, 12)

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -87,8 +88,8 @@ func (x *exporter) flush() {
 		x.timer.Stop()
 	}
 	x.mu.Unlock()
-	for ; len(batch) > 0; batch = batch[min(most, len(batch)):] {
-		scope := &trace.ScopeSpans{Spans: batch[:min(most, len(batch))]}
+	for spans := range slices.Chunk(batch, most) {
+		scope := &trace.ScopeSpans{Spans: spans}
 		body, _ := proto.Marshal(&trace.TracesData{ResourceSpans: []*trace.ResourceSpans{{ScopeSpans: []*trace.ScopeSpans{scope}}}})
 		if reply, err := x.client.Post(strings.TrimSuffix(x.URL, "/v1/traces")+"/v1/traces", "application/x-protobuf", bytes.NewReader(body)); err == nil {
 			reply.Body.Close()
@@ -112,7 +113,8 @@ func (x *exporter) spans(e Entry) []*trace.Span {
 			StartTimeUnixNano: uint64(from) * 1000, EndTimeUnixNano: uint64(to) * 1000, Attributes: attributes,
 		})
 	}
-	end, token := e.Ended.Add(x.Skew).UnixMicro(), start+t.untilToken()
+	token := start + t.untilToken()
+	end := e.Ended.Add(x.Skew).UnixMicro()
 	if x.Shape == "sglang" {
 		add(fmt.Sprintf(" Req %.8s", e.ID), start, end, textAttribute("rid", e.ID))
 		add("tokenize", start, start+t.TokenizeUS)

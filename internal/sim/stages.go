@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ type Delays struct {
 	Delivery  time.Duration // from each token to its frame
 }
 
-// A Spike gives every so-manyth request other delays, and more prefill.
+// A Spike gives one request in Every other delays, and more prefill.
 type Spike struct {
 	Every int
 	// Delays replace the usual ones, where they are not zero.
@@ -65,7 +66,8 @@ func parseSpike(spec string) (s Spike, err error) {
 	for option := range strings.SplitSeq(options, ",") {
 		name, value, _ := strings.Cut(option, "=")
 		d, err := time.ParseDuration(value)
-		if valid = valid && err == nil && named[name] != nil; valid {
+		valid = valid && err == nil && named[name] != nil
+		if valid {
 			*named[name] = d
 		}
 	}
@@ -83,33 +85,29 @@ type stopwatch struct {
 	times        StageTimes
 }
 
-// lap ends a stage. It keeps the fraction of a microsecond for the next, so that the stages add up.
-func (w *stopwatch) lap(into *int64) {
+// endStage leaves any fraction of a microsecond to the next stage, so that the stages add up.
+func (w *stopwatch) endStage(into *int64) {
 	*into = time.Since(w.last).Microseconds()
 	w.last = w.last.Add(time.Duration(*into) * time.Microsecond)
 }
 
-// approach takes a numbered request as far as the queue.
-func (x *exchange) approach() {
-	w := &x.watch
+// delayUntilQueued takes a numbered request as far as the queue.
+func (x *exchange) delayUntilQueued() {
+	w := &x.stopwatch
 	w.delays, w.last = x.cfg.Delays, x.entry.Arrived
 	if s := x.cfg.Spike; s.Every > 0 && x.entry.N%s.Every == 0 {
-		or := func(usual *time.Duration, spiked time.Duration) {
-			if spiked > 0 {
-				*usual = spiked
-			}
+		usual := x.cfg.Delays
+		w.delays = Delays{
+			Outside: cmp.Or(s.Outside, usual.Outside), Tokenize: cmp.Or(s.Tokenize, usual.Tokenize), Admission: cmp.Or(s.Admission, usual.Admission),
+			Queued: cmp.Or(s.Queued, usual.Queued), Delivery: cmp.Or(s.Delivery, usual.Delivery),
 		}
-		or(&w.delays.Outside, s.Outside)
-		or(&w.delays.Tokenize, s.Tokenize)
-		or(&w.delays.Admission, s.Admission)
-		or(&w.delays.Queued, s.Queued)
-		or(&w.delays.Delivery, s.Delivery)
 		w.extraPrefill = s.Prefill
 	}
-	if x.entry.Instrumented = x.instrumented(); x.entry.Instrumented {
+	x.entry.Instrumented = x.instrumented()
+	if x.entry.Instrumented {
 		w.delays.Admission += x.cfg.TimingCost
 	}
-	// The schedule is absolute, so a late timer shortens the next stage, and not every one runs long.
+	// The schedule is absolute, so a late timer shortens the next stage and the lateness does not add up.
 	due, spiked := x.entry.Arrived, w.extraPrefill
 	pass := func(d time.Duration) {
 		due = due.Add(d)
@@ -119,22 +117,21 @@ func (x *exchange) approach() {
 		}
 	}
 	pass(w.delays.Outside)
-	w.lap(&w.times.OutsideUS)
+	w.endStage(&w.times.OutsideUS)
 	pass(w.delays.Tokenize)
-	w.lap(&w.times.TokenizeUS)
+	w.endStage(&w.times.TokenizeUS)
 	pass(w.delays.Admission)
-	w.lap(&w.times.AdmissionUS)
+	w.endStage(&w.times.AdmissionUS)
 	pass(w.delays.Queued)
 }
 
-// firstResponse ends the stages, just before the first token is written.
-func (x *exchange) firstResponse() {
-	t := &x.watch.times
-	x.watch.lap(&t.DeliveryUS)
+// endStages is called just before the first token is written.
+func (x *exchange) endStages() {
+	t := &x.stopwatch.times
+	x.stopwatch.endStage(&t.DeliveryUS)
 	x.entry.Stages = t
-	r := x.replica
-	r.firstTokens.Add(1)
-	r.ttftUS.Add(t.untilToken())
-	r.queueUS.Add(t.QueueUS)
-	r.prefillUS.Add(t.PrefillUS)
+	m := &x.replica.metrics
+	m.ttft.Observe(inSeconds(t.untilToken()))
+	m.queueTime.Observe(inSeconds(t.QueueUS))
+	m.prefill.Observe(inSeconds(t.PrefillUS))
 }

@@ -37,7 +37,7 @@ func (x *exchange) gives(shape string) bool {
 	return true
 }
 
-// instrumented leaves llama.cpp's timings out, which no server is without.
+// instrumented reports whether the request's times are given or traced. llama.cpp's timings do not count, since it always gives them.
 func (x *exchange) instrumented() bool {
 	return x.cfg.Traced && sampled(x.r.Header) || slices.ContainsFunc(x.cfg.Timings, func(shape string) bool {
 		return x.gives(shape) && (shape != ShapeLlama || x.req.ReturnProgress)
@@ -79,7 +79,7 @@ func inSeconds(us int64) float64 { return float64(us) / 1e6 }
 
 // announcePrefill sends llama.cpp's first progress frame.
 func (x *exchange) announcePrefill() {
-	if _, responses := x.route.(responsesRoute); x.streaming && !responses && x.gives(ShapeLlama) && x.req.ReturnProgress {
+	if _, hasChoices := x.route.(choicesRoute); hasChoices && x.streaming && x.gives(ShapeLlama) && x.req.ReturnProgress {
 		x.frame("", struct {
 			Choices []choice `json:"choices"`
 			replyTimes
@@ -156,16 +156,4 @@ func (l *perfLog) drain(w http.ResponseWriter, _ *http.Request) {
 	l.mu.Unlock()
 	w.Header().Set("Content-Type", "application/json")
 	fmt.Fprintf(w, "[%s]", strings.Join(records, ","))
-}
-
-// latencyMetrics writes the sums and counts of vLLM's histograms.
-func (e *Engine) latencyMetrics(w http.ResponseWriter, model string) {
-	for i, name := range []string{"time_to_first_token_seconds", "request_queue_time_seconds", "request_prefill_time_seconds"} {
-		fmt.Fprintf(w, "# TYPE vllm:%s summary\n", name)
-		for n, r := range e.replicas {
-			us := [...]int64{r.ttftUS.Load(), r.queueUS.Load(), r.prefillUS.Load()}[i]
-			labels := fmt.Sprintf(`{engine="%d",model_name="%s"}`, n, model)
-			fmt.Fprintf(w, "vllm:%s_sum%s %.6f\nvllm:%[1]s_count%[2]s %[4]d\n", name, labels, inSeconds(us), r.firstTokens.Load())
-		}
-	}
 }

@@ -8,9 +8,6 @@ import (
 // maxWordPiece is the most letters that one token holds.
 const maxWordPiece = 6
 
-// CountTokens counts text as the engine does, without the chat template.
-func CountTokens(text string) int { return len(appendTokens(nil, text)) }
-
 // appendTokens splits text into runs of up to six ASCII letters and single
 // other characters, each of which may take one space before it.
 func appendTokens(ids []uint32, text string) []uint32 {

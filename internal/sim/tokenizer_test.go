@@ -2,19 +2,19 @@ package sim
 
 import "testing"
 
-func TestCountTokens(t *testing.T) {
+func TestTokensOfAText(t *testing.T) {
 	for text, want := range map[string]int{
 		"": 0, " ": 1, "the cat sat": 3, "Hello, world!": 4, "extraordinarily": 3,
 		" 2026": 4, "a  b": 3, "a\nb ": 4, "日本語": 3, "\xff\xfe": 2,
 	} {
-		equal(t, text, CountTokens(text), want)
+		equal(t, text, len(appendTokens(nil, text)), want)
 	}
 }
 
 func TestEveryWordOfAnAnswerIsOneToken(t *testing.T) {
 	for _, choices := range sentence {
 		for _, word := range choices {
-			equal(t, word, CountTokens(" "+word), 1)
+			equal(t, word, len(appendTokens(nil, " "+word)), 1)
 		}
 	}
 }
