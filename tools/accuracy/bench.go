@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,10 +30,7 @@ func newBench(ctx context.Context, assay string) (b *bench, err error) {
 		return nil, err
 	}
 	if assay != "" {
-		if b.assay, err = exec.LookPath(assay); err == nil {
-			b.assay, err = filepath.Abs(b.assay)
-		}
-		if err != nil {
+		if b.assay, err = findProgram(assay); err != nil {
 			return nil, fmt.Errorf("-assay: %w", err)
 		}
 	}
@@ -91,7 +89,8 @@ func (b *bench) once(ctx context.Context, c testCase, p *peer) (r result, err er
 	if err != nil {
 		return r, err
 	}
-	r.cpuPerToken, r.peakMB = microsPerToken(taken.cpuBetween(busy(truths)), truths), taken.peakMB
+	r.peakMB = taken.peakMB
+	r.cpuPerToken = microsPerToken(taken.cpuBetween(busy(truths)), truths)
 	r.serverPerToken = microsPerToken(serverCPU, truths)
 	return r, nil
 }
@@ -109,12 +108,7 @@ func busy(truths []truth) (from, to int64) {
 
 // judge compares a run folder with the server's records.
 func judge(c testCase, folder string, truths []truth) (result, error) {
-	file, err := os.Open(filepath.Join(folder, "requests.jsonl"))
-	if err != nil {
-		return result{}, err
-	}
-	defer file.Close()
-	claims, err := readClaims(file)
+	claims, err := readClaims(filepath.Join(folder, "requests.jsonl"))
 	if err != nil {
 		return result{}, err
 	}
@@ -126,17 +120,12 @@ func judge(c testCase, folder string, truths []truth) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	var report struct {
-		Status string
-		Phases [1]struct {
-			TTFT twoPercentiles `json:"ttft_ms"`
-		}
-	}
-	err = readJSON(filepath.Join(folder, "report.json"), &report)
-	p50, p99, err := report.Phases[0].TTFT.or(err)
+	var report struct{ Status string }
+	statusErr := readJSON(filepath.Join(folder, "report.json"), &report)
 	r.status = report.Status
+	p50, p99, err := percentilesAt("report.json", "phases", "[0]", "ttft_ms")(folder)
 	r.offP50, r.offP99 = offBy(pairs, p50, p99)
-	return r, err
+	return r, cmp.Or(statusErr, err)
 }
 
 // judgePeer has only a peer's percentiles to go by, since its records do not name the requests.

@@ -1,11 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"os"
 	"slices"
 	"strings"
 )
@@ -18,18 +19,16 @@ type claim struct {
 	TTFT     *float64 `json:"ttft_ms"`
 }
 
-func readClaims(r io.Reader) ([]claim, error) {
-	var claims []claim
-	for dec := json.NewDecoder(r); ; {
+func readClaims(path string) (claims []claim, _ error) {
+	data, err := os.ReadFile(path)
+	for line := range bytes.Lines(data) {
 		var c claim
-		switch err := dec.Decode(&c); {
-		case errors.Is(err, io.EOF):
-			return claims, nil
-		case err != nil:
+		if err := json.Unmarshal(line, &c); err != nil {
 			return nil, fmt.Errorf("requests.jsonl, record %d: %w", len(claims)+1, err)
 		}
 		claims = append(claims, c)
 	}
+	return claims, err
 }
 
 // pair is a measured request as both sides saw it.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 )
 
@@ -141,7 +142,7 @@ func TestRowHoldsMediansAndEveryStatus(t *testing.T) {
 	}
 	const want = "| rate-256-tls | 1230 | 0.010 / 0.050 / 0.200 | 18.0 | 60 | 123.0 / 123.0 (+0.00%) | 255.8 / 255.8 (+0.00%) " +
 		"| 0.30 | 9.0 / 1.5 | complete, invalid, complete |\n"
-	if got := row(cases[0], &entrant{results: []result{good, bad, good}}); got != want {
+	if got := row(cases[0], &tool{results: []result{good, bad, good}}); got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
 	if _, err := pickCases("rate-16,rate-17"); err == nil {
@@ -162,14 +163,33 @@ func TestAPeerIsJudgedByItsPercentiles(t *testing.T) {
 		}
 		c := testCase{name: "rate-10", rate: 10}
 		r, err := judgePeer(c, vllm, dir, truths)
-		if got := peerRow(c, &entrant{vllm, []result{r}, err}); got != want {
+		if got := peerRow(c, &tool{vllm, []result{r}, err}); got != want {
 			t.Errorf("got  %swant %s", got, want)
 		}
 	}
 }
 
 func TestCPUIsTakenWhileTokensFlow(t *testing.T) {
-	f := footprint{uses: []use{{0, 0}, {100, 30 * time.Second}, {200, 32 * time.Second}, {300, 40 * time.Second}}}
+	f := usage{samples: []cpuSample{{0, 0}, {100, 30 * time.Second}, {200, 32 * time.Second}, {300, 40 * time.Second}}}
 	near(t, "seconds", f.cpuBetween(100, 150).Seconds(), 1)
 	near(t, "seconds past the exit", f.cpuBetween(200, 999).Seconds(), 8)
+}
+
+func TestEachPeersPercentilesAreFound(t *testing.T) {
+	const ttft = `{"avg":9,"p50":1.5,"p99":2}`
+	for name, c := range map[string]struct{ file, text string }{
+		"nyann-bench": {stdoutFile, `{"itl_ms":{"p50":7,"p99":8},"ttft_ms":` + ttft + `}`},
+		"aiperf":      {"result/profile_export_aiperf.json", `{"time_to_first_token":` + ttft + `}`},
+		"guidellm":    {"result.json", `{"benchmarks":[{"metrics":{"time_to_first_token_ms":{"errored":{},"successful":{"percentiles":` + ttft + `}}}}]}`},
+	} {
+		for text, found := range map[string]bool{c.text: true, strings.Replace(c.text, `,"p99":2`, "", 1): false} {
+			dir := t.TempDir()
+			if err := os.CopyFS(dir, fstest.MapFS{c.file: {Data: []byte(text)}}); err != nil {
+				t.Fatal(err)
+			}
+			if p50, p99, err := peerKinds[name].read(dir); (err == nil) != found || found && (p50 != 1.5 || p99 != 2) {
+				t.Errorf("%s: %s gives %v, %v and %v", name, text, p50, p99, err)
+			}
+		}
+	}
 }

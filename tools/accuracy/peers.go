@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -10,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/buger/jsonparser"
 )
 
 // A peer is another load generator, which the user has installed.
@@ -32,10 +33,10 @@ type peerKind struct {
 // The vLLM tools use the completions route, since on chat they take the role for the first token.
 var peerKinds = map[string]peerKind{
 	"vllm-bench":       {args: vllmArgs, read: readVLLM},
-	"nyann-bench":      {args: nyannArgs, read: readNyann},
+	"nyann-bench":      {args: nyannArgs, read: percentilesAt(stdoutFile, "ttft_ms")},
 	"vllm-bench-serve": {args: vllmArgs, read: readVLLM, slow: true},
-	"aiperf":           {args: aiperfArgs, read: readAIPerf, slow: true},
-	"guidellm":         {args: guideArgs, read: readGuide, slow: true},
+	"aiperf":           {args: aiperfArgs, read: percentilesAt("result/profile_export_aiperf.json", "time_to_first_token"), slow: true},
+	"guidellm":         {args: guideArgs, read: percentilesAt("result.json", "benchmarks", "[0]", "metrics", "time_to_first_token_ms", "successful", "percentiles"), slow: true},
 }
 
 // parsePeer reads NAME=COMMAND.
@@ -45,11 +46,18 @@ func parsePeer(text string) (peer, error) {
 	if p.kind.args == nil || len(p.command) == 0 {
 		return p, fmt.Errorf("give NAME=COMMAND, where NAME is one of %s", strings.Join(slices.Sorted(maps.Keys(peerKinds)), ", "))
 	}
-	path, err := exec.LookPath(p.command[0])
-	if err == nil {
-		p.command[0], err = filepath.Abs(path)
-	}
+	var err error
+	p.command[0], err = findProgram(p.command[0])
 	return p, err
+}
+
+// findProgram returns a path that holds in any folder.
+func findProgram(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
 }
 
 func words(format string, args ...any) []string { return strings.Fields(fmt.Sprintf(format, args...)) }
@@ -91,24 +99,20 @@ func nyannArgs(c testCase, url, _ string) []string {
 	return words("generate --target %s/v1 --model truth --stream-usage --config %s", url, config)
 }
 
-type twoPercentiles struct{ P50, P99 *float64 }
-
-func (p twoPercentiles) or(err error) (p50, p99 float64, _ error) {
-	if err == nil && (p.P50 == nil || p.P99 == nil) {
-		err = errors.New("its result has no TTFT")
+// percentilesAt reads the fields p50 and p99 of the object that the keys lead to in a JSON file.
+func percentilesAt(file string, keys ...string) func(dir string) (p50, p99 float64, err error) {
+	return func(dir string) (p50, p99 float64, err error) {
+		data, err := os.ReadFile(filepath.Join(dir, file))
+		if err != nil {
+			return 0, 0, err
+		}
+		var ttft struct{ P50, P99 *float64 }
+		object, _, _, err := jsonparser.Get(data, keys...)
+		if err != nil || json.Unmarshal(object, &ttft) != nil || ttft.P50 == nil || ttft.P99 == nil {
+			return 0, 0, fmt.Errorf("%s has no TTFT at %s", file, strings.Join(keys, "."))
+		}
+		return *ttft.P50, *ttft.P99, nil
 	}
-	if err != nil {
-		return 0, 0, err
-	}
-	return *p.P50, *p.P99, nil
-}
-
-func readNyann(dir string) (p50, p99 float64, err error) {
-	var result struct {
-		TTFT twoPercentiles `json:"ttft_ms"`
-	}
-	err = readJSON(filepath.Join(dir, stdoutFile), &result)
-	return result.TTFT.or(err)
 }
 
 func aiperfArgs(c testCase, url, tokenizer string) []string {
@@ -121,14 +125,6 @@ func aiperfArgs(c testCase, url, tokenizer string) []string {
 		load, []string{"--tokenizer", tokenizer})
 }
 
-func readAIPerf(dir string) (p50, p99 float64, err error) {
-	var result struct {
-		TTFT twoPercentiles `json:"time_to_first_token"`
-	}
-	err = readJSON(filepath.Join(dir, "result", "profile_export_aiperf.json"), &result)
-	return result.TTFT.or(err)
-}
-
 func guideArgs(c testCase, url, tokenizer string) []string {
 	profile := fmt.Sprintf("kind=constant,rate=%d", c.rate)
 	if c.burst {
@@ -137,20 +133,6 @@ func guideArgs(c testCase, url, tokenizer string) []string {
 	return append(words("run --backend kind=openai_http,target=%s,model=truth --profile %s --constraint kind=max_requests,count=%d "+
 		"--data kind=synthetic_text,prompt_tokens=%d,output_tokens=%d --output kind=json,path=result.json",
 		url, profile, c.requests(), c.input(), c.output()), "--tokenizer", "kind=hf_auto,model="+tokenizer)
-}
-
-func readGuide(dir string) (p50, p99 float64, err error) {
-	var result struct {
-		Benchmarks [1]struct {
-			Metrics struct {
-				TTFT struct {
-					Successful struct{ Percentiles twoPercentiles }
-				} `json:"time_to_first_token_ms"`
-			}
-		}
-	}
-	err = readJSON(filepath.Join(dir, "result.json"), &result)
-	return result.Benchmarks[0].Metrics.TTFT.Successful.Percentiles.or(err)
 }
 
 func readJSON(path string, into any) error {

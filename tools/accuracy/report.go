@@ -8,14 +8,14 @@ import (
 	"strings"
 )
 
-// An entrant is Assay or a peer, with its runs of one case.
-type entrant struct {
+// A tool is Assay or a peer, with its runs of one case.
+type tool struct {
 	peer    *peer // nil for Assay
 	results []result
 	err     error
 }
 
-func (e *entrant) name() string {
+func (e *tool) name() string {
 	if e.peer == nil {
 		return "Assay"
 	}
@@ -30,32 +30,32 @@ func (b *bench) report(ctx context.Context, cases []testCase, peers []peer, runs
 	var failures []error
 	var sideBySide strings.Builder
 	for _, c := range cases {
-		entrants := []*entrant{{}}
+		tools := []*tool{{}}
 		for i, p := range peers {
 			if c.shared && p.kind.args(c, "", "") != nil {
-				entrants = append(entrants, &entrant{peer: &peers[i]})
+				tools = append(tools, &tool{peer: &peers[i]})
 			}
 		}
 		// The tools take turns, so that a change in the machine bears on all of them.
 		for run := range runs {
-			for _, e := range entrants {
+			for _, e := range tools {
 				if e.err == nil && (e.peer == nil || !e.peer.kind.slow || run < slowRuns) {
-					b.enter(ctx, c, e, stderr)
+					b.runOnce(ctx, c, e, stderr)
 				}
 			}
 		}
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
 		}
-		for _, e := range entrants {
+		for _, e := range tools {
 			if e.err != nil {
 				failures = append(failures, fmt.Errorf("%s, %s: %w", c.name, e.name(), e.err))
 			}
-			if len(entrants) > 1 {
+			if len(tools) > 1 {
 				sideBySide.WriteString(peerRow(c, e))
 			}
 		}
-		fmt.Fprint(stdout, row(c, entrants[0]))
+		fmt.Fprint(stdout, row(c, tools[0]))
 	}
 	fmt.Fprint(stdout, tableNotes)
 	if sideBySide.Len() > 0 {
@@ -64,7 +64,7 @@ func (b *bench) report(ctx context.Context, cases []testCase, peers []peer, runs
 	return errors.Join(failures...)
 }
 
-func (b *bench) enter(ctx context.Context, c testCase, e *entrant, progress io.Writer) {
+func (b *bench) runOnce(ctx context.Context, c testCase, e *tool, progress io.Writer) {
 	var r result
 	if r, e.err = b.once(ctx, c, e.peer); e.err == nil {
 		e.results = append(e.results, r)

@@ -25,58 +25,56 @@ Off by is the percentile that the tool reports, less the server's, without sign.
 rate that the server saw, or in a burst the streams that were open together, against what was asked.
 `
 
-func (e *entrant) mid(figure func(result) float64) float64 {
-	var values []float64
-	for _, r := range e.results {
-		values = append(values, figure(r))
+// medians returns the median of each figure over the runs.
+func (e *tool) medians() (m result) {
+	for i, figure := range m.figures() {
+		var values []float64
+		for _, r := range e.results {
+			values = append(values, *r.figures()[i])
+		}
+		*figure = median(values)
 	}
-	return median(values)
+	return m
 }
 
-func (e *entrant) late(c testCase) string {
-	if c.rate == 0 {
-		return "n/a"
+func (r *result) figures() []*float64 {
+	return []*float64{
+		&r.requests, &r.errorP50, &r.errorP99, &r.errorMax, &r.rate, &r.concurrency, &r.late,
+		&r.cpuPerToken, &r.peakMB, &r.serverPerToken, &r.serverLate, &r.offP50, &r.offP99,
 	}
-	return fmt.Sprintf("%.2f", e.mid(func(r result) float64 { return r.late }))
 }
 
-func row(c testCase, e *entrant) string {
+func row(c testCase, e *tool) string {
 	if e.err != nil {
 		return "| " + c.name + strings.Repeat(" |", 9) + " **failed** |\n"
 	}
-	mid, rate := e.mid, "n/a"
-	seen := mid(func(r result) float64 { return r.rate })
+	m := e.medians()
+	rate, late := "n/a", "n/a"
 	if c.rate > 0 {
-		rate = against(seen, float64(c.rate))
+		rate, late = against(m.rate, float64(c.rate)), fmt.Sprintf("%.2f", m.late)
 	} else if !c.burst {
-		rate = fmt.Sprintf("%.1f", seen)
+		rate = fmt.Sprintf("%.1f", m.rate)
 	}
 	return fmt.Sprintf("| %s | %.0f | %.3f / %.3f / %.3f | %.1f | %.0f | %s | %s | %s | %.1f / %.1f | %s |\n",
-		c.name, mid(func(r result) float64 { return r.requests }),
-		mid(func(r result) float64 { return r.errorP50 }),
-		mid(func(r result) float64 { return r.errorP99 }),
-		mid(func(r result) float64 { return r.errorMax }),
-		mid(func(r result) float64 { return r.cpuPerToken }),
-		mid(func(r result) float64 { return r.peakMB }),
-		rate, against(mid(func(r result) float64 { return r.concurrency }), c.concurrency()), e.late(c),
-		mid(func(r result) float64 { return r.serverPerToken }),
-		mid(func(r result) float64 { return r.serverLate }), statuses(e.results))
+		c.name, m.requests, m.errorP50, m.errorP99, m.errorMax, m.cpuPerToken, m.peakMB,
+		rate, against(m.concurrency, c.concurrency()), late, m.serverPerToken, m.serverLate, statuses(e.results))
 }
 
-func peerRow(c testCase, e *entrant) string {
+func peerRow(c testCase, e *tool) string {
 	if e.err != nil {
 		return "| " + c.name + " | " + e.name() + strings.Repeat(" |", 6) + " **failed** |\n"
 	}
-	held, late := e.mid(func(r result) float64 { return r.rate })/float64(c.rate), e.late(c)
+	m := e.medians()
+	held := m.rate / float64(c.rate)
 	if c.burst {
-		held = e.mid(func(r result) float64 { return r.concurrency }) / float64(c.streams)
+		held = m.concurrency / float64(c.streams)
 	}
-	if c.streams > 0 {
-		late = "" // the cases that are made for it show it
+	late := ""
+	if c.streams == 0 { // only the cases that are made to show lateness
+		late = fmt.Sprintf("%.2f", m.late)
 	}
-	return fmt.Sprintf("| %s | %s | %d | %.3f / %.3f | %s | %.1f | %.0f | %.0f%% |\n", c.name, e.name(), len(e.results),
-		e.mid(func(r result) float64 { return r.offP50 }), e.mid(func(r result) float64 { return r.offP99 }), late,
-		e.mid(func(r result) float64 { return r.cpuPerToken }), e.mid(func(r result) float64 { return r.peakMB }), 100*held)
+	return fmt.Sprintf("| %s | %s | %d | %.3f / %.3f | %s | %.1f | %.0f | %.0f%% |\n",
+		c.name, e.name(), len(e.results), m.offP50, m.offP99, late, m.cpuPerToken, m.peakMB, 100*held)
 }
 
 func against(seen, asked float64) string {
