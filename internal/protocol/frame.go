@@ -54,9 +54,9 @@ type Frame struct {
 	cacheN int // llama.cpp's own count of cached tokens
 
 	// What a decoder keeps while it reads one frame.
-	kind           []byte
-	usage          Usage
-	decoder, inner jx.Decoder
+	kind             []byte
+	usage            Usage
+	decoder, escaped jx.Decoder
 }
 
 // ServerTimes holds the fields in which engines give their own times, as they were written.
@@ -117,8 +117,8 @@ func (f *Frame) appendContent(d *jx.Decoder) error {
 		return nil
 	}
 	f.Literal = nil
-	f.inner.ResetBytes(raw)
-	return appendString(&f.inner, &f.Content)
+	f.escaped.ResetBytes(raw)
+	return appendString(&f.escaped, &f.Content)
 }
 
 func fields(d *jx.Decoder, field func(*jx.Decoder, []byte) error) error {

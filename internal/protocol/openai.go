@@ -67,24 +67,17 @@ func (f *Frame) openAIField(d *jx.Decoder, key []byte) error {
 		f.Failed = f.Failed || string(bytes.TrimSpace(raw)) == `"error"`
 		return err
 	case "timings":
-		raw, err := keepObject(d, &f.Times.Timings)
-		if err != nil || raw == nil {
+		if err := d.Capture(func(d *jx.Decoder) error { return fields(d, f.timingsField) }); err != nil {
 			return err
 		}
-		f.inner.ResetBytes(raw)
-		return f.inner.ObjBytes(f.timingsField)
+		return keepObject(d, &f.Times.Timings)
 	case "metrics":
-		_, err := keepObject(d, &f.Times.Metrics)
-		return err
+		return keepObject(d, &f.Times.Metrics)
 	case "nvext": // its other fields may hold the answer's tokens
-		return oneField(d, "timing", func(d *jx.Decoder) error {
-			_, err := keepObject(d, &f.Times.NVExt)
-			return err
-		})
+		return oneField(d, "timing", func(d *jx.Decoder) error { return keepObject(d, &f.Times.NVExt) })
 	case "prompt_progress":
 		if len(f.Times.Progress) == 0 {
-			_, err := keepObject(d, &f.Times.Progress)
-			return err
+			return keepObject(d, &f.Times.Progress)
 		}
 	}
 	return d.Skip()
@@ -136,14 +129,14 @@ func (f *Frame) timingsField(d *jx.Decoder, key []byte) error {
 	return d.Skip()
 }
 
-// keepObject copies an object over to, and returns it. It skips any other value.
-func keepObject(d *jx.Decoder, to *[]byte) ([]byte, error) {
+// keepObject copies an object over to. It skips any other value.
+func keepObject(d *jx.Decoder, to *[]byte) error {
 	if d.Next() != jx.Object {
-		return nil, d.Skip()
+		return d.Skip()
 	}
 	raw, err := d.Raw()
 	if err == nil && len(raw) <= MaxTimingBytes {
 		*to = append((*to)[:0], raw...)
 	}
-	return raw, err
+	return err
 }

@@ -14,7 +14,6 @@ const (
 	outputTokens    = 100
 	firstTokenDelay = 100 * time.Millisecond
 	tokenGap        = 20 * time.Millisecond
-	requestLife     = firstTokenDelay + (outputTokens-1)*tokenGap
 	loadSeconds     = 10
 )
 

@@ -19,7 +19,7 @@ func perfectRun() (claims []claim, truths []truth) {
 	for i := range int64(100) {
 		id, at := fmt.Sprint("r", i), 1_700_000_000_000*milli+i*100*milli
 		claims = append(claims, claim{id, true, "ok", new(100.0)})
-		truths = append(truths, truth{ID: id, Arrived: at, FirstToken: at + 100*milli, Ended: at + int64(requestLife), Tokens: outputTokens})
+		truths = append(truths, truth{ID: id, Arrived: at, FirstToken: at + 100*milli, Ended: at + int64(testCase{}.life()), Tokens: outputTokens})
 	}
 	return claims, truths
 }

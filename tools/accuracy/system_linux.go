@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/assay/assay/internal/base/host"
 )
 
 // twoCores returns the first two cores that this process may use.
@@ -97,9 +99,5 @@ func hardware() string {
 	if regexp.MustCompile(`\bhypervisor\b`).Match(info) {
 		cpu += " (virtual)"
 	}
-	kernel := "of unknown version"
-	if u := (unix.Utsname{}); unix.Uname(&u) == nil {
-		kernel = unix.ByteSliceToString(u.Release[:])
-	}
-	return fmt.Sprintf("%s, %d cores, Linux %s, %s, %s", cpu, runtime.NumCPU(), kernel, runtime.GOARCH, runtime.Version())
+	return fmt.Sprintf("%s, %d cores, Linux %s, %s, %s", cpu, runtime.NumCPU(), host.Text("/proc/sys/kernel/osrelease"), runtime.GOARCH, runtime.Version())
 }

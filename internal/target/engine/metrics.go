@@ -3,9 +3,7 @@ package engine
 import (
 	"context"
 	"io"
-	"maps"
 	"net/http"
-	"slices"
 
 	"github.com/assay/assay/internal/target/meter"
 )
@@ -61,10 +59,10 @@ func (s *Server) readInfo(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	for _, metric := range slices.Sorted(maps.Keys(names.info)) {
+	for metric, prefix := range names.info {
 		for label, value := range meter.Labels(page, metric) {
 			if label != "engine" {
-				s.Settings[names.info[metric]+"."+label] = value
+				s.Settings[prefix+"."+label] = value
 			}
 		}
 	}

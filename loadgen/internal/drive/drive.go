@@ -180,7 +180,6 @@ func (d *driver) dispatch(queue *queue) {
 			d.begin(time.Now())
 			d.assignRound(j)
 			if j.Purpose == record.Tail {
-				d.endMeasured()
 				tails++
 				if tails > tailsPerUser*d.Load.Concurrency {
 					return
@@ -215,16 +214,26 @@ func (d *driver) takeSlot(j *job) bool {
 // timed reports whether the clock, not the plan, says which requests are measured.
 func (d *driver) timed() bool { return d.duration > 0 && !d.Load.Scheduled() }
 
-// assignRound gives a session of a timed loop its round, or makes it a tail if the time is up.
+// assignRound puts a measured request of a timed loop into the round that is running, or makes it a
+// tail if the time is up. It is called again after each wait, so that the round is that of the sending.
 func (d *driver) assignRound(j *job) {
-	d.mu.Lock()
-	elapsed := time.Since(d.began)
-	d.mu.Unlock()
+	if !d.timed() || j.Purpose != record.Measure {
+		return
+	}
+	elapsed := time.Since(d.beganAt())
 	rounds := max(d.Load.Rounds, 1)
 	j.Round = j.firstRound + min(int(float64(elapsed)/float64(d.duration)*float64(rounds)), rounds-1)
 	if elapsed >= d.duration {
 		j.Purpose = record.Tail
+		d.endMeasured()
+		d.leave(j)
 	}
+}
+
+func (d *driver) beganAt() time.Time {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.began
 }
 
 // begin starts the duration, once.

@@ -74,7 +74,7 @@ func (d *driver) send(j *job, turn int) (out Outcome, sent bool) {
 	}
 	j.lag.ThrottleUS = d.awaitPause().Microseconds()
 	if turn > 0 || request.Delay > 0 || j.lag.ThrottleUS > 0 {
-		d.reassignRound(j)
+		d.assignRound(j)
 	}
 	if d.starting.Err() != nil {
 		return out, false
@@ -89,7 +89,7 @@ func (d *driver) send(j *job, turn int) (out Outcome, sent bool) {
 		}
 		if waited := time.Since(asked); waited >= leastThrottle {
 			j.lag.ThrottleUS += waited.Microseconds()
-			d.reassignRound(j)
+			d.assignRound(j)
 		}
 	}
 	out = j.call.Send(d.sending, j.planned, j.lag)
@@ -107,25 +107,12 @@ func (d *driver) send(j *job, turn int) (out Outcome, sent bool) {
 // be a tail, and must not keep the loop going.
 func (d *driver) think(j *job) {
 	if d.timed() && j.Purpose == record.Measure {
-		d.mu.Lock()
-		end := d.began.Add(d.duration)
-		d.mu.Unlock()
+		end := d.beganAt().Add(d.duration)
 		if j.planned.After(end) && pace.Sleep(d.starting, time.Until(end)) {
-			d.reassignRound(j)
+			d.assignRound(j)
 		}
 	}
 	pace.Sleep(d.starting, time.Until(j.planned))
-}
-
-// reassignRound is for a request of a timed loop that has waited: its round is the one in which it is sent.
-func (d *driver) reassignRound(j *job) {
-	if d.timed() && j.Purpose == record.Measure {
-		d.assignRound(j)
-		if j.Purpose == record.Tail {
-			d.endMeasured()
-			d.leave(j)
-		}
-	}
 }
 
 // leastThrottle is the shortest call of Admit that counts as a wait under a limit.

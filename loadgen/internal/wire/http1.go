@@ -81,11 +81,11 @@ func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 	start := time.Now()
 	if c != nil {
 		trace.Writing()
-		err := c.exchange(ctx, p.bytes, trace)
+		reply, err := c.exchange(ctx, p.bytes, trace)
 		stale := err != nil && !c.answered() && ctx.Err() == nil && time.Since(start) < staleWindow
 		t.pool.note(stale)
 		if !stale {
-			return c.replyOr(err)
+			return reply, err
 		}
 		trace.Resent, trace.Sent = true, time.Time{}
 	}
@@ -103,7 +103,7 @@ func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 	if !trace.Resent {
 		trace.Writing()
 	}
-	return c.replyOr(c.exchange(ctx, p.bytes, trace))
+	return c.exchange(ctx, p.bytes, trace)
 }
 
 // An http1Conn is a connection, and the reply that is being read from it.
@@ -120,18 +120,11 @@ type http1Conn struct {
 	stop  func() bool
 }
 
-func (c *http1Conn) replyOr(err error) (Reply, error) {
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
 // answered reports whether any byte of a reply has come.
 func (c *http1Conn) answered() bool { return c.limit.N < maxHeaderBytes }
 
 // exchange writes the request and reads the reply's headers. On an error the connection is closed.
-func (c *http1Conn) exchange(ctx context.Context, request []byte, trace *Trace) error {
+func (c *http1Conn) exchange(ctx context.Context, request []byte, trace *Trace) (Reply, error) {
 	c.stop = context.AfterFunc(ctx, func() { c.tcp.Close() })
 	c.limit.N = maxHeaderBytes
 	c.whole = false
@@ -142,9 +135,9 @@ func (c *http1Conn) exchange(ctx context.Context, request []byte, trace *Trace) 
 	if err := c.readHead(); err != nil {
 		c.Close()
 		if Alerted(err) {
-			return err
+			return nil, err
 		}
-		return cmp.Or(writeErr, err)
+		return nil, cmp.Or(writeErr, err)
 	}
 	c.head.Close = c.head.Close || writeErr != nil
 	c.limit.N = math.MaxInt64
@@ -152,7 +145,7 @@ func (c *http1Conn) exchange(ctx context.Context, request []byte, trace *Trace) 
 	if len(c.head.TransferEncoding) > 0 {
 		c.body.chunked, c.body.left = true, 0
 	}
-	return nil
+	return c, nil
 }
 
 func (c *http1Conn) readHead() (err error) {
