@@ -6,8 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/evidence/setup"
+	"github.com/assay/assay/internal/collect/capture"
 	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/output/view/runview"
 	"github.com/assay/assay/internal/store/show"
 )
 
@@ -34,11 +35,11 @@ file to assay run --attach. With DIR, show the configuration of that run.`,
 				}
 				return show.Config(cmd.OutOrStdout(), format, args[0])
 			}
-			c, err := setup.Capture(cmd.Context(), role, port)
+			c, err := capture.ThisMachine(cmd.Context(), role, port)
 			if err != nil {
 				return err
 			}
-			return render.Configuration(cmd.OutOrStdout(), cmp.Or(format, render.JSON), c)
+			return render.Write(cmd.OutOrStdout(), cmp.Or(format, render.JSON), c, runview.Config)
 		},
 	}
 	cmd.Flags().StringVar(&role, "host", "server", "what this machine is: `server or storage`")

@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/internal/analysis/diagnose"
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/output/view/runview"
 )
 
 func explainCommand() *cobra.Command {
@@ -38,7 +39,7 @@ what was not measured. It does not verify the runs, and exits 0 whatever it find
 			if err != nil {
 				return err
 			}
-			return render.Diagnosis(cmd.OutOrStdout(), format, d)
+			return render.Write(cmd.OutOrStdout(), format, d, runview.Diagnosis)
 		},
 	}
 	fs := cmd.Flags()

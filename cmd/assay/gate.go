@@ -40,7 +40,7 @@ func (f *gateFlags) load(cmd *cobra.Command) (app.Gate, error) {
 
 // deliver prints a verdict, stores it if there is a folder for it, and gives its exit status.
 func (f *gateFlags) deliver(cmd *cobra.Command, v *gate.Verdict, dir string, signer *keys.Signer) error {
-	err := f.format.Write(cmd.OutOrStdout(), v)
+	err := render.Verdict(cmd.OutOrStdout(), f.format.Format, v)
 	if dir != "" {
 		err = errors.Join(err, save.Verdict(context.WithoutCancel(cmd.Context()), dir, v, signer))
 	}

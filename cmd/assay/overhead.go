@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/app/interleave"
 	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/output/view/compareview"
 )
 
 func overheadCommand() *cobra.Command {
@@ -41,7 +42,7 @@ server needs a twin without it. It stores a signed comparison of the two sides.`
 				return err
 			}
 			o.Progress.Note("wrote and signed %s", o.Dir)
-			return cmp.Or(render.Overhead(cmd.OutOrStdout(), format, result), runStatus(reports...))
+			return cmp.Or(render.Write(cmd.OutOrStdout(), format, result, compareview.Overhead), runStatus(reports...))
 		},
 	}
 	fs := cmd.Flags()

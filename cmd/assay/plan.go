@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/output/view/runview"
 )
 
 func planCommand() *cobra.Command {
@@ -25,7 +26,7 @@ func planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return render.Plan(cmd.OutOrStdout(), format, plan)
+			return render.Write(cmd.OutOrStdout(), format, runview.SummarisePlan(plan), runview.Plan)
 		},
 	}
 	flags.register(cmd)

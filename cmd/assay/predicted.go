@@ -5,6 +5,7 @@ import (
 
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/output/view/runview"
 	"github.com/assay/assay/report"
 )
 
@@ -26,7 +27,7 @@ that assay show exports. The gap is split by stage, and nothing is fitted.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r, err := app.Predicted(cmd.Context(), args[0], phase, args[1])
 			if err == nil {
-				err = render.Predicted(cmd.OutOrStdout(), format, r)
+				err = render.Write(cmd.OutOrStdout(), format, r, runview.Predicted)
 			}
 			if err == nil && (r.OtherWorkload() || r.RunStatus != string(report.Complete)) {
 				return exitStatus(exitNoVerdict)

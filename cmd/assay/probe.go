@@ -3,15 +3,17 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/evidence/probe"
+	"github.com/assay/assay/internal/collect/fio"
+	"github.com/assay/assay/internal/evidence"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/output/view/runview"
 )
 
 func probeCommand() *cobra.Command {
 	var format render.Format
 	var out string
-	o := probe.Defaults()
+	o := fio.Defaults()
 	cmd := &cobra.Command{
 		Use:   "probe DIR [DIR]",
 		Short: "Time storage with fio, on one path or two side by side",
@@ -24,16 +26,19 @@ touches nothing else. The reads compete with whatever else uses that storage.`,
   assay run --url http://localhost:8000 --attach probe.json`,
 		Args: arguments(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := probe.CheckOut(out); err != nil {
+			if err := evidence.CheckOut(out); err != nil {
 				return err
 			}
 			o.Paths, o.Note = args, progress.New(cmd.ErrOrStderr()).Note
-			result, err := probe.Run(cmd.Context(), o)
+			result, err := fio.Run(cmd.Context(), o)
 			if err != nil {
 				return err
 			}
-			saved := result.Save(out)
-			if err := render.Probe(cmd.OutOrStdout(), format, result); err != nil {
+			var saved error
+			if out != "" {
+				saved = evidence.Save(out, result)
+			}
+			if err := render.Write(cmd.OutOrStdout(), format, result, runview.Probe); err != nil {
 				return err
 			}
 			return saved

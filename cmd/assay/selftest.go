@@ -28,11 +28,11 @@ takes about a minute. The exit status is 3 if no step held.`,
 				return errors.New("--max-streams and --max-rate must be at least 1")
 			}
 			notes := progress.New(cmd.ErrOrStderr())
-			result, err := selftest.Run(cmd.Context(), options, func(s selftest.Step) { notes.Note("tried %s", render.SelftestLoad(s)) })
+			result, err := selftest.Run(cmd.Context(), options, func(s selftest.Step) { notes.Note("tried %s", s.Load()) })
 			if err != nil {
 				return err
 			}
-			return cmp.Or(render.Selftest(cmd.OutOrStdout(), format, result), selftestStatus(result))
+			return cmp.Or(render.Write(cmd.OutOrStdout(), format, result, selftest.Document), selftestStatus(result))
 		},
 	}
 	cmd.Flags().IntVar(&options.MaxStreams, "max-streams", 16384, "try no more streams than this")

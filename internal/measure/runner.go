@@ -18,6 +18,7 @@ import (
 	"github.com/assay/assay/internal/base/secret"
 	"github.com/assay/assay/internal/base/version"
 	"github.com/assay/assay/internal/collect"
+	"github.com/assay/assay/internal/collect/capture"
 	"github.com/assay/assay/internal/evidence"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/measure/budget"
@@ -182,8 +183,8 @@ func (r *Runner) startEvidence(ctx context.Context) {
 	o, server := r.options, r.sender.server
 	place := o.Telemetry.Locate(ctx, r.sender.endpoint)
 	config := setup.New(
-		setup.OfEngine(server.Identity, server.Settings, r.Redact),
-		setup.OfMachine(ctx, host.This, place.Host, place.Port, r.Redact),
+		capture.Engine(server.Identity, server.Settings, r.Redact),
+		capture.Machine(ctx, host.This, place.Host, place.Port, r.Redact),
 	)
 	if err := (evidence.Evidence{Config: config}).Store(o.Dir, r.attachments, r.Redact); err != nil {
 		r.journal.find("config-lost", "", "the configuration is not recorded: %v", err)

@@ -28,6 +28,8 @@ type Metric struct {
 	Name, Word string
 	// Label is for a reader. Heading is the label in a comparison's table, which has little room.
 	Label, Heading string
+	// Title spells the label out above a chart, for the metrics that have one.
+	Title string
 	Unit           Unit
 	HigherIsBetter bool
 	// NeedsStream marks what a reply that is not streamed cannot give.
@@ -46,15 +48,15 @@ type Metric struct {
 
 // The metrics.
 var (
-	TTFT = declare(Metric{Name: "ttft_ms", Word: "ttft", Label: "TTFT", Unit: Milliseconds, NeedsStream: true, fromPlan: TTFTFromPlan,
+	TTFT = declare(Metric{Name: "ttft_ms", Word: "ttft", Label: "TTFT", Title: "Time to first token", Unit: Milliseconds, NeedsStream: true, fromPlan: TTFTFromPlan,
 		Latency: func(l *report.Latencies) report.Summary { return l.TTFT }})
 	TTFTFromPlan = declare(Metric{Name: "ttft_from_plan_ms", Label: "TTFT from plan", Heading: "TTFT", Unit: Milliseconds, NeedsStream: true,
 		Latency: func(l *report.Latencies) report.Summary { return l.TTFTFromPlan }})
-	ITL = declare(Metric{Name: "itl_ms", Word: "itl", Label: "ITL", Unit: Milliseconds, NeedsStream: true,
+	ITL = declare(Metric{Name: "itl_ms", Word: "itl", Label: "ITL", Title: "Inter-token latency", Unit: Milliseconds, NeedsStream: true,
 		Latency: func(l *report.Latencies) report.Summary { return l.ITL }})
-	TPOT = declare(Metric{Name: "tpot_ms", Word: "tpot", Label: "TPOT", Unit: Milliseconds, NeedsStream: true,
+	TPOT = declare(Metric{Name: "tpot_ms", Word: "tpot", Label: "TPOT", Title: "Time per output token", Unit: Milliseconds, NeedsStream: true,
 		Latency: func(l *report.Latencies) report.Summary { return l.TPOT }})
-	E2E = declare(Metric{Name: "e2e_ms", Word: "e2e", Label: "E2E", Unit: Milliseconds, fromPlan: E2EFromPlan,
+	E2E = declare(Metric{Name: "e2e_ms", Word: "e2e", Label: "E2E", Title: "End to end", Unit: Milliseconds, fromPlan: E2EFromPlan,
 		Latency: func(l *report.Latencies) report.Summary { return l.E2E }})
 	E2EFromPlan = declare(Metric{Name: "e2e_from_plan_ms", Label: "E2E from plan", Heading: "E2E", Unit: Milliseconds,
 		Latency: func(l *report.Latencies) report.Summary { return l.E2EFromPlan }})

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// MaxKeep bounds the notes, which are held in memory.
+	// MaxKeep bounds the checks, whose notes are held in memory.
 	MaxKeep = 10_000
 	// trendRows is how many checks are shown after each one.
 	trendRows = 8
@@ -164,7 +164,7 @@ func (w *watcher) check(ctx context.Context) history.Check {
 	}
 	w.warn("the check's note is not written", w.store.End(c))
 	w.warn("old runs are not deleted", w.store.Prune(w.Keep))
-	_ = render.Trend(w.Trend, render.Text, w.store.History, trendRows) // a closed pipe must not end the watch
+	_ = writeTrend(w.Trend, render.Text, w.store.History, trendRows) // a closed pipe must not end the watch
 	return c
 }
 
@@ -197,5 +197,5 @@ func ShowTrend(w io.Writer, format render.Format, dir string) error {
 	} else if len(h.Checks)+len(h.Unread) == 0 {
 		return fmt.Errorf("%s holds no checks\nhint: give the folder that assay watch had as --out", dir)
 	}
-	return render.Trend(w, format, h, len(h.Checks))
+	return writeTrend(w, format, h, len(h.Checks))
 }

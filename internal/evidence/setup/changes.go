@@ -10,11 +10,6 @@ import (
 	"github.com/assay/assay/internal/evidence/telemetry"
 )
 
-const (
-	engineName    = "engine.name"
-	processPrefix = "process."
-)
-
 // A Change is a setting that is not the same in every run.
 type Change struct {
 	// Name starts with the host, as in server.disk.nvme0n1.scheduler.
@@ -23,9 +18,9 @@ type Change struct {
 	Values []string
 }
 
-// witness names the part of a host that is seen as a whole or not at all.
-func witness(name string) string {
-	if group, _, _ := strings.Cut(name, "."); group == "engine" || group+"." == processPrefix {
+// partOf names the part of a host that a setting belongs to. A part is recorded whole, or not at all.
+func partOf(name string) string {
+	if group, _, _ := strings.Cut(name, "."); group == "engine" || group+"." == ProcessPrefix {
 		return group
 	}
 	return "machine"
@@ -40,7 +35,7 @@ func Changes(configs ...*Config) (changes []Change) {
 		for _, c := range configs {
 			sides = append(sides, c.Of(host))
 		}
-		engines := slices.DeleteFunc(valuesOf(sides, engineName), func(name string) bool { return name == "" })
+		engines := slices.DeleteFunc(valuesOf(sides, EngineName), func(name string) bool { return name == "" })
 		for _, part := range []string{"engine", "process", "machine"} {
 			if part == "machine" || !differ(engines) {
 				changes = append(changes, changesIn(string(host), part, sides)...)
@@ -52,22 +47,23 @@ func Changes(configs ...*Config) (changes []Change) {
 
 func changesIn(host, part string, sides []map[string]string) (changes []Change) {
 	names, recorded := map[string]bool{}, slices.Repeat([]string{"not recorded"}, len(sides))
-	var seeing []map[string]string
+	var recordedSides []map[string]string
 	for i, side := range sides {
 		for name := range side {
-			if witness(name) == part {
-				names[name], recorded[i] = true, "recorded"
+			if partOf(name) == part {
+				names[name] = true
+				recorded[i] = "recorded"
 			}
 		}
 		if recorded[i] == "recorded" {
-			seeing = append(seeing, side)
+			recordedSides = append(recordedSides, side)
 		}
 	}
 	if differ(recorded) {
 		changes = append(changes, Change{host + "." + part, recorded})
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if values := valuesOf(seeing, name); differ(values) && (!measured.MatchString(name) || !near(values)) {
+		if values := valuesOf(recordedSides, name); differ(values) && (!variesByStart.MatchString(name) || !near(values)) {
 			changes = append(changes, Change{host + "." + name, valuesOf(sides, name)})
 		}
 	}
@@ -85,8 +81,8 @@ func differ(values []string) bool {
 	return slices.ContainsFunc(values, func(v string) bool { return v != values[0] })
 }
 
-// measured matches the sizes that an engine works out at each start from the memory that happens to be free.
-var measured = regexp.MustCompile(`^engine\.(cache\.)?(num_gpu_blocks|kv_cache_size_tokens|kv_cache_max_concurrency|max_total_num_tokens|max_req_input_len)$`)
+// variesByStart matches the sizes that an engine works out at each start from the memory that happens to be free.
+var variesByStart = regexp.MustCompile(`^engine\.(cache\.)?(num_gpu_blocks|kv_cache_size_tokens|kv_cache_max_concurrency|max_total_num_tokens|max_req_input_len)$`)
 
 func near(values []string) bool {
 	const tolerance = 1.02

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/base/secret"
+	"github.com/assay/assay/internal/evidence/telemetry"
 )
 
 const (
@@ -31,18 +32,20 @@ var (
 	mountPrefix = regexp.MustCompile(`^mount\..*\.`)
 )
 
-func secretName(name string) bool {
+// IsSecret reports whether a setting or a flag of this name holds a secret.
+func IsSecret(name string) bool {
 	name = notSecret.ReplaceAllString(mountPrefix.ReplaceAllString(name, ""), "")
 	return secret.Named(name) || alsoSecret.MatchString(name)
 }
 
-// clean masks secrets by their names and by their forms, and then wherever else they appear. It puts a
-// digest in place of a long value, such as a chat template.
-func clean(s settings, redact func(string) string) map[string]string {
-	const shortestSought = 8
+// NewSection makes settings fit to store. It masks secrets by their names and by their forms, and then
+// wherever else they appear; redact masks the run's own. A long value, such as a chat template, becomes a digest.
+func NewSection(host telemetry.Host, from string, settings map[string]string, redact func(string) string) Section {
+	const shortestSought = 8 // A shorter secret could be part of any other value.
+	s := maps.Clone(settings)
 	var found secret.Set
 	for name, value := range s {
-		if secretName(name) && !slices.Contains([]string{"true", "false", "none", secret.Mask}, strings.ToLower(value)) {
+		if IsSecret(name) && !slices.Contains([]string{"true", "false", "none", secret.Mask}, strings.ToLower(value)) {
 			s[name] = secret.Mask
 			if len(value) >= shortestSought {
 				found.Add(value)
@@ -57,7 +60,7 @@ func clean(s settings, redact func(string) string) map[string]string {
 		}
 		cleaned[secret.Scrub(found.Redact(redact(name)))] = strings.ToValidUTF8(MaskText(value), "\ufffd")
 	}
-	return cleaned
+	return Section{host, from, cleaned}
 }
 
 // MaskText masks what is a secret by its form, or by the name that it is given to.
@@ -70,7 +73,7 @@ func MaskText(text string) string {
 	text = bearer.ReplaceAllString(text, "${1} "+secret.Mask)
 	text = authorized.ReplaceAllString(text, "${1}"+secret.Mask)
 	text = flagValue.ReplaceAllStringFunc(text, func(pair string) string {
-		if name, _, _ := strings.Cut(pair, " "); secretName(name) {
+		if name, _, _ := strings.Cut(pair, " "); IsSecret(name) {
 			return name + " " + secret.Mask
 		}
 		return pair
@@ -80,7 +83,7 @@ func MaskText(text string) string {
 		name := text[at[2]:at[3]]
 		masked.WriteString(text[:at[1]])
 		text = text[at[1]:]
-		if value := assignedTo.FindString(text); value != "" && secretName(name) && !strings.Contains(value, secret.Mask) {
+		if value := assignedTo.FindString(text); value != "" && IsSecret(name) && !strings.Contains(value, secret.Mask) {
 			masked.WriteString(secret.Mask)
 			text = text[len(value):]
 		}
@@ -100,7 +103,7 @@ func (c *Config) ForPublication(scrub func(string) string) *Config {
 	const leftOut = "(redacted)"
 	public := New()
 	for _, section := range c.Sections {
-		s, mounts := settings{}, map[string]int{}
+		s, mounts := map[string]string{}, map[string]int{}
 		for _, name := range slices.Sorted(maps.Keys(section.Settings)) {
 			value := section.Settings[name]
 			switch group, _, _ := strings.Cut(name, "."); {
@@ -111,12 +114,12 @@ func (c *Config) ForPublication(scrub func(string) string) *Config {
 				}
 				name = fmt.Sprintf("mount.%d.%s", mounts[point], name[len(point):])
 				value = strings.Join(slices.DeleteFunc(strings.Split(value, ","), wordOption.MatchString), ",")
-			case slices.Contains(machineGroups, group) || name == engineName:
+			case slices.Contains(machineGroups, group) || name == EngineName:
 			case namesPlace.MatchString(name) || !plainValue.MatchString(value):
 				value = leftOut
 			}
-			if scrub(name) == name {
-				s.set(name, scrub(value))
+			if scrub(name) == name && scrub(value) != "" {
+				s[name] = scrub(value)
 			}
 		}
 		public.Sections = append(public.Sections, Section{section.Host, section.From, s})

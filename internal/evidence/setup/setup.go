@@ -1,7 +1,17 @@
-// Package setup records how an engine and its hosts are configured, and tells what changed between runs.
+// Package setup holds the stored configuration of an engine and its hosts, keeps secrets out of it, and
+// tells what changed between runs. Package capture reads it from them.
 package setup
 
-import "github.com/assay/assay/internal/evidence/telemetry"
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/assay/assay/internal/base/jsonfile"
+	"github.com/assay/assay/internal/base/secret"
+	"github.com/assay/assay/internal/evidence/telemetry"
+)
 
 // File is the configuration's name in a run folder, and Schema what it declares.
 const (
@@ -16,7 +26,7 @@ type Config struct {
 	Sections []Section `json:"sections"`
 }
 
-// A Section is what one witness said of one host.
+// A Section is the settings of one host that came from one place.
 type Section struct {
 	Host telemetry.Host `json:"host"`
 	// From is engine (its own routes), local (Assay's machine) or attached (a file that the user gave).
@@ -41,9 +51,66 @@ func (c *Config) Of(host telemetry.Host) map[string]string {
 	return all
 }
 
-// The witnesses.
+// Where a section came from.
 const (
 	FromEngine   = "engine"
 	FromLocal    = "local"
 	FromAttached = "attached"
 )
+
+// EngineName names the engine, and ProcessPrefix starts the settings that say how its process was started.
+const (
+	EngineName    = "engine.name"
+	ProcessPrefix = "process."
+)
+
+// New returns a configuration of those sections that hold anything.
+func New(sections ...Section) *Config {
+	c := &Config{Schema: Schema, Sections: []Section{}}
+	for _, s := range sections {
+		if len(s.Settings) > 0 {
+			c.Sections = append(c.Sections, s)
+		}
+	}
+	return c
+}
+
+// Attach adds another configuration's sections. One that was edited by hand is cleaned like any other.
+func (c *Config) Attach(other *Config, redact func(string) string) {
+	for _, s := range other.Sections {
+		c.Sections = append(c.Sections, NewSection(s.Host, FromAttached, s.Settings, redact))
+	}
+}
+
+// Check reports why a configuration cannot be attached.
+func (c *Config) Check() error {
+	total := 0
+	for i, s := range c.Sections {
+		total += len(s.Settings)
+		if !s.Host.Serves() && s.Host != telemetry.Client {
+			return fmt.Errorf("section %d is of the host %.40q, which is none of server, storage and client", i+1, secret.Scrub(string(s.Host)))
+		}
+	}
+	if total == 0 || total > mostSettings {
+		return fmt.Errorf("it holds %d settings, and must hold from 1 to %d", total, mostSettings)
+	}
+	return nil
+}
+
+// Read returns a run's configuration, or nil if it has none.
+func Read(dir string) (*Config, error) {
+	c, err := Load(filepath.Join(dir, File))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	return c, err
+}
+
+// Load reads a file that assay config wrote.
+func Load(path string) (*Config, error) {
+	var c Config
+	if err := jsonfile.Load(path, Schema, &c); err != nil {
+		return nil, err
+	}
+	return &c, nil
+}

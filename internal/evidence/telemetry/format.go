@@ -104,7 +104,7 @@ type Event struct {
 	ToUS   int64  `json:"to_us"`
 }
 
-// A FlawKind is a way in which a source let the run down.
+// A FlawKind is a way in which a source's figures fell short.
 type FlawKind string
 
 // The kinds of flaw.

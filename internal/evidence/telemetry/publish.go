@@ -22,8 +22,9 @@ func Publish(from, to string) error {
 	if err != nil {
 		return err
 	}
-	out, lines, names := bufio.NewWriter(f), scanLines(in), publicNames{}
+	out := bufio.NewWriter(f)
 	encoder := json.NewEncoder(out)
+	lines, names := scanLines(in), publicNames{}
 	for err == nil && lines.Scan() {
 		if line := (Line{}); json.Unmarshal(lines.Bytes(), &line) == nil {
 			names.hide(&line)
@@ -33,6 +34,7 @@ func Publish(from, to string) error {
 	return errors.Join(err, lines.Err(), out.Flush(), f.Close())
 }
 
+// publicNames numbers the names of each kind that it hides, so that one name always gets one stand-in.
 type publicNames map[[2]string]string
 
 func (p publicNames) of(kind, name string) string {

@@ -76,8 +76,9 @@ func scanLines(in io.Reader) *bufio.Scanner {
 type reader struct {
 	Timeline
 	points    int
-	begun     bool
+	sawSchema bool
 	tracks    []*track
+	// summaries counts the summaries and their buckets, to bound the memory that they take.
 	summaries int
 }
 
@@ -86,7 +87,7 @@ type track struct {
 	Series
 	weighted bool
 	lastUS   int64
-	// widthUS is the longest time that samples are merged over.
+	// widthUS is the longest time that samples are merged over. It grows as the points run out.
 	widthUS int64
 	buckets map[string]buckets
 }
@@ -98,12 +99,13 @@ func (r *reader) line(text []byte) error {
 	var l Line
 	err := json.Unmarshal(text, &l)
 	switch {
-	case !r.begun && l.Schema != Schema:
+	case !r.sawSchema && l.Schema != Schema:
 		return fmt.Errorf("the schema is %.64q, and this release reads %q", l.Schema, Schema)
 	case err != nil:
 		return err
-	case !r.begun:
-		r.begun, r.IntervalUS = true, l.IntervalUS
+	case !r.sawSchema:
+		r.sawSchema = true
+		r.IntervalUS = l.IntervalUS
 	case l.Source != nil:
 		return r.source(*l.Source)
 	case l.Series != nil:
@@ -111,16 +113,16 @@ func (r *reader) line(text []byte) error {
 	case l.Sample != nil:
 		return r.sample(l.Sample)
 	case l.Stretch != nil:
-		return keep(&r.Stretches, *l.Stretch, maxStretches, "stretches")
+		return appendBounded(&r.Stretches, *l.Stretch, maxStretches, "stretches")
 	case l.Event != nil:
-		return keep(&r.Events, *l.Event, MaxEvents, "events")
+		return appendBounded(&r.Events, *l.Event, MaxEvents, "events")
 	case l.Flaw != nil:
-		return keep(&r.Flaws, *l.Flaw, maxFlaws, "flaws")
+		return appendBounded(&r.Flaws, *l.Flaw, maxFlaws, "flaws")
 	}
 	return nil
 }
 
-func keep[T any](list *[]T, item T, most int, what string) error {
+func appendBounded[T any](list *[]T, item T, most int, what string) error {
 	if len(*list) == most {
 		return fmt.Errorf("there are more than %d %s", most, what)
 	}
@@ -137,7 +139,7 @@ func (r *reader) source(s Source) error {
 		r.Sources[i] = s
 		return nil
 	}
-	return keep(&r.Sources, s, MaxSources, "sources")
+	return appendBounded(&r.Sources, s, MaxSources, "sources")
 }
 
 func (r *reader) declare(d Declaration) error {
@@ -145,9 +147,9 @@ func (r *reader) declare(d Declaration) error {
 		return fmt.Errorf("series %d is out of order, or its source %.64q is not declared", d.ID, d.Source)
 	}
 	info := d.Signal.Info()
-	return keep(&r.tracks, &track{
+	return appendBounded(&r.tracks, &track{
 		Series:   Series{Signal: d.Signal, Unit: cmp.Or(info.Unit, d.Unit), Device: d.Device, Source: d.Source, Phases: map[string]Summary{}},
-		weighted: info.Kind == Ratio || info.Kind == Distribution, lastUS: math.MinInt64,
+		weighted: info.Kind == Ratio || info.Kind == Distribution, lastUS: math.MinInt64, buckets: map[string]buckets{},
 	}, MaxSeries, "series")
 }
 
@@ -168,7 +170,7 @@ func (r *reader) sample(s *Sample) error {
 			return fmt.Errorf("a value of series %d has no weight, or is out of order", int(v[0]))
 		}
 		t.lastUS = p.ToUS
-		t.plot(p, r.points)
+		t.addPoint(p, r.points)
 		if s.Phase != "" {
 			sum := t.Phases[s.Phase]
 			sum.add(p)
@@ -197,9 +199,6 @@ func (r *reader) histogram(phase string, h Histogram) error {
 	if _, summarised := t.Phases[phase]; !summarised {
 		return nil
 	}
-	if t.buckets == nil {
-		t.buckets = map[string]buckets{}
-	}
 	if t.buckets[phase] == nil {
 		t.buckets[phase] = buckets{}
 	}
@@ -215,8 +214,8 @@ func (r *reader) histogram(phase string, h Histogram) error {
 	return nil
 }
 
-// plot adds a point. Points merge only within widthUS, so a gap that is longer than that stays one.
-func (t *track) plot(p Point, most int) {
+// addPoint adds a point. Points merge only within widthUS, so a gap that is longer than that stays one.
+func (t *track) addPoint(p Point, most int) {
 	if most <= 0 {
 		return
 	}

@@ -6,91 +6,91 @@ package telemetry
 type Signal string
 
 // The engine's signals.
-const (
-	EngineRunning   Signal = "engine_running"
-	EngineWaiting   Signal = "engine_waiting"
-	EngineTTFT      Signal = "engine_ttft"
-	EngineQueueTime Signal = "engine_queue_time"
-	EnginePrefill   Signal = "engine_prefill_time"
-	PromptTokens    Signal = "prompt_tokens"
-	OutputTokens    Signal = "output_tokens"
-	KVUse           Signal = "kv_use"
-	CacheHits       Signal = "cache_hits"
-	ExternalHits    Signal = "external_hits"
-	Preemptions     Signal = "preemptions"
-	SpecAcceptance  Signal = "spec_acceptance"
-	SpecAcceptRate  Signal = "spec_accept_rate"
-	TierReadTime    Signal = "tier_read_time"
+var (
+	EngineRunning   = declare("engine_running", "engine", Gauge, Count, "Requests being served")
+	EngineWaiting   = declare("engine_waiting", "engine", Gauge, Count, "Requests in the engine's queue")
+	EngineTTFT      = declare("engine_ttft", "engine", Ratio, Millis, "Mean time to the first token, by the engine's clock")
+	EngineQueueTime = declare("engine_queue_time", "engine", Ratio, Millis, "Mean time in the queue, of the requests that finished")
+	EnginePrefill   = declare("engine_prefill_time", "engine", Ratio, Millis, "Mean prefill time, of the requests that finished")
+	PromptTokens    = declare("prompt_tokens", "engine", Rate, PerSecond, "Prompt tokens, by the engine's count")
+	OutputTokens    = declare("output_tokens", "engine", Rate, PerSecond, "Generated tokens, by the engine's count")
+	KVUse           = declare("kv_use", "engine", Gauge, Share, "KV memory that running requests hold, in the fullest rank")
+	CacheHits       = declare("cache_hits", "engine", Ratio, Share, "Prompt tokens found in a cache tier, of all that were looked up")
+	ExternalHits    = declare("external_hits", "engine", Ratio, Share, "The external tier's part of the prompt tokens, by the store that held them")
+	Preemptions     = declare("preemptions", "engine", Rate, PerSecond, "Running requests that lost their KV memory")
+	SpecAcceptance  = declare("spec_acceptance", "engine", Ratio, Share, "Draft tokens that were accepted")
+	SpecAcceptRate  = declare("spec_accept_rate", "engine", Gauge, Share, "The same, from an engine that gives only its own running figure")
+	TierReadTime    = declare("tier_read_time", "engine", Distribution, Millis, "Time that a request spent reading KV blocks from storage")
 )
 
 // The signals of a GPU.
-const (
-	GPUUse             Signal = "gpu_use"
-	GPUMemoryBusy      Signal = "gpu_memory_busy"
-	GPUMemoryUsed      Signal = "gpu_memory_used"
-	GPUClock           Signal = "gpu_clock"
-	GPUMemoryClock     Signal = "gpu_memory_clock"
-	GPUPower           Signal = "gpu_power"
-	GPUTemperature     Signal = "gpu_temperature"
-	GPUThrottlePower   Signal = "gpu_throttle_power"
-	GPUThrottleThermal Signal = "gpu_throttle_thermal"
-	GPUThrottleOther   Signal = "gpu_throttle_hardware"
+var (
+	GPUUse             = declare("gpu_use", "gpu", Gauge, Share, "Time with a kernel running")
+	GPUMemoryBusy      = declare("gpu_memory_busy", "gpu", Gauge, Share, "Time with memory being read or written")
+	GPUMemoryUsed      = declare("gpu_memory_used", "gpu", Gauge, Bytes, "Memory in use")
+	GPUClock           = declare("gpu_clock", "gpu", Gauge, Megahertz, "Clock of the multiprocessors")
+	GPUMemoryClock     = declare("gpu_memory_clock", "gpu", Gauge, Megahertz, "Clock of the memory")
+	GPUPower           = declare("gpu_power", "gpu", Gauge, Watts, "Power drawn")
+	GPUTemperature     = declare("gpu_temperature", "gpu", Gauge, Celsius, "Temperature")
+	GPUThrottlePower   = declare("gpu_throttle_power", "gpu", Gauge, Share, "Slowed by the power cap or the power brake")
+	GPUThrottleThermal = declare("gpu_throttle_thermal", "gpu", Gauge, Share, "Slowed by heat")
+	GPUThrottleOther   = declare("gpu_throttle_hardware", "gpu", Gauge, Share, "Slowed by the hardware, for either reason")
 )
 
 // The signals of a host's processors and memory.
-const (
-	CPUCount        Signal = "cpu_count"
-	CPUBusy         Signal = "cpu_busy"
-	CPUIOWait       Signal = "cpu_iowait"
-	CPUSteal        Signal = "cpu_steal"
-	CPUEngine       Signal = "cpu_engine"
-	CPUEngineWait   Signal = "cpu_engine_wait"
-	CPUClient       Signal = "cpu_client"
-	CPUOther        Signal = "cpu_other"
-	PressureCPU     Signal = "pressure_cpu"
-	PressureIO      Signal = "pressure_io"
-	PressureMemory  Signal = "pressure_memory"
-	MemoryAvailable Signal = "memory_available"
+var (
+	CPUCount        = declare("cpu_count", "cpu", Gauge, Cores, "Processors of the host")
+	CPUBusy         = declare("cpu_busy", "cpu", Ratio, Share, "Processor time that was not idle, iowait or stolen")
+	CPUIOWait       = declare("cpu_iowait", "cpu", Ratio, Share, "Processor time idle with I/O outstanding")
+	CPUSteal        = declare("cpu_steal", "cpu", Ratio, Share, "Processor time that the hypervisor gave to others")
+	CPUEngine       = declare("cpu_engine", "cpu", Rate, Cores, "Used by the engine's process and its children")
+	CPUEngineWait   = declare("cpu_engine_wait", "cpu", Rate, Cores, "The engine's threads that were ready to run and had no processor")
+	CPUClient       = declare("cpu_client", "cpu", Rate, Cores, "Used by Assay")
+	CPUOther        = declare("cpu_other", "cpu", Rate, Cores, "Used by everything but the engine and Assay")
+	PressureCPU     = declare("pressure_cpu", "cpu", Rate, Share, "Time in which some task waited for a processor")
+	PressureIO      = declare("pressure_io", "cpu", Rate, Share, "Time in which some task waited for I/O")
+	PressureMemory  = declare("pressure_memory", "cpu", Rate, Share, "Time in which some task waited for memory")
+	MemoryAvailable = declare("memory_available", "cpu", Gauge, Bytes, "Memory available without swapping")
 )
 
 // The signals of storage.
-const (
-	DiskReads        Signal = "disk_reads"
-	DiskWrites       Signal = "disk_writes"
-	DiskReadBytes    Signal = "disk_read_bytes"
-	DiskWriteBytes   Signal = "disk_write_bytes"
-	DiskReadSize     Signal = "disk_read_size"
-	DiskQueue        Signal = "disk_queue"
-	DiskBusy         Signal = "disk_busy"
-	DiskReadLatency  Signal = "disk_read_latency"
-	DiskWriteLatency Signal = "disk_write_latency"
-	ReadLatency      Signal = "read_latency"
-	EngineReadBytes  Signal = "engine_read_bytes"
-	EngineDisk       Signal = "engine_disk"
-	DriveTemperature Signal = "drive_temperature"
-	DriveWear        Signal = "drive_wear"
-	DriveWarning     Signal = "drive_warning"
-	DriveMediaErrors Signal = "drive_media_errors"
-	RAIDRebuild      Signal = "raid_rebuild"
-	RAIDScrub        Signal = "raid_scrub"
-	RAIDDegraded     Signal = "raid_degraded"
+var (
+	DiskReads        = declare("disk_reads", "storage", Rate, PerSecond, "Reads completed")
+	DiskWrites       = declare("disk_writes", "storage", Rate, PerSecond, "Writes completed")
+	DiskReadBytes    = declare("disk_read_bytes", "storage", Rate, BytesPerSec, "Bytes read")
+	DiskWriteBytes   = declare("disk_write_bytes", "storage", Rate, BytesPerSec, "Bytes written")
+	DiskReadSize     = declare("disk_read_size", "storage", Ratio, Bytes, "Mean size of a read")
+	DiskQueue        = declare("disk_queue", "storage", Rate, Count, "Mean number of requests outstanding")
+	DiskBusy         = declare("disk_busy", "storage", Rate, Share, "Time with a request outstanding")
+	DiskReadLatency  = declare("disk_read_latency", "storage", Ratio, Millis, "Mean time of a read, with its queueing")
+	DiskWriteLatency = declare("disk_write_latency", "storage", Ratio, Millis, "Mean time of a write, with its queueing")
+	ReadLatency      = declare("read_latency", "storage", Distribution, Millis, "Time of single reads, from an exported histogram or the read probe")
+	EngineReadBytes  = declare("engine_read_bytes", "storage", Rate, BytesPerSec, "Bytes that the engine's processes fetched from block devices")
+	EngineDisk       = declare("engine_disk", "storage", Gauge, Share, "The engine has a file open or mapped on this disk")
+	DriveTemperature = declare("drive_temperature", "storage", Gauge, Celsius, "Temperature of the drive")
+	DriveWear        = declare("drive_wear", "storage", Gauge, Share, "Rated endurance that is used up")
+	DriveWarning     = declare("drive_warning", "storage", Gauge, Share, "The drive reports a critical SMART warning")
+	DriveMediaErrors = declare("drive_media_errors", "storage", Gauge, Count, "Media errors in the drive's life")
+	RAIDRebuild      = declare("raid_rebuild", "storage", Gauge, Share, "The array is recovering, resyncing or reshaping")
+	RAIDScrub        = declare("raid_scrub", "storage", Gauge, Share, "The array is being checked")
+	RAIDDegraded     = declare("raid_degraded", "storage", Gauge, Count, "Members that the array lacks")
 )
 
 // The signals of the network.
-const (
-	TCPRetransmits     Signal = "tcp_retransmits"
-	TCPRetransmitShare Signal = "tcp_retransmit_share"
-	TCPErrors          Signal = "tcp_errors"
-	NetErrors          Signal = "net_errors"
-	RDMARetransmits    Signal = "rdma_retransmits"
-	RDMAErrors         Signal = "rdma_errors"
-	FabricRTT          Signal = "fabric_rtt"
+var (
+	TCPRetransmits     = declare("tcp_retransmits", "network", Rate, PerSecond, "Segments sent again")
+	TCPRetransmitShare = declare("tcp_retransmit_share", "network", Ratio, Share, "Segments sent again, over those sent")
+	TCPErrors          = declare("tcp_errors", "network", Rate, PerSecond, "Bad segments, timeouts and overflows of a listen queue")
+	NetErrors          = declare("net_errors", "network", Rate, PerSecond, "Packets that an interface dropped or found faulty")
+	RDMARetransmits    = declare("rdma_retransmits", "network", Rate, PerSecond, "Sequence errors, acknowledgement timeouts and adaptive retransmits")
+	RDMAErrors         = declare("rdma_errors", "network", Rate, PerSecond, "Symbol, receive and link errors, discards, and drops for want of a buffer")
+	FabricRTT          = declare("fabric_rtt", "network", Gauge, Millis, "Round trip to a storage target or another peer")
 )
 
 // The signals for metrics that the catalogue does not know. The device is the metric's name and labels.
-const (
-	OtherGauge Signal = "other_gauge"
-	OtherRate  Signal = "other_rate"
+var (
+	OtherGauge = declare("other_gauge", "other", Gauge, Count, "A gauge of another exporter")
+	OtherRate  = declare("other_rate", "other", Rate, PerSecond, "A counter of another exporter")
 )
 
 // The tiers of CacheHits, which may be added.
@@ -141,86 +141,17 @@ type Info struct {
 	Meaning string
 }
 
-// Catalogue lists every signal, in the order in which they are shown.
-var Catalogue = []Info{
-	{EngineRunning, "engine", Gauge, Count, "Requests being served"},
-	{EngineWaiting, "engine", Gauge, Count, "Requests in the engine's queue"},
-	{EngineTTFT, "engine", Ratio, Millis, "Mean time to the first token, by the engine's clock"},
-	{EngineQueueTime, "engine", Ratio, Millis, "Mean time in the queue, of the requests that finished"},
-	{EnginePrefill, "engine", Ratio, Millis, "Mean prefill time, of the requests that finished"},
-	{PromptTokens, "engine", Rate, PerSecond, "Prompt tokens, by the engine's count"},
-	{OutputTokens, "engine", Rate, PerSecond, "Generated tokens, by the engine's count"},
-	{KVUse, "engine", Gauge, Share, "KV memory that running requests hold, in the fullest rank"},
-	{CacheHits, "engine", Ratio, Share, "Prompt tokens found in a cache tier, of all that were looked up"},
-	{ExternalHits, "engine", Ratio, Share, "The external tier's part of the prompt tokens, by the store that held them"},
-	{Preemptions, "engine", Rate, PerSecond, "Running requests that lost their KV memory"},
-	{SpecAcceptance, "engine", Ratio, Share, "Draft tokens that were accepted"},
-	{SpecAcceptRate, "engine", Gauge, Share, "The same, from an engine that gives only its own running figure"},
-	{TierReadTime, "engine", Distribution, Millis, "Time that a request spent reading KV blocks from storage"},
+// Catalogue lists every signal, in the order in which they are declared and shown.
+var Catalogue []Info
 
-	{GPUUse, "gpu", Gauge, Share, "Time with a kernel running"},
-	{GPUMemoryBusy, "gpu", Gauge, Share, "Time with memory being read or written"},
-	{GPUMemoryUsed, "gpu", Gauge, Bytes, "Memory in use"},
-	{GPUClock, "gpu", Gauge, Megahertz, "Clock of the multiprocessors"},
-	{GPUMemoryClock, "gpu", Gauge, Megahertz, "Clock of the memory"},
-	{GPUPower, "gpu", Gauge, Watts, "Power drawn"},
-	{GPUTemperature, "gpu", Gauge, Celsius, "Temperature"},
-	{GPUThrottlePower, "gpu", Gauge, Share, "Slowed by the power cap or the power brake"},
-	{GPUThrottleThermal, "gpu", Gauge, Share, "Slowed by heat"},
-	{GPUThrottleOther, "gpu", Gauge, Share, "Slowed by the hardware, for either reason"},
+// places has each signal's index in the Catalogue.
+var places = map[Signal]int{}
 
-	{CPUCount, "cpu", Gauge, Cores, "Processors of the host"},
-	{CPUBusy, "cpu", Ratio, Share, "Processor time that was not idle, iowait or stolen"},
-	{CPUIOWait, "cpu", Ratio, Share, "Processor time idle with I/O outstanding"},
-	{CPUSteal, "cpu", Ratio, Share, "Processor time that the hypervisor gave to others"},
-	{CPUEngine, "cpu", Rate, Cores, "Used by the engine's process and its children"},
-	{CPUEngineWait, "cpu", Rate, Cores, "The engine's threads that were ready to run and had no processor"},
-	{CPUClient, "cpu", Rate, Cores, "Used by Assay"},
-	{CPUOther, "cpu", Rate, Cores, "Used by everything but the engine and Assay"},
-	{PressureCPU, "cpu", Rate, Share, "Time in which some task waited for a processor"},
-	{PressureIO, "cpu", Rate, Share, "Time in which some task waited for I/O"},
-	{PressureMemory, "cpu", Rate, Share, "Time in which some task waited for memory"},
-	{MemoryAvailable, "cpu", Gauge, Bytes, "Memory available without swapping"},
-
-	{DiskReads, "storage", Rate, PerSecond, "Reads completed"},
-	{DiskWrites, "storage", Rate, PerSecond, "Writes completed"},
-	{DiskReadBytes, "storage", Rate, BytesPerSec, "Bytes read"},
-	{DiskWriteBytes, "storage", Rate, BytesPerSec, "Bytes written"},
-	{DiskReadSize, "storage", Ratio, Bytes, "Mean size of a read"},
-	{DiskQueue, "storage", Rate, Count, "Mean number of requests outstanding"},
-	{DiskBusy, "storage", Rate, Share, "Time with a request outstanding"},
-	{DiskReadLatency, "storage", Ratio, Millis, "Mean time of a read, with its queueing"},
-	{DiskWriteLatency, "storage", Ratio, Millis, "Mean time of a write, with its queueing"},
-	{ReadLatency, "storage", Distribution, Millis, "Time of single reads, from an exported histogram or the read probe"},
-	{EngineReadBytes, "storage", Rate, BytesPerSec, "Bytes that the engine's processes fetched from block devices"},
-	{EngineDisk, "storage", Gauge, Share, "The engine has a file open or mapped on this disk"},
-	{DriveTemperature, "storage", Gauge, Celsius, "Temperature of the drive"},
-	{DriveWear, "storage", Gauge, Share, "Rated endurance that is used up"},
-	{DriveWarning, "storage", Gauge, Share, "The drive reports a critical SMART warning"},
-	{DriveMediaErrors, "storage", Gauge, Count, "Media errors in the drive's life"},
-	{RAIDRebuild, "storage", Gauge, Share, "The array is recovering, resyncing or reshaping"},
-	{RAIDScrub, "storage", Gauge, Share, "The array is being checked"},
-	{RAIDDegraded, "storage", Gauge, Count, "Members that the array lacks"},
-
-	{TCPRetransmits, "network", Rate, PerSecond, "Segments sent again"},
-	{TCPRetransmitShare, "network", Ratio, Share, "Segments sent again, over those sent"},
-	{TCPErrors, "network", Rate, PerSecond, "Bad segments, timeouts and overflows of a listen queue"},
-	{NetErrors, "network", Rate, PerSecond, "Packets that an interface dropped or found faulty"},
-	{RDMARetransmits, "network", Rate, PerSecond, "Sequence errors, acknowledgement timeouts and adaptive retransmits"},
-	{RDMAErrors, "network", Rate, PerSecond, "Symbol, receive and link errors, discards, and drops for want of a buffer"},
-	{FabricRTT, "network", Gauge, Millis, "Round trip to a storage target or another peer"},
-
-	{OtherGauge, "other", Gauge, Count, "A gauge of another exporter"},
-	{OtherRate, "other", Rate, PerSecond, "A counter of another exporter"},
+func declare(s Signal, group string, kind Kind, unit Unit, meaning string) Signal {
+	places[s] = len(Catalogue)
+	Catalogue = append(Catalogue, Info{s, group, kind, unit, meaning})
+	return s
 }
-
-var places = func() map[Signal]int {
-	places := make(map[Signal]int, len(Catalogue))
-	for i, info := range Catalogue {
-		places[info.Signal] = i
-	}
-	return places
-}()
 
 // Info describes the signal. One from a later release is taken for a gauge with no unit.
 func (s Signal) Info() Info {

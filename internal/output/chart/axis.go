@@ -42,6 +42,9 @@ func (a Axis) Labelled(label func(float64) string) Axis {
 	return a
 }
 
+// Unlabelled returns the axis with its ticks, and without their labels.
+func (a Axis) Unlabelled() Axis { return a.Labelled(func(float64) string { return "" }) }
+
 // Beyond these sizes an axis stops following its values, so that its arithmetic stays finite.
 const smallest, largest = 1e-9, 1e18
 

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/go-analyze/charts/chartdraw"
+
+	"github.com/assay/assay/internal/output/group"
 )
 
 // A Plot is marks on two axes, drawn in order over a grid.
@@ -41,6 +43,9 @@ type Mark struct {
 // A Point is a value on each axis. It is unknown if either is NaN.
 type Point struct{ X, Y float64 }
 
+// Pt returns the point (x, y).
+func Pt(x, y float64) Point { return Point{x, y} }
+
 // Gap is an unknown point.
 var Gap = Point{math.NaN(), math.NaN()}
 
@@ -49,6 +54,38 @@ func (p Point) known() bool { return !math.IsNaN(p.X) && !math.IsNaN(p.Y) }
 // Add appends a mark.
 func (p *Plot) Add(shape Shape, class string, points ...Point) {
 	p.Marks = append(p.Marks, Mark{shape, class, points})
+}
+
+// A Range is the lowest and the highest of some values. The zero Range holds none.
+type Range struct {
+	Lo, Hi float64
+	Any    bool
+}
+
+// Add widens the range to hold those of the values that are finite.
+func (r *Range) Add(values ...float64) {
+	for _, v := range values {
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			continue
+		}
+		if !r.Any {
+			*r = Range{v, v, true}
+		}
+		r.Lo, r.Hi = min(r.Lo, v), max(r.Hi, v)
+	}
+}
+
+// Extent returns the ranges that the plot's known points cover.
+func (p *Plot) Extent() (x, y Range) {
+	for _, m := range p.Marks {
+		for _, point := range m.Points {
+			if point.known() {
+				x.Add(point.X)
+				y.Add(point.Y)
+			}
+		}
+	}
+	return x, y
 }
 
 // The library's coordinates are whole numbers, so a drawing has several to a pixel.
@@ -65,10 +102,7 @@ func (p *Plot) SVG() (template.HTML, error) {
 		XAxis:          chartdraw.XAxis{Style: hidden, Range: unit()},
 		YAxis:          chartdraw.YAxis{Style: hidden, Range: unit()},
 		YAxisSecondary: chartdraw.YAxis{Style: hidden},
-		Series:         []chartdraw.Series{grid{plot: p}},
-	}
-	for _, m := range p.Marks {
-		c.Series = append(c.Series, p.series(m)...)
+		Series:         []chartdraw.Series{drawing{plot: p}},
 	}
 	var out bytes.Buffer
 	if err := c.Render(chartdraw.SVG, &out); err != nil {
@@ -79,87 +113,70 @@ func (p *Plot) SVG() (template.HTML, error) {
 		strings.ReplaceAll(body, "\n", "")), nil
 }
 
-// series cuts a line at its gaps. A point between two gaps becomes a dot, so that it shows.
-func (p *Plot) series(m Mark) []chartdraw.Series {
-	var all []chartdraw.Series
-	loose := scatter{shape: m.Shape}
-	var run chartdraw.ContinuousSeries
-	flush := func() {
-		if m.Shape == Line && run.Len() > 1 {
-			run.Style = style(Line, m.Class)
-			all = append(all, run)
-		} else {
-			loose.XValues, loose.YValues = append(loose.XValues, run.XValues...), append(loose.YValues, run.YValues...)
-		}
-		run = chartdraw.ContinuousSeries{}
-	}
-	for _, point := range m.Points {
-		if !point.known() {
-			flush()
-			continue
-		}
-		run.XValues, run.YValues = append(run.XValues, p.X.At(point.X)), append(run.YValues, p.Y.At(point.Y))
-	}
-	flush()
-	if loose.Len() == 0 {
-		return all
-	}
-	if m.Shape == Line {
-		loose.shape = Dots
-	}
-	loose.Style = style(loose.shape, m.Class)
-	return append(all, loose)
-}
-
-func style(shape Shape, class string) chartdraw.Style {
-	return chartdraw.Style{ClassName: strings.TrimSpace(string(shape) + " " + class)}
-}
-
-// A scatter puts all its points into one path. Its dots are the round ends of lines of no length,
-// since a circle would stretch with the drawing.
-type scatter struct {
-	chartdraw.ContinuousSeries
-	shape Shape
-}
-
-func (s scatter) Render(r chartdraw.Renderer, box chartdraw.Box, xs, ys chartdraw.Range, _ chartdraw.Style) {
-	at := func(i int) (x, y int) {
-		return box.Left + xs.Translate(s.XValues[i]), box.Bottom - ys.Translate(s.YValues[i])
-	}
-	pair := 1
-	if s.shape == Dots {
-		pair = 0
-	}
-	s.Style.WriteToRenderer(r)
-	for i := 0; i+pair < s.Len(); i += 1 + pair {
-		x0, y0 := at(i)
-		x1, y1 := at(i + pair)
-		r.MoveTo(x0, y0)
-		if s.shape == Boxes {
-			r.LineTo(x1, y0)
-			r.LineTo(x1, y1)
-			r.LineTo(x0, y1)
-			r.Close()
-		} else {
-			r.LineTo(x1, y1)
-		}
-	}
-	r.Stroke()
-}
-
-// A grid has a line at each tick of either axis.
-type grid struct {
+// A drawing is a whole plot as one series of the library's.
+type drawing struct {
 	chartdraw.ContinuousSeries
 	plot *Plot
 }
 
-func (g grid) Render(r chartdraw.Renderer, box chartdraw.Box, xs, ys chartdraw.Range, _ chartdraw.Style) {
+func (d drawing) Render(r chartdraw.Renderer, box chartdraw.Box, xs, ys chartdraw.Range, _ chartdraw.Style) {
+	x, y := d.plot.X, d.plot.Y
 	r.ResetStyle()
 	r.SetClassName("grid")
-	for _, t := range g.plot.X.Ticks {
-		chartdraw.GridLine{Value: g.plot.X.At(t.Value)}.Render(r, box, xs, true, chartdraw.Style{})
+	for _, t := range x.Ticks {
+		chartdraw.GridLine{Value: x.At(t.Value)}.Render(r, box, xs, true, chartdraw.Style{})
 	}
-	for _, t := range g.plot.Y.Ticks {
-		chartdraw.GridLine{Value: g.plot.Y.At(t.Value)}.Render(r, box, ys, false, chartdraw.Style{})
+	for _, t := range y.Ticks {
+		chartdraw.GridLine{Value: y.At(t.Value)}.Render(r, box, ys, false, chartdraw.Style{})
 	}
+	at := func(p Point) (int, int) {
+		return box.Left + xs.Translate(x.At(p.X)), box.Bottom - ys.Translate(y.At(p.Y))
+	}
+	for _, m := range d.plot.Marks {
+		for _, path := range m.paths() {
+			path.draw(r, at)
+		}
+	}
+}
+
+// paths returns the mark's known points as marks of one path each. A line is cut at its gaps, and a
+// point between two gaps becomes a dot, so that it shows.
+func (m Mark) paths() (paths []Mark) {
+	rest := Mark{Shape: m.Shape, Class: m.Class}
+	if m.Shape == Line {
+		rest.Shape = Dots
+	}
+	for _, points := range group.Adjacent(m.Points, Point.known) {
+		if points[0].known() && m.Shape == Line && len(points) > 1 {
+			paths = append(paths, Mark{Line, m.Class, points})
+		} else if points[0].known() {
+			rest.Points = append(rest.Points, points...)
+		}
+	}
+	if len(rest.Points) > 0 {
+		paths = append(paths, rest)
+	}
+	return paths
+}
+
+func (m Mark) draw(r chartdraw.Renderer, at func(Point) (x, y int)) {
+	chartdraw.Style{ClassName: strings.TrimSpace(string(m.Shape) + " " + m.Class)}.WriteToRenderer(r)
+	for i, p := range m.Points {
+		switch {
+		case m.Shape == Dots: // the round ends of a line of no length, since a circle would stretch with the drawing
+			r.MoveTo(at(p))
+			r.LineTo(at(p))
+		case i == 0 || m.Shape != Line && i%2 == 0:
+			r.MoveTo(at(p))
+		case m.Shape == Boxes:
+			from := m.Points[i-1]
+			r.LineTo(at(Point{p.X, from.Y}))
+			r.LineTo(at(p))
+			r.LineTo(at(Point{from.X, p.Y}))
+			r.Close()
+		default:
+			r.LineTo(at(p))
+		}
+	}
+	r.Stroke()
 }

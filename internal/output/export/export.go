@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/predict"
+	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -22,15 +22,24 @@ var Formats = map[string]Writer{
 	"aisim": trace((*predict.Trace).WriteAISim), "vidur": trace((*predict.Trace).WriteVidur),
 }
 
+// trace writes a run's one phase as a serving simulator's input. Records are in the order in which
+// they ended, so it holds a summary of each until it can sort them.
+func trace(write func(*predict.Trace, io.Writer) error) Writer {
+	return func(w io.Writer, run analysis.Run) error {
+		t, err := predict.NewTrace(run.Report, "", predict.Unsplit(run.Records))
+		if err != nil {
+			return err
+		}
+		return write(t, w)
+	}
+}
+
 // Only narrows a run to one phase.
 func Only(r analysis.Run, phase string) (analysis.Run, error) {
 	i := slices.IndexFunc(r.Report.Phases, func(p report.Phase) bool { return p.Name == phase })
 	if i < 0 {
-		var names []string
-		for _, p := range r.Report.Phases {
-			names = append(names, p.Name)
-		}
-		return r, fmt.Errorf("the run has no phase %q\nhint: its phases are %s", phase, strings.Join(names, ", "))
+		names := phrase.Each(", ", r.Report.Phases, func(p report.Phase) string { return p.Name })
+		return r, fmt.Errorf("the run has no phase %q\nhint: its phases are %s", phase, names)
 	}
 	narrowed := *r.Report
 	narrowed.Phases = narrowed.Phases[i : i+1]

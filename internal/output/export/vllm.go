@@ -1,6 +1,7 @@
 package export
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"maps"
@@ -17,27 +18,27 @@ import (
 // VLLM writes the result of vllm bench serve for each phase, one a line, as its --append-result does.
 // The figures follow vLLM's definitions, so they differ from the report's; docs/metrics.md says how.
 func VLLM(w io.Writer, run analysis.Run) error {
-	tallies := map[string]*vllmTally{}
+	phases := map[string]*vllmPhase{}
 	for _, p := range run.Report.Phases {
-		tallies[p.Name] = &vllmTally{
+		phases[p.Name] = &vllmPhase{
 			phase: p, firstSuccess: math.MaxInt64, blocks: map[int]*span{},
 			ttft: samples{}, tpot: samples{}, itl: samples{}, e2e: samples{}, chunksIn: map[int64]int64{}, opened: map[int64]int64{},
 		}
 	}
 	// vLLM's seconds count from the first request that succeeded, which only a whole pass can name.
-	for _, step := range []func(*vllmTally, *record.Record){(*vllmTally).count, (*vllmTally).place} {
+	for _, step := range []func(*vllmPhase, *record.Record){(*vllmPhase).addLatencies, (*vllmPhase).addToSeconds} {
 		for rec, err := range run.Records {
 			if err != nil {
 				return err
-			} else if t := tallies[rec.Phase]; t != nil && rec.Measured {
+			} else if t := phases[rec.Phase]; t != nil && rec.Measured {
 				step(t, rec)
 			}
 		}
 	}
 	for _, p := range run.Report.Phases {
-		line, err := tallies[p.Name].result(run.Report)
+		line, err := phases[p.Name].result(run.Report)
 		if err == nil {
-			err = render.JSONLine(w, line)
+			err = render.WriteJSON(w, line, "")
 		}
 		if err != nil {
 			return err
@@ -48,7 +49,7 @@ func VLLM(w io.Writer, run analysis.Run) error {
 
 type span struct{ from, to int64 }
 
-type vllmTally struct {
+type vllmPhase struct {
 	phase                report.Phase
 	blocks               map[int]*span
 	firstSuccess         int64
@@ -57,7 +58,7 @@ type vllmTally struct {
 	chunksIn, opened map[int64]int64
 }
 
-func (t *vllmTally) count(r *record.Record) {
+func (t *vllmPhase) addLatencies(r *record.Record) {
 	if t.blocks[r.Block] == nil {
 		t.blocks[r.Block] = &span{from: r.SentUS}
 	}
@@ -80,7 +81,7 @@ func (t *vllmTally) count(r *record.Record) {
 	}
 }
 
-func (t *vllmTally) place(r *record.Record) {
+func (t *vllmPhase) addToSeconds(r *record.Record) {
 	if !finished(r) {
 		return
 	}
@@ -92,7 +93,7 @@ func (t *vllmTally) place(r *record.Record) {
 	t.opened[second(*r.FinishUS)+1]--
 }
 
-func (t *vllmTally) peaks() (chunks, requests int64) {
+func (t *vllmPhase) peaks() (chunks, requests int64) {
 	for _, n := range t.chunksIn {
 		chunks = max(chunks, n)
 	}
@@ -133,7 +134,7 @@ type vllmResult struct {
 
 var vllmBackends = map[record.API]string{record.Chat: "openai-chat", record.Completions: "openai", record.Responses: "openai-responses"}
 
-func (t *vllmTally) totals(rep *report.Report) vllmResult {
+func (t *vllmPhase) totals(rep *report.Report) vllmResult {
 	p, target := t.phase, rep.Run.Target
 	out := vllmResult{
 		Date: rep.Run.Started.UTC().Format("20060102-150405"), EndpointType: vllmBackends[target.API], Backend: vllmBackends[target.API],
@@ -175,20 +176,13 @@ func (t *vllmTally) totals(rep *report.Report) vllmResult {
 }
 
 // result is one flat object, in which the run's labels stand as vLLM's --metadata does.
-func (t *vllmTally) result(rep *report.Report) (map[string]any, error) {
-	flat := map[string]any{}
-	for name, value := range rep.Run.Labels {
-		flat[name] = value
-	}
+func (t *vllmPhase) result(rep *report.Report) (map[string]any, error) {
 	totals, err := json.Marshal(t.totals(rep))
 	if err != nil {
 		return nil, err
 	}
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(totals, &fields); err != nil {
-		return nil, err
-	}
-	for name, value := range fields {
+	flat := map[string]any{}
+	for name, value := range rep.Run.Labels {
 		flat[name] = value
 	}
 	for metric, values := range map[string]samples{"ttft": t.ttft, "tpot": t.tpot, "itl": t.itl, "e2el": t.e2e} {
@@ -197,7 +191,9 @@ func (t *vllmTally) result(rep *report.Report) (map[string]any, error) {
 			flat[statistic+"_"+metric+"_ms"] = value
 		}
 	}
-	return flat, nil
+	decoder := json.NewDecoder(bytes.NewReader(totals))
+	decoder.UseNumber()
+	return flat, decoder.Decode(&flat)
 }
 
 // burstiness is the shape of the gamma distribution that the gaps between arrivals were drawn from.

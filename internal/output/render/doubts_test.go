@@ -2,15 +2,11 @@ package render
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/analysis"
-	"github.com/assay/assay/internal/analysis/gate"
-	"github.com/assay/assay/internal/analysis/gate/gatetest"
 	"github.com/assay/assay/internal/base/words"
-	"github.com/assay/assay/internal/output/chart"
+	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/report"
 )
 
@@ -32,9 +28,8 @@ func TestFiguresThatTheClientCouldHaveMovedAreMarked(t *testing.T) {
 		for _, format := range []Format{Text, Markdown, HTML} {
 			says(t, rendered(t, Report, format, r), "7.77?", "own lateness could have moved", "!"+words.Number(*p.TTFT.P50)+"?")
 		}
-		if got := phaseScore("p", p, new(legend)).Tiles[1]; got.Value != "7.77?" || strings.Contains(got.Detail, "?") {
-			t.Errorf("the tile is %+v", got)
-		}
+		tile := fmt.Sprintf("<b>7.77? <small>ms</small></b> <span>p95 %s · p99 %s</span>", words.Number(*p.ITL.P95), words.Number(*p.ITL.P99))
+		says(t, rendered(t, Report, HTML, r), tile)
 	}
 }
 
@@ -51,7 +46,7 @@ func TestAnInvalidStepShowsNoCapacity(t *testing.T) {
 		r := seriesReport()
 		r.Capacities[0].Phase, r.Phases[c.invalid].Timing.Invalid = r.Phases[met].Name, true
 		says(t, rendered(t, Report, Text, r), c.text)
-		says(t, rendered(t, Report, HTML, r), c.heading, when(c.invalid == met, "!")+"capacity: 64 users", "invalid: the client fell behind")
+		says(t, rendered(t, Report, HTML, r), c.heading, phrase.If(c.invalid == met, "!")+"capacity: 64 users", "invalid: the client fell behind")
 	}
 }
 
@@ -69,28 +64,7 @@ func TestAnInvalidRunCitesItsCauses(t *testing.T) {
 	r := coldWarmReport()
 	r.Status, r.Phases[0].Timing.Invalid = report.Invalid, true
 	r.Findings = []report.Finding{{Code: "invalid", Phase: "cold"}, {Code: "merged-reads", Phase: "cold"}, {Code: "prompt-cut", Phase: "cold"}, {Code: "client-lag", Phase: "warm"}}
-	says(t, statusCheck(r).Text, "findings: invalid, merged-reads.")
-}
-
-func TestAnUndecidedRuleExplainsItsInterval(t *testing.T) {
-	seen := 0
-	for seed := range uint64(8) {
-		before, after := gatetest.New(2*seed, gatetest.Quiet), gatetest.New(2*seed+1, gatetest.Quiet)
-		after.MedianMS[gatetest.TTFT] *= 1.3
-		v, err := gate.Judge([]analysis.Run{{Report: before.Report(2)}}, analysis.Run{Report: after.Report(2)}, nil, gate.Options{Decode: gatetest.Decode})
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, r := range v.With(gate.Inconclusive) {
-			if c, bound, highIsBad := ruleGeometry(r); highIsBad && c.low > bound {
-				seen++
-				says(t, r.Reason, "wider interval than the one shown")
-			}
-		}
-	}
-	if seen == 0 {
-		t.Error("no undecided rule had its interval beyond the tolerance")
-	}
+	says(t, rendered(t, Report, HTML, r), "findings: invalid, merged-reads.")
 }
 
 func TestAComparisonNamesALateClient(t *testing.T) {
@@ -101,22 +75,7 @@ func TestAComparisonNamesALateClient(t *testing.T) {
 	}
 }
 
-func TestDoubtfulStepsAreDrawnApart(t *testing.T) {
-	p := new(plot)
-	p.curve("s0", []stepPoint{{Point: pt(1, 1)}, {Point: pt(2, 2), tooFew: true}, {Point: pt(3, 3), invalid: true}})
-	for at, want := range map[chart.Point][]string{
-		pt(1, 1): {"line s0 weak", "line s0", "dots s0"}, pt(2, 2): {"line s0 weak", "dots s0 weak"}, pt(3, 3): {"dots large bad"},
-	} {
-		var got []string
-		for _, m := range p.Marks {
-			if slices.Contains(m.Points, at) {
-				got = append(got, string(m.Shape)+" "+m.Class)
-			}
-		}
-		if !slices.Equal(got, want) {
-			t.Errorf("%v is drawn as %q, want %q", at, got, want)
-		}
-	}
+func TestTheLegendExplainsDoubtfulSteps(t *testing.T) {
 	r := seriesReport()
 	says(t, rendered(t, Report, HTML, r), "!pale: too few", "!invalid: the client")
 	r.Phases[0].TTFT.TooFew = []string{"p95"}
@@ -125,9 +84,9 @@ func TestDoubtfulStepsAreDrawnApart(t *testing.T) {
 
 func TestReproducingKeepsServerTimingAndTellsOfShards(t *testing.T) {
 	r := coldWarmReport()
-	says(t, fmt.Sprint(runCommands(r)), "!--server-timing", "!shard")
+	says(t, rendered(t, Report, HTML, r), "!--server-timing", "!shard")
 	r.Run.Target.Fields, r.Run.Merged = []string{"return_progress"}, []report.MergedShard{{Shard: report.Shard{Count: 2}}, {}}
-	says(t, fmt.Sprint(runCommands(r)), "--server-timing", "--shard I/2", "assay merge")
-	r.Run.Target.Fields, r.Run.Target.Headers, r.Run.Merged, r.Run.Shard = nil, []string{timingHeader}, nil, &report.Shard{Index: 1, Count: 2}
-	says(t, fmt.Sprint(runCommands(r)), "--server-timing", "!the headers", "--shard 1/2")
+	says(t, rendered(t, Report, HTML, r), "--server-timing", "--shard I/2", "assay merge")
+	r.Run.Target.Fields, r.Run.Target.Headers, r.Run.Merged, r.Run.Shard = nil, []string{"X-Trtllm-Return-Metrics"}, nil, &report.Shard{Index: 1, Count: 2}
+	says(t, rendered(t, Report, HTML, r), "--server-timing", "!the headers", "--shard 1/2")
 }

@@ -9,17 +9,22 @@ import (
 	"unicode/utf16"
 
 	"github.com/assay/assay/internal/base/sanitize"
+	"github.com/assay/assay/internal/output/doc"
+	"github.com/assay/assay/internal/output/html"
+	"github.com/assay/assay/internal/output/markdown"
+	"github.com/assay/assay/internal/output/text"
 )
 
 // A Format is a kind of output. A *Format is a flag's value, and the zero Format means Text.
 type Format string
 
-// The formats.
+// The formats. Only a verdict has JUnit.
 const (
 	Text     Format = "text"
 	Markdown Format = "markdown"
 	JSON     Format = "json"
 	HTML     Format = "html"
+	JUnit    Format = "junit"
 )
 
 func (f *Format) String() string { return string(*f) }
@@ -44,42 +49,44 @@ func unknownFormat(name string) error {
 	return fmt.Errorf("no format %q: choose text, markdown, json or html", name)
 }
 
-// write sends data as JSON, and for the other formats the document that layout returns.
-func write(w io.Writer, format Format, data any, layout func() *document) error {
+// A VerdictFormat is a flag's value that also takes JUnit.
+type VerdictFormat struct{ Format }
+
+// Set takes a format's name in any case.
+func (f *VerdictFormat) Set(name string) error {
+	if Format(strings.ToLower(name)) == JUnit {
+		f.Format = JUnit
+	} else if f.Format.Set(name) != nil {
+		return fmt.Errorf("no format %q: choose text, markdown, json, junit or html", name)
+	}
+	return nil
+}
+
+// Write writes data as JSON, and in any other format the document that layout makes of it.
+func Write[T any](w io.Writer, format Format, data T, layout func(T) *doc.Document) error {
 	switch format {
 	case Text, "":
-		return writeText(w, layout())
+		return text.Write(w, layout(data))
 	case Markdown:
-		return writeMarkdown(w, layout())
+		return markdown.Write(w, layout(data))
 	case HTML:
-		return writeHTML(w, layout())
+		return html.Write(w, nil, layout(data))
 	case JSON:
-		return writeJSON(w, data)
+		return WriteJSON(w, data, "  ")
 	}
 	return unknownFormat(string(format))
 }
 
-func writeJSON(w io.Writer, data any) error {
-	encoded, err := json.MarshalIndent(data, "", "  ")
-	if err != nil {
+// WriteJSON writes data on one line if indent is empty. It also escapes the control characters that
+// JSON allows raw, since the output often goes to a terminal.
+func WriteJSON(w io.Writer, data any, indent string) error {
+	var encoded, out bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(data); err != nil {
 		return err
 	}
-	return writeEscaped(w, encoded)
-}
-
-// JSONLine writes data as one line of JSON.
-func JSONLine(w io.Writer, data any) error {
-	encoded, err := json.Marshal(data)
-	if err != nil {
-		return err
-	}
-	return writeEscaped(w, encoded)
-}
-
-// writeEscaped also escapes the controls that JSON allows raw, since it often goes to a terminal.
-func writeEscaped(w io.Writer, encoded []byte) error {
-	var out bytes.Buffer
-	for _, r := range string(encoded) {
+	for _, r := range encoded.String() {
 		if r == '\n' || !sanitize.Hidden(r) {
 			out.WriteRune(r)
 			continue
@@ -88,16 +95,6 @@ func writeEscaped(w io.Writer, encoded []byte) error {
 			fmt.Fprintf(&out, `\u%04x`, unit)
 		}
 	}
-	out.WriteByte('\n')
 	_, err := out.WriteTo(w)
 	return err
-}
-
-// compactJSON puts stored JSON on one line. It is empty for nothing and for null.
-func compactJSON(raw json.RawMessage) string {
-	var out bytes.Buffer
-	if json.Compact(&out, raw) != nil {
-		return string(raw)
-	}
-	return when(out.String() != "null", out.String())
 }

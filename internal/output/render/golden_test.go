@@ -17,6 +17,9 @@ import (
 	"github.com/assay/assay/internal/analysis/agreement"
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/output/doc"
+	"github.com/assay/assay/internal/output/figure"
+	"github.com/assay/assay/internal/output/view/runview"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
 )
@@ -30,6 +33,11 @@ func rendered[T any](t *testing.T, render func(io.Writer, Format, T) error, form
 		t.Fatal(err)
 	}
 	return out.String()
+}
+
+// viewed makes a view into something that can be rendered.
+func viewed[T any](layout func(T) *doc.Document) func(io.Writer, Format, T) error {
+	return func(w io.Writer, format Format, data T) error { return Write(w, format, data, layout) }
 }
 
 func golden(t *testing.T, name, got string) {
@@ -63,10 +71,10 @@ func TestGolden(t *testing.T) {
 	golden(t, "cold-warm.md", rendered(t, Report, Markdown, coldWarmReport()))
 	golden(t, "troubled.txt", rendered(t, Report, Text, troubledReport()))
 	golden(t, "series.txt", rendered(t, Report, Text, seriesReport()))
-	golden(t, "plan.txt", rendered(t, Plan, Text, samplePlan()))
-	golden(t, "plan.json", rendered(t, Plan, JSON, samplePlan()))
+	golden(t, "plan.txt", rendered(t, viewed(runview.Plan), Text, runview.SummarisePlan(samplePlan())))
+	golden(t, "plan.json", rendered(t, viewed(runview.Plan), JSON, runview.SummarisePlan(samplePlan())))
 	golden(t, "comparison.txt", rendered(t, Comparison, Text, sampleComparison(t)))
-	golden(t, "answers.txt", rendered(t, Answers, Text, agreement.Summary{Prompts: 50, Answers: 100,
+	golden(t, "answers.txt", rendered(t, viewed(runview.Answers), Text, agreement.Summary{Prompts: 50, Answers: 100,
 		Self: &agreement.Agreement{Exact: 0.9, MeanShare: 0.96}, Score: new(0.62), Scored: 50}))
 }
 
@@ -118,9 +126,9 @@ func TestPlanBounds(t *testing.T) {
 		if c.unbounded {
 			p.Phases[1].Estimate = scenarios.Estimate{}
 		}
-		s := summarisePlan(p)
+		s := runview.SummarisePlan(p)
 		if (s.MaxCost == nil) != (c.want == 0) || s.MaxCost != nil && math.Abs(*s.MaxCost-c.want) > 1e-9 || (s.Requests == nil) != c.unbounded {
-			t.Errorf("%s: cost %s for %s requests, want %v", name, known(s.MaxCost, words.Number), known(s.Requests, words.Count), c.want)
+			t.Errorf("%s: cost %s for %s requests, want %v", name, figure.OrDash(s.MaxCost, words.Number), figure.OrDash(s.Requests, words.Count), c.want)
 		}
 	}
 }
@@ -136,19 +144,5 @@ func TestFormatFlag(t *testing.T) {
 	}
 	if err := Report(io.Discard, "pdf", coldWarmReport()); err == nil {
 		t.Error("an unknown format was written")
-	}
-}
-
-func TestNumbers(t *testing.T) {
-	for _, c := range [][2]string{
-		{words.Number(0), "0"}, {words.Number(0.004), "0.004"}, {words.Number(0.00004), "4e-05"}, {words.Number(9.996), "10.0"}, {words.Number(99.96), "100"},
-		{words.Number(1234567.8), "1,234,568"}, {words.Number(math.NaN()), "-"}, {words.Count(-123456), "-123,456"}, {known(nil, words.Number), "-"},
-		{words.Percent(1), "100%"}, {words.Percent(0.9999), ">99.9%"}, {words.Percent(0.0001), "<0.1%"}, {words.Percent(0), "0%"},
-		{words.Span(180), "0.18 ms"}, {words.Span(500e3), "500 ms"}, {words.Span(2e6), "2 s"}, {words.Span(600e6), "10 min"},
-		{money(0.00123), "0.0012"}, {money(12), "12.00"}, {setting(2.5), "2.5"}, {setting(12345.6), "12,346"},
-	} {
-		if c[0] != c[1] {
-			t.Errorf("got %s, want %s", c[0], c[1])
-		}
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,14 +15,13 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/assay/assay/internal/analysis/diagnose"
-	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/analysis/timeline"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/evidence/telemetry"
+	"github.com/assay/assay/internal/output/page"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
-	"github.com/assay/assay/scenarios"
 )
 
 // hostileText tries to leave every context that a page has for text.
@@ -47,7 +44,7 @@ func pageRecord(random *rand.Rand, phase string, seq int, sent int64) *record.Re
 		ChunksUS: []int64{ttft, ttft + 9000, ttft + 18_000 + random.Int64N(4000)}, FinishUS: new(ttft + 23_000), EndUS: ttft + 24_000}
 }
 
-func (p pageRun) make(t *testing.T) (*report.Report, PageEvidence) {
+func (p pageRun) make(t *testing.T) (*report.Report, page.Evidence) {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -59,7 +56,7 @@ func (p pageRun) make(t *testing.T) (*report.Report, PageEvidence) {
 	run.Target.Model, run.Target.URL, run.Engine.Version, run.Labels = p.text, p.text, p.text, map[string]string{p.text: p.text}
 	w, err := report.Create(filepath.Join(t.TempDir(), "run"), run)
 	must(err)
-	random, e, sent := rand.New(rand.NewPCG(1, 2)), PageEvidence{Timeline: new(timeline.Timeline)}, int64(0)
+	random, e, sent := rand.New(rand.NewPCG(1, 2)), page.Evidence{Timeline: new(timeline.Timeline)}, int64(0)
 	for i := range p.phases {
 		plan := record.Phase{Name: fmt.Sprint(i, p.text), Cache: record.Cold, Requests: new(int64(p.requests)), Load: record.Load{Arrival: record.Closed, Concurrency: i + 1, Rounds: 1}}
 		if p.sweep {
@@ -90,9 +87,9 @@ func pageTelemetry(text string, toUS int64, signals []telemetry.Info, devices in
 	for _, info := range signals {
 		for device := range devices {
 			s := &telemetry.Series{Signal: info.Signal, Unit: info.Unit, Device: fmt.Sprint(device, text), Source: text, Host: telemetry.Server}
-			for i := range int64(PagePoints) {
+			for i := range int64(page.MostPoints) {
 				v := random.Float64()
-				s.Points = append(s.Points, telemetry.Point{FromUS: i * toUS / PagePoints, ToUS: (i + 1) * toUS / PagePoints, Value: v / 2, Max: v, Weight: 1})
+				s.Points = append(s.Points, telemetry.Point{FromUS: i * toUS / page.MostPoints, ToUS: (i + 1) * toUS / page.MostPoints, Value: v / 2, Max: v, Weight: 1})
 			}
 			t.Series = append(t.Series, s)
 		}
@@ -117,9 +114,9 @@ func pageOf(t *testing.T, write func(io.Writer) error) string {
 	return out.String()
 }
 
-func runPageOf(t *testing.T, r *report.Report, e PageEvidence) string {
+func runPageOf(t *testing.T, r *report.Report, e page.Evidence) string {
 	t.Helper()
-	return pageOf(t, func(w io.Writer) error { return RunPage(w, r, e) })
+	return pageOf(t, func(w io.Writer) error { return page.Run(w, r, e) })
 }
 
 // everyPage makes a page of each kind, with one text wherever a server or a user has a say.
@@ -251,7 +248,7 @@ func TestALongRunKeepsItsOutliersInASmallPage(t *testing.T) {
 		}
 		line.Add(rec)
 	}
-	e := PageEvidence{Timeline: line}
+	e := page.Evidence{Timeline: line}
 	e.Telemetry = pageTelemetry("nvme0n1", line.View().ToUS, telemetry.Catalogue, 8)
 	page := runPageOf(t, r, e)
 	tips := tipsOf(t, page)
@@ -279,11 +276,11 @@ func TestChecksNeverFlatter(t *testing.T) {
 		},
 	} {
 		r := coldWarmReport()
-		named := func(c check) bool { return c.Title == title && c.Tone != toneGood }
-		before := slices.ContainsFunc(runChecks(r), named)
+		doubt := regexp.MustCompile(`<li class="(warn|bad)"><strong class="toned">` + regexp.QuoteMeta(html.EscapeString(title)) + "<")
+		before := doubt.MatchString(rendered(t, Report, HTML, r))
 		spoil(r)
-		if before || !slices.ContainsFunc(runChecks(r), named) {
-			t.Errorf("want %q only once it is true; got %v", title, runChecks(r))
+		if before || !doubt.MatchString(rendered(t, Report, HTML, r)) {
+			t.Errorf("want %q only once it is true; it was there before: %t", title, before)
 		}
 	}
 }
@@ -291,52 +288,5 @@ func TestChecksNeverFlatter(t *testing.T) {
 func TestChunksAreNotHeadlinedAsTokens(t *testing.T) {
 	p := samplePhase("cold", 1, 100, 10)
 	p.Tokens.OutputFromChunks = 1
-	if row := phaseScore("cold", &p, new(legend)); row.Tiles[3].Unit != "requests/s" || strings.Contains(row.About, "out") {
-		t.Errorf("got %+v", row)
-	}
-}
-
-func TestAFailedRulesDotIsInTheShading(t *testing.T) {
-	judged := 0
-	for _, r := range failedVerdict(t, "p").Rules {
-		c, bound, highIsBad := ruleGeometry(r)
-		if r.Verdict == gate.Fail || r.Code == "within" {
-			judged++
-			if (c.value > bound == highIsBad) != (r.Verdict == gate.Fail) {
-				t.Errorf("%s is a %s, and is drawn at %v against %v", r.Name(), r.Verdict, c.value, bound)
-			}
-		}
-	}
-	if judged < 3 {
-		t.Errorf("only %d rules were judged", judged)
-	}
-}
-
-// The page's commands rest on this: the settings in run.json are a scenario for the same plan.
-func TestStoredSettingsReproduceThePlan(t *testing.T) {
-	for _, name := range []string{"", "cold-warm", "capacity", "concurrency-sweep", "multi-turn", "chat", "kv-tiers", "upgrade-gate", "agreement", "warm-burst"} {
-		plan, err := scenarios.Load(t.Context(), name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		path := filepath.Join(t.TempDir(), "scenario.json")
-		if err := os.WriteFile(path, plan.Settings, 0o644); err != nil {
-			t.Fatal(err)
-		}
-		if again, err := scenarios.Load(t.Context(), path); err != nil || again.Digest != plan.Digest {
-			t.Errorf("the settings of %q make another plan, or none: %v", name, err)
-		}
-	}
-}
-
-func TestCommandsKeepTextOneWord(t *testing.T) {
-	shell, err := exec.LookPath("sh")
-	if err != nil {
-		t.Skip("needs a POSIX shell")
-	}
-	for _, s := range []string{"org/model:7b", "a b", "it's", `$(echo x) "y" \`, "`echo x`", "*", "~", "a;b", "#"} {
-		if got, err := exec.Command(shell, "-c", "printf %s "+quoted(s)).Output(); err != nil || string(got) != s {
-			t.Errorf("%q came back as %q, %v", s, got, err)
-		}
-	}
+	says(t, rendered(t, Report, HTML, sampleReport("x", p)), "<small>requests/s</small>", "!<small>tokens/s</small>", "1,024 tokens in</span>")
 }

@@ -1,10 +1,11 @@
 package render
 
 import (
-	"io"
-	"strings"
 	"testing"
 
+	"github.com/assay/assay/internal/output/doc"
+	"github.com/assay/assay/internal/output/figure"
+	"github.com/assay/assay/internal/output/view/runview"
 	"github.com/assay/assay/report"
 )
 
@@ -40,22 +41,17 @@ func TestStages(t *testing.T) {
 		series.Phases[i].Stages = sampleStages("dynamo-nvext", map[report.Stage]float64{report.Undivided: float64(40 * (i + 1)), report.Unattributed: 5})
 	}
 	r.Phases = append(r.Phases, series.Phases[:2]...)
-	d := &document{title: "Stages", blocks: stageSections(r, new(legend))}
-	golden(t, "stages.txt", rendered(t, writeDocument, Text, d))
-	golden(t, "stages.md", rendered(t, writeDocument, Markdown, d))
-}
-
-func writeDocument(w io.Writer, format Format, d *document) error {
-	return write(w, format, nil, func() *document { return d })
+	stages := viewed(func(r *report.Report) *doc.Document {
+		return doc.New("Stages", runview.Stages(r, new(figure.Marks), 3))
+	})
+	golden(t, "stages.txt", rendered(t, stages, Text, r))
+	golden(t, "stages.md", rendered(t, stages, Markdown, r))
 }
 
 func TestTheNoteSaysWhatTheStagesHold(t *testing.T) {
 	s := sampleStages("llama.cpp-timings", map[report.Stage]float64{report.Queue: 20, report.Prefill: 35, report.Unattributed: 1})
 	s.Slowest = report.Slowest{}
-	got := stageNote(s, []report.StageSource{{Name: s.Source, Clocks: map[string]string{"queue": "client"}}})
-	for _, want := range []string{"Slowest: unknown", "Queue: timed by the client"} {
-		if !strings.Contains(got, want) {
-			t.Errorf("no %q in %q", want, got)
-		}
-	}
+	r := coldWarmReport()
+	r.Phases[0].Stages, r.StageSources = s, []report.StageSource{{Name: s.Source, Clocks: map[string]string{"queue": "client"}}}
+	says(t, rendered(t, Report, Text, r), "Slowest: unknown", "Queue: timed by the client")
 }

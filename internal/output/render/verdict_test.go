@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rivo/uniseg"
+
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/analysis/gate/gatetest"
@@ -36,10 +38,17 @@ func failedVerdict(t *testing.T, phase string) *gate.Verdict {
 	return v
 }
 
-func junitOf(t *testing.T, v *gate.Verdict) (text string, read junitSuites) {
+type junitCounts struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Errors   int `xml:"errors,attr"`
+	Skipped  int `xml:"skipped,attr"`
+}
+
+func junitOf(t *testing.T, v *gate.Verdict) (text string, read junitCounts) {
 	t.Helper()
 	var out bytes.Buffer
-	if err := VerdictJUnit(&out, v); err != nil {
+	if err := Verdict(&out, JUnit, v); err != nil {
 		t.Fatal(err)
 	}
 	if err := xml.Unmarshal(out.Bytes(), &read); err != nil {
@@ -67,10 +76,10 @@ func TestVerdictJSONReadsBack(t *testing.T) {
 func TestVerdictKeepsTextAsText(t *testing.T) {
 	v := failedVerdict(t, "]]></x>&\"\x00\x1b[2J\xff\uffff\n"+strings.Repeat("long ", 30))
 	if _, read := junitOf(t, v); read.Tests != len(v.Rules) || read.Failures != len(v.With(gate.Fail)) {
-		t.Errorf("got %+v", read.junitCounts)
+		t.Errorf("got %+v", read)
 	}
 	for line := range strings.SplitSeq(rendered(t, Verdict, Text, v), "\n") {
-		if width(line) > pageWidth || strings.Contains(line, "\x1b") {
+		if uniseg.StringWidth(line) > pageWidth || strings.Contains(line, "\x1b") {
 			t.Errorf("wrote %q", line)
 		}
 	}
@@ -82,8 +91,8 @@ func TestRefusalIsRedInJUnit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, read := junitOf(t, v); read.junitCounts != (junitCounts{Tests: 1, Errors: 1}) {
-		t.Errorf("got %+v", read.junitCounts)
+	if _, read := junitOf(t, v); read != (junitCounts{Tests: 1, Errors: 1}) {
+		t.Errorf("got %+v", read)
 	}
 	if text := rendered(t, Verdict, Markdown, v); !strings.Contains(text, "No verdict") || !strings.Contains(text, "given twice") {
 		t.Errorf("got\n%s", text)

@@ -2,7 +2,6 @@ package render
 
 import (
 	"bytes"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,13 +9,17 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/rivo/uniseg"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 	goldhtml "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
 
 	"github.com/assay/assay/internal/base/sanitize"
+	"github.com/assay/assay/internal/output/doc"
 )
+
+const pageWidth = 80
 
 var awkwardTexts = []string{
 	"\x1b[31mred\x1b[0m", "\x1b]8;;http://x.example\x07link\x1b]8;;\x07", "\u009b2J\x00\x7f\b", "a\u202eb\u2066c\u200b", "\xff\xfe",
@@ -27,15 +30,17 @@ var awkwardTexts = []string{
 }
 
 // everywhere puts one text into every place that a document has for one.
-func everywhere(s string) (d *document, places int) {
-	return &document{title: s, blocks: []block{heading(s), paragraph(s), note(s), banner{toneBad, s}, pairs{{s, s}, {"", s}}, findings{{s, s}, {"", s}},
-		table{[]column{{s, false}, {s, true}}, [][]string{{s, s}}}, fold{summary: s, blocks: []block{paragraph(s)}}}}, 17
+func everywhere(s string) (d *doc.Document, places int) {
+	items := []doc.Item{{Label: s, Text: s}, {Text: s}}
+	table := doc.NewTable(s).WithFigures(s)
+	table.Add(s, s)
+	return doc.New(s, doc.Heading(s), doc.Paragraph(s), doc.Note(s), doc.Bad.Banner(s), doc.Pairs(items), doc.List(items), table, doc.Folded(s, doc.Paragraph(s))), 17
 }
 
-func written(t *testing.T, writer func(io.Writer, *document) error, d *document) string {
+func written(t *testing.T, format Format, d *doc.Document) string {
 	t.Helper()
 	var out bytes.Buffer
-	if err := writer(&out, d); err != nil {
+	if err := Write(&out, format, d, func(d *doc.Document) *doc.Document { return d }); err != nil {
 		t.Fatal(err)
 	}
 	if !utf8.Valid(out.Bytes()) || strings.ContainsFunc(out.String(), func(r rune) bool {
@@ -66,11 +71,11 @@ func parsed(t *testing.T, page string) (tags []string, text, prose string) {
 	return tags, text, prose
 }
 
-func viaMarkdown(t *testing.T, d *document) string {
+func viaMarkdown(t *testing.T, d *doc.Document) string {
 	t.Helper()
 	var page bytes.Buffer
 	parser := goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote), goldmark.WithRendererOptions(goldhtml.WithUnsafe()))
-	if err := parser.Convert([]byte(written(t, writeMarkdown, d)), &page); err != nil {
+	if err := parser.Convert([]byte(written(t, Markdown, d)), &page); err != nil {
 		t.Fatal(err)
 	}
 	return page.String()
@@ -91,14 +96,14 @@ func FuzzTextStaysText(f *testing.F) {
 		}
 		d, places := everywhere(s)
 		harmless, _ := everywhere("harmless")
-		for _, line := range strings.Split(written(t, writeText, d), "\n") {
-			if width(line) > pageWidth || strings.HasPrefix(strings.TrimSpace(line), "::") {
-				t.Errorf("text has the line %q, of %d cells", line, width(line))
+		for _, line := range strings.Split(written(t, Text, d), "\n") {
+			if uniseg.StringWidth(line) > pageWidth || strings.HasPrefix(strings.TrimSpace(line), "::") {
+				t.Errorf("text has the line %q, of %d cells", line, uniseg.StringWidth(line))
 			}
 		}
-		for format, page := range map[Format]func(*document) string{
-			Markdown: func(d *document) string { return viaMarkdown(t, d) },
-			HTML:     func(d *document) string { return written(t, writeHTML, d) },
+		for format, page := range map[Format]func(*doc.Document) string{
+			Markdown: func(d *doc.Document) string { return viaMarkdown(t, d) },
+			HTML:     func(d *doc.Document) string { return written(t, HTML, d) },
 		} {
 			want, _, _ := parsed(t, page(harmless))
 			tags, text, prose := parsed(t, page(d))
@@ -125,11 +130,11 @@ func TestSanitize(t *testing.T) {
 }
 
 func TestTextTables(t *testing.T) {
-	aligned := figures("model", "ms")
-	aligned.add("模型", "1.5*")
-	aligned.add("e\u0301", "100")
-	wide := figures("figure", "first run", "second run", "third run")
-	wide.add(append([]string{"TTFT"}, slices.Repeat([]string{"1,000,000 (900,000-1,100,000)"}, 3)...)...)
+	aligned := doc.NewTable("model").WithFigures("ms")
+	aligned.Add("模型", "1.5*")
+	aligned.Add("e\u0301", "100")
+	wide := doc.NewTable("figure").WithFigures("first run", "second run", "third run")
+	wide.Add(append([]string{"TTFT"}, slices.Repeat([]string{"1,000,000 (900,000-1,100,000)"}, 3)...)...)
 	want := `t
 =
 
@@ -143,7 +148,7 @@ TTFT    1,000,000 (900,000-1,100,000)  1,000,000 (900,000-1,100,000)
 figure                      third run
 TTFT    1,000,000 (900,000-1,100,000)
 `
-	if got := written(t, writeText, &document{"t", []block{aligned, wide}}); got != strings.ReplaceAll(want, "é", "e\u0301") {
+	if got := written(t, Text, doc.New("t", aligned, wide)); got != strings.ReplaceAll(want, "é", "e\u0301") {
 		t.Errorf("got\n%s", got)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/analysis/timeline"
 	"github.com/assay/assay/internal/evidence"
 	"github.com/assay/assay/internal/evidence/telemetry"
-	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/output/page"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
 )
@@ -35,7 +35,7 @@ func quickToDiagnose(dir string) bool {
 // runPage writes a run's page. It reads the records for a timeline, unless it is given one. What it
 // cannot read, the page names and goes without.
 func runPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timeline, diagnosed bool) error {
-	e := render.PageEvidence{Timeline: seen, Undiagnosed: !diagnosed}
+	e := page.Evidence{Timeline: seen, Undiagnosed: !diagnosed}
 	read := func(what string, err error) bool {
 		if err != nil { // The page may be published, so it does not say where the folder was.
 			e.Unread = append(e.Unread, what+" could not be read: "+strings.ReplaceAll(err.Error(), filepath.Clean(dir)+string(filepath.Separator), ""))
@@ -51,7 +51,7 @@ func runPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timelin
 			e.Answers = new(answers.Summary())
 		}
 	}
-	e.Evidence, err = evidence.Read(dir, render.PagePoints)
+	e.Evidence, err = evidence.Read(dir, page.MostPoints)
 	read("Some evidence", err)
 	if diagnosed && len(e.Unread) == 0 {
 		run, err := folder.ReadRunWithEvidence(dir)
@@ -60,7 +60,7 @@ func runPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timelin
 		}
 		read("What a diagnosis needs", err)
 	}
-	return render.RunPage(w, rep, e)
+	return page.Run(w, rep, e)
 }
 
 // comparisonPage writes the page of a stored comparison, with the curves of the runs that it can read.
@@ -71,5 +71,5 @@ func comparisonPage(w io.Writer, dir string, c *compare.Comparison) error {
 			reports[run.Name], _ = report.Read(folder.RunDir(dir, run.Name))
 		}
 	}
-	return render.ComparisonPage(w, c, reports)
+	return page.Comparison(w, c, reports)
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/assay/assay/internal/evidence"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/evidence/telemetry"
+	"github.com/assay/assay/internal/output/doc"
 	"github.com/assay/assay/internal/output/export"
 	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/output/view/runview"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
 )
@@ -62,11 +64,8 @@ func Run(w io.Writer, format render.Format, dir string, rep *report.Report) erro
 	}
 	// The figures stand without the evidence, so what cannot be read is only noted.
 	e, unread := evidence.Read(dir, 0)
-	err := render.Evidence(w, format, e)
-	if err == nil && unread != nil {
-		err = render.Unread(w, format, unread)
-	}
-	if err != nil || !folder.KeepsAnswers(rep) {
+	gist := func(e evidence.Evidence) *doc.Document { return runview.Evidence(e, unread) }
+	if err := render.Write(w, format, e, gist); err != nil || !folder.KeepsAnswers(rep) {
 		return err
 	}
 	answers, err := folder.Answers(folder.RunOf(dir, rep))
@@ -74,7 +73,7 @@ func Run(w io.Writer, format render.Format, dir string, rep *report.Report) erro
 		return err
 	}
 	fmt.Fprintln(w)
-	return render.Answers(w, format, answers.Summary())
+	return render.Write(w, format, answers.Summary(), runview.Answers)
 }
 
 // Comparison shows a comparison that is stored in dir.
@@ -108,7 +107,7 @@ func Telemetry(w io.Writer, format render.Format, dir string, points int) error 
 	} else if t == nil {
 		return errors.New(dir + " has no telemetry, as after --no-telemetry")
 	}
-	return render.Telemetry(w, format, t)
+	return render.Write(w, format, t, runview.Telemetry)
 }
 
 // Config shows a run's configuration.
@@ -122,5 +121,5 @@ func Config(w io.Writer, format render.Format, dir string) error {
 	} else if c == nil {
 		return errors.New(dir + " has no recorded configuration")
 	}
-	return render.Configuration(w, format, c)
+	return render.Write(w, format, c, runview.Config)
 }

@@ -1,0 +1,79 @@
+package page
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/output/doc"
+	"github.com/assay/assay/internal/output/html"
+	"github.com/assay/assay/internal/output/phrase"
+	"github.com/assay/assay/internal/output/view/runview"
+	"github.com/assay/assay/report"
+)
+
+var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+
+// quoted keeps text from a server or a user one word in a POSIX shell.
+func quoted(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+func command(purpose string, lines ...string) html.Command {
+	return html.Command{Purpose: purpose, Lines: lines}
+}
+
+func verifyCommand(what string) html.Command {
+	return command("Check the signatures"+what+". DIR is the folder of this page, and signer.pub a key that you got from the signer, not from that folder.",
+		"assay verify DIR --key signer.pub")
+}
+
+// timingHeader is sent by --server-timing.
+const timingHeader = "X-Trtllm-Return-Metrics"
+
+// askedForTimes goes by the traces that --server-timing leaves, since a run does not record the flag.
+func askedForTimes(r *report.Report) bool {
+	t := r.Run.Target
+	asks := func(name string) bool {
+		return name == "return_progress" || name == "nvext.extra_fields" || name == timingHeader
+	}
+	return slices.ContainsFunc(slices.Concat(t.Fields, t.Refused, t.Headers), asks) ||
+		slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Code == "no-server-timing" })
+}
+
+func shardNote(run *report.Run) doc.Note {
+	switch n := len(run.Merged); {
+	case n > 0:
+		return doc.Note("This run was merged from " + words.Plural(n, "shard") + ", and the command sends the whole load from one client. To divide it again, " +
+			"give each client --shard I/" + strconv.Itoa(run.Merged[0].Count) + " and the same --start-at, and join the runs with assay merge.")
+	case run.Shard != nil:
+		return doc.Note("This run is one shard, and the command sends the whole load. For the same part, add --shard " + run.Shard.String() + " and --start-at.")
+	}
+	return ""
+}
+
+func runCommands(r *report.Report) doc.Blocks {
+	t := r.Run.Target
+	url := quoted(t.URL)
+	if r.Run.Redacted {
+		url = "URL"
+	}
+	body := runview.CompactJSON(t.ExtraBody)
+	run := phrase.Join(" ", "assay run scenario.json --url", url, phrase.If(t.Model != "", "--model "+quoted(t.Model)), phrase.If(t.API != "", "--api "+quoted(string(t.API))),
+		phrase.If(t.Protocol == "HTTP/2", "--http2"), phrase.If(body != "", "--extra-body "+quoted(body)),
+		phrase.If(askedForTimes(r), "--server-timing"), "--out again")
+	headers := slices.DeleteFunc(slices.Clone(t.Headers), func(name string) bool { return name == timingHeader })
+	settings := runview.CompactJSON(r.Run.Settings)
+	needs := phrase.Join("; ", phrase.If(len(headers) > 0, "the headers "+strings.Join(headers, ", ")),
+		phrase.If(strings.Contains(settings, `"dataset":`) || strings.Contains(settings, `"trace":`), "the workload's files, beside scenario.json"),
+		phrase.If(strings.Contains(settings, "(not recorded)"), "the engine's commands"))
+	return doc.Blocks{html.Commands{
+		verifyCommand(", and that every figure follows from the records"),
+		command("Send the same plan again, and set the two side by side.", "jq .settings DIR/run.json > scenario.json", run, "assay compare DIR again"),
+	}, doc.Note(phrase.If(needs != "", "Not recorded, and needed too: "+needs+".")), shardNote(&r.Run)}
+}

@@ -1,0 +1,196 @@
+package page
+
+import (
+	"cmp"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/analysis/metric"
+	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/output/chart"
+	"github.com/assay/assay/internal/output/doc"
+	"github.com/assay/assay/internal/output/figure"
+	"github.com/assay/assay/internal/output/group"
+	"github.com/assay/assay/internal/output/html"
+	"github.com/assay/assay/internal/output/phrase"
+	"github.com/assay/assay/internal/output/view/compareview"
+	"github.com/assay/assay/internal/output/view/gateview"
+	"github.com/assay/assay/internal/output/view/runview"
+)
+
+// Verdict writes the page of a verdict.
+func Verdict(w io.Writer, v *gate.Verdict) error {
+	var answers doc.Blocks
+	for _, a := range v.Agreements {
+		answers = append(answers, doc.Note("In "+a.Phase+":"), compareview.Agreement(&a.Result, "baseline", "candidate"))
+	}
+	var digests doc.Pairs
+	gateview.EachRun(v, func(side string, r gate.RunRef) { digests.Add(side, r.Digest) })
+	digests.Add("Policy", v.Policy.Digest)
+	const lead = "Unless a remark says otherwise, a rule passes if its interval stays out of the shading, and fails if its dot is in it and it is surely worse. "
+	d := doc.New(gateview.Title(v), gateview.SimulatedBanner(v), verdictSummary(v), gateview.Reasons(v), verdictChecks(v),
+		chapter("Changes", "Each change against its tolerance", lead+gateview.IntervalNote(v.Evidence), ruleCharts(v.Rules)),
+		gateview.NotJudged(v),
+		chapter("Cause", "Why it is slower", "", gateview.LeadingCause(v.Diagnosis)),
+		chapter("Notes", "Notes", "", gateview.Notes(v)),
+		chapter("Answers", "Do the answers agree?", "", answers),
+		chapter("Runs", "Runs and policy", "", gateview.Inputs(v), doc.Folded("Digests", digests),
+			doc.Section("Differences between the runs", gateview.DifferenceTable(v.Differences)),
+			doc.Section("Requests outside the latencies", gateview.PopulationTable(v.Populations))),
+		ending(verdictCommands(v)))
+	style := gateview.StyleOf(v.Verdict)
+	return html.Write(w, &html.Masthead{Kind: "Assay gate", Title: style.Headline, Tone: style.Tone, Facts: mastheadFacts(gateview.Tally(v))}, d)
+}
+
+// verdictSummary has a line for each run, one for what differs, and one for the diagnosis.
+func verdictSummary(v *gate.Verdict) (p doc.Pairs) {
+	gateview.EachRun(v, func(side string, r gate.RunRef) {
+		p.Add(side, phrase.Shorten(phrase.Join(" · ", gateview.Model(r), runview.Labels(r.Labels), figure.Date(r.Started)), phrase.LongestMessage))
+	})
+	brief := func(value string) string { return phrase.Shorten(cmp.Or(value, words.Unknown), 28) }
+	changed := phrase.Each("; ", v.Differences, func(d gate.Difference) string {
+		return phrase.Join(" in ", d.Name, d.Phase) + ": " + brief(d.Baseline) + " → " + brief(d.Candidate)
+	})
+	p.Add("What differs", phrase.Shorten(changed, phrase.LongestMessage))
+	if v.Diagnosis != nil {
+		p.Add("Diagnosis", v.Diagnosis.Summary)
+	}
+	return p
+}
+
+func verdictChecks(v *gate.Verdict) html.Checks {
+	if len(v.Baselines) == 0 {
+		return html.Checks{signatureCheck}
+	}
+	drift := check(doc.Warn, "Drift is unmeasured", "The runs did not take turns, so a change of the machine looks like one of the server.")
+	if v.Evidence.Interleaved {
+		drift = check(doc.Good, "The runs took turns", "Both met the same drift.")
+	} else if len(v.Baselines) > 1 {
+		drift = check(doc.Good, words.Plural(len(v.Baselines), "baseline"), "Their spread is part of each interval.")
+	}
+	blocking := group.Names(v.Differences, func(d gate.Difference) string { return phrase.If(d.Blocking, d.Name) })
+	differ := "The runs differ in " + phrase.Shorten(strings.Join(blocking, ", "), phrase.LongestMessage) + "."
+	alike := check(doc.Good, "Like for like", "No difference in the conditions stood in the way.")
+	switch {
+	case slices.ContainsFunc(v.Differences, func(d gate.Difference) bool { return d.Blocking && !d.Allowed }):
+		alike = check(doc.Bad, "Not like for like", differ)
+	case len(blocking) > 0:
+		alike = check(doc.Warn, "Differences were allowed", differ)
+	case len(v.Rules) == 0: // The gate may have stopped before it looked.
+		return html.Checks{drift, signatureCheck}
+	}
+	return html.Checks{drift, alike, signatureCheck}
+}
+
+func verdictCommands(v *gate.Verdict) html.Commands {
+	again := "assay gate"
+	gateview.EachRun(v, func(_ string, r gate.RunRef) { again += " " + quoted(cmp.Or(r.Path, r.ID)) })
+	again = phrase.Join(" ", again, phrase.If(v.Policy.Path != "", "--policy "+quoted(v.Policy.Path)),
+		phrase.If(len(v.Allowed) > 0, "--allow "+quoted(strings.Join(v.Allowed, ","))), "--key signer.pub")
+	return html.Commands{verifyCommand(" of a stored verdict"), command("Judge the runs again.", again)}
+}
+
+// ruleCharts has a part for each phase, the worst first, and in it a chart for each scale.
+func ruleCharts(rules []gate.Rule) (blocks doc.Blocks) {
+	rules = slices.DeleteFunc(slices.Clone(rules), func(r gate.Rule) bool { return r.Verdict == gate.Skipped })
+	order := []gate.Outcome{gate.Fail, gate.Inconclusive, gate.Pass}
+	worseFirst := func(a, b gate.Rule) int { return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict) }
+	phases := group.By(rules, func(r gate.Rule) string { return r.Phase })
+	for _, phase := range phases {
+		slices.SortStableFunc(phase, worseFirst)
+	}
+	slices.SortStableFunc(phases, func(a, b []gate.Rule) int { return worseFirst(a[0], b[0]) })
+	for _, phase := range phases {
+		var charts doc.Blocks
+		for _, alike := range group.By(phase, func(r gate.Rule) string { return string(r.Kind) + phrase.If(r.Limit != nil, r.Name()) }) {
+			bars := ruleBars(alike)
+			if blocks == nil && charts == nil { // The first chart has the legend for all.
+				bars.Legend.Add(chart.Dots, "plain", "estimate")
+				bars.Legend.Add(chart.Segments, "plain interval", "interval")
+				bars.Legend.Add(chart.Boxes, "zone", "beyond the tolerance")
+			}
+			charts = append(charts, bars)
+		}
+		blocks = append(blocks, doc.Section(phrase.If(phase[0].Phase != "", "Phase "+phase[0].Phase), charts, gateview.RuleRemarks(phase)))
+	}
+	return blocks
+}
+
+// ruleGeometry gives a rule's figures on its axis, and the side of the bound that is bad.
+func ruleGeometry(r gate.Rule) (c estimate, bound float64, highIsBad bool) {
+	switch {
+	case r.Limit != nil:
+		return newEstimate(orNaN(r.Candidate), r.Interval), *r.Limit, r.Kind == gate.AtMost
+	case metric.Named(r.Metric).HigherIsBetter:
+		return newEstimate(orNaN(r.Change), r.Interval), -orNaN(r.Tolerance), false
+	}
+	return newEstimate(orNaN(r.Change), r.Interval), orNaN(r.Tolerance), true
+}
+
+// ruleAxis holds every estimate and bound, and as much of the intervals as leaves those legible.
+func ruleAxis(rules []gate.Rule) (axis chart.Axis, unit string) {
+	var needed, all chart.Range
+	for _, r := range rules {
+		c, bound, _ := ruleGeometry(r)
+		needed.Add(c.value, bound)
+		if r.Limit == nil {
+			needed.Add(1.5*bound, -1.5*bound)
+		}
+		all.Add(c.low, c.high)
+	}
+	first := rules[0]
+	if first.Limit != nil {
+		needed.Add(*first.Limit*0.98, *first.Limit*1.02)
+	}
+	all.Add(needed.Lo, needed.Hi)
+	room := needed.Hi - needed.Lo
+	axis = chart.Linear(max(all.Lo, needed.Lo-room), min(all.Hi, needed.Hi+room), 6)
+	floor := math.Inf(-1)
+	if first.Limit != nil {
+		floor = 0
+	} else if first.Kind == gate.Relative {
+		floor = -1 // Nothing falls by more than all of itself.
+	}
+	axis.Min = max(axis.Min, floor)
+	axis.Ticks = slices.DeleteFunc(axis.Ticks, func(t chart.Tick) bool { return t.Value < floor })
+	switch {
+	case first.Limit != nil && first.Unit == metric.Share:
+		return axis.Labelled(func(v float64) string { return chart.Short(100*v) + "%" }), "candidate against its objective"
+	case first.Limit != nil:
+		return axis, "candidate against its objective, " + string(first.Unit)
+	case first.Kind == gate.Absolute:
+		return axis.Labelled(func(v float64) string { return phrase.If(v > 0, "+") + chart.Short(100*v) }), "change in percentage points"
+	}
+	return axis.Labelled(func(v float64) string { return phrase.If(v > 0, "+") + chart.Short(100*v) + "%" }), "change from the baseline"
+}
+
+func ruleBars(rules []gate.Rule) (b html.Bars) {
+	b.Axis, b.Unit = ruleAxis(rules)
+	for _, r := range rules {
+		c, bound, highIsBad := ruleGeometry(r)
+		cells, style := gateview.CellsOf(r), gateview.StyleOf(r.Verdict)
+		p, end := barPlot(b.Axis), b.Axis.Min
+		if highIsBad {
+			end = b.Axis.Max
+		}
+		if !math.IsNaN(bound) {
+			p.Add(chart.Boxes, "zone", chart.Pt(bound, 0), chart.Pt(end, 1))
+			p.Add(chart.Segments, "edge", chart.Pt(bound, 0), chart.Pt(bound, 1))
+		}
+		row := html.Bar{Name: gateview.RuleName(r), Plot: p, Tone: style.Tone, Word: style.Word, Value: cells.Candidate, About: "objective: " + cells.Limit,
+			Detail: phrase.If(cells.Interval != words.Unknown, cells.Interval)}
+		if r.Limit == nil {
+			p.Add(chart.Segments, "zero", chart.Pt(0, 0), chart.Pt(0, 1))
+			row.Value, row.About = cells.Change, strings.TrimSuffix(cells.Baseline, " ms")+" → "+cells.Candidate
+			row.Limit = phrase.If(r.Tolerance != nil, "limit "+cells.Limit)
+		}
+		c.draw(p, string(style.Tone))
+		p.AddTip(across(c.value), gateview.RuleName(r)+": "+style.Word, phrase.If(r.Baseline != nil, "baseline: "+cells.Baseline), "candidate: "+cells.Candidate,
+			phrase.If(r.Limit == nil, "change: "+cells.Change), "interval: "+cells.Interval, "limit: "+cells.Limit)
+		b.Rows = append(b.Rows, row)
+	}
+	return b
+}

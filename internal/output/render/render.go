@@ -1,0 +1,42 @@
+// Package render writes a result in the format that the user asked for. It picks the view that lays
+// the result out, or its page, and the writer of that format.
+package render
+
+import (
+	"io"
+
+	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/output/page"
+	"github.com/assay/assay/internal/output/view/compareview"
+	"github.com/assay/assay/internal/output/view/gateview"
+	"github.com/assay/assay/internal/output/view/runview"
+	"github.com/assay/assay/report"
+)
+
+// Report writes a run's report. As JSON it is the content of report.json.
+func Report(w io.Writer, format Format, r *report.Report) error {
+	if format == HTML {
+		return page.Run(w, r, page.Evidence{})
+	}
+	return Write(w, format, r, runview.Report)
+}
+
+// Comparison writes runs side by side. As JSON it is the content of comparison.json.
+func Comparison(w io.Writer, format Format, c *compare.Comparison) error {
+	if format == HTML {
+		return page.Comparison(w, c, nil)
+	}
+	return Write(w, format, c, compareview.Comparison)
+}
+
+// Verdict writes a gate's verdict. As JSON it is the content of verdict.json.
+func Verdict(w io.Writer, format Format, v *gate.Verdict) error {
+	switch format {
+	case HTML:
+		return page.Verdict(w, v)
+	case JUnit:
+		return gateview.TestCases(v).Write(w)
+	}
+	return Write(w, format, v, gateview.Verdict)
+}

@@ -1,0 +1,195 @@
+// Package compareview lays out runs side by side as a document: a comparison, the cost of
+// instrumentation, and how far answers agree. The parts that are exported recur in the pages.
+package compareview
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/analysis/metric"
+	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/output/doc"
+	"github.com/assay/assay/internal/output/figure"
+	"github.com/assay/assay/internal/output/group"
+	"github.com/assay/assay/internal/output/phrase"
+	"github.com/assay/assay/internal/output/view/runview"
+	"github.com/assay/assay/report"
+)
+
+// A View lays out the parts of a comparison.
+type View struct{ *compare.Comparison }
+
+// Comparison lays out a whole comparison.
+func Comparison(c *compare.Comparison) *doc.Document {
+	v := View{c}
+	var marks figure.Marks
+	d := doc.New("Assay comparison", v.Banners(), v.RunList(), v.methodNote(), doc.Section("What differs", v.DifferenceTable()))
+	for _, m := range v.OutsideSweeps() {
+		d.Add(v.matchSection(m, &marks))
+	}
+	for _, s := range v.Sweeps {
+		d.Add(v.Sweep(s, nil, &marks))
+	}
+	d.Add(marks.Note(), v.Capacity(), v.NotCompared(), v.Answers(), v.Findings(),
+		doc.Optional("Run identities", v.Identities()),
+		doc.Optional(runview.GlossaryTitle, runview.Glossary))
+	return d
+}
+
+// names lists the runs for which a condition holds.
+func (v View) names(holds func(compare.Side) bool) string {
+	return phrase.Each(", ", v.Runs, func(s compare.Side) string { return phrase.If(holds(s), s.Name) })
+}
+
+// NotInterleaved lists the runs that did not take turns with the first.
+func (v View) NotInterleaved() string {
+	return v.names(func(s compare.Side) bool { return !s.Interleaved && s.Name != v.Runs[0].Name })
+}
+
+func (v View) modelsDiffer() bool {
+	return slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Model != v.Runs[0].Model })
+}
+
+// fromChunks reports whether a run's output was counted in chunks anywhere, for want of usage.
+func fromChunks(s compare.Side) bool { return slices.Contains(s.Findings, "no-usage") }
+
+// Throughput returns the better measure of output: characters where the runs' tokens are not alike.
+func (v View) Throughput() *metric.Metric {
+	if v.modelsDiffer() || slices.ContainsFunc(v.Runs, fromChunks) {
+		return metric.CharRate
+	}
+	return metric.TokenRate
+}
+
+// Banners has all that a reader must know before the figures.
+func (v View) Banners() doc.Blocks {
+	naming := func(text string, holds func(compare.Side) bool) string {
+		names := v.names(holds)
+		return phrase.If(names != "", text+names+".")
+	}
+	late := func(s compare.Side) bool {
+		return s.Status != report.Invalid && slices.ContainsFunc(s.Findings, runview.IsLateness)
+	}
+	repeated := func(s compare.Side) bool {
+		return s.ID != "" && slices.ContainsFunc(v.Runs, func(o compare.Side) bool { return o.ID == s.ID && o.Name != s.Name })
+	}
+	conditions := group.Names(v.Differences, func(d compare.Difference) string {
+		name, _, _ := strings.Cut(d.Setting, ".")
+		return phrase.If(d.Kind == compare.Conditions, runview.InWords(name))
+	})
+	return doc.Blocks{
+		doc.Warn.Banner(naming("SIMULATED, not a real model: ", func(s compare.Side) bool { return s.Simulated })),
+		doc.Bad.Banner(naming("INVALID, since the client disturbed its own measurement: ", func(s compare.Side) bool { return s.Status == report.Invalid })),
+		doc.Warn.Banner(naming("The client was late at times, which may have moved the latencies. See the findings of: ", late)),
+		doc.Warn.Banner(naming("Compare characters a second, since chunks stand in for tokens where the server gave no usage: ", fromChunks)),
+		doc.Warn.Banner(naming("PARTIAL, stopped before the plan ended: ", func(s compare.Side) bool { return s.Status == report.Partial })),
+		doc.Bad.Banner(naming("The same run appears more than once: ", repeated)),
+		doc.Warn.Banner(phrase.If(len(conditions) > 0, "NOT LIKE FOR LIKE. The runs differ in: "+strings.Join(conditions, ", ")+".")),
+		doc.Warn.Banner(phrase.If(v.modelsDiffer(), "The models differ, and so may their tokens: compare characters a second, not tokens a second or ITL.")),
+		doc.Bad.Banner(phrase.If(len(v.Matches) == 0, "No phases had the same load and cache state, so there are no ratios.")),
+	}
+}
+
+// eachRun has a line for each run of which describe says anything.
+func (v View) eachRun(describe func(compare.Side) string) (list doc.Pairs) {
+	for _, s := range v.Runs {
+		list.Add(s.Name, describe(s))
+	}
+	return list
+}
+
+// RunList says what each run measured.
+func (v View) RunList() doc.Pairs {
+	return v.eachRun(func(s compare.Side) string {
+		return phrase.Join(", ", phrase.Join(" on ", s.Model, runview.Engine(s.Engine, s.Version)), s.URL, phrase.Of("round trip %s", s.RoundTripUS, words.Span))
+	})
+}
+
+// Findings gives the codes of each run's findings, but for the one that has a banner.
+func (v View) Findings() doc.Blocks {
+	return doc.Section("Findings of the runs", v.eachRun(func(s compare.Side) string {
+		return phrase.Each(", ", s.Findings, func(code string) string { return phrase.If(code != "simulated", code) })
+	}))
+}
+
+// Identities gives each run's id and digest.
+func (v View) Identities() doc.Pairs {
+	return v.eachRun(func(s compare.Side) string { return cmp.Or(phrase.Join(", ", s.ID, s.Digest), words.Unknown) })
+}
+
+func (v View) methodNote() doc.Note {
+	first, drift := v.Runs[0].Name, "The runs took turns."
+	if apart := v.NotInterleaved(); apart != "" {
+		drift = "Drift between runs is unmeasured for " + apart + ", which did not take turns with " + first + "."
+	}
+	redacted := slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Redacted })
+	return doc.Note(phrase.Join(" ", "Ratios are to "+first+", with "+words.Percent(v.Confidence)+" intervals in brackets.", drift,
+		phrase.If(redacted, "Host names and server messages were left out.")))
+}
+
+// DifferenceTable has a row for each setting in which the runs differ.
+func (v View) DifferenceTable() doc.Table {
+	t := doc.NewTable("Setting")
+	for _, s := range v.Runs {
+		t = t.WithText(s.Name)
+	}
+	for _, d := range v.Differences {
+		longest := 120
+		if d.Setting == "plan_digest" {
+			longest = 12
+		}
+		name := phrase.Join(" in ", strings.TrimPrefix(d.Setting, "settings."), d.Phase)
+		t.Add(append([]string{name}, Values(d, longest)...)...)
+	}
+	return t
+}
+
+// Values returns each run's value of a setting, shortened.
+func Values(d compare.Difference, longest int) (values []string) {
+	for _, value := range d.Values {
+		values = append(values, figure.OrDash(value, func(s string) string { return phrase.Shorten(s, longest) }))
+	}
+	return values
+}
+
+// Capacity says what the runs' searches found.
+func (v View) Capacity() doc.Blocks {
+	var list doc.Pairs
+	for _, c := range v.Capacities {
+		found := runview.Capacity(c.Capacity, nil)
+		// A comparison does not say which of a run's steps are invalid.
+		if slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Name == c.Run && s.Status == report.Invalid }) {
+			found = "not known: the run is invalid"
+		}
+		list.Add(c.Run, c.Name+": "+found+phrase.If(c.Objectives != nil, " ("+runview.Objectives(c.Objectives)+")"))
+	}
+	return doc.Section("Capacity", list)
+}
+
+// NotCompared lists the phases that have no counterpart.
+func (v View) NotCompared() doc.Blocks {
+	var list doc.List
+	for _, u := range v.Unmatched {
+		why := "no other run has this load and cache state"
+		if u.Ambiguous {
+			why = "other phases have this load and cache state, but none that is surely its counterpart"
+		}
+		list.Add(u.Run, u.Phase+" ("+Place(u.Place)+"): "+why+".")
+	}
+	return doc.Section("Not compared", list)
+}
+
+// Answers sets each run's answers against those of the first.
+func (v View) Answers() (blocks doc.Blocks) {
+	for _, a := range v.Agreement {
+		blocks = append(blocks, Agreement(&a.Result, v.Runs[0].Name, a.Run))
+	}
+	return blocks
+}
+
+// Place describes the load and the cache state at which phases are matched.
+func Place(p compare.Place) string {
+	return phrase.Join(", ", runview.AskedLoad(p.Load), phrase.If(p.Load.NewConnections, "new connections"), string(p.Cache))
+}

@@ -1,0 +1,169 @@
+package runview
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/assay/assay/internal/analysis/metric"
+	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/output/doc"
+	"github.com/assay/assay/internal/output/figure"
+	"github.com/assay/assay/internal/output/phrase"
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
+)
+
+// Phase lays a phase out in full. A steady load's rounds are folded away.
+func Phase(p *report.Phase, marks *figure.Marks) doc.Blocks {
+	showRounds := p.Requests.OK > 0 && len(p.Rounds) > 1
+	blocks := phaseBlocks(p, marks, showRounds && p.Plan.Load.Varying)
+	if showRounds && !p.Plan.Load.Varying {
+		var own figure.Marks // Text leaves the fold out, and so must not explain its marks.
+		blocks = append(blocks, doc.Optional("Rounds", roundTable(p, &own), HeadlineNote(p.Plan.Load), own.Note()))
+	}
+	return doc.Section("Phase "+p.Name, blocks)
+}
+
+func phaseBlocks(p *report.Phase, marks *figure.Marks, withRounds bool) doc.Blocks {
+	blocks := doc.Blocks{phaseFacts(p)}
+	if p.Requests.OK > 0 {
+		parts := doc.Blocks{groupTable(p, marks)}
+		if withRounds {
+			parts = append(parts, roundTable(p, marks))
+		}
+		blocks = append(blocks, latencyTable(p, marks), parts)
+		if !parts.Empty() {
+			blocks = append(blocks, HeadlineNote(p.Plan.Load))
+		}
+	}
+	return append(blocks, startTable(p), pageCacheNote(p))
+}
+
+func phaseFacts(p *report.Phase) (list doc.Pairs) {
+	list.Add("Requests", RequestCounts(p.Requests))
+	for _, f := range p.Failures {
+		if f.Cause != record.Cancelled || f.Count > p.Requests.CancelledByPlan {
+			list.Add("", failure(f))
+		}
+	}
+	if p.Requests.Sent == 0 {
+		return list
+	}
+	list.Add("Load", achievedLoad(p))
+	list.Add("Server", phrase.Of("%s", p.Plan.Server, serverLoad))
+	if p.Requests.OK > 0 {
+		list.Add("Throughput", throughput(p))
+		list.Add("Tokens", tokenCounts(p))
+		list.Add("Cache", phrase.Join(": ", cacheState(p), p.Cache.Reason))
+	}
+	if g := p.Goodput; g != nil {
+		list.Add("Goodput", fmt.Sprintf("%s good of %s%s%s; %s", words.Count(g.Good), words.Count(g.Judged), phrase.Of(" (%s)", g.Share, words.Percent),
+			phrase.Of(", %s/s", g.PerSecond, words.Number), phrase.Join(" the objective of ", MetOrMissed(*g), Objectives(p.Plan.Objectives))))
+	}
+	return list
+}
+
+// RequestCounts says how the requests ended.
+func RequestCounts(c report.Counts) string {
+	if c.OK == c.Planned && c.OK > 0 {
+		return words.Count(c.OK) + " ok, none failed" + NoText(c)
+	}
+	return phrase.Join(", ", words.Count(c.OK)+" ok of "+words.Count(c.Planned)+NoText(c),
+		phrase.Some(c.Failed, "failed"),
+		phrase.Some(c.CancelledByPlan, "cancelled on purpose"),
+		phrase.Some(c.Cancelled-c.CancelledByPlan, "cut off"),
+		phrase.Some(c.Unsent, "never sent"))
+}
+
+// NoText is a remark on the successes that had no text, if there were any.
+func NoText(c report.Counts) string {
+	return phrase.If(c.NoText > 0, " ("+words.Count(c.NoText)+" with no text, and so no TTFT)")
+}
+
+func failure(f report.Failure) string {
+	return phrase.Join(": ", words.Count(f.Count)+" "+string(f.Cause), phrase.Shorten(f.Message, phrase.LongestMessage))
+}
+
+// AskedLoad describes a load as planned.
+func AskedLoad(l record.Load) string {
+	if !l.Scheduled() {
+		return phrase.If(l.Varying, "up to ") + words.Plural(l.Concurrency, "user") + phrase.If(l.Thinking, " with think time")
+	}
+	rate := phrase.If(l.Rate > 0, phrase.If(l.Varying, "a mean of ")+figure.Setting(l.Rate)+"/s")
+	return phrase.Join(", ", phrase.Join(" ", rate, string(l.Arrival)), phrase.If(l.Concurrency > 0, "at most "+words.Count(l.Concurrency)+" at once"))
+}
+
+func achievedLoad(p *report.Phase) string {
+	asked, peak := AskedLoad(p.Plan.Load), words.Count(p.Concurrency.Peak)
+	achieved := cmp.Or(phrase.Of("%s in flight (peak "+peak+")", p.Concurrency.Mean, words.Number), "a peak of "+peak+" in flight")
+	if p.Plan.Load.Scheduled() {
+		asked += phrase.Of(" (%s/s as drawn)", p.Rate.Planned, words.Number)
+		achieved = phrase.Of("%s/s, ", p.Rate.Achieved, words.Number) + achieved
+	}
+	return phrase.Join("; ", "asked "+asked, "achieved "+achieved,
+		phrase.If(p.Plan.Load.NewConnections, "a new connection for each request"),
+		phrase.If(p.Plan.IdleUS > 0, "each round after "+words.Span(p.Plan.IdleUS)+" idle"),
+		phrase.If(p.Throttled, "THROTTLED by a limit"))
+}
+
+func serverLoad(s report.ServerLoad) string {
+	const enoughReadings = 5 // for the mean of a gauge
+	return words.Number(s.Running) + " running and " + words.Number(s.Waiting) + " waiting, by its own count" +
+		phrase.If(0 < s.Samples && s.Samples < enoughReadings, " in only "+words.Plural(s.Samples, "reading"))
+}
+
+func throughput(p *report.Phase) string {
+	t, unit := p.Throughput, "tokens/s"
+	if chunked := p.Tokens.OutputFromChunks; chunked > 0 {
+		unit = phrase.If(chunked < p.Requests.OK, "tokens or ") + "chunks/s"
+	}
+	return cmp.Or(phrase.Join(", ",
+		phrase.Of("%s requests/s", t.Requests, words.Number),
+		phrase.Of("%s output "+unit, t.OutputTokens, words.Number),
+		phrase.Of("%s input tokens/s", t.InputTokens, words.Number)), "unknown")
+}
+
+// PerRequest puts the mean of a sum of tokens, over the requests that succeeded, into a pattern with
+// one %s. It is empty where that is unknown.
+func PerRequest(pattern string, sum *int64, c report.Counts) string {
+	return phrase.If(c.OK > 0, phrase.Of(pattern, sum, func(n int64) string { return figure.MeanCount(float64(n) / float64(c.OK)) }))
+}
+
+func tokenCounts(p *report.Phase) string {
+	t := p.Tokens
+	in := cmp.Or(PerRequest("%s in", t.Input, p.Requests), "unknown in") + PerRequest(" (%s cached)", t.Cached, p.Requests)
+	out := cmp.Or(PerRequest("%s out", t.Output, p.Requests), "unknown out")
+	return phrase.Join("; ", in+", "+out+" per request",
+		phrase.If(t.Hidden > 0, PerRequest("%s of those out were reasoning that was never streamed", &t.Hidden, p.Requests)),
+		phrase.If(t.OutputFromChunks > 0, "output counted in chunks for "+words.Plural(t.OutputFromChunks, "request")))
+}
+
+// CacheVerdict puts in capitals the one verdict that spoils a phase.
+func CacheVerdict(v report.Verdict) string {
+	if v == report.Refuted {
+		return strings.ToUpper(string(v))
+	}
+	return string(v)
+}
+
+func cacheState(p *report.Phase) string {
+	return phrase.Join(", ", string(p.Cache.Intent), CacheVerdict(p.Cache.Verdict))
+}
+
+// Objectives is empty for none.
+func Objectives(o *record.Objectives) string {
+	if o == nil {
+		return ""
+	}
+	limit := func(m *metric.Metric, us int64) string { return phrase.If(us > 0, m.Label+" "+words.Span(us)) }
+	return words.Percent(o.Share) + " within " + phrase.Join(", ", limit(metric.TTFT, o.TTFTUS), limit(metric.ITL, o.ITLUS), limit(metric.E2E, o.E2EUS))
+}
+
+// MetOrMissed says what became of a phase's objectives.
+func MetOrMissed(g report.Goodput) string {
+	if g.Met {
+		return "met"
+	}
+	return "MISSED"
+}

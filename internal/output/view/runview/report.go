@@ -1,0 +1,203 @@
+// Package runview lays out what belongs to one run as a document: its plan, its report, its evidence,
+// its diagnosis and a simulator's prediction of it. The parts that are exported recur in the other
+// views and in the pages.
+package runview
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/analysis/agreement"
+	"github.com/assay/assay/internal/analysis/metric"
+	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/output/doc"
+	"github.com/assay/assay/internal/output/figure"
+	"github.com/assay/assay/internal/output/group"
+	"github.com/assay/assay/internal/output/phrase"
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
+)
+
+// Report lays out a run's report.
+func Report(r *report.Report) *doc.Document {
+	var marks figure.Marks
+	found := Findings(r)
+	d := doc.New(phrase.Join(": ", "Assay report", r.Run.Scenario), SimulatedBanner(r.Run.Engine.Simulated), StatusBanner(r), Overview(r, len(found)))
+	for _, phases := range BySeries(r.Phases) {
+		if phases[0].Plan.Series == nil {
+			d.Add(Phase(phases[0], &marks))
+		} else {
+			d.Add(SeriesFacts(phases, r.Capacities), StepTable(phases, &marks), StepNotes(phases))
+		}
+	}
+	configuration := Configuration(&r.Run)
+	configuration.Add("Settings", CompactJSON(r.Run.Settings))
+	d.Add(Stages(r, &marks, slowestShown),
+		doc.Section("Cold and warm", CacheTable(r.Phases, &marks)),
+		marks.Note(),
+		doc.Section("Findings", found),
+		doc.Optional("Configuration", configuration),
+		doc.Optional(GlossaryTitle, Glossary))
+	return d
+}
+
+// GlossaryTitle heads the Glossary.
+const GlossaryTitle = "What the figures mean"
+
+// Glossary explains the latencies.
+var Glossary = doc.Pairs{
+	{Label: metric.TTFT.Label, Text: "From the first byte of the request to the first token."},
+	{Label: metric.ITL.Label, Text: "The gap before each later token."},
+	{Label: metric.TPOT.Label, Text: "A request's mean time per output token after the first."},
+	{Label: metric.E2E.Label, Text: "From the first byte of the request to the finish reason."},
+	{Label: "From plan", Text: "Counted from when the request was due, so that a wait to be sent shows too."},
+	{Label: "Latencies", Text: "Taken over the measured requests that succeeded. A dash means unknown."},
+}
+
+// SimulatedBanner is empty for a real engine.
+func SimulatedBanner(simulated bool) doc.Banner {
+	return doc.Warn.Banner(phrase.If(simulated, "SIMULATED: these figures come from a simulated engine, not from a real model."))
+}
+
+// StatusBanner is empty for a sound run.
+func StatusBanner(r *report.Report) doc.Banner {
+	switch r.Status {
+	case report.Invalid:
+		return doc.Bad.Banner("INVALID: the client disturbed its own measurement, so these figures do not describe the server. See the findings.")
+	case report.Partial:
+		return doc.Warn.Banner("PARTIAL: the run stopped before its plan ended" + phrase.If(r.Stopped != "", " ("+r.Stopped+")") + ".")
+	}
+	sent := slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Requests.Sent > 0 })
+	return doc.Bad.Banner(phrase.If(sent && !AnySuccess(r), "No measured request succeeded."))
+}
+
+// AnySuccess reports whether any measured request succeeded.
+func AnySuccess(r *report.Report) bool {
+	return slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Requests.OK > 0 })
+}
+
+// Overview says what was run, and that so many findings follow.
+func Overview(r *report.Report, findings int) (p doc.Pairs) {
+	run, target := &r.Run, &r.Run.Target
+	p.Add("Model", phrase.Join(" on ", target.Model, Engine(run.Engine.Name, run.Engine.Version)))
+	p.Add("Endpoint", phrase.Join(", ", target.Name, target.URL, string(target.API), target.Protocol, phrase.If(target.Proxy != "", "through "+target.Proxy)))
+	p.Add("Run", phrase.Join(", ", run.ID, figure.Date(run.Started)))
+	if old := run.AttachedTo; old != nil {
+		p.Add("Made from", "run "+old.ID+", with further evidence")
+	}
+	p.Add("Labels", Labels(run.Labels))
+	p.Add("Status", phrase.Join(", ", string(r.Status), clock(r), phrase.If(findings > 0, words.Plural(findings, "finding")+" below"),
+		phrase.If(run.Redacted, "host names and server messages left out")))
+	p.Add("Spent", spent(r.Spent))
+	return p
+}
+
+// Engine names an engine with its version.
+func Engine(name, version string) string {
+	if name == "" || name == "unknown" {
+		return "an unidentified engine"
+	}
+	return phrase.Join(" ", name, version)
+}
+
+// Labels lists a run's labels.
+func Labels(labels map[string]string) string {
+	return phrase.Each(", ", slices.Sorted(maps.Keys(labels)), func(key string) string { return key + "=" + labels[key] })
+}
+
+func clock(r *report.Report) string {
+	var user int64
+	for _, p := range r.Phases {
+		user += p.Timing.UserClock
+	}
+	switch r.Run.Client.Clock {
+	case record.KernelClock:
+		return "timed by the kernel" + phrase.If(user > 0, " ("+words.Plural(user, "request")+" in user space)")
+	case record.UserClock:
+		return "timed in user space"
+	}
+	return ""
+}
+
+func spent(s report.Spent) string {
+	requests := words.Plural(s.Requests, "request") + " in all"
+	if s.Uncounted >= s.Requests {
+		return phrase.If(s.Requests > 0, requests+"; the server gave no usage")
+	}
+	return phrase.Join("; ",
+		fmt.Sprintf("%s, %s tokens in, %s out", requests, words.Count(s.InputTokens), words.Count(s.OutputTokens)),
+		phrase.Of("cost %s", s.Cost, figure.Money),
+		phrase.If(s.Uncounted > 0, "not counting "+words.Plural(s.Uncounted, "request")+" without usage"))
+}
+
+// Findings lists those that no banner or phase has said already. A finding that several phases share,
+// as the steps of a sweep often do, is listed once.
+func Findings(r *report.Report) (list doc.List) {
+	unsaid := slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return saidAbove(r, f) })
+	for _, same := range group.By(unsaid, func(f report.Finding) [2]string { return [2]string{f.Code, f.Message} }) {
+		phases := phrase.Each(", ", same, func(f report.Finding) string { return f.Phase })
+		list.Add(phrase.Join(" in ", same[0].Code, phases), same[0].Message)
+	}
+	return list
+}
+
+func saidAbove(r *report.Report, f report.Finding) bool {
+	switch f.Code {
+	case "simulated":
+		return r.Run.Engine.Simulated
+	case "partial":
+		return r.Status == report.Partial
+	case "weights-in-page-cache":
+		return slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Name == f.Phase && p.Plan.Series == nil && len(p.Starts) > 0 })
+	}
+	return false
+}
+
+// IsLateness reports whether a finding's code says that the client was late.
+func IsLateness(code string) bool {
+	return code == "client-lag" || code == "merged-reads" || code == "client-paused"
+}
+
+// Configuration lists how a run's requests were sent, but for the scenario's settings.
+func Configuration(run *report.Run) (p doc.Pairs) {
+	t, e, c := run.Target, run.Engine, run.Client
+	p.Add("Plan digest", run.Digest)
+	p.Add("Temperature", cmp.Or(phrase.Of("%s", t.Temperature, figure.Setting), "the server's default"))
+	p.Add("Optional fields", strings.Join(t.Fields, ", "))
+	p.Add("Refused fields", strings.Join(t.Refused, ", "))
+	p.Add("Headers", strings.Join(t.Headers, ", "))
+	p.Add("Extra body", CompactJSON(t.ExtraBody))
+	p.Add("Time-outs", phrase.Join(", ", phrase.If(t.TimeoutUS > 0, words.Span(t.TimeoutUS)+" a request"),
+		phrase.If(t.StallUS > 0, words.Span(t.StallUS)+" of silence")))
+	p.Add("Round trip", phrase.Of("%s", t.RoundTripUS, words.Span))
+	p.Add("Engine", phrase.Join(", ", Engine(e.Name, e.Version), e.Weights, phrase.Some(e.ContextTokens, "tokens of context"),
+		phrase.If(e.Slots > 0, words.Plural(e.Slots, "slot"))))
+	p.Add("Client", phrase.Join(", ", phrase.Join(" ", "Assay", c.Version), c.Go, phrase.Join("/", c.OS, c.Arch),
+		phrase.If(c.CPUs > 0, words.Plural(c.CPUs, "CPU"))))
+	return p
+}
+
+// CompactJSON puts stored JSON on one line. It is empty for nothing and for null.
+func CompactJSON(raw json.RawMessage) string {
+	var out bytes.Buffer
+	if json.Compact(&out, raw) != nil {
+		return string(raw)
+	}
+	return phrase.If(out.String() != "null", out.String())
+}
+
+// Answers lays out what one run's kept answers show alone.
+func Answers(s agreement.Summary) *doc.Document {
+	var facts doc.Pairs
+	facts.Add("Kept", words.Plural(s.Answers, "answer")+" to "+words.Plural(s.Prompts, "prompt"))
+	if a := s.Self; a != nil {
+		facts.Add("Repeats", words.Percent(a.Exact)+" identical; on average "+words.Percent(a.MeanShare)+" of the text comes before they first part")
+	}
+	facts.Add("Correct", phrase.Of("%s of "+words.Plural(s.Scored, "prompt"), s.Score, words.Percent))
+	return doc.New("Answers", facts)
+}
