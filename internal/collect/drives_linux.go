@@ -14,10 +14,10 @@ import (
 	"github.com/assay/assay/internal/target/meter"
 )
 
-// Each look sends a drive a command, so they are few, and apart from the other readings.
+// Each reading sends a drive a command, so they are few, and apart from the other readings.
 const (
 	heatEvery  = 10 * time.Second
-	smartEvery = 30 // looks at the heat
+	smartEvery = 30 // readings of the heat
 )
 
 type driveFigure struct {
@@ -94,10 +94,10 @@ func parseSmartLog(device string, out []byte) (figures []driveFigure) {
 	} {
 		var wrapped struct{ Value *float64 }
 		raw := []byte(strings.Trim(string(log[field.key]), `"`))
-		if json.Unmarshal(raw, &wrapped) != nil && json.Unmarshal(raw, &wrapped.Value) != nil || wrapped.Value == nil {
-			continue
+		parsed := json.Unmarshal(raw, &wrapped) == nil || json.Unmarshal(raw, &wrapped.Value) == nil
+		if parsed && wrapped.Value != nil {
+			figures = append(figures, driveFigure{field.metric, device, *wrapped.Value * field.scale})
 		}
-		figures = append(figures, driveFigure{field.metric, device, *wrapped.Value * field.scale})
 	}
 	return figures
 }

@@ -112,10 +112,13 @@ func get(ctx context.Context, client *http.Client, u *url.URL) (io.ReadCloser, e
 	return reply.Body, nil
 }
 
-// kinds tells an exporter by a metric that only it has. The first two always have some figure that moves.
-var kinds = []struct{ prefix, kind string }{
-	{"node_cpu_seconds_total", "node_exporter"}, {"DCGM_FI_", "dcgm-exporter"}, {"smartctl_", "smartctl_exporter"},
-	{"ebpf_exporter_", "ebpf_exporter"}, {"probe_icmp_", "blackbox_exporter"},
+// kinds tells an exporter by a metric that only it has.
+var kinds = []struct {
+	prefix, kind string
+	alwaysMoves  bool
+}{
+	{"node_cpu_seconds_total", "node_exporter", true}, {"DCGM_FI_", "dcgm-exporter", true}, {"smartctl_", "smartctl_exporter", false},
+	{"ebpf_exporter_", "ebpf_exporter", false}, {"probe_icmp_", "blackbox_exporter", false},
 }
 
 var ownMetric = regexp.MustCompile(`^(go|process|promhttp|python)_|_(bucket|created|info)$`)
@@ -153,9 +156,9 @@ func (r *Recorder) scrape(about telemetry.Source, secrets *secret.Set, open func
 
 func (s *source) recognise() string {
 	kind := "prometheus"
-	for i, k := range kinds {
+	for _, k := range kinds {
 		if s.meter.Has(k.prefix) {
-			kind, s.restless = k.kind, i < 2
+			kind, s.alwaysMoves = k.kind, k.alwaysMoves
 			break
 		}
 	}

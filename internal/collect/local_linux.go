@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -24,7 +25,7 @@ type local struct {
 	proc    procfs.FS
 	block   blockdevice.FS
 	serves  bool
-	breathe func()
+	giveWay func()
 	stamp   func()
 	disks   map[string]bool // whether each block device is a whole one
 	engine  processes
@@ -59,8 +60,9 @@ func (r *Recorder) newLocal(machine host.Machine, self int, place Place) (*sourc
 	l.block, _ = blockdevice.NewFS(machine.Proc, machine.Proc) // its /sys is never read
 	l.engine = processes{local: l, port: place.Port, self: self, beginning: &r.beginning}
 	s := r.add(telemetry.Source{Name: "local", Kind: "local", Host: place.Host, Basis: place.Basis}, localRules, l.read)
-	l.stamp = s.stamp
-	l.breathe, s.derive, s.least = s.breathe, l.derive, leastInterval/2 // processor time comes in ticks of 10 ms
+	l.giveWay, l.stamp = s.giveWay, s.stamp
+	s.derive = l.derive
+	s.leastGap = leastInterval / 2 // processor time comes in ticks of 10 ms
 	return s, l
 }
 
@@ -76,14 +78,14 @@ func (l *local) read(_ context.Context, m *meter.Meter) error {
 		steps = steps[:3] // the client's disks are no evidence about another machine
 	}
 	for _, step := range steps {
-		l.breathe()
+		l.giveWay()
 		step(m)
 	}
 	return nil
 }
 
-// derive takes the engine and Assay from all the processor time. Where the engine is here and its
-// process is not known, the rest would hold the engine, so it is left out.
+// derive turns all the processor time into that of others, by subtracting the engine's and Assay's.
+// Where the engine runs here and its process is not known, that cannot be done, and it is left out.
 func (l *local) derive(values []meter.Value) []meter.Value {
 	client, ok := find(values, telemetry.CPUClient, "")
 	engine, known := find(values, telemetry.CPUEngine, "")
@@ -140,7 +142,7 @@ func (l *local) tcp(m *meter.Meter) {
 		put("node_netstat_Tcp_OutSegs", snmp.OutSegs)
 		put("node_netstat_Tcp_InErrs", snmp.InErrs)
 	}
-	l.breathe()
+	l.giveWay()
 	if netstat, err := self.Netstat(); err == nil {
 		put("node_netstat_TcpExt_TCPTimeouts", netstat.TCPTimeouts)
 		put("node_netstat_TcpExt_ListenOverflows", netstat.ListenOverflows)
@@ -178,7 +180,7 @@ func (l *local) diskStats(m *meter.Meter) {
 	}
 }
 
-func flag(set bool) float64 {
+func bit(set bool) float64 {
 	if set {
 		return 1
 	}
@@ -187,13 +189,13 @@ func flag(set bool) float64 {
 
 func (l *local) arrays(m *meter.Meter) {
 	for name, whole := range l.disks {
-		if !whole || len(name) < 2 || name[:2] != "md" {
+		if !whole || !strings.HasPrefix(name, "md") {
 			continue
 		}
 		dir := filepath.Join(l.Sys, "block", name, "md")
 		if action := host.Text(dir, "sync_action"); action != "" {
-			m.Put("node_md_state", flag(action == "recover" || action == "resync" || action == "reshape"), "device", name, "state", "recovering")
-			m.Put("node_md_state", flag(action == "check" || action == "repair"), "device", name, "state", "check")
+			m.Put("node_md_state", bit(action == "recover" || action == "resync" || action == "reshape"), "device", name, "state", "recovering")
+			m.Put("node_md_state", bit(action == "check" || action == "repair"), "device", name, "state", "check")
 		}
 		if missing, ok := host.Number(dir, "degraded"); ok {
 			m.Put("node_md_degraded", missing, "device", name)
@@ -218,7 +220,7 @@ func (l *local) rdma(m *meter.Meter) {
 		ports := filepath.Join(l.Sys, "class/infiniband", device, "ports")
 		for _, port := range host.Names(ports) {
 			for file, metric := range rdmaCounters {
-				l.breathe()
+				l.giveWay()
 				if n, ok := host.Number(ports, port, file); ok {
 					m.Put(metric, n, "device", device, "port", port)
 				}

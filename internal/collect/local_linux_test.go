@@ -97,10 +97,10 @@ func TestProcessorUseIsPossible(t *testing.T) {
 				plant(t, root, machineAt(1, "ssh"))
 				time.Sleep(time.Second)
 				source, l := r.newLocal(host.Machine{Proc: root + "/proc", Sys: root + "/sys"}, 10, Place{Host: telemetry.Client})
-				l.breathe = func() { time.Sleep(c.pause) }
+				l.giveWay = func() { time.Sleep(c.pause) }
 				began := time.Now()
 				source.take(t.Context(), nil)
-				l.breathe = func() {}
+				l.giveWay = func() {}
 				w := r.Begin(t.Context(), "p", 0, false)
 				time.Sleep(2*time.Second - time.Since(began))
 				plant(t, root, machineAt(c.machine, "ssh"))
@@ -132,7 +132,7 @@ func BenchmarkLocal(b *testing.B) {
 	}
 	defer listener.Close()
 	s, l := newRig(b, Options{}).newLocal(host.This, os.Getppid(), Place{Host: telemetry.Server, Port: listener.Addr().(*net.TCPAddr).Port})
-	s.least, l.breathe = 0, func() {}
+	s.leastGap, l.giveWay = 0, func() {}
 	b.ReportAllocs()
 	for b.Loop() {
 		s.take(b.Context(), nil)

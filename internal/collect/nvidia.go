@@ -49,7 +49,7 @@ func readNvidia(query func(context.Context, []string) ([][]string, error)) func(
 		for _, row := range rows {
 			for i, text := range row[1:] {
 				// What a card lacks reads [N/A] or [Not Supported].
-				if bits, err := strconv.ParseUint(text, 0, 64); i+1 == last && err == nil {
+				if bits, err := strconv.ParseUint(text, 0, 64); i+1 == last && err == nil { // the reasons, in hex
 					m.Put(gpuMetrics[last], float64(bits), "gpu", row[0])
 				} else if value, err := strconv.ParseFloat(text, 64); err == nil {
 					m.Put(gpuMetrics[i+1], value, "gpu", row[0])

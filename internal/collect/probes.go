@@ -81,7 +81,8 @@ func (p *readProbe) run(ctx context.Context, f *os.File, size int64) {
 	defer f.Close()
 	buf := directio.Buffer(directio.Align)
 	for pause(ctx, probePeriod) {
-		offset, began := rand.Int64N(max(1, size/directio.Align))*directio.Align, time.Now()
+		offset := rand.Int64N(max(1, size/directio.Align)) * directio.Align
+		began := time.Now()
 		_, err := f.ReadAt(buf, offset)
 		took := time.Since(began).Seconds()
 		p.mu.Lock()

@@ -1,7 +1,6 @@
 package collect
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -48,13 +47,14 @@ func (p *processes) readEngine(m *meter.Meter) {
 	if _, err := p.stat(p.root); p.root != 0 && err != nil {
 		p.root, p.disks, p.lookAt, p.misses = 0, nil, time.Time{}, 0 // it may come back under a new number
 	}
-	look := p.beginning.Swap(false) && p.found && p.root == 0 || !time.Now().Before(p.lookAt)
+	restarted := p.beginning.Swap(false) && p.found && p.root == 0
+	look := restarted || !time.Now().Before(p.lookAt)
 	if look && !p.locate() || p.root == 0 || p.inSelf() {
 		return
 	}
 	family := p.family()
 	if look {
-		p.disks = p.DisksReadBy(family, p.breathe)
+		p.disks = p.DisksReadBy(family, p.giveWay)
 	}
 	for _, disk := range p.disks {
 		m.Put("engine_disk", 1, "device", disk)
@@ -65,10 +65,11 @@ func (p *processes) readEngine(m *meter.Meter) {
 	}
 }
 
-// locate looks again soon for an engine that is restarting, and ever more seldom for one that is hidden.
+// locate reports whether the engine's process is known. It puts the next look off for longer after each
+// miss, since a restarting engine is soon back and a hidden one never shows.
 func (p *processes) locate() bool {
 	if p.root == 0 {
-		if listener, ok := p.FindListener(p.port, p.breathe); ok && !listener.Forwards() {
+		if listener, ok := p.FindListener(p.port, p.giveWay); ok && !listener.Forwards() {
 			p.root, p.found = listener.PID, true
 		}
 	}
@@ -100,14 +101,14 @@ func (p *processes) family() []int {
 			parents[pid] = parent
 		} else if stat, err := p.stat(pid); err == nil {
 			parents[pid] = stat.PPID
-			p.breathe()
+			p.giveWay()
 		}
 	}
 	p.parents = parents
 	family := []int{p.root}
 	for i := 0; i < len(family); i++ {
-		for pid := range maps.Keys(parents) {
-			if parents[pid] == family[i] && pid != p.self && !slices.Contains(family, pid) {
+		for pid, parent := range parents {
+			if parent == family[i] && pid != p.self && !slices.Contains(family, pid) {
 				family = append(family, pid)
 			}
 		}
@@ -131,7 +132,7 @@ func (p *processes) readProcess(m *meter.Meter, pid, mostThreads int) int {
 	threads, _ := p.proc.AllThreads(pid)
 	threads = threads[:min(len(threads), mostThreads)]
 	for _, thread := range threads {
-		p.breathe()
+		p.giveWay()
 		if sched, err := thread.Schedstat(); err == nil {
 			m.Put("engine_wait_seconds", float64(sched.WaitingNanoseconds)/1e9, "thread", strconv.Itoa(thread.PID))
 		}

@@ -2,6 +2,7 @@ package collect
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,8 +19,8 @@ import (
 )
 
 const (
-	// patience is the longest that a run waits for any source.
-	patience      = time.Second
+	// longestWait is the longest that a run waits for any source.
+	longestWait   = time.Second
 	mostFlaws     = 100 // of each source
 	mostPerSource = 640 // series
 )
@@ -34,7 +35,7 @@ type Recorder struct {
 	running sync.WaitGroup
 	engine  *engineSource
 	local   *source
-	// beginning is set as a stretch begins, when an engine that was stopped must be back.
+	// beginning is set as a stretch begins, to have a restarted engine's process looked for at once.
 	beginning atomic.Bool
 
 	// mu guards what follows, and the fields of each source that say so.
@@ -98,7 +99,8 @@ func (r *Recorder) write(line telemetry.Line) {
 	if r.out == nil {
 		return
 	}
-	if r.err = r.encoder.Encode(&line); r.err == nil && line.Series == nil { // a sample follows its series
+	r.err = r.encoder.Encode(&line)
+	if r.err == nil && line.Series == nil { // A series is flushed with the sample that follows it.
 		r.err = r.out.Flush()
 	}
 	if r.err != nil {
@@ -131,11 +133,9 @@ func waitFor(limit time.Duration, work func()) {
 		defer close(done)
 		work()
 	}()
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
 	select {
 	case <-done:
-	case <-timer.C:
+	case <-time.After(limit):
 	}
 }
 
@@ -146,7 +146,7 @@ func (r *Recorder) Close() []report.Finding {
 		return nil
 	}
 	r.stop()
-	waitFor(patience, r.running.Wait) // a read of a hung disk cannot be interrupted
+	waitFor(longestWait, r.running.Wait) // a read of a hung disk cannot be interrupted
 	events, findings := r.events()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -154,16 +154,14 @@ func (r *Recorder) Close() []report.Finding {
 		r.write(telemetry.Line{Event: &event})
 	}
 	for _, s := range r.sources {
-		s.settle(r.now(), true)
+		s.endFlaw(r.now(), true)
 		if !r.options.Off {
 			findings = append(findings, s.findings()...)
 		}
 	}
 	r.out = nil
 	if r.file != nil {
-		if err := r.file.Close(); r.err == nil {
-			r.err = err
-		}
+		r.err = cmp.Or(r.err, r.file.Close())
 	}
 	if r.err != nil {
 		findings = append(findings, report.Finding{Code: "telemetry-lost", Message: fmt.Sprintf("the telemetry is incomplete: %v", r.err)})

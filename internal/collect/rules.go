@@ -71,11 +71,11 @@ var hostRules = []meter.Rule{
 	{Signal: t.RDMAErrors, By: "device", Of: "node_infiniband_symbol_error_total node_infiniband_link_downed_total " +
 		"node_infiniband_link_error_recovery_total node_infiniband_port_errors_received_total " +
 		"node_infiniband_port_discards_transmitted_total node_infiniband_out_of_buffer_drops_total"},
-	{Signal: t.FabricRTT, Of: "probe_icmp_duration_seconds{phase=rtt}", Map: answered, Scale: 1000}, // blackbox_exporter
+	{Signal: t.FabricRTT, Of: "probe_icmp_duration_seconds{phase=rtt}", Map: unlessLost, Scale: 1000}, // blackbox_exporter
 }
 
-// answered keeps a ping that was lost, which is exported as 0, from passing for a quick one.
-func answered(seconds float64) float64 {
+// unlessLost keeps a ping that was lost, which is exported as 0, from passing for a quick one.
+func unlessLost(seconds float64) float64 {
 	if seconds <= 0 {
 		return meter.NoValue
 	}

@@ -16,9 +16,9 @@ import (
 
 const (
 	readTimeout = 10 * time.Second
-	// A reading gives way after working for breathEvery, so that streams and arrivals are served.
-	breathEvery = 200 * time.Microsecond
-	mostName    = 200
+	// A reading gives way after working for giveWayEvery, so that streams and arrivals are served.
+	giveWayEvery = 200 * time.Microsecond
+	longestText  = 200
 )
 
 // errAbsent marks a source that was looked for unasked and is not there, which is no finding.
@@ -32,11 +32,11 @@ type source struct {
 	read  func(context.Context, *meter.Meter) error
 	// derive, if set, may add to a reading's values, or drop some.
 	derive func([]meter.Value) []meter.Value
-	// restless is set for a source whose figures never stand still, unless they are old.
-	restless bool
-	// least is the shortest interval that its counters are fine enough for.
-	least    time.Duration
-	breathed time.Time
+	// alwaysMoves is set for a source with some figure that changes at every reading, so that a repeat is stale.
+	alwaysMoves bool
+	// leastGap is the shortest time between readings that its counters are fine enough for.
+	leastGap time.Duration
+	gaveWay  time.Time
 	// stampUS is when the reading's counters were read, if read says so. Otherwise that is its end.
 	stampUS int64
 
@@ -45,12 +45,10 @@ type source struct {
 	ids      map[seriesKey]int
 	answered bool
 	absent   bool
-	// lastUS is the latest reading, and movedUS the latest that was not a repeat. Without one, both are -1.
-	lastUS, movedUS int64
-	trouble         *telemetry.Flaw // a gap or staleness that has not ended yet
-	flaws           map[telemetry.FlawKind]*tally
-	sample          telemetry.Sample
-	numbers         []float64
+	// lastUS is the latest reading, and changedUS the latest that was not a repeat. Without one, both are -1.
+	lastUS, changedUS int64
+	openFlaw          *telemetry.Flaw // a gap or staleness that has not ended yet
+	flaws             map[telemetry.FlawKind]*flawTotal
 }
 
 type seriesKey struct {
@@ -58,7 +56,7 @@ type seriesKey struct {
 	device string
 }
 
-type tally struct {
+type flawTotal struct {
 	count   int
 	us      int64
 	message string
@@ -67,9 +65,9 @@ type tally struct {
 func (r *Recorder) add(about telemetry.Source, rules []meter.Rule, read func(context.Context, *meter.Meter) error) *source {
 	s := &source{
 		Recorder: r, Source: about, turn: make(chan struct{}, 1), meter: meter.New(rules), read: read,
-		ids: map[seriesKey]int{}, flaws: map[telemetry.FlawKind]*tally{}, lastUS: -1, movedUS: -1,
+		ids: map[seriesKey]int{}, flaws: map[telemetry.FlawKind]*flawTotal{}, lastUS: -1, changedUS: -1,
 	}
-	s.meter.Breathe = s.breathe
+	s.meter.Breathe = s.giveWay
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.sources = append(r.sources, s)
@@ -77,23 +75,23 @@ func (r *Recorder) add(about telemetry.Source, rules []meter.Rule, read func(con
 	return s
 }
 
-// breathe sleeps where it could yield, since Go polls the network only when nothing is ready to run.
-func (s *source) breathe() {
-	if time.Since(s.breathed) > breathEvery {
-		time.Sleep(breathEvery / 4)
-		s.breathed = time.Now()
+// giveWay lets the load's goroutines run. It sleeps rather than yields, since Go polls the network
+// only when nothing is ready to run.
+func (s *source) giveWay() {
+	if time.Since(s.gaveWay) > giveWayEvery {
+		time.Sleep(giveWayEvery / 4)
+		s.gaveWay = time.Now()
 	}
 }
 
 // run reads the source now, and then at every interval until the recorder closes.
 func (s *source) run() {
 	s.running.Go(func() {
-		tick := time.NewTicker(s.options.interval())
-		defer tick.Stop()
+		tick := time.Tick(s.options.interval())
 		for s.ctx.Err() == nil {
 			s.take(s.ctx, nil)
 			select {
-			case <-tick.C:
+			case <-tick:
 			case <-s.ctx.Done():
 			}
 		}
@@ -115,15 +113,18 @@ func (s *source) take(ctx context.Context, observe func(*meter.Reading)) bool {
 	limited, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	began := s.now()
-	s.breathed, s.stampUS = time.Now(), 0
+	s.gaveWay = time.Now()
+	s.stampUS = 0
 	s.meter.Begin()
 	if err := s.read(limited, s.meter); err != nil {
+		// A reading that the end of the load cut short is no flaw, unless it had hung.
 		if !errors.Is(ctx.Err(), context.Canceled) || s.now()-began > 3*s.options.interval().Microseconds() {
 			s.failed(began, err, limited.Err() != nil)
 		}
 		return false
 	}
-	at, reading := cmp.Or(s.stampUS, s.now()), s.meter.End()
+	at := cmp.Or(s.stampUS, s.now())
+	reading := s.meter.End()
 	if s.derive != nil {
 		reading.Values = s.derive(reading.Values)
 	}
@@ -139,7 +140,7 @@ func (s *source) stamp() { s.stampUS = s.now() }
 func (s *source) due() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return !s.absent && (s.lastUS < 0 || s.now()-s.lastUS >= s.least.Microseconds())
+	return !s.absent && (s.lastUS < 0 || s.now()-s.lastUS >= s.leastGap.Microseconds())
 }
 
 func (s *source) failed(beganUS int64, err error, late bool) {
@@ -153,36 +154,36 @@ func (s *source) failed(beganUS int64, err error, late bool) {
 	if s.lastUS >= 0 {
 		beganUS = s.lastUS
 	}
-	s.troubled(telemetry.Gap, beganUS, s.redact(message))
+	s.beginFlaw(telemetry.Gap, beganUS, s.redact(message))
 }
 
-// troubled needs mu. It opens a flaw, unless one of that kind is open.
-func (s *source) troubled(kind telemetry.FlawKind, sinceUS int64, message string) {
-	if s.trouble == nil || s.trouble.Kind != kind {
-		s.settle(sinceUS, false)
-		s.trouble = &telemetry.Flaw{Kind: kind, FromUS: sinceUS, Message: message}
+// beginFlaw needs mu. It opens a flaw, unless one of that kind is open.
+func (s *source) beginFlaw(kind telemetry.FlawKind, sinceUS int64, message string) {
+	if s.openFlaw == nil || s.openFlaw.Kind != kind {
+		s.endFlaw(sinceUS, false)
+		s.openFlaw = &telemetry.Flaw{Kind: kind, FromUS: sinceUS, Message: message}
 	}
 }
 
-// settle needs mu. It ends the open flaw. At the last, a source that never answered is dead.
-func (s *source) settle(atUS int64, last bool) {
-	if flaw := s.trouble; flaw != nil {
-		flaw.ToUS, s.trouble = atUS, nil
-		if last && !s.answered {
+// endFlaw needs mu. It ends the open flaw. When the run is over, a source that never answered is dead.
+func (s *source) endFlaw(atUS int64, runOver bool) {
+	if flaw := s.openFlaw; flaw != nil {
+		flaw.ToUS, s.openFlaw = atUS, nil
+		if runOver && !s.answered {
 			flaw.Kind = telemetry.Dead
 		}
-		s.flawed(*flaw)
-	} else if last && !s.answered && s.Kind == unrecognised {
-		s.flawed(telemetry.Flaw{Kind: telemetry.Dead, ToUS: atUS, Message: "no answer before the run ended"})
+		s.addFlaw(*flaw)
+	} else if runOver && !s.answered && s.Kind == unrecognised {
+		s.addFlaw(telemetry.Flaw{Kind: telemetry.Dead, ToUS: atUS, Message: "no answer before the run ended"})
 	}
 }
 
-// flawed needs mu.
-func (s *source) flawed(flaw telemetry.Flaw) {
+// addFlaw needs mu.
+func (s *source) addFlaw(flaw telemetry.Flaw) {
 	flaw.Source, flaw.Message = s.Name, clip(flaw.Message)
 	t := s.flaws[flaw.Kind]
 	if t == nil {
-		t = &tally{message: flaw.Message}
+		t = &flawTotal{message: flaw.Message}
 		s.flaws[flaw.Kind] = t
 	} else if flaw.Kind == telemetry.Truncated {
 		return
@@ -194,8 +195,8 @@ func (s *source) flawed(flaw telemetry.Flaw) {
 }
 
 func clip(text string) string {
-	if len(text) > mostName {
-		text = text[:mostName] + "…"
+	if len(text) > longestText {
+		text = text[:longestText] + "…"
 	}
 	return strings.ToValidUTF8(text, "")
 }
@@ -203,42 +204,41 @@ func clip(text string) string {
 func (s *source) record(atUS int64, reading meter.Reading) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	lastUS, movedUS := s.lastUS, s.movedUS
-	s.answered, s.lastUS = true, atUS
-	if s.restless && reading.Unchanged && lastUS >= 0 && len(reading.Values) > 0 {
-		s.troubled(telemetry.Stale, lastUS, "")
+	lastUS, changedUS := s.lastUS, s.changedUS
+	s.answered = true
+	s.lastUS = atUS
+	if s.alwaysMoves && reading.Unchanged && lastUS >= 0 && len(reading.Values) > 0 {
+		s.beginFlaw(telemetry.Stale, lastUS, "")
 		return
 	}
 	// A gauge says nothing of a time long before it was read, though a counter does.
 	gaugesFromUS := max(lastUS, atUS-2*s.options.interval().Microseconds())
-	afterGap := s.trouble != nil && s.trouble.Kind == telemetry.Gap
-	s.movedUS = atUS
+	afterGap := s.openFlaw != nil && s.openFlaw.Kind == telemetry.Gap
+	s.changedUS = atUS
 	if afterGap {
-		s.settle(atUS, false)
+		s.endFlaw(atUS, false)
 	} else {
-		s.settle(lastUS, false)
+		s.endFlaw(lastUS, false)
 	}
 	if reading.Reset {
-		s.flawed(telemetry.Flaw{Kind: telemetry.Reset, FromUS: movedUS, ToUS: atUS})
+		s.addFlaw(telemetry.Flaw{Kind: telemetry.Reset, FromUS: changedUS, ToUS: atUS})
 	}
 	if reading.Truncated {
-		s.flawed(telemetry.Flaw{Kind: telemetry.Truncated, FromUS: atUS, ToUS: atUS})
+		s.addFlaw(telemetry.Flaw{Kind: telemetry.Truncated, FromUS: atUS, ToUS: atUS})
 	}
 	switch {
-	case lastUS < 0 || afterGap || atUS <= lastUS:
-	case gaugesFromUS == movedUS:
-		s.emit(movedUS, atUS, reading.Values, func(telemetry.Kind) bool { return true })
+	case lastUS < 0 || afterGap || atUS <= lastUS: // There is no interval to describe.
+	case gaugesFromUS == changedUS:
+		s.emit(changedUS, atUS, reading.Values, func(telemetry.Kind) bool { return true })
 	default:
-		s.emit(movedUS, atUS, reading.Values, func(k telemetry.Kind) bool { return k != telemetry.Gauge })
+		s.emit(changedUS, atUS, reading.Values, func(k telemetry.Kind) bool { return k != telemetry.Gauge })
 		s.emit(gaugesFromUS, atUS, reading.Values, func(k telemetry.Kind) bool { return k == telemetry.Gauge })
 	}
 }
 
 // emit needs mu.
 func (s *source) emit(fromUS, toUS int64, values []meter.Value, wanted func(telemetry.Kind) bool) {
-	sample := &s.sample
-	*sample = telemetry.Sample{FromUS: fromUS, ToUS: toUS, Phase: s.phaseOf(fromUS, toUS), Values: sample.Values[:0], Histograms: sample.Histograms[:0]}
-	s.numbers = s.numbers[:0]
+	sample := &telemetry.Sample{FromUS: fromUS, ToUS: toUS, Phase: s.phaseOf(fromUS, toUS)}
 	for _, v := range values {
 		weighted := v.Kind == telemetry.Ratio || v.Kind == telemetry.Distribution
 		if weighted {
@@ -248,21 +248,20 @@ func (s *source) emit(fromUS, toUS int64, values []meter.Value, wanted func(tele
 			if v.Signal.Info().Unit == telemetry.Share {
 				v.Amount = min(1, v.Amount) // the source's clock and ours are read a moment apart
 			}
-			v.Amount = withinHost(v, values)
+			v.Amount = capToCPUs(v, values)
 		}
-		if !wanted(v.Kind) || !(math.Abs(v.Amount) < 1e27) { // false for a ratio of no events
+		if !wanted(v.Kind) || math.IsNaN(v.Amount) || math.Abs(v.Amount) >= 1e27 { // A ratio of no events is NaN.
 			continue
 		}
 		id, ok := s.id(v, toUS)
 		if !ok {
 			continue
 		}
-		start := len(s.numbers)
-		s.numbers = append(s.numbers, float64(id), rounded(v.Amount))
+		numbers := []float64{float64(id), rounded(v.Amount)}
 		if weighted {
-			s.numbers = append(s.numbers, rounded(v.Weight))
+			numbers = append(numbers, rounded(v.Weight))
 		}
-		sample.Values = append(sample.Values, s.numbers[start:])
+		sample.Values = append(sample.Values, numbers)
 		if v.Kind == telemetry.Distribution {
 			sample.Histograms = append(sample.Histograms, telemetry.Histogram{ID: id, Buckets: v.Buckets})
 		}
@@ -272,20 +271,19 @@ func (s *source) emit(fromUS, toUS int64, values []meter.Value, wanted func(tele
 	}
 }
 
-// withinHost holds a use of processors to their number, and gives NaN for one too far beyond it to
-// come of rounding to ticks.
-func withinHost(v meter.Value, values []meter.Value) float64 {
+// capToCPUs caps a use of processors at their number, which rounding to ticks can overshoot. A use
+// that is too high for that to explain becomes NaN.
+func capToCPUs(v meter.Value, values []meter.Value) float64 {
 	if v.Signal != telemetry.CPUOther && v.Signal != telemetry.CPUEngine && v.Signal != telemetry.CPUClient {
 		return v.Amount
 	}
-	switch count, ok := find(values, telemetry.CPUCount, ""); {
-	case !ok:
+	count, ok := find(values, telemetry.CPUCount, "")
+	if !ok {
 		return v.Amount
-	case v.Amount > 1.25*count.Amount:
+	} else if v.Amount > 1.25*count.Amount {
 		return math.NaN()
-	default:
-		return min(v.Amount, count.Amount)
 	}
+	return min(v.Amount, count.Amount)
 }
 
 // rounded keeps five digits of a fraction, and all of a whole number.
@@ -305,7 +303,7 @@ func (s *source) id(v meter.Value, atUS int64) (int, bool) {
 	if id, ok := s.ids[key]; ok {
 		return id, true
 	} else if len(s.ids) == mostPerSource || s.series == telemetry.MaxSeries {
-		s.flawed(telemetry.Flaw{Kind: telemetry.Truncated, FromUS: atUS, ToUS: atUS})
+		s.addFlaw(telemetry.Flaw{Kind: telemetry.Truncated, FromUS: atUS, ToUS: atUS})
 		return 0, false
 	}
 	s.ids[key] = s.series

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
 )
 
 // result is one run of one case. Errors and lateness are in milliseconds, and
@@ -63,7 +65,7 @@ func openAt(truths []truth, at int64) float64 { return meanConcurrency(truths, a
 
 // percentile is the value at rank ⌈pn/100⌉.
 func percentile(values []float64, p int) float64 {
-	return slices.Sorted(slices.Values(values))[(p*len(values)+99)/100-1]
+	return stat.Quantile(float64(p)/100, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
 }
 
 func median(values []float64) float64 {

@@ -9,16 +9,20 @@ import (
 	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/assay/assay/internal/app/truthserver"
 	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/loadgen/record"
 )
 
 const (
-	streamTokens   = 50
-	requestsPerUse = 2 // measured requests for each stream
-	rateSeconds    = 2
-	stepTimeout    = 15 * time.Second
+	streamTokens      = 50
+	requestsPerStream = 2 // measured ones
+	rateSeconds       = 2
+	firstToken        = 100 * time.Millisecond
+	tokenGap          = 20 * time.Millisecond
+	stepTimeout       = 15 * time.Second
 )
 
 var prompt = []record.Message{{Role: "user", Content: strings.Repeat("word ", 127) + "end"}}
@@ -30,17 +34,19 @@ func (s *Step) tokens() int {
 	return streamTokens
 }
 
-func (s *Step) life() time.Duration { return firstToken + time.Duration(s.tokens()-1)*tokenGap }
+func (s *Step) requestTime() time.Duration { return firstToken + time.Duration(s.tokens()-1)*tokenGap }
 
-// plan leads in with one request's life of load, and a closed loop is held until its end by a tail.
+// plan puts unmeasured requests before the measured ones, for as long as one request takes, and in a
+// closed loop after them too, so that every measured request meets the full load.
 func (s *Step) plan() (load record.Load, joins []time.Duration, sessions []record.Session) {
-	leadIn, measured, tail := s.Streams, requestsPerUse*s.Streams, s.Streams
+	leadIn, measured, tail := s.Streams, requestsPerStream*s.Streams, s.Streams
 	load = record.Load{Arrival: record.Closed, Concurrency: s.Streams, DrainUS: stepTimeout.Microseconds()}
 	if s.Rate > 0 {
-		leadIn, measured, tail, load.Arrival = int(s.life().Seconds()*float64(s.Rate))+1, rateSeconds*s.Rate, 0, record.Constant
+		leadIn, measured, tail = int(s.requestTime().Seconds()*float64(s.Rate))+1, rateSeconds*s.Rate, 0
+		load.Arrival = record.Constant
 	}
 	for i := range s.Streams {
-		joins = append(joins, s.life()*time.Duration(i)/time.Duration(s.Streams))
+		joins = append(joins, s.requestTime()*time.Duration(i)/time.Duration(s.Streams))
 	}
 	for i := -leadIn; i < measured+tail; i++ {
 		session := record.Session{
@@ -89,28 +95,32 @@ func (s *Step) compare(records []*record.Record, truths []truthserver.Record) {
 	}
 	var errs, late, behind []float64
 	var chunks, merged, busyUS, lagUS int64
+	s.Requests = len(records)
 	for _, r := range records {
-		t := served[r.ID]
-		s.Requests++
 		if r.Status != record.OK {
-			s.Failed, s.Failure, s.exhausted = s.Failed+1, r.Error, s.exhausted || r.Status == record.ClientLimit
+			s.Failed++
+			s.Failure = r.Error
+			s.exhausted = s.exhausted || r.Status == record.ClientLimit
 			continue
-		} else if t.Arrived != 0 {
+		} else if t := served[r.ID]; t.Arrived != 0 {
 			errs = append(errs, math.Abs(float64(r.ChunksUS[0])/1e3-float64(t.FirstToken-t.Arrived)/1e6))
-			behind = append(behind, float64(t.Ended-t.Arrived-int64(s.life()))/1e6)
+			behind = append(behind, float64(t.Ended-t.Arrived-int64(s.requestTime()))/1e6)
 			late = append(late, float64(r.Lag.ClientUS)/1e3)
 		}
 		chunks, merged = chunks+int64(len(r.ChunksUS)), merged+int64(r.MergedChunks)
 		busyUS, lagUS = busyUS+r.EndUS, lagUS+r.SentUS-r.PlannedUS
 	}
-	s.ErrorP50MS, s.ErrorP99MS, s.LateP99MS, s.ServerBehindMS = percentile(errs, 50), percentile(errs, 99), percentile(late, 99), percentile(behind, 99)
-	s.MergedShare, s.Held = float64(merged)/float64(max(chunks, 1)), float64(busyUS)/float64(max(busyUS+lagUS, 1))
+	s.ErrorP50MS, s.ErrorP99MS = quantile(errs, 0.5), quantile(errs, 0.99)
+	s.LateP99MS, s.ServerBehindMS = quantile(late, 0.99), quantile(behind, 0.99)
+	s.MergedShare = float64(merged) / float64(max(chunks, 1))
+	s.LoadHeld = float64(busyUS) / float64(max(busyUS+lagUS, 1))
 }
 
-func percentile(values []float64, p int) *float64 {
+// quantile is nil for no values. It sorts them.
+func quantile(values []float64, q float64) *float64 {
 	if len(values) == 0 {
 		return nil
 	}
 	slices.Sort(values)
-	return &values[(p*len(values)+99)/100-1]
+	return new(stat.Quantile(q, stat.Empirical, values, nil))
 }

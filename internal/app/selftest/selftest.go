@@ -7,7 +7,6 @@ import (
 	"math"
 	"runtime"
 	"slices"
-	"time"
 
 	"github.com/assay/assay/loadgen/record"
 )
@@ -54,7 +53,7 @@ func (m Machine) fileBounds() (streams, rate int) {
 		return math.MaxInt, math.MaxInt
 	}
 	streams = max(*m.OpenFiles-spareFiles, 1)
-	// Short requests get twice their life, for those that bunch up.
+	// A short request is taken to hold its file twice as long as it should, since requests bunch up.
 	return streams, int(min(float64(streams)/(2*(firstToken+tokenGap).Seconds()), math.MaxInt32))
 }
 
@@ -83,7 +82,7 @@ type Step struct {
 	Requests int     `json:"requests"`
 	Failed   int     `json:"failed"`
 	Failure  string  `json:"failure,omitempty"`
-	Held     float64 `json:"load_held"`
+	LoadHeld float64 `json:"load_held"`
 	// These are nil if no request succeeded.
 	ErrorP50MS     *float64 `json:"ttft_error_p50_ms"`
 	ErrorP99MS     *float64 `json:"ttft_error_p99_ms"`
@@ -97,11 +96,11 @@ type Step struct {
 	exhausted bool
 }
 
-// Run raises the streams, and then the rate, until a step does not hold. It tells each try as it ends.
+// Run raises the streams, and then the rate, until a step does not hold. It calls tell after each try.
 func Run(ctx context.Context, o Options, tell func(Step)) (*Result, error) {
 	// GOMAXPROCS knows of a container's CPU limit.
 	machine := Machine{min(runtime.NumCPU(), runtime.GOMAXPROCS(0)), openFiles(), ephemeralPorts()}
-	return climb(o, machine, func(s Step) (Step, error) {
+	return search(o, machine, func(s Step) (Step, error) {
 		err := s.measure(ctx)
 		s.Limit = s.judge()
 		if err == nil {
@@ -111,42 +110,45 @@ func Run(ctx context.Context, o Options, tell func(Step)) (*Result, error) {
 	})
 }
 
-func climb(o Options, machine Machine, try func(Step) (Step, error)) (*Result, error) {
-	r := &Result{Schema: "assay.selftest/v1", Machine: machine, Advice: []string{}}
+// search has try carry out the steps.
+func search(o Options, machine Machine, try func(Step) (Step, error)) (r *Result, err error) {
+	r = &Result{Schema: "assay.selftest/v1", Machine: machine, Advice: []string{}}
 	streams, rate := machine.fileBounds()
-	for _, ladder := range []struct {
-		rungs   []int
-		most    int
-		step    func(int) Step
-		reached *int
-	}{
-		{[]int{16, 256, 512, 1024, 2048, 4096, 8192, 16384}, min(o.MaxStreams, streams), func(n int) Step { return Step{Streams: n} }, &r.Streams},
-		{[]int{100, 1000, 2000, 4000, 8000, 16000}, min(o.MaxRate, rate), func(n int) Step { return Step{Rate: n} }, &r.Rate},
-	} {
-		for _, n := range ladder.rungs {
-			n = min(n, ladder.most)
-			s, err := try(ladder.step(n))
-			if err == nil && s.Limit != "" { // one hiccup of the machine is not its limit
-				s, err = try(ladder.step(n))
-			}
-			if err != nil {
-				return nil, err
-			}
-			r.Steps, r.Clock = append(r.Steps, s), s.clock
-			if s.Limit != "" {
-				break
-			}
-			*ladder.reached = n
-			if r.ErrorMS == nil || *s.ErrorP99MS > *r.ErrorMS {
-				r.ErrorMS = s.ErrorP99MS
-			}
-			if n == ladder.most {
-				break
-			}
-		}
+	r.Streams, err = r.raise([]int{16, 256, 512, 1024, 2048, 4096, 8192, 16384}, min(o.MaxStreams, streams),
+		func(n int) (Step, error) { return try(Step{Streams: n}) })
+	if err != nil {
+		return nil, err
+	}
+	r.Rate, err = r.raise([]int{100, 1000, 2000, 4000, 8000, 16000}, min(o.MaxRate, rate), func(n int) (Step, error) { return try(Step{Rate: n}) })
+	if err != nil {
+		return nil, err
 	}
 	r.advise()
 	return r, nil
+}
+
+// raise tries the loads in turn, up to most, and returns the last that held.
+func (r *Result) raise(loads []int, most int, try func(int) (Step, error)) (held int, _ error) {
+	for _, n := range loads {
+		n = min(n, most)
+		s, err := try(n)
+		if err == nil && s.Limit != "" { // one hiccup of the machine is not its limit
+			s, err = try(n)
+		}
+		r.Steps = append(r.Steps, s)
+		r.Clock = s.clock
+		if err != nil || s.Limit != "" {
+			return held, err
+		}
+		held = n
+		if r.ErrorMS == nil || *s.ErrorP99MS > *r.ErrorMS {
+			r.ErrorMS = s.ErrorP99MS
+		}
+		if n == most {
+			break
+		}
+	}
+	return held, nil
 }
 
 func (s *Step) judge() Limit {
@@ -159,13 +161,8 @@ func (s *Step) judge() Limit {
 		return Resources
 	case s.Failed > 0 || s.ErrorP99MS == nil || *s.ServerBehindMS > mostServerBehindMS:
 		return OwnServer
-	case *s.ErrorP99MS > mostError || *s.LateP99MS > mostLateMS || s.MergedShare > mostMergedShare || s.Held < leastHeld:
+	case *s.ErrorP99MS > mostError || *s.LateP99MS > mostLateMS || s.MergedShare > mostMergedShare || s.LoadHeld < leastHeld:
 		return ClientCPU
 	}
 	return ""
 }
-
-const (
-	firstToken = 100 * time.Millisecond
-	tokenGap   = 20 * time.Millisecond
-)

@@ -28,7 +28,7 @@ func TestAStepIsJudgedByTheServersRecord(t *testing.T) {
 }
 
 func TestTheClimbEndsAtTheFirstLimitOrTheBound(t *testing.T) {
-	r, err := climb(Options{MaxStreams: 16384, MaxRate: 1500}, Machine{Cores: 2}, func(s Step) (Step, error) {
+	r, err := search(Options{MaxStreams: 16384, MaxRate: 1500}, Machine{Cores: 2}, func(s Step) (Step, error) {
 		s.ErrorP99MS, s.clock = new(float64(s.Streams)/1e4), record.KernelClock
 		if s.Streams > 1024 {
 			s.Limit = ClientCPU
@@ -44,7 +44,7 @@ func TestTheClimbEndsAtTheFirstLimitOrTheBound(t *testing.T) {
 }
 
 func TestALowFileLimitBoundsTheClimb(t *testing.T) {
-	r, err := climb(Options{MaxStreams: 16384, MaxRate: 16000}, Machine{Cores: 2, OpenFiles: new(1024)}, func(s Step) (Step, error) {
+	r, err := search(Options{MaxStreams: 16384, MaxRate: 16000}, Machine{Cores: 2, OpenFiles: new(1024)}, func(s Step) (Step, error) {
 		s.ErrorP99MS, s.clock = new(0.1), record.KernelClock
 		return s, nil
 	})
@@ -59,7 +59,7 @@ func TestALowFileLimitBoundsTheClimb(t *testing.T) {
 func TestAStepGetsASecondTry(t *testing.T) {
 	for misses, held := range []bool{true, true, false} {
 		tries := map[int]int{}
-		r, err := climb(Options{MaxStreams: 16, MaxRate: 100}, Machine{Cores: 1}, func(s Step) (Step, error) {
+		r, err := search(Options{MaxStreams: 16, MaxRate: 100}, Machine{Cores: 1}, func(s Step) (Step, error) {
 			s.Requests, s.ErrorP99MS, s.clock = 1, new(0.1), record.KernelClock
 			tries[s.Rate]++
 			if tries[s.Rate] <= misses {

@@ -31,27 +31,27 @@ type Settings struct {
 	First, Gap time.Duration
 	// With a CAFile the server speaks TLS, and writes its certificate there.
 	CAFile string
-	// Keep has the records kept.
+	// Keep makes the server keep its records. Without it, Stop returns none.
 	Keep bool
 }
 
 // Serve prints the server's URL, serves until stdin ends, and then prints its records.
 func Serve(encoded string, stdin io.Reader, stdout io.Writer) error {
-	var settings Settings
-	if err := json.Unmarshal([]byte(encoded), &settings); err != nil {
+	s := new(server)
+	if err := json.Unmarshal([]byte(encoded), &s.Settings); err != nil {
 		return err
 	}
-	// A collection between a token's stamp and its write would count as Assay's error.
+	// A garbage collection between a token's stamp and its write would count as Assay's error.
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(512 << 20)
 
-	s, scheme := &server{first: settings.First, gap: settings.Gap, forgetful: !settings.Keep}, "http"
-	if settings.CAFile != "" {
+	scheme := "http"
+	if s.CAFile != "" {
 		cfg, cert, err := selfSigned()
 		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(settings.CAFile, cert, 0o600); err != nil {
+		if err := os.WriteFile(s.CAFile, cert, 0o600); err != nil {
 			return err
 		}
 		s.tls, scheme = cfg, "https"
@@ -68,7 +68,7 @@ func Serve(encoded string, stdin io.Reader, stdout io.Writer) error {
 	if err := s.serve(ln); !errors.Is(err, net.ErrClosed) {
 		return err
 	}
-	return json.NewEncoder(stdout).Encode(s.truths)
+	return json.NewEncoder(stdout).Encode(s.records)
 }
 
 func selfSigned() (*tls.Config, []byte, error) {
@@ -107,7 +107,8 @@ func Start(ctx context.Context, settings Settings, start func(*exec.Cmd) error) 
 		return nil, err
 	}
 	p := &Process{cmd: exec.CommandContext(ctx, self, Arg, string(encoded))}
-	p.cmd.Env, p.cmd.Stderr = []string{"SYSTEMROOT=" + os.Getenv("SYSTEMROOT")}, os.Stderr // Windows needs it for sockets
+	p.cmd.Env = []string{"SYSTEMROOT=" + os.Getenv("SYSTEMROOT")} // Windows needs it for sockets
+	p.cmd.Stderr = os.Stderr
 	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}

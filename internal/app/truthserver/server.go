@@ -29,12 +29,11 @@ type Record struct {
 // server speaks just enough HTTP/1.1, straight to the connection, so that a
 // token costs one write and nothing is buffered between its stamp and the kernel.
 type server struct {
-	tls        *tls.Config // nil for plain HTTP
-	first, gap time.Duration
-	forgetful  bool
+	Settings
+	tls *tls.Config // nil for plain HTTP
 
-	mu     sync.Mutex
-	truths []Record
+	mu      sync.Mutex
+	records []Record
 }
 
 // serve accepts until ln closes, and returns once every client has left too.
@@ -46,7 +45,7 @@ func (s *server) serve(ln net.Listener) error {
 		if err != nil {
 			return err
 		}
-		conns.Go(func() { s.converse(&stampedConn{TCPConn: conn.(*net.TCPConn)}) })
+		conns.Go(func() { s.serveConn(&stampedConn{TCPConn: conn.(*net.TCPConn)}) })
 	}
 }
 
@@ -56,7 +55,7 @@ type stampedConn struct {
 	received int64
 }
 
-func (s *server) converse(raw *stampedConn) {
+func (s *server) serveConn(raw *stampedConn) {
 	var conn net.Conn = raw
 	if s.tls != nil {
 		conn = tls.Server(raw, s.tls)
@@ -204,8 +203,8 @@ func (s *server) stream(w io.Writer, f frames, body requestBody, t Record) error
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if !s.forgetful {
-			s.truths = append(s.truths, t)
+		if s.Keep {
+			s.records = append(s.records, t)
 		}
 	}()
 	t.Ended = t.Arrived
@@ -217,8 +216,8 @@ func (s *server) stream(w io.Writer, f frames, body requestBody, t Record) error
 	if t.Arrived != 0 {
 		due = due.Add(time.Duration(t.Arrived - due.UnixNano())) // back to the arrival, on the monotonic clock
 	}
-	due = due.Add(s.first)
-	for n := body.answerTokens(); t.Tokens < n; due = due.Add(s.gap) {
+	due = due.Add(s.First)
+	for n := body.answerTokens(); t.Tokens < n; due = due.Add(s.Gap) {
 		frame := f.token
 		if t.Tokens == n-1 {
 			frame = closing

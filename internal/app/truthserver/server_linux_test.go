@@ -75,7 +75,7 @@ func (w withID) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestServerStreamsAndKeepsTheTruth(t *testing.T) {
 	for _, scheme := range []string{"http", "https"} {
 		ln, _, _ := stampingListener(t)
-		s, roots := &server{first: 5 * time.Millisecond, gap: time.Millisecond}, x509.NewCertPool()
+		s, roots := &server{Settings: Settings{First: 5 * time.Millisecond, Gap: time.Millisecond, Keep: true}}, x509.NewCertPool()
 		if scheme == "https" {
 			cfg, cert, err := selfSigned()
 			must(t, err)
@@ -101,7 +101,7 @@ func TestServerStreamsAndKeepsTheTruth(t *testing.T) {
 		if text != " word word word" || usage == nil || usage.PromptTokens != 2 || usage.CompletionTokens != 3 {
 			t.Errorf("%s: got %q with usage %+v", scheme, text, usage)
 		}
-		got := s.truths[0]
+		got := s.records[0]
 		if got.ID != "id" || got.Tokens != 3 || got.Arrived < before || got.Ended > after ||
 			got.FirstToken-got.Arrived < 4*milli || got.Ended-got.Arrived < 6*milli {
 			t.Errorf("%s: truth %+v, of a request from %d to %d", scheme, got, before, after)

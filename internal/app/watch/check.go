@@ -41,8 +41,8 @@ func (k *checker) measure(ctx context.Context, c *history.Check, dir string) {
 	o := k.options
 	o.Dir = dir
 	rep, err := app.Measure(ctx, k.plan, o, k.signer)
-	outcome, reason := judge(rep, err, ctx.Err() != nil)
-	c.Outcome, c.Reason = outcome, clip(secret.Scrub(k.redact(reason)), reasonRunes)
+	c.Outcome, c.Reason = judge(rep, err, ctx.Err() != nil)
+	c.Reason = clip(secret.Scrub(k.redact(c.Reason)), reasonRunes)
 	if rep == nil {
 		return
 	}
@@ -66,7 +66,7 @@ func (k *checker) diagnose(c *history.Check, dir string) (*history.Cause, error)
 		_, err := folder.KindOf(k.store.Path(e.Name))
 		return err != nil
 	})
-	if typical := c.Typical(present); typical != nil {
+	if typical := history.Typical(present); typical != nil {
 		name, baseline = typical.Name, k.store.Path(typical.Name)
 	}
 	d, err := app.Explain(dir, baseline, diagnose.Options{})

@@ -99,7 +99,8 @@ func (m *metrics) Describe(chan<- *prometheus.Desc) {}
 func (m *metrics) Collect(to chan<- prometheus.Metric) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	p, stale := page{to, map[series]bool{}}, m.stale()
+	p := exposition{to, map[series]bool{}}
+	stale := m.stale()
 	p.gauge(infoDesc, 1, m.subject.URL, m.subject.Scenario, m.subject.Digest)
 	p.gauge(intervalDesc, m.every.Seconds())
 	p.time(startDesc, m.started)
@@ -117,8 +118,8 @@ func (m *metrics) Collect(to chan<- prometheus.Metric) {
 	}
 }
 
-// A page is one scrape.
-type page struct {
+// An exposition sends the metrics of one scrape.
+type exposition struct {
 	to   chan<- prometheus.Metric
 	seen map[series]bool
 }
@@ -130,7 +131,7 @@ type series struct {
 
 // add cleans the labels, some of which a server wrote. Where that makes two series one, the first
 // stands, since a repeat would fail the whole scrape.
-func (p page) add(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
+func (p exposition) add(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
 	clean := make([]string, len(labels))
 	for i, label := range labels {
 		clean[i] = clip(sanitize.Line(label), labelRunes)
@@ -141,17 +142,17 @@ func (p page) add(desc *prometheus.Desc, kind prometheus.ValueType, value float6
 	}
 }
 
-func (p page) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+func (p exposition) gauge(desc *prometheus.Desc, value float64, labels ...string) {
 	p.add(desc, prometheus.GaugeValue, value, labels...)
 }
 
-func (p page) time(desc *prometheus.Desc, t time.Time) {
+func (p exposition) time(desc *prometheus.Desc, t time.Time) {
 	if !t.IsZero() {
 		p.gauge(desc, float64(t.UnixMilli())/1000)
 	}
 }
 
-func (p page) check(c *history.Check) {
+func (p exposition) check(c *history.Check) {
 	p.gauge(okDesc, bit(c.Outcome == history.OK))
 	p.gauge(durationDesc, c.Ended.Sub(c.Started).Seconds())
 	if c.Run != "" {
@@ -171,7 +172,7 @@ func (p page) check(c *history.Check) {
 	}
 }
 
-func (p page) requests(phase history.Phase) {
+func (p exposition) requests(phase history.Phase) {
 	n := phase.Requests
 	p.gauge(requestsDesc, float64(n.OK), phase.Name, "ok")
 	p.gauge(requestsDesc, float64(n.Unsent), phase.Name, "unsent")
@@ -183,7 +184,7 @@ func (p page) requests(phase history.Phase) {
 	}
 }
 
-func (p page) latency(desc *prometheus.Desc, phase string, s report.Summary) {
+func (p exposition) latency(desc *prometheus.Desc, phase string, s report.Summary) {
 	for name, ms := range map[string]*float64{"p50": s.P50, "p90": s.P90, "p95": s.P95, "p99": s.P99} {
 		if ms != nil {
 			p.gauge(desc, *ms/1000, phase, name, strconv.FormatBool(slices.Contains(s.TooFew, name)), strconv.FormatBool(s.Estimated))
@@ -191,7 +192,7 @@ func (p page) latency(desc *prometheus.Desc, phase string, s report.Summary) {
 	}
 }
 
-func (p page) cache(phase history.Phase) {
+func (p exposition) cache(phase history.Phase) {
 	if phase.HitRate != nil {
 		p.gauge(hitsDesc, *phase.HitRate, phase.Name)
 	}
@@ -200,7 +201,7 @@ func (p page) cache(phase history.Phase) {
 	}
 }
 
-func (p page) storage(phase history.Phase) {
+func (p exposition) storage(phase history.Phase) {
 	for _, s := range phase.Storage {
 		labels := []string{phase.Name, string(s.Signal), s.Source, string(s.Host), s.Device}
 		p.gauge(readDesc, s.MeanMS/1000, labels...)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -52,12 +53,11 @@ func serve(ctx context.Context, address string, m *metrics, notes *progress.Prin
 	}
 	notes.Note("serving metrics at http://%s/metrics", listener.Addr())
 	server := &http.Server{Handler: m.handler(), ReadTimeout: scrapeTimeout, WriteTimeout: scrapeTimeout}
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
+	var serving sync.WaitGroup
+	serving.Go(func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			notes.Note("warning: the metrics are no longer served: %v", err)
 		}
-	}()
-	return func() { _ = server.Close(); <-ended }, nil
+	})
+	return func() { _ = server.Close(); serving.Wait() }, nil
 }

@@ -73,9 +73,6 @@ func Listen(ctx context.Context, address string, each func(*Span)) (*Receiver, e
 	return r, nil
 }
 
-// Addr returns the host and port.
-func (r *Receiver) Addr() string { return r.listener.Addr().String() }
-
 // Close gives the exports in progress a moment to be answered, so that they are not sent again.
 func (r *Receiver) Close() {
 	for range atOnce {

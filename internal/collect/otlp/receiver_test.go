@@ -61,7 +61,7 @@ func listen(t *testing.T) (*Receiver, func() []*Span) {
 }
 
 func post(t *testing.T, r *Receiver, path, kind, coding string, body []byte) int {
-	request, err := http.NewRequest(http.MethodPost, "http://"+r.Addr()+path, bytes.NewReader(body))
+	request, err := http.NewRequest(http.MethodPost, "http://"+r.listener.Addr().String()+path, bytes.NewReader(body))
 	must(t, err)
 	request.Header = http.Header{"Content-Type": {kind}, "Content-Encoding": {coding}}
 	reply, err := new(http.Transport).RoundTrip(request)
@@ -71,7 +71,7 @@ func post(t *testing.T, r *Receiver, path, kind, coding string, body []byte) int
 }
 
 func export(t *testing.T, r *Receiver, batch proto.Message, options ...grpc.CallOption) error {
-	conn, err := grpc.NewClient("passthrough:///"+r.Addr(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	conn, err := grpc.NewClient("passthrough:///"+r.listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 	must(t, err)
 	defer conn.Close()
 	return conn.Invoke(t.Context(), "/opentelemetry.proto.collector.trace.v1.TraceService/Export", batch, new(emptypb.Empty), options...)
@@ -79,8 +79,8 @@ func export(t *testing.T, r *Receiver, batch proto.Message, options ...grpc.Call
 
 func TestEveryProtocolGivesTheSameSpans(t *testing.T) {
 	r, take := listen(t)
-	if !strings.HasPrefix(r.Addr(), "127.0.0.1:") {
-		t.Errorf("a bare port listens at %s", r.Addr())
+	if !strings.HasPrefix(r.listener.Addr().String(), "127.0.0.1:") {
+		t.Errorf("a bare port listens at %s", r.listener.Addr().String())
 	}
 	post(t, r, "/v1/traces", "application/x-protobuf", "", capture(t, "pb"))
 	want := take()
@@ -134,7 +134,7 @@ func TestBadExportsAreRefusedAndCounted(t *testing.T) {
 
 func TestAnAddressThatCannotBeHad(t *testing.T) {
 	r, _ := listen(t)
-	for address, want := range map[string]string{r.Addr(): "--otlp-file", "0": "give the port", "http://127.0.0.1:4317": "give the port", "65536": "give the port"} {
+	for address, want := range map[string]string{r.listener.Addr().String(): "--otlp-file", "0": "give the port", "http://127.0.0.1:4317": "give the port", "65536": "give the port"} {
 		if _, err := Listen(t.Context(), address, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %s", address, err, want)
 		}

@@ -18,7 +18,7 @@ const (
 	DefaultWait = 10 * time.Second
 	checkEvery  = 100 * time.Millisecond
 	// SGLang's processes export apart, so a step's span may come after the request's own.
-	stragglers = time.Second
+	partsWait = time.Second
 )
 
 // Options say where evidence comes from, apart from the replies.
@@ -81,8 +81,8 @@ func (c *Collector) Close() {
 	c.filed.Close()
 }
 
-// Gathered is the evidence for one run. It is valid until the Collector's next call.
-type Gathered struct {
+// Evidence is the evidence for one run. It is valid until the Collector's next call.
+type Evidence struct {
 	Stores []*Store
 	// Wanted counts the measured requests that should have a span, and Missing those that have none.
 	Wanted, Missing int
@@ -92,7 +92,7 @@ type Gathered struct {
 
 // Gather waits until each measured request of dir that succeeded has its span, or the wait is over, or
 // ctx ends. It calls waiting, once, if it has to wait.
-func (c *Collector) Gather(ctx context.Context, dir string, waiting func(missing int, most time.Duration)) (g Gathered, err error) {
+func (c *Collector) Gather(ctx context.Context, dir string, waiting func(missing int, most time.Duration)) (g Evidence, err error) {
 	if c == nil {
 		return g, nil
 	}
@@ -110,7 +110,8 @@ func (c *Collector) Gather(ctx context.Context, dir string, waiting func(missing
 	defer cancel()
 	var inParts bool
 	for first := true; err == nil; first = false {
-		if wanted, inParts, err = c.strike(wanted); len(wanted) == 0 || ctx.Err() != nil {
+		wanted, inParts, err = c.stillMissing(wanted)
+		if len(wanted) == 0 || ctx.Err() != nil {
 			break
 		}
 		if first {
@@ -119,7 +120,7 @@ func (c *Collector) Gather(ctx context.Context, dir string, waiting func(missing
 		pause(ctx, checkEvery)
 	}
 	if inParts {
-		pause(ctx, stragglers)
+		pause(ctx, partsWait)
 		c.readFiles()
 	}
 	g.Stores, g.Missing, g.Unread = []*Store{c.received, c.filed}, len(wanted), c.fileErr
@@ -129,23 +130,17 @@ func (c *Collector) Gather(ctx context.Context, dir string, waiting func(missing
 	return g, err
 }
 
-// strike takes the requests that have evidence off the list, and reports whether any came in parts.
-func (c *Collector) strike(wanted [][2]key) (_ [][2]key, inParts bool, _ error) {
+// stillMissing returns the requests that have no evidence yet, and reports whether any came in parts.
+func (c *Collector) stillMissing(wanted [][2]key) (_ [][2]key, inParts bool, _ error) {
 	c.readFiles()
-	for _, s := range []*Store{c.received, c.filed} {
-		if s == nil {
-			continue
-		}
-		v, err := s.view()
-		if err != nil {
-			return wanted, false, err
-		}
+	views, err := viewsOf(c.received, c.filed)
+	for _, v := range views {
 		inParts = inParts || v.arrived[sglangSpans.number()] > 0
 		wanted = slices.DeleteFunc(wanted, func(keys [2]key) bool {
-			return slices.ContainsFunc(slices.Concat(v.under(keys[0]), v.under(keys[1])), func(e entry) bool { return e.part <= partRoot })
+			return slices.ContainsFunc(v.underAny(keys), func(e entry) bool { return e.part == partWhole || e.part == partRoot })
 		})
 	}
-	return wanted, inParts, nil
+	return wanted, inParts, err
 }
 
 // readFiles reads the files again if they have grown.

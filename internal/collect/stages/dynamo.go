@@ -22,11 +22,11 @@ func fromDynamo(r *record.Record) report.StageTimes {
 	switch {
 	case t.UndividedUS != nil:
 		// The three were rounded apart, so a rest of -1 µs is none.
-		if t.DeliveryUS = less(ttft, t.AdmissionUS, t.UndividedUS); t.DeliveryUS != nil && *t.DeliveryUS == -1 {
+		if t.DeliveryUS = minus(ttft, t.AdmissionUS, t.UndividedUS); t.DeliveryUS != nil && *t.DeliveryUS == -1 {
 			t.DeliveryUS = new(int64(0))
 		}
 	case t.AdmissionUS != nil:
-		t.UndividedUS = less(ttft, t.AdmissionUS)
+		t.UndividedUS = minus(ttft, t.AdmissionUS)
 	default:
 		t.UndividedUS = ttft
 	}

@@ -16,27 +16,24 @@ type joiner struct {
 	views []*view
 	// claims counts, up to 2, the requests that each piece of each view could belong to.
 	claims [][]uint8
-	// heard marks the sources that gave anything, and unmatched counts what no request took.
-	heard     []bool
+	// gaveAny marks the sources that gave anything, and unmatched counts what no request took.
+	gaveAny   []bool
 	unmatched []int64
 }
 
 // Join writes the stage evidence of the run that w is writing in dir: what its replies held, and what
 // the stores have of its requests. A store may be nil.
 func Join(dir string, w *report.Writer, stores ...*Store) error {
-	j := &joiner{heard: make([]bool, len(sources)), unmatched: make([]int64, len(sources))}
-	for _, s := range stores {
-		if s == nil {
-			continue
-		}
-		v, err := s.view()
-		if err != nil {
-			return err
-		}
-		j.views, j.claims = append(j.views, v), append(j.claims, make([]uint8, v.count))
+	views, err := viewsOf(stores...)
+	if err != nil {
+		return err
+	}
+	j := &joiner{views: views, gaveAny: make([]bool, len(sources)), unmatched: make([]int64, len(sources))}
+	for _, v := range views {
+		j.claims = append(j.claims, make([]uint8, v.count))
 		for i := range sources {
 			j.unmatched[i] += v.arrived[i]
-			j.heard[i] = j.unmatched[i] > 0
+			j.gaveAny[i] = j.unmatched[i] > 0
 		}
 	}
 	if len(j.views) > 0 {
@@ -47,7 +44,7 @@ func Join(dir string, w *report.Writer, stores ...*Store) error {
 	return w.WriteStages(func(add func(report.StageEvidence) error) (list []report.StageSource, err error) {
 		err = eachRecord(dir, func(r *record.Record) error { return j.write(r, add) })
 		for i, s := range sources {
-			if j.heard[i] {
+			if j.gaveAny[i] {
 				list = append(list, s.describe(j.unmatched[i]))
 			}
 		}
@@ -89,7 +86,8 @@ func (j *joiner) write(r *record.Record, add func(report.StageEvidence) error) e
 	for i, s := range sources {
 		if s.fromReply != nil && len(r.ServerTimings) > 0 {
 			if t := s.fromReply(r); t != (report.StageTimes{}) {
-				found[i], j.heard[i] = append(found[i], t), true
+				found[i] = append(found[i], t)
+				j.gaveAny[i] = true
 			}
 		}
 		for _, t := range firstAndOther(found[i]) {
@@ -171,7 +169,7 @@ func (s *Store) Concerns(dir string) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if keys := keysOf(r); len(v.under(keys[0]))+len(v.under(keys[1])) > 0 {
+		if len(v.underAny(keysOf(r))) > 0 {
 			return true, nil
 		}
 	}

@@ -25,13 +25,11 @@ func fromServerTiming(r *record.Record) (t report.StageTimes) {
 
 // headerDurations reads "name;dur=ms" out of a record's Server-Timing. A name that comes with two
 // durations, as from two hops, has none.
-func headerDurations(r *record.Record) (durations map[string]*int64) {
+func headerDurations(r *record.Record) map[string]*int64 {
+	durations := map[string]*int64{}
 	for _, t := range r.ServerTimings {
 		if t.Field != record.HeaderField {
 			continue
-		}
-		if durations == nil {
-			durations = map[string]*int64{}
 		}
 		for _, metric := range splitUnquoted(t.Text, ',') {
 			parts := splitUnquoted(metric, ';')

@@ -22,7 +22,7 @@ const (
 
 var sglangParts = map[string]part{"tokenize": partTokenize, "prefill_waiting": partWaiting, "prefill_forward": partForward}
 
-// fromSGLangSpan keeps the span's start, its end and its id where a whole piece has stages.
+// fromSGLangSpan returns a piece whose US holds the span's start, its end and its id, in place of stages.
 func fromSGLangSpan(s *otlp.Span) (piece, bool) {
 	p := piece{Source: sglangSpans.number(), Part: sglangParts[s.Name], Keys: [2]key{keyOf(s.TraceID)}}
 	if rid := s.Texts["rid"]; rid != "" && strings.Contains(s.Name, "Req ") {

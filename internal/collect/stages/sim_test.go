@@ -60,7 +60,7 @@ func wantLogged(t *testing.T, dir string, rep *report.Report, log *sim.Log, sour
 			rest -= want
 		}
 		if got := *split.Stages.UnattributedUS; got != rest || got < e.OutsideUS-1 {
-			t.Fatalf("unattributed is %d µs, want %d, and no less than the %d outside", got, rest, e.OutsideUS)
+			t.Fatalf("unattributed is %d µs, want %d, and no minus than the %d outside", got, rest, e.OutsideUS)
 		}
 	}
 }

@@ -73,8 +73,8 @@ func micros(v *float64, unit float64) *int64 {
 	return new(int64(math.Round(max(-longestUS, min(*v*unit, longestUS)))))
 }
 
-// less returns whole less its parts, or nil if any is missing.
-func less(whole *int64, parts ...*int64) *int64 {
+// minus returns whole less its parts, or nil if any is missing.
+func minus(whole *int64, parts ...*int64) *int64 {
 	if whole == nil || slices.Contains(parts, nil) {
 		return nil
 	}

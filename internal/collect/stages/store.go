@@ -53,7 +53,8 @@ func whole(from *source, t report.StageTimes, id, otherID string) piece {
 	p := piece{Source: from.number(), Keys: [2]key{keyOf(id), keyOf(otherID)}}
 	for s := range report.Unattributed {
 		if us := t.Of(s); us != nil {
-			p.US[s], p.Measured = *us, p.Measured|1<<s
+			p.US[s] = *us
+			p.Measured |= 1 << s
 		}
 	}
 	return p
@@ -154,6 +155,20 @@ type view struct {
 	arrived [16]int64
 }
 
+// viewsOf skips the stores that are nil.
+func viewsOf(stores ...*Store) (views []*view, _ error) {
+	for _, s := range stores {
+		if s != nil {
+			v, err := s.view()
+			if err != nil {
+				return nil, err
+			}
+			views = append(views, v)
+		}
+	}
+	return views, nil
+}
+
 func (s *Store) view() (*view, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -167,6 +182,11 @@ func (s *Store) view() (*view, error) {
 // maxUnderKey is far beyond the spans of one request. A key with more, such as a trace id that a
 // gateway gives to every request, names none.
 const maxUnderKey = 256
+
+// underAny returns the entries that bear one of a request's keys.
+func (v *view) underAny(keys [2]key) []entry {
+	return slices.Concat(v.under(keys[0]), v.under(keys[1]))
+}
 
 func (v *view) under(k key) []entry {
 	from, _ := slices.BinarySearchFunc(v.index, k, func(e entry, k key) int { return cmp.Compare(e.key, k) })
@@ -190,7 +210,7 @@ func (v *view) read(number uint32) (p piece, err error) {
 // find returns the numbers of the pieces that bear one of a request's keys, and of those in the
 // trace of a root span that does.
 func (v *view) find(keys [2]key) (numbers []uint32, err error) {
-	for _, e := range slices.Concat(v.under(keys[0]), v.under(keys[1])) {
+	for _, e := range v.underAny(keys) {
 		numbers = append(numbers, e.number)
 		if e.part != partRoot {
 			continue

@@ -19,7 +19,7 @@ func fromTRTHeader(r *record.Record) report.StageTimes {
 	durations := headerDurations(r)
 	for _, prefix := range []string{"ctx_", "server_"} {
 		if queue := durations[prefix+"queue"]; queue != nil {
-			return report.StageTimes{QueueUS: queue, PrefillUS: less(durations[prefix+"ttft"], queue)}
+			return report.StageTimes{QueueUS: queue, PrefillUS: minus(durations[prefix+"ttft"], queue)}
 		}
 	}
 	return report.StageTimes{}

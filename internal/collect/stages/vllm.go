@@ -41,7 +41,7 @@ func fromVLLMSpan(s *otlp.Span) (piece, bool) {
 		return piece{}, false
 	}
 	t := report.StageTimes{QueueUS: latency("time_in_queue"), PrefillUS: latency("time_in_model_prefill")}
-	t.AdmissionUS = less(latency("time_to_first_token"), t.QueueUS, t.PrefillUS)
+	t.AdmissionUS = minus(latency("time_to_first_token"), t.QueueUS, t.PrefillUS)
 	// Completions and Responses add the prompt's index to the reply's id.
 	id := strings.TrimSuffix(strings.TrimSuffix(s.Texts["gen_ai.request.id"], "-0"), "_0")
 	return whole(vllmSpans, t, s.TraceID, id), t != report.StageTimes{}

@@ -24,7 +24,7 @@ type Printer struct {
 	screen *screen // nil where w is not a terminal
 
 	mu      sync.Mutex
-	status  string // shown above a stage
+	status  string // shown above a tracker
 	updated time.Time
 }
 
@@ -39,7 +39,7 @@ func (p *Printer) Note(format string, args ...any) {
 	fmt.Fprintln(p.w, sanitize.Lines(strings.TrimRight(fmt.Sprintf(format, args...), " ")))
 }
 
-// Status says how far work of many stages has got. A log gets it only now and then.
+// Status says how far work in many parts has got. A log gets it only now and then.
 func (p *Printer) Status(format string, args ...any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -48,13 +48,6 @@ func (p *Printer) Status(format string, args ...any) {
 		p.updated = time.Now()
 		fmt.Fprintln(p.w, p.status)
 	}
-}
-
-func (p *Printer) period() time.Duration {
-	if p.screen != nil {
-		return terminalPeriod
-	}
-	return logPeriod
 }
 
 func (p *Printer) show(s snapshot) {

@@ -66,7 +66,8 @@ func (s *screen) draw(w io.Writer, rows []row) {
 		room := width
 		for _, p := range r {
 			var text string
-			if text, room = clip(p.text, room); s.colour && p.style != plain && text != "" {
+			text, room = clip(p.text, room)
+			if s.colour && p.style != plain && text != "" {
 				text = "\x1b[" + string(p.style) + "m" + text + "\x1b[0m"
 			}
 			out.WriteString(text)

@@ -2,14 +2,17 @@ package progress
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/assay/assay/internal/base/words"
 )
 
 const barWidth = 30
 
-// A snapshot is a stage at one moment. Its text is safe to print.
+// A snapshot is a tracker at one moment. Its text is safe to print.
 type snapshot struct {
 	name                    string
 	planned                 int64 // 0 if unknown
@@ -17,7 +20,7 @@ type snapshot struct {
 	done, failed            int64
 	unmeasured              int64
 	inFlight                int
-	ttft, itl               []int64 // sorted, in microseconds
+	ttft, itl               []float64 // in milliseconds; sorted, once the snapshot is taken
 	lastError               string
 }
 
@@ -41,22 +44,22 @@ func (s snapshot) clock() string {
 	return text
 }
 
-// line is the stage for a log.
+// line is the snapshot for a log.
 func (s snapshot) line() string {
 	parts := []string{s.count(), fmt.Sprintf("%d failed", s.failed)}
 	if s.inFlight > 0 {
 		parts = append(parts, fmt.Sprintf("%d in flight", s.inFlight))
 	}
 	if len(s.ttft) > 0 {
-		parts = append(parts, "TTFT "+percentile(s.ttft, 50))
+		parts = append(parts, "TTFT "+quantile(s.ttft, 0.5))
 	}
 	if len(s.itl) > 0 {
-		parts = append(parts, "ITL "+percentile(s.itl, 50))
+		parts = append(parts, "ITL "+quantile(s.itl, 0.5))
 	}
 	return s.name + ": " + strings.Join(append(parts, s.clock()), ", ")
 }
 
-// view is the stage for a terminal.
+// view is the snapshot for a terminal.
 func (s snapshot) view() []row {
 	counts := row{{"  " + s.count(), plain}, {fmt.Sprintf("   %d in flight", s.inFlight), plain}}
 	rows := []row{{{s.name, bold}, {"  " + s.clock(), dim}}}
@@ -91,21 +94,17 @@ func (s snapshot) share() float64 {
 	return 1 - min(1, float64(s.left)/float64(s.duration))
 }
 
-func latency(name string, sorted []int64) row {
+func latency(name string, sorted []float64) row {
 	return row{
 		{fmt.Sprintf("  %-4s", name), plain},
-		{"   p50 ", dim}, {fmt.Sprintf("%9s", percentile(sorted, 50)), plain},
-		{"   p95 ", dim}, {fmt.Sprintf("%9s", percentile(sorted, 95)), plain},
+		{"   p50 ", dim}, {fmt.Sprintf("%9s", quantile(sorted, 0.5)), plain},
+		{"   p95 ", dim}, {fmt.Sprintf("%9s", quantile(sorted, 0.95)), plain},
 	}
 }
 
-func percentile(sorted []int64, p int) string {
+func quantile(sorted []float64, q float64) string {
 	if len(sorted) == 0 {
-		return "-"
+		return words.Unknown
 	}
-	ms, decimals := float64(sorted[(p*len(sorted)+99)/100-1])/1000, 0
-	if ms < 100 {
-		decimals = 1
-	}
-	return strconv.FormatFloat(ms, 'f', decimals, 64) + " ms"
+	return words.Number(stat.Quantile(q, stat.Empirical, sorted, nil)) + " ms"
 }

@@ -27,7 +27,7 @@ const (
 	Unfinished  Outcome = "unfinished"  // the check is going on, or the watch was killed during it
 )
 
-// A Check is one turn of a watch.
+// A Check is one run of a watch, or one attempt at it. Its stored form is called its note.
 type Check struct {
 	Schema string `json:"schema"`
 	// Name is that of the run's folder, and starts with Number.
@@ -108,18 +108,18 @@ func (c *Check) Peers(earlier []Check) []Check {
 	})
 }
 
-// Typical returns the peer whose first tokens were of middling speed, or nil if there is no peer.
-// Unlike the latest, it stays healthy for a while after the server has slowed.
-func (c *Check) Typical(earlier []Check) *Check {
-	peers := c.Peers(earlier)
-	if len(peers) == 0 {
+// Typical returns the check with the median TTFT, or nil if there is no check. Unlike the latest, it
+// is still a healthy one for a while after the server has slowed.
+func Typical(checks []Check) *Check {
+	if len(checks) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(peers, func(a, b Check) int { return cmp.Compare(a.wait(), b.wait()) })
-	return &peers[(len(peers)-1)/2]
+	sorted := slices.SortedStableFunc(slices.Values(checks), func(a, b Check) int { return cmp.Compare(a.totalTTFT(), b.totalTTFT()) })
+	return &sorted[(len(sorted)-1)/2]
 }
 
-func (c *Check) wait() (ms float64) {
+// totalTTFT adds up the medians of the phases.
+func (c *Check) totalTTFT() (ms float64) {
 	for _, p := range c.Phases {
 		if p.TTFT.P50 != nil {
 			ms += *p.TTFT.P50

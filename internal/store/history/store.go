@@ -76,7 +76,7 @@ type Store struct {
 	lock *flock.Flock
 }
 
-// Open takes a folder, which it creates if need be. The system lets go of it if the process is killed.
+// Open locks a folder, which it creates if need be. The system frees the lock if the process is killed.
 func Open(dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
@@ -159,7 +159,7 @@ func (s *Store) write(c Check) error {
 func (s *Store) Prune(keep int) error {
 	var kept []Check
 	var errs []error
-	seen := map[bool]int{}
+	seen := map[bool]int{} // by whether the check has a run
 	for _, c := range slices.Backward(s.Checks) {
 		seen[c.Run != ""]++
 		if seen[c.Run != ""] > keep {
@@ -192,7 +192,7 @@ func (s *Store) remove(c Check) error {
 
 const runFile = "run.json"
 
-// removeRun leaves the proof of ownership to the last, in case it is cut short.
+// removeRun deletes run.json last, so that a removal that is cut short can be taken up again.
 func removeRun(dir string) error {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {

@@ -130,7 +130,7 @@ func TestTheTypicalCheckIsTheMiddleOfItsPeers(t *testing.T) {
 		earlier = append(earlier, c)
 	}
 	earlier[3].Outcome, earlier[4].Model, earlier[5].Digest = Invalid, "other", "other"
-	if got := new(Check).Typical(earlier); got == nil || got.Number != 0 {
+	if got := Typical(new(Check).Peers(earlier)); got == nil || got.Number != 0 {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -76,10 +76,10 @@ type Watch struct {
 	wake     func()
 	sampling sync.WaitGroup
 	steady   atomic.Bool
-	// load and whole belong to whoever reads the engine. whole is set while no count has been missed,
-	// and noHits once a reading has lacked the cache's counters.
-	load          Load
-	whole, noHits bool
+	// Whoever reads the engine owns these. complete is set while no count has been missed, and
+	// hitsMissing once a reading has lacked the cache's counters.
+	load                  Load
+	complete, hitsMissing bool
 }
 
 // Begin opens a stretch, whose load takes settle to become steady. If the engine is asleep, it is
@@ -92,7 +92,7 @@ func (r *Recorder) Begin(ctx context.Context, phase string, settle time.Duration
 		r.engine.restart()
 		w.wake = sync.OnceFunc(func() { w.sampling.Go(func() { w.sample(settle) }) })
 		if !asleep {
-			w.whole = r.engine.atEdge(ctx, nil)
+			w.complete = r.engine.readWhileWaiting(ctx, nil)
 			defer w.wake()
 		}
 	}
@@ -107,7 +107,7 @@ func (r *Recorder) Begin(ctx context.Context, phase string, settle time.Duration
 // sampleLocal cuts this machine's series at the edge of a stretch, so that a short one has figures too.
 func (r *Recorder) sampleLocal() {
 	if r.local != nil {
-		waitFor(patience/4, func() { r.local.take(r.ctx, nil) })
+		waitFor(longestWait/4, func() { r.local.take(r.ctx, nil) })
 	}
 }
 
@@ -116,15 +116,15 @@ func (e *engineSource) restart() {
 	e.meter.Forget()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.lastUS, e.movedUS = -1, -1
+	e.lastUS, e.changedUS = -1, -1
 }
 
-// atEdge reads the engine while the run waits, unless that took too long the last time.
-func (e *engineSource) atEdge(ctx context.Context, observe func(*meter.Reading)) bool {
+// readWhileWaiting reads the engine while the run waits, unless that took too long the last time.
+func (e *engineSource) readWhileWaiting(ctx context.Context, observe func(*meter.Reading)) bool {
 	if e.slow.Load() {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, longestWait)
 	defer cancel()
 	ok := e.take(ctx, observe)
 	e.slow.Store(!ok && ctx.Err() != nil)
@@ -134,7 +134,7 @@ func (e *engineSource) atEdge(ctx context.Context, observe func(*meter.Reading))
 // Wake says that the engine has answered a request, so that a scrape can no longer warm it.
 func (w *Watch) Wake() { w.wake() }
 
-// Taper says that the load is no longer the phase's own.
+// Taper says that the load has begun to fall off, so that the gauges no longer describe the phase.
 func (w *Watch) Taper() { w.steady.Store(false) }
 
 func (w *Watch) sample(settle time.Duration) {
@@ -142,7 +142,7 @@ func (w *Watch) sample(settle time.Duration) {
 	if w.r.options.Off {
 		return
 	}
-	if !w.whole {
+	if !w.complete {
 		e.take(w.ctx, nil)
 	}
 	steadyAt := time.Now().Add(settle)
@@ -154,18 +154,17 @@ func (w *Watch) sample(settle time.Duration) {
 				w.gauge(reading)
 			}
 		})
-		if answered && time.Since(began) < patience {
+		if answered && time.Since(began) < longestWait {
 			e.slow.Store(false)
 		}
 		next = began.Add(max(interval, time.Since(began)+interval/2))
 	}
 }
 
+// pause reports whether the wait ran its course.
 func pause(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(d):
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil
@@ -182,15 +181,19 @@ func find(values []meter.Value, signal telemetry.Signal, device string) (meter.V
 
 func (w *Watch) gauge(reading *meter.Reading) {
 	running, ok := find(reading.Values, telemetry.EngineRunning, "")
-	if waiting, both := find(reading.Values, telemetry.EngineWaiting, ""); ok && both && min(running.Amount, waiting.Amount) >= 0 {
-		w.load.Running, w.load.Waiting, w.load.Readings = w.load.Running+running.Amount, w.load.Waiting+waiting.Amount, w.load.Readings+1
+	waiting, both := find(reading.Values, telemetry.EngineWaiting, "")
+	if ok && both && min(running.Amount, waiting.Amount) >= 0 {
+		w.load.Running += running.Amount
+		w.load.Waiting += waiting.Amount
+		w.load.Readings++
 	}
 }
 
 // count adds up the hits and the times. A reading has none if its counters fell: they were reset, or are another replica's.
 func (w *Watch) count(reading *meter.Reading) {
 	hits, ok := find(reading.Values, telemetry.CacheHits, telemetry.TierLocal)
-	w.whole, w.noHits = w.whole && !reading.Reset, w.noHits || !ok || max(hits.Amount, hits.Weight) >= 1<<40
+	w.complete = w.complete && !reading.Reset
+	w.hitsMissing = w.hitsMissing || !ok || max(hits.Amount, hits.Weight) >= 1<<40
 	add := func(to *report.Sum, signal telemetry.Signal) {
 		if v, ok := find(reading.Values, signal, ""); ok && max(v.Amount, v.Weight) < 1<<40 {
 			to.Count, to.US = to.Count+int64(v.Weight), to.US+int64(math.Round(v.Amount*1e3))
@@ -214,19 +217,20 @@ func (w *Watch) End(ctx context.Context) Load {
 	w.sampling.Wait()
 	r.sampleLocal()
 	if e := r.engine; e != nil {
-		closed := e.atEdge(ctx, func(reading *meter.Reading) {
+		closed := e.readWhileWaiting(ctx, func(reading *meter.Reading) {
 			// The load is over, so the gauges no longer describe it.
 			reading.Values = slices.DeleteFunc(reading.Values, func(v meter.Value) bool { return v.Kind == telemetry.Gauge })
 			w.count(reading)
 		})
-		if w.whole = w.whole && closed && e.own; !w.whole {
+		w.complete = w.complete && closed && e.own
+		if !w.complete {
 			w.load.Sums = report.ServerSums{}
 		}
-		w.load.Counted = w.whole && !w.noHits && e.cacheProof && w.load.Hits <= w.load.Queries
+		w.load.Counted = w.complete && !w.hitsMissing && e.cacheProof && w.load.Hits <= w.load.Queries
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if e.answered {
-			e.settle(r.now(), false)
+			e.endFlaw(r.now(), false)
 		}
 	}
 	return w.load

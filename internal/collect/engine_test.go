@@ -87,7 +87,7 @@ func TestAHungEngineIsWaitedForOnce(t *testing.T) {
 			r.load(time.Second)
 		}
 		r.finish()
-		if time.Since(r.origin) != 5*time.Second+patience || r.codes != "telemetry-dead " {
+		if time.Since(r.origin) != 5*time.Second+longestWait || r.codes != "telemetry-dead " {
 			t.Errorf("took %v, with findings %s", time.Since(r.origin), r.codes)
 		}
 	})

@@ -1,0 +1,124 @@
+package progress
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/assay/assay/internal/base/sanitize"
+	"github.com/assay/assay/loadgen/record"
+)
+
+// The rolling figures cover this many requests, and an even sample of each one's token gaps.
+const (
+	rollingRequests = 100
+	gapsPerRequest  = 8
+)
+
+// A Tracker counts the records of one stretch of load.
+type Tracker struct {
+	inFlight func() int
+	began    time.Time
+	stop     func()
+
+	mu         sync.Mutex
+	state      snapshot
+	measuring  time.Time // when the first measured request was sent
+	firstEnded time.Time // and when the first one ended
+}
+
+// Begin shows a stretch of load until End. It has a planned number of measured requests, or a duration, or neither.
+func (p *Printer) Begin(name string, planned *int64, duration time.Duration, inFlight func() int) *Tracker {
+	t := &Tracker{inFlight: inFlight, began: time.Now(), state: snapshot{name: sanitize.Line(name), duration: duration}}
+	if planned != nil {
+		t.state.planned = *planned
+	}
+	period := terminalPeriod
+	if p.screen == nil {
+		period = logPeriod
+	}
+	tick, ended := time.Tick(period), make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			select {
+			case <-tick:
+				p.show(t.snapshot())
+			case <-ended:
+				p.clear()
+				return
+			}
+		}
+	})
+	t.stop = func() {
+		close(ended)
+		running.Wait()
+	}
+	return t
+}
+
+// Add counts a request that has ended.
+func (t *Tracker) Add(r *record.Record) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !r.Measured {
+		t.state.unmeasured++
+		return
+	}
+	t.state.done++
+	if t.state.done == 1 {
+		t.firstEnded = time.Now()
+		t.measuring = t.firstEnded.Add(-time.Duration(r.EndUS) * time.Microsecond)
+	}
+	if r.Status != record.OK && r.Status != record.Cancelled {
+		t.state.failed++
+		t.state.lastError = sanitize.Line(string(r.Status) + ": " + r.Error)
+	}
+	if r.Status != record.OK || len(r.ChunksUS) == 0 {
+		return
+	}
+	t.state.ttft = appendLatest(t.state.ttft, r.ChunksUS[0], rollingRequests)
+	gaps := len(r.ChunksUS) - 1
+	sampled := min(gaps, gapsPerRequest)
+	for k := range sampled {
+		// The sample shifts from one request to the next, so that no place in the stream is favoured.
+		i := 1 + (k*gaps+int(t.state.done%int64(gaps)))/sampled%gaps
+		gapUS := r.ChunksUS[i] - r.ChunksUS[i-1]
+		if i < len(r.ChunkTokens) {
+			gapUS /= int64(max(1, r.ChunkTokens[i]))
+		}
+		t.state.itl = appendLatest(t.state.itl, gapUS, rollingRequests*gapsPerRequest)
+	}
+}
+
+// End takes the tracker off the screen, and returns its last state as a line.
+func (t *Tracker) End() string {
+	t.stop()
+	last := t.snapshot()
+	last.left, last.ttft, last.itl = 0, nil, nil // the report has the whole phase's
+	return last.line()
+}
+
+func (t *Tracker) snapshot() snapshot {
+	t.mu.Lock()
+	now := t.state
+	now.ttft, now.itl = slices.Sorted(slices.Values(now.ttft)), slices.Sorted(slices.Values(now.itl))
+	measuring, firstEnded := t.measuring, t.firstEnded
+	t.mu.Unlock()
+
+	now.elapsed = time.Since(t.began)
+	now.inFlight = t.inFlight()
+	switch {
+	case now.done == 0:
+	case now.planned == 0 && now.duration > 0:
+		now.left = max(0, now.duration-time.Since(measuring))
+	case now.done > 1 && now.planned > now.done:
+		now.left = time.Duration(float64(time.Since(firstEnded)) / float64(now.done-1) * float64(now.planned-now.done))
+	}
+	return now
+}
+
+// appendLatest appends a time in milliseconds, and keeps only the latest so many.
+func appendLatest(values []float64, us int64, most int) []float64 {
+	return append(values[max(0, len(values)+1-most):], float64(us)/1000)
+}
