@@ -23,7 +23,7 @@ type Writer struct {
 	requests *log
 	reserve  reserve
 	spans    spans
-	buf      []byte
+	encoder  line.Encoder
 	finished bool
 }
 
@@ -122,8 +122,11 @@ func (w *Writer) Append(r *record.Record) error {
 	if w.finished {
 		return errFinished
 	}
-	w.buf = line.Append(w.buf[:0], r)
-	if err := w.requests.append(w.buf); err != nil {
+	text, err := w.encoder.Encode(r)
+	if err != nil {
+		return fmt.Errorf("request %q: %w", r.ID, err)
+	}
+	if err := w.requests.append(text); err != nil {
 		w.reserve.freeForRecords()
 		return err
 	}

@@ -48,7 +48,7 @@ func (o Options) diff(a, b reflect.Value) *Difference {
 	case t.Kind() == reflect.Pointer && !a.IsNil() && !b.IsNil():
 		return o.diff(a.Elem(), b.Elem())
 	case t.Kind() == reflect.Struct:
-		for _, f := range fieldsOf(t) {
+		for _, f := range Fields(t) {
 			if d := o.diff(a.FieldByIndex(f.Index), b.FieldByIndex(f.Index)); d != nil {
 				d.Path = "." + f.Name + d.Path
 				return d

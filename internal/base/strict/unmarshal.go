@@ -69,23 +69,30 @@ func (w *walker) object(t reflect.Type) error {
 		if t.Kind() == reflect.Map {
 			return w.value(t.Elem())
 		}
-		for _, f := range fieldsOf(t) {
+		for _, f := range Fields(t) {
 			if key == f.Name {
 				return w.value(f.Type)
 			}
-			if strings.EqualFold(key, f.Name) {
-				w.fault = fmt.Errorf("%q differs from %s only in case", key, f.Name)
-				return w.fault
-			}
 		}
-		return w.json.Skip()
+		w.fault = InOtherCase(key, Fields(t))
+		return cmp.Or(w.fault, w.json.Skip())
 	})
+}
+
+// InOtherCase returns an error if a key that names none of the fields would name one but for its case.
+func InOtherCase(key string, fields []reflect.StructField) error {
+	for _, f := range fields {
+		if strings.EqualFold(key, f.Name) {
+			return fmt.Errorf("%q differs from %s only in case", key, f.Name)
+		}
+	}
+	return nil
 }
 
 var fieldCache sync.Map
 
-// fieldsOf lists the stored fields of a struct, those of embedded structs too, by their JSON names.
-func fieldsOf(t reflect.Type) []reflect.StructField {
+// Fields lists the stored fields of a struct, those of embedded structs too, by their JSON names.
+func Fields(t reflect.Type) []reflect.StructField {
 	if known, ok := fieldCache.Load(t); ok {
 		return known.([]reflect.StructField)
 	}

@@ -3,13 +3,23 @@ package line
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"reflect"
 	"testing"
 
+	"github.com/go-faster/jx"
 	"pgregory.net/rapid"
 
 	"github.com/assay/assay/loadgen/record"
 )
+
+func encode(t interface{ Fatal(...any) }, r *record.Record) []byte {
+	text, err := new(Encoder).Encode(r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
 
 func marshal(t rapid.TB, r record.Record) string {
 	if r.ChunksUS == nil {
@@ -39,7 +49,7 @@ func marshal(t rapid.TB, r record.Record) string {
 	return string(text) + "\n"
 }
 
-// The records are drawn by reflection, so a field that Append or the members lack fails this test.
+// The records are drawn by reflection, so a field of a kind that cannot be read back fails this test.
 func TestSameAsEncodingJSON(t *testing.T) {
 	records := rapid.Make[record.Record]()
 	rapid.Check(t, func(t *rapid.T) {
@@ -47,19 +57,38 @@ func TestSameAsEncodingJSON(t *testing.T) {
 		if rapid.Bool().Draw(t, "ok") {
 			r.Status = record.OK
 		}
-		got, want := Append(nil, &r), marshal(t, r)
+		got, want := encode(t, &r), marshal(t, r)
 		if string(got) != want {
 			t.Fatalf("got  %swant %s", got, want)
 		}
 		var d Decoder
-		d.json.ResetBytes(got)
-		if err := lineMembers.read(&d.json, &d.line); err != nil {
+		if err := readLine(jx.DecodeBytes(got), reflect.ValueOf(&d.line).Elem()); err != nil {
 			t.Fatal(err)
 		}
 		if back := marshal(t, d.line.Record); back != want {
 			t.Fatalf("read %swant %s", back, want)
 		}
 	})
+}
+
+func TestReleasedLinesAreWrittenAsTheyWere(t *testing.T) {
+	var d Decoder
+	var e Encoder
+	for _, run := range []string{"../../testdata/assay-1", "../../../cmd/assay/testdata/v1/run"} {
+		data, err := os.ReadFile(run + "/requests.jsonl")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for want := range bytes.Lines(data) {
+			r, err := d.Decode(want)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got, err := e.Encode(r); err != nil || !bytes.Equal(got, want) {
+				t.Errorf("got  %swant %s%v", got, want, err)
+			}
+		}
+	}
 }
 
 func sample() *record.Record {
@@ -92,7 +121,7 @@ func TestValidate(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(Append(nil, sample()))
+	f.Add(encode(f, sample()))
 	f.Add([]byte(`{"status":"timeout","unwritten":true,"lag":null,"new":[{"a":1e9}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		r, err := new(Decoder).Decode(text)
@@ -103,12 +132,12 @@ func FuzzDecode(f *testing.F) {
 		if err := json.Unmarshal(text, &want); err != nil {
 			t.Fatalf("encoding/json refuses what was accepted: %v", err)
 		}
-		// encoding/json replaces bytes that are not UTF-8 when it reads, and Append when it writes.
+		// encoding/json replaces bytes that are not UTF-8 when it reads, and Encode when it writes.
 		var got record.Record
-		if err := json.Unmarshal(Append(nil, r), &got); err != nil {
+		if err := json.Unmarshal(encode(t, r), &got); err != nil {
 			t.Fatal(err)
 		}
-		if !reflect.DeepEqual(got, want) && !bytes.Equal(Append(nil, &got), Append(nil, &want)) {
+		if !reflect.DeepEqual(got, want) && !bytes.Equal(encode(t, &got), encode(t, &want)) {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
 	})

@@ -1,87 +1,117 @@
 package line
 
 import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"reflect"
+	"strconv"
+
 	"github.com/go-faster/jx"
 
-	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/internal/base/strict"
 )
 
-// A field added to record.Record needs a row here and a line in Append. A test holds both to
-// encoding/json.
-var lineMembers = object(map[string]func(*jx.Decoder, *decoded) error{
-	"id":                  func(d *jx.Decoder, v *decoded) error { return readText(d, &v.ID) },
-	"seq":                 func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.Seq) },
-	"session":             func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.Session) },
-	"turn":                func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.Turn) },
-	"phase":               func(d *jx.Decoder, v *decoded) error { return readText(d, &v.Phase) },
-	"round":               func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.Round) },
-	"block":               func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.Block) },
-	"measured":            func(d *jx.Decoder, v *decoded) error { return readBool(d, &v.Measured) },
-	"purpose":             func(d *jx.Decoder, v *decoded) error { return readText(d, &v.Purpose) },
-	"tags":                func(d *jx.Decoder, v *decoded) error { return readList(d, &v.Tags, readText) },
-	"status":              func(d *jx.Decoder, v *decoded) error { return readText(d, &v.Status) },
-	"error":               func(d *jx.Decoder, v *decoded) error { return readText(d, &v.Error) },
-	"cancelled_by":        func(d *jx.Decoder, v *decoded) error { return readText(d, &v.CancelledBy) },
-	"http_status":         func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.HTTPStatus) },
-	"retry_after_us":      func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.RetryAfterUS) },
-	"finish_reason":       func(d *jx.Decoder, v *decoded) error { return readText(d, &v.FinishReason) },
-	"reply_id":            func(d *jx.Decoder, v *decoded) error { return readText(d, &v.ReplyID) },
-	"input_tokens":        func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.InputTokens, readInt) },
-	"cached_tokens":       func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.CachedTokens, readInt) },
-	"output_tokens":       func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.OutputTokens, readInt) },
-	"output_source":       func(d *jx.Decoder, v *decoded) error { return readText(d, &v.OutputSource) },
-	"hidden_tokens":       func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.HiddenTokens) },
-	"output_chars":        func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.OutputChars) },
-	"asked_input_tokens":  func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.AskedInput) },
-	"asked_output_tokens": func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.AskedOutput) },
-	"natural_stop":        func(d *jx.Decoder, v *decoded) error { return readBool(d, &v.NaturalStop) },
-	"reusable_tokens":     func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.ReusableTokens) },
-	"planned_us":          func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.PlannedUS) },
-	"sent_us":             func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.SentUS) },
-	"unwritten":           func(d *jx.Decoder, v *decoded) error { return readBool(d, &v.Unwritten) },
-	"lag":                 func(d *jx.Decoder, v *decoded) error { return lagMembers.read(d, &v.Lag) },
-	"in_flight":           func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.InFlight) },
-	"filling":             func(d *jx.Decoder, v *decoded) error { return readBool(d, &v.Filling) },
-	"new_connection":      func(d *jx.Decoder, v *decoded) error { return readBool(d, &v.NewConnection) },
-	"resent":              func(d *jx.Decoder, v *decoded) error { return readBool(d, &v.Resent) },
-	"clock":               func(d *jx.Decoder, v *decoded) error { return readText(d, &v.Clock) },
-	"headers_us":          func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.HeadersUS, readInt) },
-	"answer_us":           func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.AnswerUS, readInt) },
-	"finish_us":           func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.FinishUS, readInt) },
-	"end_us":              func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.EndUS) },
-	"chunks_us":           func(d *jx.Decoder, v *decoded) error { return readList(d, &v.ChunksUS, readInt) },
-	"chunk_tokens":        func(d *jx.Decoder, v *decoded) error { return readList(d, &v.ChunkTokens, readInt) },
-	"chunk_tokens_source": func(d *jx.Decoder, v *decoded) error { return readText(d, &v.ChunkSource) },
-	"merged_chunks":       func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.MergedChunks) },
-	"batched_chunks":      func(d *jx.Decoder, v *decoded) error { return readInt(d, &v.BatchedChunks) },
-	"doubts":              func(d *jx.Decoder, v *decoded) error { return readList(d, &v.Doubts, doubtMembers.read) },
-	"server_timings":      func(d *jx.Decoder, v *decoded) error { return readList(d, &v.ServerTimings, timingMembers.read) },
-	"answer":              func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.Answer, answerMembers.read) },
-	"ttft_ms":             func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.TTFT, readFloat) },
-	"e2e_ms":              func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.E2E, readFloat) },
-	"send_lag_ms":         func(d *jx.Decoder, v *decoded) error { return readNew(d, &v.SendLag, readFloat) },
-})
+// A reader decodes the next JSON value into a variable of one type. Checking a run is mostly reading
+// its lines, which strict.Unmarshal would go over twice.
+type reader func(*jx.Decoder, reflect.Value) error
 
-var lagMembers = object(map[string]func(*jx.Decoder, *record.Lag) error{
-	"cap_us":      func(d *jx.Decoder, v *record.Lag) error { return readInt(d, &v.CapUS) },
-	"throttle_us": func(d *jx.Decoder, v *record.Lag) error { return readInt(d, &v.ThrottleUS) },
-	"connect_us":  func(d *jx.Decoder, v *record.Lag) error { return readInt(d, &v.ConnectUS) },
-	"client_us":   func(d *jx.Decoder, v *record.Lag) error { return readInt(d, &v.ClientUS) },
-})
+var readLine = readerOf(reflect.TypeFor[decoded]())
 
-var doubtMembers = object(map[string]func(*jx.Decoder, *record.Doubt) error{
-	"chunk": func(d *jx.Decoder, v *record.Doubt) error { return readInt(d, &v.Chunk) },
-	"us":    func(d *jx.Decoder, v *record.Doubt) error { return readInt(d, &v.US) },
-})
+func readerOf(t reflect.Type) reader {
+	switch {
+	case t == reflect.TypeFor[[]int64]():
+		return readTimes
+	case t.Kind() == reflect.Struct:
+		return objectReader(t)
+	case t.Kind() == reflect.Pointer:
+		read := readerOf(t.Elem())
+		return func(d *jx.Decoder, into reflect.Value) error {
+			into.Set(reflect.New(t.Elem()))
+			return read(d, into.Elem())
+		}
+	case t.Kind() == reflect.Slice:
+		read := readerOf(t.Elem())
+		return func(d *jx.Decoder, into reflect.Value) error {
+			return d.Arr(func(d *jx.Decoder) error {
+				into.Grow(1)
+				into.SetLen(into.Len() + 1)
+				entry := into.Index(into.Len() - 1)
+				entry.SetZero()
+				return read(d, entry)
+			})
+		}
+	}
+	return readScalar
+}
 
-var timingMembers = object(map[string]func(*jx.Decoder, *record.ServerTiming) error{
-	"field": func(d *jx.Decoder, v *record.ServerTiming) error { return readText(d, &v.Field) },
-	"text":  func(d *jx.Decoder, v *record.ServerTiming) error { return readText(d, &v.Text) },
-	"at_us": func(d *jx.Decoder, v *record.ServerTiming) error { return readInt(d, &v.AtUS) },
-})
+// readTimes does without reflection for each entry, since the times of chunks are most of a line.
+func readTimes(d *jx.Decoder, into reflect.Value) error {
+	times := into.Addr().Interface().(*[]int64)
+	return d.Arr(func(d *jx.Decoder) error {
+		us, err := d.Int64()
+		*times = append(*times, us)
+		return err
+	})
+}
 
-var answerMembers = object(map[string]func(*jx.Decoder, *record.Answer) error{
-	"prompt":   func(d *jx.Decoder, v *record.Answer) error { return readText(d, &v.Prompt) },
-	"expected": func(d *jx.Decoder, v *record.Answer) error { return readText(d, &v.Expected) },
-	"text":     func(d *jx.Decoder, v *record.Answer) error { return readText(d, &v.Text) },
-})
+func readScalar(d *jx.Decoder, into reflect.Value) error {
+	switch into.Kind() {
+	case reflect.Int, reflect.Int64:
+		v, err := d.Int64()
+		if into.OverflowInt(v) {
+			return strconv.ErrRange
+		}
+		into.SetInt(v)
+		return err
+	case reflect.String:
+		v, err := d.Str()
+		into.SetString(v)
+		return err
+	case reflect.Bool:
+		v, err := d.Bool()
+		into.SetBool(v)
+		return err
+	case reflect.Float64:
+		raw, err := d.Raw()
+		v, syntax := strconv.ParseFloat(string(bytes.TrimSpace(raw)), 64)
+		into.SetFloat(v)
+		return cmp.Or(err, syntax)
+	}
+	return fmt.Errorf("a line cannot hold a %s", into.Type())
+}
+
+// objectReader skips unknown keys. It refuses a known one that is repeated or in another case, since
+// JSON readers differ on which value those have.
+func objectReader(t reflect.Type) reader {
+	fields := strict.Fields(t)
+	place := map[string]int{}
+	var readers []reader
+	for i, f := range fields {
+		place[f.Name] = i
+		readers = append(readers, readerOf(f.Type))
+	}
+	return func(d *jx.Decoder, into reflect.Value) error {
+		var seen [128]bool // by place
+		var fault error    // kept apart from what jx returns, which it wraps in words of its own
+		err := d.ObjBytes(func(d *jx.Decoder, key []byte) error {
+			i, known := place[string(key)]
+			switch {
+			case !known:
+				fault = cmp.Or(strict.InOtherCase(string(key), fields), d.Skip())
+				return fault
+			case seen[i]:
+				fault = fmt.Errorf("%s is given twice", key)
+			case d.Next() == jx.Null:
+				fault = d.Null()
+			default:
+				if err := readers[i](d, into.FieldByIndex(fields[i].Index)); err != nil {
+					fault = fmt.Errorf("%s: %w", key, err)
+				}
+			}
+			seen[i] = true
+			return fault
+		})
+		return cmp.Or(fault, err)
+	}
+}
