@@ -109,7 +109,7 @@ func (r *Report) windows(plan *PhaseLog) []window {
 	for i := range r.Phases {
 		if p := &r.Phases[i]; p.Name == plan.Name {
 			for _, round := range p.Rounds {
-				all = append(all, window{slice{round.Block, round.Round}, round.FromUS, round.FromUS + round.Throughput.WindowUS})
+				all = append(all, window{roundID{round.Block, round.Round}, round.FromUS, round.FromUS + round.Throughput.WindowUS})
 			}
 			break
 		}

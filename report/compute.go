@@ -19,7 +19,7 @@ type options struct {
 	// windows guesses a phase's steady windows. A right guess saves reading the records twice.
 	windows func(*PhaseLog) []window
 	stopped string
-	// fingerprints is for a summarizer.
+	// fingerprints puts a digest in place of each histogram, which is enough to check one.
 	fingerprints bool
 }
 
@@ -35,7 +35,8 @@ type runTally struct {
 	seen     map[int64]*[8]uint64
 	evidence runEvidence
 	spent    Spent
-	torn     bool
+	// torn is set where the last line of a log was cut short.
+	torn bool
 }
 
 // compute makes a report from the files in dir.
@@ -52,17 +53,15 @@ func compute(dir string, o options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.windows == nil {
-		o.windows = spans(nil).windows
-	}
-	// The second pass has the windows of the first, which are wrong only if the run is still going.
+	// A pass learns the true windows, and must be repeated unless it was given them. The next pass
+	// finds others again only if the run is still going.
 	for range 3 {
 		t := newRunTally(m, run, plans, o.windows)
+		t.dir = dir
 		if t.torn, err = scanRecords(dir, t.add); err != nil {
 			return nil, err
 		}
 		t.torn = t.torn || torn
-		t.dir = dir
 		if t.guessedRight() {
 			return t.result(o)
 		}
@@ -72,7 +71,7 @@ func compute(dir string, o options) (*Report, error) {
 }
 
 func newRunTally(m method, run Run, plans []PhaseLog, windows func(*PhaseLog) []window) *runTally {
-	t := &runTally{run: run, byName: map[string]*phaseTally{}, seen: map[int64]*[8]uint64{}}
+	t := &runTally{run: run, byName: map[string]*phaseTally{}, spans: spans{}, seen: map[int64]*[8]uint64{}}
 	for i := range plans {
 		p := newPhaseTally(&plans[i], run.Engine, windows(&plans[i]))
 		for _, start := range m.statistics {
@@ -206,7 +205,8 @@ func (t *runTally) result(o options) (*Report, error) {
 	return rep, z.err
 }
 
-// skipped is false for a phase that has measured requests, so that none can be hidden.
+// skipped reports whether the phase was left out. One with measured requests never counts as
+// skipped, or marking it so would hide them.
 func (t *phaseTally) skipped() bool { return t.plan.Skipped != "" && t.counts.Sent == 0 }
 
 // series returns the phases of each series that keep accepts, by rising value.

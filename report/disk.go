@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+
+	"github.com/assay/assay/internal/base/jsonfile"
 )
 
 // A log is a file that grows by whole lines.
@@ -49,8 +51,12 @@ func (l *log) append(text []byte) error {
 
 func (l *log) close() error { return errors.Join(l.file.Sync(), l.file.Close()) }
 
-// writeWhole leaves either all of data at path, or nothing.
-func writeWhole(path string, data []byte) error {
+// writeWhole leaves either all of a document at path, or nothing.
+func writeWhole(path string, document any) error {
+	data, err := jsonfile.Marshal(document)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
 	f, err := createNew(path + ".tmp")
 	if err != nil {
 		return err

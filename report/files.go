@@ -39,36 +39,34 @@ var (
 	ErrLaterFormat = frozen.ErrLater
 )
 
-// open refuses anything but a regular file, since reading a pipe or a device may never end.
-func open(path string) (*os.File, error) {
+// regularSize refuses anything but a regular file, since reading a pipe or a device may never end.
+func regularSize(path string) (int64, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, frozen.Mismatchf("%s is not a regular file", path)
+		return 0, frozen.Mismatchf("%s is not a regular file", path)
+	}
+	return info.Size(), nil
+}
+
+func open(path string) (*os.File, error) {
+	if _, err := regularSize(path); err != nil {
+		return nil, err
 	}
 	return os.Open(path)
 }
 
 func readFile(path string) ([]byte, error) {
-	f, err := open(path)
+	size, err := regularSize(path)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() > maxFile {
+	if size > maxFile {
 		return nil, frozen.Mismatchf("%s is larger than %d MiB", path, maxFile>>20)
 	}
-	data := make([]byte, info.Size())
-	if _, err := io.ReadFull(f, data); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return data, nil
+	return os.ReadFile(path)
 }
 
 func readRun(dir string) (run Run, err error) {

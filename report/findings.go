@@ -20,6 +20,13 @@ func (n *notes) add(code, format string, args ...any) {
 	n.all = append(n.all, Finding{Code: code, Phase: n.phase, Message: fmt.Sprintf(format, args...)})
 }
 
+// shareOf is n out of a total that may be 0.
+func shareOf(n, total int64) float64 { return float64(n) / float64(max(total, 1)) }
+
+func outOf(n, requests int64) string {
+	return words.Count(n) + " of " + words.Plural(requests, "request")
+}
+
 func (t *runTally) findings(rep *Report) []Finding {
 	n := &notes{all: []Finding{}, started: t.run.Started}
 	t.runFindings(n, rep)
@@ -64,10 +71,11 @@ func (t *runTally) runFindings(n *notes, rep *Report) {
 	}
 	var user, sent int64
 	for _, p := range rep.Phases {
-		user, sent = user+p.Timing.UserClock, sent+p.Requests.Sent
+		user += p.Timing.UserClock
+		sent += p.Requests.Sent
 	}
 	if user > 0 {
-		n.add("user-clock", "%s were timed in user space, where a busy client reads late. Kernel receive times need Linux and HTTP/1.1.", part(user, sent))
+		n.add("user-clock", "%s were timed in user space, where a busy client reads late. Kernel receive times need Linux and HTTP/1.1.", outOf(user, sent))
 	}
 }
 
@@ -75,10 +83,12 @@ func (t *runTally) runFindings(n *notes, rep *Report) {
 // Summary.TooFew marks every percentile; a finding is kept for p95 and below.
 func sampleFindings(n *notes, phases []Phase) {
 	var names []string
-	fewest := percentiles[2].least
+	forP95 := percentiles[2].least
+	fewest := forP95
 	for _, p := range phases {
-		if ok := p.Requests.OK; ok > 0 && ok < percentiles[2].least {
-			names, fewest = append(names, p.Name), min(fewest, ok)
+		if ok := p.Requests.OK; ok > 0 && ok < forP95 {
+			names = append(names, p.Name)
+			fewest = min(fewest, ok)
 		}
 	}
 	if len(names) == 0 {
@@ -92,7 +102,8 @@ func sampleFindings(n *notes, phases []Phase) {
 	}
 	subject := fmt.Sprintf("In %d phases as few as %d", len(names), fewest)
 	if len(names) == 1 {
-		n.phase, subject = names[0], fmt.Sprintf("Only %d", fewest)
+		n.phase = names[0]
+		subject = fmt.Sprintf("Only %d", fewest)
 	}
 	n.add("few-samples", "%s of the measured requests succeeded, too few to carry a tail: %s. Send more before relying on those.", subject, words.List(weak, "and"))
 	n.phase = ""

@@ -1,14 +1,11 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 )
-
-var cacheStates = map[record.Cache]string{record.Replay: "reusing its shared prefixes"}
 
 var cacheAdvice = map[record.Cache]string{
 	record.Cold:       "Its TTFT is better than a cold one would be. Check that nothing else sends these prompts, and that no gateway puts text before them.",
@@ -22,7 +19,10 @@ func (c *cacheCase) findings(n *notes, p *Phase) {
 	if p.Requests.OK == 0 || p.Cache.Intent == "" {
 		return
 	}
-	state := cmp.Or(cacheStates[p.Cache.Intent], string(p.Cache.Intent))
+	state := string(p.Cache.Intent)
+	if p.Cache.Intent == record.Replay {
+		state = "reusing its shared prefixes"
+	}
 	switch {
 	case p.Cache.Intent == record.Replay && c.nothingReusable():
 		// A workload that shares nothing has no cache state to fall short of.
@@ -54,11 +54,11 @@ func (c *cacheCase) hitRateFinding(n *notes) {
 	if c.plan.Cache == record.Replay {
 		low = 50
 	}
-	// With no hits at all the cache is off, which the verdict has said.
 	s, known := c.share()
 	// Replicas each warm up on their first miss, so the rate may be high while the tail is cold.
 	r := c.hits.reuse[c.belief.guess]
 	coldTail := c.plan.Cache == record.Warm && c.counted && r.none*100 > r.requests
+	// Under 2% the cache is as good as off, which the verdict has said.
 	if !known || !s.below(low) && !coldTail || s.below(2) {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// Records are written nearly in the order of their ending. Holding some back makes it exact.
+	// Records are written nearly in the order of their ending. Holding some back and sorting them makes the order exact.
 	reorderUS, mostHeld = 2_000_000, 1 << 13
 	// Fewer failures in a row, or a shorter spell in which the server could still be reached, come by chance.
 	leastOutageFailures, leastOutageUS = 3, 1_000_000
@@ -68,9 +68,6 @@ func (f *failureTimes) add(r *record.Record) {
 	}
 	s := ending(r)
 	if r.Measured && s.failures > 0 {
-		if f.byCause == nil {
-			f.byCause = map[record.Status]spell{}
-		}
 		all := f.byCause[r.Status]
 		all.join(s)
 		f.byCause[r.Status] = all
@@ -99,7 +96,8 @@ func (f *failureTimes) pass(s spell) {
 
 func (f *failureTimes) endSpell() {
 	if s := f.current; s.failures >= leastOutageFailures && (s.unreachable || s.length() >= leastOutageUS) {
-		f.outages, f.longest = f.outages+1, append(f.longest, s)
+		f.outages++
+		f.longest = append(f.longest, s)
 		slices.SortStableFunc(f.longest, func(a, b spell) int { return cmp.Compare(b.length(), a.length()) })
 		f.longest = f.longest[:min(len(f.longest), mostOutagesNamed)]
 	}

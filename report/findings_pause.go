@@ -41,6 +41,6 @@ func (p *pauses) add(r *record.Record) {
 func (p *pauses) findings(n *notes, phase *Phase) {
 	if p.requests > 0 && ms(p.longest.length()) > pauseToMedian**phase.ChunkGap.P50 {
 		n.add("stream-paused", "In %s the answer stood still for a second or more and then went on, at worst for %s %s. The latencies include that. Look there in the server's log.",
-			part(p.requests, phase.Requests.OK), words.Span(p.longest.length()), n.when(p.longest))
+			outOf(p.requests, phase.Requests.OK), words.Span(p.longest.length()), n.when(p.longest))
 	}
 }

@@ -35,7 +35,7 @@ func (t *phaseTally) clientFindings(n *notes, p *Phase) {
 		n.add("merged-reads", "The client read %s of the chunks too late to time them apart: %s. %s", words.Percent(shareOf(merged, p.Timing.Chunks)), effect, moreClient)
 	}
 	if p.Timing.Resent > 0 {
-		n.add("resent", "%s were written again, because the server had closed a connection that it offered to keep. The time lost is in the send lag, not in TTFT. The server may have read them twice.", part(p.Timing.Resent, p.Requests.Sent))
+		n.add("resent", "%s were written again, because the server had closed a connection that it offered to keep. The time lost is in the send lag, not in TTFT. The server may have read them twice.", outOf(p.Timing.Resent, p.Requests.Sent))
 	}
 }
 
@@ -61,14 +61,14 @@ func (t *phaseTally) outcomeFindings(n *notes, p *Phase) {
 		switch f.Cause {
 		case record.Cancelled:
 		case record.ClientLimit:
-			n.add("client-limit", "%s failed because the client ran out of files, ports or memory%s. That is the client's fault, not the server's: raise the hard limit on files (ulimit -Hn), or lower the concurrency.", part(f.Count, c.Sent), said)
+			n.add("client-limit", "%s failed because the client ran out of files, ports or memory%s. That is the client's fault, not the server's: raise the hard limit on files (ulimit -Hn), or lower the concurrency.", outOf(f.Count, c.Sent), said)
 		default:
 			n.add("failures", "%s", strings.TrimSpace(fmt.Sprintf("%s failed as %s%s. That was %s. The latencies leave them out. %s",
-				part(f.Count, c.Sent), f.Cause, said, n.when(t.failed.byCause[f.Cause]), advice[f.Cause])))
+				outOf(f.Count, c.Sent), f.Cause, said, n.when(t.failed.byCause[f.Cause]), advice[f.Cause])))
 		}
 	}
 	if t.drained > 0 {
-		n.add("drain-cancelled", "%s were still running when the drain ended, and were cancelled. The latencies leave out these slowest requests: lengthen the drain, or lower the load.", part(t.drained, c.Sent))
+		n.add("drain-cancelled", "%s were still running when the drain ended, and were cancelled. The latencies leave out these slowest requests: lengthen the drain, or lower the load.", outOf(t.drained, c.Sent))
 	}
 	if c.Unsent > 0 && !p.Plan.Overloaded {
 		why := "the run ended first"
@@ -81,7 +81,7 @@ func (t *phaseTally) outcomeFindings(n *notes, p *Phase) {
 		default:
 			why = "the phase's time ended first"
 		}
-		n.add("unsent", "%s were never sent: %s.", part(c.Unsent, c.Planned), why)
+		n.add("unsent", "%s were never sent: %s.", outOf(c.Unsent, c.Planned), why)
 	}
 	if p.Throttled {
 		n.add("throttled", "A rate limit, the server's or one that was set, held back or refused %d requests, unmeasured ones included, for up to %s. Throughput shows that limit, not what the server can do.", t.throttled, words.Span(t.throttleLag.Max))
@@ -112,8 +112,9 @@ func (t *phaseTally) loadFindings(n *notes, p *Phase) {
 		return
 	}
 	// A lone user whose requests are short spends a fair share of its time between them, and is no fault.
-	if asked, mean := p.Concurrency.Planned, p.Concurrency.Mean; asked != nil && mean != nil && !load.Thinking && !load.Varying && p.Requests.Failed*10 < p.Requests.Sent &&
-		*mean < 0.9*float64(*asked) && (p.Concurrency.Peak < *asked || float64(*asked)-*mean > 0.5) {
+	asked, mean := p.Concurrency.Planned, p.Concurrency.Mean
+	steady := !load.Thinking && !load.Varying && p.Requests.Failed*10 < p.Requests.Sent
+	if asked != nil && mean != nil && steady && *mean < 0.9*float64(*asked) && (p.Concurrency.Peak < *asked || float64(*asked)-*mean > 0.5) {
 		n.add("concurrency-not-held", "On average %s of the %d requests asked for were in flight, and at most %d. Send several times as many requests as there are users, and look at the send lag.",
 			words.Short(*mean), *asked, p.Concurrency.Peak)
 	}
@@ -132,7 +133,7 @@ func (t *phaseTally) loadFindings(n *notes, p *Phase) {
 // heldBack says why requests did not leave as planned.
 func (t *phaseTally) heldBack(p *Phase) string {
 	if unwritten := p.Requests.Sent - p.SendLag.Count; unwritten*20 > p.Requests.Sent {
-		return part(unwritten, p.Requests.Sent) + " never got a connection, and do not count."
+		return outOf(unwritten, p.Requests.Sent) + " never got a connection, and do not count."
 	}
 	return fmt.Sprintf("One left %s late; the parts of the send lag show what held them back.", words.Span(t.sendLag.Max))
 }
@@ -148,7 +149,8 @@ func backlogGrew(rounds []Round) bool {
 	var samples int64
 	for _, r := range rounds {
 		if r.Block == rounds[0].Block && r.E2EFromPlan.P50 != nil {
-			medians, samples = append(medians, *r.E2EFromPlan.P50), samples+r.E2EFromPlan.Count
+			medians = append(medians, *r.E2EFromPlan.P50)
+			samples += r.E2EFromPlan.Count
 		}
 	}
 	if len(medians) < 2 || samples < 10 {
@@ -168,16 +170,16 @@ func (t *phaseTally) lengthFindings(n *notes, p *Phase) {
 	}
 	input, output := means(t.tokens.input, t.tokens.withInput, t.askedInput), means(t.tokens.output, ok, t.askedOutput)
 	if k.InputCut > 0 {
-		n.add("prompt-cut", "In %s the server counted far less than was sent (%s). It may be cutting prompts to its context without saying so: raise the context, or shorten them.", part(k.InputCut, ok), input)
+		n.add("prompt-cut", "In %s the server counted far less than was sent (%s). It may be cutting prompts to its context without saying so: raise the context, or shorten them.", outOf(k.InputCut, ok), input)
 	}
 	if k.InputOff > k.InputCut {
-		n.add("prompt-length", "In %s the prompt missed its length by more than 1%% and 2 tokens (%s). Compare runs by their token counts.", part(k.InputOff-k.InputCut, ok), input)
+		n.add("prompt-length", "In %s the prompt missed its length by more than 1%% and 2 tokens (%s). Compare runs by their token counts.", outOf(k.InputOff-k.InputCut, ok), input)
 	}
 	if k.OutputShort > 0 {
-		n.add("output-short", "In %s the answer was shorter than asked (%s). The server ignores ignore_eos, or ran out of context. Shorter answers end sooner, so compare ITL rather than E2E.", part(k.OutputShort, ok), output)
+		n.add("output-short", "In %s the answer was shorter than asked (%s). The server ignores ignore_eos, or ran out of context. Shorter answers end sooner, so compare ITL rather than E2E.", outOf(k.OutputShort, ok), output)
 	}
 	if k.OutputLong > 0 {
-		n.add("output-long", "In %s the answer went beyond its cap (%s). The server ignores the limit, or counts reasoning apart from it.", part(k.OutputLong, ok), output)
+		n.add("output-long", "In %s the answer went beyond its cap (%s). The server ignores the limit, or counts reasoning apart from it.", outOf(k.OutputLong, ok), output)
 	}
 	if lost := p.Plan.Input; lost != nil && lost.Clipped > 0 {
 		n.add("prompts-clipped", "%d of the prompts were beyond the model's context and were clipped, so the load is lighter than the file's.", lost.Clipped)
@@ -190,19 +192,19 @@ func (t *phaseTally) lengthFindings(n *notes, p *Phase) {
 func (t *phaseTally) streamFindings(n *notes, p *Phase) {
 	k, ok := p.Tokens, p.Requests.OK
 	if missing := max(k.OutputFromChunks, ok-t.tokens.withInput); missing > 0 {
-		n.add("no-usage", "The server gave no usage for %s. Their input is unknown, and their output is a count of chunks, which may be too low.", part(missing, ok))
+		n.add("no-usage", "The server gave no usage for %s. Their input is unknown, and their output is a count of chunks, which may be too low.", outOf(missing, ok))
 	}
 	if t.estimated > k.OutputFromChunks {
-		n.add("itl-estimated", "In %s the server gave only a total of tokens, which was shared among the chunks, so itl_ms is an estimate. chunk_gap_ms and tpot_ms are exact.", part(t.estimated, ok))
+		n.add("itl-estimated", "In %s the server gave only a total of tokens, which was shared among the chunks, so itl_ms is an estimate. chunk_gap_ms and tpot_ms are exact.", outOf(t.estimated, ok))
 	}
 	if k.Hidden > 0 {
 		n.add("hidden-reasoning", "%d of the %d output tokens were reasoning that was billed and never streamed. Their time is in TTFT, and they stay out of itl_ms and tpot_ms.", k.Hidden, t.tokens.output)
 	}
 	if p.Requests.NoText > 0 {
-		n.add("no-text", "%s succeeded with tokens that had no text, and so have no TTFT. Ask for longer answers.", part(p.Requests.NoText, ok))
+		n.add("no-text", "%s succeeded with tokens that had no text, and so have no TTFT. Ask for longer answers.", outOf(p.Requests.NoText, ok))
 	}
 	if t.oneChunk*10 > ok {
-		n.add("one-chunk", "In %s the whole answer came in one chunk, so TTFT is the time to all of it, and there is no ITL or TPOT. Look for a proxy that buffers the stream.", part(t.oneChunk, ok))
+		n.add("one-chunk", "In %s the whole answer came in one chunk, so TTFT is the time to all of it, and there is no ITL or TPOT. Look for a proxy that buffers the stream.", outOf(t.oneChunk, ok))
 	}
 	t.paused.findings(n, p)
 	if p.Timing.BatchedChunks*20 > p.Timing.Chunks {

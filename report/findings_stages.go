@@ -17,15 +17,15 @@ func stageFindings(n *notes, p *Phase) {
 			compared = "Those left out were faster, so the stages overstate the wait"
 		}
 		n.add("stage-coverage", "The stages cover %s. %s: a mean of %s against %s.",
-			part(j.Joined, j.Requests), compared, words.SpanMS(*j.UnjoinedTTFT.Mean), words.SpanMS(*j.JoinedTTFT.Mean))
+			outOf(j.Joined, j.Requests), compared, words.SpanMS(*j.UnjoinedTTFT.Mean), words.SpanMS(*j.JoinedTTFT.Mean))
 	}
 	if j.Inconsistent > 0 {
 		n.add("stages-inconsistent", "For %s the server's times are negative, overlap, or add up to more than the client's TTFT. They are left out of the stages. "+
-			"Check the unit, and that no two stages overlap.", part(j.Inconsistent, j.Requests))
+			"Check the unit, and that no two stages overlap.", outOf(j.Inconsistent, j.Requests))
 	}
 	if j.Conflicting > 0 {
 		n.add("stages-conflicting", "For %s the evidence came twice and differed, as when a gateway tries a request again. They are left out of the stages.",
-			part(j.Conflicting, j.Requests))
+			outOf(j.Conflicting, j.Requests))
 	}
 	if j.Joined > 0 && s.Queue.Count == 0 && s.Undivided.Count == 0 && *s.Unattributed.Mean > *j.JoinedTTFT.Mean/5 {
 		n.add("queue-unmeasured", "The server gave no queue time, so any waiting for a slot is in the unattributed %s of a mean TTFT of %s. "+

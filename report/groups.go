@@ -71,9 +71,6 @@ func (g *groups) tag(name string) *groupTally {
 		}
 		delete(g.tags, last)
 	}
-	if g.tags == nil {
-		g.tags = map[string]*groupTally{}
-	}
 	g.tags[name] = new(groupTally)
 	return g.tags[name]
 }

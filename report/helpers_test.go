@@ -98,7 +98,7 @@ func start(t testing.TB, run Run, plans []PhaseLog, records []*record.Record) (*
 // figures computes a report without files or encoded histograms, which take most of a small run's time.
 func figures(t testing.TB, run Run, plans []PhaseLog, records []*record.Record) *Report {
 	t.Helper()
-	var s spans
+	s := spans{}
 	for _, r := range records {
 		s.add(r)
 	}

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"slices"
 
 	"github.com/assay/assay/loadgen/record"
@@ -17,7 +16,7 @@ const maxCauses = 64
 type phaseTally struct {
 	plan     *PhaseLog
 	timeline timeline
-	rounds   map[slice]*roundTally
+	rounds   map[roundID]*roundTally
 	blocks   map[int]*blockTally
 	groups   groups
 	self     selfCheck
@@ -45,9 +44,9 @@ type roundTally struct {
 }
 
 type blockTally struct {
-	// drawn has every session, and rate those that reached the server.
-	drawn, rate rateTally
-	first       firstRequest
+	// due has every session, and written those that reached the server.
+	due, written rateTally
+	first        firstRequest
 }
 
 // A firstRequest is a block's earliest measured request.
@@ -62,8 +61,10 @@ func newPhaseTally(plan *PhaseLog, engine Engine, windows []window) *phaseTally 
 	return &phaseTally{
 		plan:     plan,
 		timeline: newTimeline(windows, plan.Load),
-		rounds:   map[slice]*roundTally{},
+		rounds:   map[roundID]*roundTally{},
 		blocks:   map[int]*blockTally{},
+		groups:   groups{tags: map[string]*groupTally{}},
+		failed:   failureTimes{byCause: map[record.Status]spell{}},
 		cache:    cacheTally{rule: ruleFor(plan, engine)},
 	}
 }
@@ -83,10 +84,10 @@ func (t *phaseTally) add(r *record.Record) error {
 	if !r.Measured {
 		return nil
 	}
-	round := t.rounds[slice{r.Block, r.Round}]
+	round := t.rounds[roundID{r.Block, r.Round}]
 	if round == nil {
 		round = new(roundTally)
-		t.rounds[slice{r.Block, r.Round}] = round
+		t.rounds[roundID{r.Block, r.Round}] = round
 	}
 	round.counts.add(r)
 	t.counts.add(r)
@@ -102,25 +103,25 @@ func (t *phaseTally) add(r *record.Record) error {
 }
 
 func (t *phaseTally) addSending(r *record.Record, s *sample) {
-	b := t.blocks[r.Block]
-	if b == nil || cmp.Or(cmp.Compare(r.SentUS, b.first.sentUS), cmp.Compare(r.Seq, b.first.seq)) < 0 {
-		if b == nil {
-			b = new(blockTally)
-			t.blocks[r.Block] = b
-		}
+	b, seen := t.blocks[r.Block]
+	if !seen {
+		b = new(blockTally)
+		t.blocks[r.Block] = b
+	}
+	if !seen || cmp.Or(cmp.Compare(r.SentUS, b.first.sentUS), cmp.Compare(r.Seq, b.first.seq)) < 0 {
 		b.first = firstRequest{sentUS: r.SentUS, seq: r.Seq, ok: r.Status == record.OK, usage: usageOf(r)}
 		if s.hasTTFT {
 			b.first.ttftUS = new(s.ttft)
 		}
 	}
 	if r.Turn == 0 {
-		b.drawn.add(r)
+		b.due.add(r)
 	}
 	if r.Unwritten {
 		return
 	}
 	if r.Turn == 0 {
-		b.rate.add(r)
+		b.written.add(r)
 	}
 	t.sendLag.Add(s.lag, 1)
 	t.capLag.Add(r.Lag.CapUS, 1)
@@ -151,7 +152,8 @@ func (t *phaseTally) addFailure(r *record.Record) error {
 	t.stopped += one(cancelledBy(r, record.ByStop))
 	i := slices.IndexFunc(t.failures, func(f Failure) bool { return f.Cause == r.Status })
 	if i < 0 {
-		if i = len(t.failures); i == maxCauses {
+		i = len(t.failures)
+		if i == maxCauses {
 			return fmt.Errorf("a phase has at most %d causes of failure", maxCauses)
 		}
 		t.failures = append(t.failures, Failure{Cause: r.Status})
@@ -216,7 +218,7 @@ func (t *phaseTally) result(b belief, z *summarizer) Phase {
 	p.Timing, _ = t.timing()
 	var total work
 	for i, w := range t.timeline.windows {
-		done, round := &t.timeline.work[i], t.rounds[w.slice]
+		done, round := &t.timeline.work[i], t.rounds[w.roundID]
 		total.merge(done)
 		p.Rounds = append(p.Rounds, Round{
 			Round: w.round, Block: w.block, FromUS: w.from, Requests: round.counts,
@@ -243,12 +245,14 @@ func (t *phaseTally) rate() Rate {
 	var plannedGaps, sentGaps int64
 	var planned, sent exact.Sum
 	for _, b := range t.blocks {
-		plannedGaps, sentGaps = plannedGaps+max(b.drawn.sessions-1, 0), sentGaps+max(b.rate.sessions-1, 0)
-		span := b.drawn.planned.last - b.drawn.planned.first
+		plannedGaps += max(b.due.sessions-1, 0)
+		sentGaps += max(b.written.sessions-1, 0)
+		span := b.due.planned.last - b.due.planned.first
 		planned.Add(span, 1)
-		sent.Add(b.rate.sent.last-b.rate.sent.first, 1)
-		if pause := burstSpan(t.plan.Load, b.drawn.sessions) - span; pause > 0 {
-			plannedGaps, sentGaps = plannedGaps+1, sentGaps+min(b.rate.sessions, 1)
+		sent.Add(b.written.sent.last-b.written.sent.first, 1)
+		if pause := burstSpan(t.plan.Load, b.due.sessions) - span; pause > 0 {
+			plannedGaps++
+			sentGaps += min(b.written.sessions, 1)
 			planned.Add(pause, 1)
 			sent.Add(pause, 1)
 		}
@@ -267,8 +271,8 @@ func (t *phaseTally) goodput(total *work) *Goodput {
 	g := &Goodput{Good: t.good, Judged: t.counts.Planned - t.counts.CancelledByPlan}
 	g.Share = exact.Ratio(g.Good, g.Judged)
 	g.Met = g.Share != nil && *g.Share >= t.plan.Objectives.Share && !t.plan.Overloaded
-	// The good share of the steady throughput. Good requests over the window would count the time,
-	// but not the work, of the unmeasured requests in it.
-	g.PerSecond = exact.Quotient(total.requests.Times(g.Good), new(big.Int).Mul(big.NewInt(max(t.counts.OK, 1)), big.NewInt(total.windowUS)))
+	// This is the steady throughput times the share that was good. Dividing the good requests by the
+	// window would be too low, since unmeasured requests take up a part of it.
+	g.PerSecond = exact.Quotient(total.requests.Times(g.Good), exact.Product(max(t.counts.OK, 1), total.windowUS))
 	return g
 }

@@ -26,7 +26,7 @@ func Read(dir string) (*Report, error) {
 }
 
 func recoverReport(dir string) (*Report, error) {
-	rep, err := compute(dir, options{method: methods.Latest(), stopped: "the run has not written its report"})
+	rep, err := compute(dir, options{method: methods.Latest(), windows: spans{}.windows, stopped: "the run has not written its report"})
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/report/internal/hist"
 )
 
-// A margin is passed by a move that is larger than both of its parts.
+// A margin is passed by a difference that exceeds both its percentage and its microseconds.
 type margin struct{ percent, us int64 }
 
 var (
@@ -100,35 +100,37 @@ func (c *selfCheck) earlier(r *record.Record) (times []int64, finishDoubt int64)
 	return times, finishDoubt
 }
 
-// timing compares the figures with their punctual shadows, and says which limits were passed.
+// timing compares the figures with those of a punctual client, and says which limits were passed.
 func (t *phaseTally) timing() (timing Timing, passed []string) {
 	type pair struct {
 		name               string
 		reported, punctual *hist.H
 	}
-	got, shadow := &t.latencies, &t.self.punctual
-	pairs := []pair{{"ttft_ms", &got.ttft, &shadow.ttft}, {"itl_ms", &got.itl, &shadow.itl}, {"e2e_ms", &got.e2e, &shadow.e2e}}
+	got, punctual := &t.latencies, &t.self.punctual
+	pairs := []pair{{"ttft_ms", &got.ttft, &punctual.ttft}, {"itl_ms", &got.itl, &punctual.itl}, {"e2e_ms", &got.e2e, &punctual.e2e}}
 	if t.plan.Load.Scheduled() {
-		pairs = append(pairs, pair{"ttft_from_plan_ms", &got.ttftFromPlan, &shadow.ttftFromPlan},
-			pair{"e2e_from_plan_ms", &got.e2eFromPlan, &shadow.e2eFromPlan})
+		pairs = append(pairs, pair{"ttft_from_plan_ms", &got.ttftFromPlan, &punctual.ttftFromPlan},
+			pair{"e2e_from_plan_ms", &got.e2eFromPlan, &punctual.e2eFromPlan})
 	}
 	timing = t.self.Timing
 	for _, m := range pairs {
 		for i, p := range percentiles {
-			carried, limit := m.reported.Count >= p.least, invalidTail
-			if i == 0 {
-				limit = invalidMedian
-			} else if !carried {
+			isMedian := i == 0
+			enough := m.reported.Count >= p.least
+			if !isMedian && !enough {
 				break
 			}
 			a, b := m.reported.At(p.ppm), m.punctual.At(p.ppm)
 			if notable.passed(a, b) {
 				timing.Shifts = append(timing.Shifts, Shift{m.name, p.name, ms(a), ms(b)})
 			}
-			if i == 0 && !limit.passed(a, b) {
+			limit := invalidTail
+			if isMedian && invalidMedian.passed(a, b) {
+				limit = invalidMedian
+			} else if isMedian {
 				limit = invalidShortMedian
 			}
-			if carried && limit.passed(a, b) {
+			if enough && limit.passed(a, b) {
 				passed = append(passed, fmt.Sprintf("%s %s could be off by more than %d%% and %s", m.name, p.name, limit.percent, words.Span(limit.us)))
 			}
 		}

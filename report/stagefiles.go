@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/base/frozen"
-	"github.com/assay/assay/internal/base/jsonfile"
 	"github.com/assay/assay/internal/base/strict"
 	"github.com/assay/assay/loadgen/record"
 )
@@ -44,12 +43,10 @@ func (w *Writer) WriteStages(join func(add func(StageEvidence) error) ([]StageSo
 	out := bufio.NewWriter(f)
 	encoder := json.NewEncoder(out)
 	sources, err := join(func(e StageEvidence) error { return errors.Join(e.validate(), encoder.Encode(&e)) })
-	if err = errors.Join(err, out.Flush(), f.Sync(), f.Close()); err == nil && len(sources) > 0 {
+	err = errors.Join(err, out.Flush(), f.Sync(), f.Close())
+	if err == nil && len(sources) > 0 {
 		// The list comes last: without it the lines are not read.
-		var list []byte
-		if list, err = jsonfile.Marshal(sourceList{sourcesSchema, sources}); err == nil {
-			err = writeWhole(filepath.Join(w.dir, sourcesFile), list)
-		}
+		err = writeWhole(filepath.Join(w.dir, sourcesFile), sourceList{sourcesSchema, sources})
 	}
 	if err != nil || len(sources) == 0 {
 		discard(f)

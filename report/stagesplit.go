@@ -2,6 +2,7 @@ package report
 
 import (
 	"math/bits"
+	"reflect"
 
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report/internal/line"
@@ -20,15 +21,6 @@ func (t *StageTimes) measured() (set stageSet) {
 		}
 	}
 	return set
-}
-
-func (t *StageTimes) equal(o *StageTimes) bool {
-	for s := range StageCount {
-		if a, b := t.Of(s), o.Of(s); (a == nil) != (b == nil) || a != nil && *a != *b {
-			return false
-		}
-	}
-	return true
 }
 
 // A stageForm is the source that a phase goes by, and the stages that a request needs from it. Sources
@@ -51,7 +43,7 @@ func (s *Stages) form() stageForm {
 type joinOutcome int
 
 const (
-	joinMissing joinOutcome = iota
+	joinMissing joinOutcome = iota // the counts of Join say what each means
 	joinConflicting
 	joinInconsistent
 	joinIncomplete
@@ -74,7 +66,7 @@ func (f stageForm) split(r *record.Record, evidence []StageEvidence) split {
 		case e.Source != f.source:
 		case times == nil:
 			times = &e.StageTimes
-		case !times.equal(&e.StageTimes):
+		case !reflect.DeepEqual(*times, e.StageTimes):
 			return split{outcome: joinConflicting, duplicate: true}
 		default:
 			out.duplicate = true
@@ -87,7 +79,8 @@ func (f stageForm) split(r *record.Record, evidence []StageEvidence) split {
 	negative := false
 	for s := range Unattributed {
 		if us := times.Of(s); us != nil {
-			rest, negative = rest-*us, negative || *us < 0
+			rest -= *us
+			negative = negative || *us < 0
 		}
 	}
 	// Undivided is queue and prefill together, so beside either it would count that time twice.
@@ -127,11 +120,12 @@ func (t *sourceTally) add(s split) {
 // common returns the stages that more than half of the usable requests have, and how many have them all.
 func (t *sourceTally) common() (stages stageSet, requests int64) {
 	for s := range Unattributed {
-		var lead int64
+		var with, all int64
 		for set, n := range t.usable {
-			lead += n * (2*one(set.has(s)) - 1)
+			with += n * one(set.has(s))
+			all += n
 		}
-		if lead > 0 {
+		if 2*with > all {
 			stages |= 1 << s
 		}
 	}

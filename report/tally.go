@@ -21,6 +21,7 @@ func (c *Counts) add(r *record.Record) {
 	}
 }
 
+// one counts a condition.
 func one(b bool) int64 {
 	if b {
 		return 1
@@ -85,7 +86,7 @@ type tokenTally struct {
 	requests              int64
 	input, output, cached int64
 	withInput, withOutput int64
-	// Requests with a count of input either state their cached tokens or omit them.
+	// stated counts the requests that have counts of both input and cached tokens, and the next two sum those.
 	stated, statedInput, statedCached int64
 	withCached                        int64
 }

@@ -9,23 +9,22 @@ import (
 	"github.com/assay/assay/loadgen/record"
 )
 
-// A slice names one round of one block.
-type slice struct{ block, round int }
+// A roundID names one round of one block.
+type roundID struct{ block, round int }
 
 // A window is a round's part of its block's steady window: the times after from, up to and including to.
 type window struct {
-	slice
+	roundID
 	from, to int64
 }
 
-// spans learns the steady windows from records in any order. The zero value is ready.
+// spans learns the steady windows from records in any order.
 type spans map[string]*phaseSpans
 
 type phaseSpans struct {
-	firstSend   map[slice]int64
-	lastEnd     map[int]int64
-	lastFilling map[int]int64
-	sessions    map[int]int64
+	firstSend map[roundID]int64
+	// These are by block. lastFilling is when the last user joined.
+	lastEnd, lastFilling, sessions map[int]int64
 }
 
 // inLoad reports whether r is part of a phase's continuous load, rather than of what prepares it.
@@ -33,27 +32,22 @@ func inLoad(r *record.Record) bool {
 	return r.Measured || r.Purpose == record.Warmup || r.Purpose == record.Tail
 }
 
-func (s *spans) add(r *record.Record) {
+func (s spans) add(r *record.Record) {
 	filling := r.Filling && (inLoad(r) || r.Purpose == record.Prime) // a warm phase leads in with primed prompts
 	if !r.Measured && !filling {
 		return
 	}
-	if *s == nil {
-		*s = spans{}
-	}
-	p := (*s)[r.Phase]
+	p := s[r.Phase]
 	if p == nil {
-		p = &phaseSpans{map[slice]int64{}, map[int]int64{}, map[int]int64{}, map[int]int64{}}
-		(*s)[r.Phase] = p
+		p = &phaseSpans{map[roundID]int64{}, map[int]int64{}, map[int]int64{}, map[int]int64{}}
+		s[r.Phase] = p
 	}
 	if filling {
 		raise(p.lastFilling, r.Block, r.SentUS)
 	}
 	if r.Measured {
-		key := slice{r.Block, r.Round}
-		if first, ok := p.firstSend[key]; !ok || r.SentUS < first {
-			p.firstSend[key] = r.SentUS
-		}
+		key := roundID{r.Block, r.Round}
+		lower(p.firstSend, key, r.SentUS)
 		raise(p.lastEnd, r.Block, r.SentUS+r.EndUS)
 		p.sessions[r.Block] += one(r.Turn == 0)
 	}
@@ -61,6 +55,12 @@ func (s *spans) add(r *record.Record) {
 
 func raise(m map[int]int64, key int, v int64) {
 	if old, ok := m[key]; !ok || v > old {
+		m[key] = v
+	}
+}
+
+func lower[K comparable](m map[K]int64, key K, v int64) {
+	if old, ok := m[key]; !ok || v < old {
 		m[key] = v
 	}
 }
@@ -74,12 +74,10 @@ func (s spans) windows(plan *PhaseLog) []window {
 	}
 	start := map[int]int64{}
 	for key, first := range p.firstSend {
-		if old, ok := start[key.block]; !ok || first < old {
-			start[key.block] = first
-		}
+		lower(start, key.block, first)
 	}
 	var all []window
-	for _, key := range slices.SortedFunc(maps.Keys(p.firstSend), compareSlices) {
+	for _, key := range slices.SortedFunc(maps.Keys(p.firstSend), compareRounds) {
 		w := window{key, start[key.block], max(p.lastEnd[key.block], start[key.block]+burstSpan(plan.Load, p.sessions[key.block]))}
 		if n := len(all); n > 0 && all[n-1].block == key.block {
 			w.from = max(p.firstSend[key], all[n-1].from)
@@ -102,6 +100,6 @@ func burstSpan(load record.Load, sessions int64) int64 {
 	return int64(min(math.Round(float64(sessions*million)/load.Rate), longest))
 }
 
-func compareSlices(a, b slice) int {
+func compareRounds(a, b roundID) int {
 	return cmp.Or(cmp.Compare(a.block, b.block), cmp.Compare(a.round, b.round))
 }

@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"sync"
 
-	"github.com/assay/assay/internal/base/jsonfile"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report/internal/line"
 )
@@ -41,17 +39,11 @@ func CheckFree(dir string) error {
 	if !info.IsDir() {
 		return taken(dir)
 	}
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
+	entries, err := os.ReadDir(dir)
+	if len(entries) > 0 {
+		return taken(dir)
 	}
-	defer f.Close()
-	if _, err = f.ReadDir(1); errors.Is(err, io.EOF) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return taken(dir)
+	return err
 }
 
 func taken(dir string) error {
@@ -62,10 +54,6 @@ func taken(dir string) error {
 // The caller must call Finish.
 func Create(dir string, run Run) (*Writer, error) {
 	run.Schema = runSchema
-	data, err := jsonfile.Marshal(run)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", runFile, err)
-	}
 	if err := CheckFree(dir); err != nil {
 		return nil, err
 	}
@@ -74,17 +62,20 @@ func Create(dir string, run Run) (*Writer, error) {
 	}
 	// Whoever creates requests.jsonl owns the folder. run.json comes last, so that a folder that has
 	// it has all three.
-	w := &Writer{dir: dir, method: methods.Latest()}
-	if w.requests, err = createLog(filepath.Join(dir, requestsFile)); errors.Is(err, os.ErrExist) {
+	w := &Writer{dir: dir, method: methods.Latest(), spans: spans{}}
+	var err error
+	w.requests, err = createLog(filepath.Join(dir, requestsFile))
+	if errors.Is(err, os.ErrExist) {
 		return nil, taken(dir)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	if w.phases, err = createLog(filepath.Join(dir, phasesFile)); err != nil {
 		discard(w.requests.file)
 		return nil, err
 	}
-	if err := writeWhole(filepath.Join(dir, runFile), data); err != nil {
+	if err := writeWhole(filepath.Join(dir, runFile), run); err != nil {
 		discard(w.phases.file)
 		discard(w.requests.file)
 		return nil, err
@@ -157,9 +148,5 @@ func (w *Writer) Finish(stopped string, findings ...Finding) (*Report, error) {
 		return nil, errors.Join(err, closing)
 	}
 	rep.Findings = append(append([]Finding{}, findings...), rep.Findings...)
-	data, err := jsonfile.Marshal(rep)
-	if err == nil {
-		err = writeWhole(filepath.Join(w.dir, reportFile), data)
-	}
-	return rep, errors.Join(closing, err)
+	return rep, errors.Join(closing, writeWhole(filepath.Join(w.dir, reportFile), rep))
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -155,7 +156,12 @@ func TestAppendRefusesWhatCouldNotBeRead(t *testing.T) {
 		t.Errorf("chunks out of order were written: %v", err)
 	}
 	r := request(0, 0, 5, 9)
-	if n := testing.AllocsPerRun(20, func() { must(t, w.Append(r)) }); n > 0 {
-		t.Errorf("Append allocates %v times", n)
+	// Under the race detector, encoding/json's pool drops a quarter of its buffers at random.
+	fewest := math.Inf(1)
+	for range 30 {
+		fewest = min(fewest, testing.AllocsPerRun(1, func() { must(t, w.Append(r)) }))
+	}
+	if fewest > 0 {
+		t.Errorf("Append allocates %v times", fewest)
 	}
 }

@@ -117,7 +117,8 @@ func (a Answers) Summary() Summary {
 			scores = append(scores, score)
 		}
 	}
-	s.Self, s.Scored = summarise(repeats), len(scores)
+	s.Self = summarise(repeats)
+	s.Scored = len(scores)
 	if len(scores) > 0 {
 		s.Score = new(mean(scores))
 	}

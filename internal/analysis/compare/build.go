@@ -84,7 +84,8 @@ func sweeps(runs []analysis.Run) []Sweep {
 			}
 			at := slices.IndexFunc(all, func(w Sweep) bool { return w.Name == s.Name && w.Setting == s.Setting })
 			if at < 0 {
-				at, all = len(all), append(all, Sweep{Name: s.Name, Setting: s.Setting})
+				at = len(all)
+				all = append(all, Sweep{Name: s.Name, Setting: s.Setting})
 			}
 			all[at].Points = append(all[at].Points, point(run.Name, p))
 		}

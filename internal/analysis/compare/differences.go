@@ -2,6 +2,7 @@ package compare
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -92,43 +93,52 @@ func runDifferences(runs []analysis.Run) ([]Difference, error) {
 	for _, s := range runSettings {
 		d.addIfAny(s.name, s.kind, mapped(runs, func(r analysis.Run) string { return s.of(r.Report) }))
 	}
-	settings, bodies, labels := make([]any, len(runs)), make([]any, len(runs)), map[string]string{}
-	for i, run := range runs {
-		var err error
-		if settings[i], err = jsonfile.Tree(run.Report.Run.Settings); err != nil {
-			return nil, fmt.Errorf("run %q: settings: %w", run.Name, err)
-		}
-		if bodies[i], err = jsonfile.Tree(run.Report.Run.Target.ExtraBody); err != nil {
-			return nil, fmt.Errorf("run %q: extra_body: %w", run.Name, err)
-		}
-		maps.Copy(labels, run.Report.Run.Labels)
-	}
 	// Under one digest, settings differ only in what leaves the requests as they are, such as a price.
 	kind := Conditions
 	if allSame(mapped(runs, func(r analysis.Run) string { return r.Report.Run.Digest })) {
 		kind = Subject
 	}
-	d.addTree("settings", kind, settings)
-	d.addTree("extra_body", Conditions, bodies)
+	settings, settingsErr := InJSON("settings", kind, mapped(runs, func(r analysis.Run) json.RawMessage { return r.Report.Run.Settings })...)
+	bodies, bodiesErr := InJSON("extra_body", Conditions, mapped(runs, func(r analysis.Run) json.RawMessage { return r.Report.Run.Target.ExtraBody })...)
+	d = append(append(d, settings...), bodies...)
+	labels := map[string]string{}
+	for _, run := range runs {
+		maps.Copy(labels, run.Report.Run.Labels)
+	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		d.addIfAny("labels."+key, Subject, mapped(runs, func(r analysis.Run) string { return r.Report.Run.Labels[key] }))
 	}
 	for _, c := range setup.Changes(mapped(runs, func(r analysis.Run) *setup.Config { return r.Config })...) {
 		d.add(c.Name, Subject, "", c.Values)
 	}
+	return d, errors.Join(settingsErr, bodiesErr)
+}
+
+// InJSON lists where the runs' JSON documents differ, by paths that start with root.
+func InJSON(root string, kind Kind, byRun ...json.RawMessage) (_ []Difference, err error) {
+	trees := make([]any, len(byRun))
+	for i, raw := range byRun {
+		if trees[i], err = jsonfile.Tree(raw); err != nil {
+			return nil, fmt.Errorf("%s of run %d: %w", root, i+1, err)
+		}
+	}
+	var d differences
+	d.addTree(root, kind, trees)
 	return d, nil
 }
 
 // addTree descends as long as every run has an object, or a list of objects, so that each difference
 // is named by its own key.
 func (d *differences) addTree(path string, kind Kind, nodes []any) {
-	keys, longest, objects, lists := map[string]any{}, 0, 0, 0
+	keys := map[string]any{}
+	var objects, lists, longest int
 	for _, node := range nodes {
 		if object, ok := node.(map[string]any); ok {
 			objects++
 			maps.Copy(keys, object)
 		} else if list, ok := node.([]any); ok && len(list) > 0 && isObject(list[0]) {
-			lists, longest = lists+1, max(longest, len(list))
+			lists++
+			longest = max(longest, len(list))
 		}
 	}
 	switch len(nodes) {

@@ -11,46 +11,46 @@ import (
 	"github.com/assay/assay/report"
 )
 
-// A probe names one figure of a phase.
-type probe struct {
+// A figureKey names one figure of a phase.
+type figureKey struct {
 	metric    *metric.Metric
 	statistic string
 }
 
-// probes lists the figures of a match. The list is part of the method, and so is not metric.All.
-func probes(load record.Load) []probe {
-	var all []probe
+// figureKeys lists the figures of a match. The list is part of the method, and so is not metric.All.
+func figureKeys(load record.Load) []figureKey {
+	var all []figureKey
 	for _, m := range []*metric.Metric{metric.TTFT, metric.ITL, metric.E2E} {
 		for _, statistic := range []string{"mean", "p50", "p95", "p99"} {
-			all = append(all, probe{m.Under(load.Scheduled()), statistic})
+			all = append(all, figureKey{m.Under(load.Scheduled()), statistic})
 		}
 	}
-	return append(all, probe{metric.RequestRate, ""}, probe{metric.TokenRate, ""}, probe{metric.CharRate, ""},
-		probe{metric.Ready, "mean"}, probe{metric.FirstTTFT, "mean"})
+	return append(all, figureKey{metric.RequestRate, ""}, figureKey{metric.TokenRate, ""}, figureKey{metric.CharRate, ""},
+		figureKey{metric.Ready, "mean"}, figureKey{metric.FirstTTFT, "mean"})
 }
 
-// A contender is one run's phase in a match, with how it relates to the first run's.
-type contender struct {
+// A sidePhase is one run's phase in a match, with how it relates to the first run's.
+type sidePhase struct {
 	run     string
 	phase   *stats.Phase // nil where the run has none
 	options stats.Options
 }
 
-// planSets reports whether a figure differs from round to round chiefly because the plan's arrivals
+// setByPlan reports whether a figure differs from round to round chiefly because the plan's arrivals
 // do. That spread is no error of the figure, since the same plan would bring the same arrivals again.
-func (c contender) planSets(m *metric.Metric) bool {
+func (c sidePhase) setByPlan(m *metric.Metric) bool {
 	load := c.phase.Plan.Load
 	return load.Scheduled() && load.Arrival != record.Constant && m.Rate != nil
 }
 
 func measure(runs []analysis.Run, g group) (Match, error) {
 	m := Match{Name: g.first().Name, Place: placeOf(g.first()), Phases: make([]*Population, len(runs)), Figures: []Figure{}}
-	all := make([]contender, len(runs))
+	all := make([]sidePhase, len(runs))
 	for i, p := range g {
 		if p == nil {
 			continue
 		}
-		all[i] = contender{run: runs[i].Name, phase: stats.Of(&runs[i].Report.Run, p)}
+		all[i] = sidePhase{run: runs[i].Name, phase: stats.Of(&runs[i].Report.Run, p)}
 		if interleaved(runs[0], runs[i]) {
 			all[i].options.Pairing = stats.Interleaved
 		} else if digest := runs[0].Report.Run.Digest; digest != "" && digest == runs[i].Report.Run.Digest {
@@ -65,8 +65,8 @@ func measure(runs []analysis.Run, g group) (Match, error) {
 			}
 		}
 	}
-	for _, pr := range probes(m.Load) {
-		f, err := pr.across(all)
+	for _, key := range figureKeys(m.Load) {
+		f, err := key.across(all)
 		if err != nil {
 			return m, err
 		}
@@ -77,27 +77,27 @@ func measure(runs []analysis.Run, g group) (Match, error) {
 	return m, nil
 }
 
-func (pr probe) across(all []contender) (Figure, error) {
-	f := Figure{pr.metric.Name, pr.statistic, make([]*Value, len(all))}
+func (key figureKey) across(all []sidePhase) (Figure, error) {
+	f := Figure{key.metric.Name, key.statistic, make([]*Value, len(all))}
 	var first *stats.Sample
 	for i, c := range all {
 		if c.phase == nil {
 			continue
 		}
-		s, err := c.phase.Sample(pr.metric, pr.statistic)
+		s, err := c.phase.Sample(key.metric, key.statistic)
 		if err != nil {
 			return f, fmt.Errorf("run %q: %w", c.run, err)
 		}
 		if s == nil {
 			continue
 		}
-		summary := pr.metric.In(c.phase.Phase)
-		v := &Value{Estimate: Estimate{Value: s.Value}, TooFew: slices.Contains(summary.TooFew, pr.statistic), Estimated: summary.Estimated}
+		summary := key.metric.In(c.phase.Phase)
+		v := &Value{Estimate: Estimate{Value: s.Value}, TooFew: slices.Contains(summary.TooFew, key.statistic), Estimated: summary.Estimated}
 		f.Values[i] = v
 		if s.Value <= 0 { // Intervals and ratios are taken in logarithms.
 			continue
 		}
-		if !c.planSets(pr.metric) {
+		if !c.setByPlan(key.metric) {
 			v.Interval = s.Interval(alpha)
 		}
 		if i == 0 {

@@ -45,15 +45,6 @@ func (g group) first() *report.Phase {
 	return g[slices.IndexFunc(g, func(p *report.Phase) bool { return p != nil })]
 }
 
-func (g group) size() (n int) {
-	for _, p := range g {
-		if p != nil {
-			n++
-		}
-	}
-	return n
-}
-
 // matchPhases puts every phase into one group or among the unmatched, in the order of the runs.
 func matchPhases(runs []analysis.Run) ([]group, []Unmatched) {
 	alike := map[loadKey][][]*report.Phase{}
@@ -74,62 +65,55 @@ func matchPhases(runs []analysis.Run) ([]group, []Unmatched) {
 
 	var groups []group
 	unmatched := []Unmatched{}
-	taken := map[seat]bool{}
+	taken := map[runPhase]bool{}
 	each(func(run int, p *report.Phase) {
-		if taken[seat{run, p}] {
+		if taken[runPhase{run, p}] {
 			return
 		}
 		byRun := alike[keyOf(p)]
-		g := partners(seat{run, p}, byRun, taken)
-		if g.size() < 2 {
-			taken[seat{run, p}] = true
+		g := partners(runPhase{run, p}, byRun, taken)
+		if count(g, func(p *report.Phase) bool { return p != nil }) < 2 {
+			taken[runPhase{run, p}] = true
 			others := len(slices.Concat(byRun...)) - len(byRun[run])
 			unmatched = append(unmatched, Unmatched{runs[run].Name, p.Name, placeOf(p), others > 0})
 			return
 		}
 		for r, member := range g {
-			taken[seat{r, member}] = true
+			taken[runPhase{r, member}] = true
 		}
 		groups = append(groups, g)
 	})
 	return groups, unmatched
 }
 
-// A seat is a phase of one run. The phase alone would not do, since a run may be given twice.
-type seat struct {
+// A runPhase is a phase of one run. The phase alone would not do, since a run may be given twice.
+type runPhase struct {
 	run   int
 	phase *report.Phase
 }
 
 // partners picks from each run the phase of the same name. Failing that it picks the only one at this
-// load, provided that s is its run's only one too, and that the other has no namesake to go to.
-func partners(s seat, byRun [][]*report.Phase, taken map[seat]bool) group {
+// load, provided that own is its run's only one too, and that the other has no namesake to go to.
+func partners(own runPhase, byRun [][]*report.Phase, taken map[runPhase]bool) group {
 	all := slices.Concat(byRun...)
+	oneEach := !slices.ContainsFunc(byRun, func(phases []*report.Phase) bool { return len(phases) > 1 })
 	g := make(group, len(byRun))
 	for run, phases := range byRun {
-		at := slices.IndexFunc(phases, func(p *report.Phase) bool { return p.Name == s.phase.Name })
-		if at < 0 && len(phases) == 1 && len(byRun[s.run]) == 1 && (len(all) == nonEmpty(byRun) || named(all, phases[0].Name) == 1) {
+		at := slices.IndexFunc(phases, named(own.phase.Name))
+		if at < 0 && len(phases) == 1 && len(byRun[own.run]) == 1 && (oneEach || count(all, named(phases[0].Name)) == 1) {
 			at = 0
 		}
-		if at >= 0 && !taken[seat{run, phases[at]}] {
+		if at >= 0 && !taken[runPhase{run, phases[at]}] {
 			g[run] = phases[at]
 		}
 	}
 	return g
 }
 
-func nonEmpty(byRun [][]*report.Phase) (n int) {
-	for _, phases := range byRun {
-		n += min(len(phases), 1)
-	}
-	return n
+func named(name string) func(*report.Phase) bool {
+	return func(p *report.Phase) bool { return p.Name == name }
 }
 
-func named(phases []*report.Phase, name string) (n int) {
-	for _, p := range phases {
-		if p.Name == name {
-			n++
-		}
-	}
-	return n
+func count(phases []*report.Phase, test func(*report.Phase) bool) int {
+	return len(phases) - len(slices.DeleteFunc(slices.Clone(phases), test))
 }

@@ -2,7 +2,7 @@ package diagnose
 
 import (
 	"fmt"
-	"net"
+	"net/netip"
 	"net/url"
 
 	"github.com/assay/assay/internal/evidence/telemetry"
@@ -14,7 +14,7 @@ func (p *phase) lateClient() *symptom {
 		return nil
 	}
 	s := p.symptom(mismeasured, FirstToken, waitOf, p.measured, nil, "")
-	return s.worded("The client was too late for the phase's figures to stand, such as its median first token of %[1]s.")
+	return s.withMessage("The client was too late for the phase's figures to stand, such as its median first token of %[1]s.")
 }
 
 func client(s *symptom) finding {
@@ -44,7 +44,7 @@ func client(s *symptom) finding {
 		f := named(Measured, share, s.says("The wait in the client, under a concurrency cap or a rate limit", held, asTime))
 		f.remedies = []string{"Raise the scenario's cap or limit, if the server is meant to take the whole schedule."}
 		// A cap is also reached because the server has a queue, or has become slower.
-		f.follows = s.phase.line.basis != "" || s.phase.sameLoad()
+		f.follows = s.phase.queue.basis != "" || s.phase.sameLoad()
 		return f
 	}
 	if s.phase.Timing.UserClock > 0 {
@@ -62,7 +62,11 @@ func (r *run) roundTrip() float64 {
 
 func (r *run) overLoopback() bool {
 	u, err := url.Parse(r.Report.Run.Target.URL)
-	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
+	if err != nil {
+		return false
+	}
+	address, _ := netip.ParseAddr(u.Hostname()) // A name gives the zero address, which is not loopback.
+	return u.Hostname() == "localhost" || address.IsLoopback()
 }
 
 const (
@@ -73,8 +77,8 @@ const (
 )
 
 func network(s *symptom) finding {
-	run, trip := s.phase.run, s.phase.run.roundTrip()
-	if run.overLoopback() {
+	trip := s.phase.run.roundTrip()
+	if s.phase.run.overLoopback() {
 		return ruledOut("The server was reached over loopback. What lies behind a tunnel or a proxy there is not seen.")
 	}
 	if s.Part == FirstToken {
@@ -83,7 +87,7 @@ func network(s *symptom) finding {
 			return named(Measured, share, s.says("Time to connect", connect, asTime))
 		}
 		if s.acrossRuns() {
-			was := s.phase.before.run.roundTrip()
+			was := s.phase.baseline.run.roundTrip()
 			if share := (trip - was) / s.excess(); share >= 0.5 && trip-was >= tripNoiseMS {
 				return named(Measured, share, fmt.Sprintf("The round trip to the server was %s, against %s in the baseline.", asTime(trip), asTime(was)))
 			}

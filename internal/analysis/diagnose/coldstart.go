@@ -6,14 +6,14 @@ import (
 	"slices"
 )
 
-// rested reports whether the engine was restarted, or left idle, before each block.
-func (p *phase) rested() bool { return len(p.Plan.Starts) > 0 || p.Plan.IdleUS > 0 }
+// startsCold reports whether the engine was restarted, or left idle, before each block.
+func (p *phase) startsCold() bool { return len(p.Plan.Starts) > 0 || p.Plan.IdleUS > 0 }
 
 // settled returns the requests that show what the phase's prompts cost once the engine is going.
 func (p *phase) settled() group {
 	later := func(r *request) bool { return r.sent > r.phase.opened[r.block] }
 	calm := p.measured.where(later)
-	if len(calm) >= 5 || !p.rested() {
+	if len(calm) >= 5 || !p.startsCold() {
 		return calm
 	}
 	usual, load := p.measured.median((*request).computed), p.measured.median(inFlightOf)
@@ -48,13 +48,13 @@ func (p *phase) slowStart() *symptom {
 	}
 	_, calm := settled.split(func(r *request) bool { return slices.Contains(slow, r) })
 	// A quick request beforehand shows that the engine was going already.
-	going := !p.rested() && (p != p.run.phases[0] || p.unmeasured.share(isSlow) < 1)
+	going := !p.startsCold() && (p != p.run.phases[0] || p.unmeasured.share(isSlow) < 1)
 	relapses := calm.share(func(r *request) bool { return isSlow(r) && r.ttft >= slow.median(ttftOf)/2 })
 	if going || len(calm) < 3 || relapses > 0.01 {
 		return nil
 	}
 	s := p.symptom(opening, FirstToken, ttftOf, slow, calm, "for the later ones")
-	return s.worded("The first requests (" + s.tally() + ") took %s to the first token, against %s for later ones.")
+	return s.withMessage("The first requests (" + s.slowCount() + ") took %s to the first token, against %s for later ones.")
 }
 
 func coldStart(s *symptom) finding {

@@ -54,8 +54,11 @@ func (l *ledger) enter(rec *record.Record, block float64) {
 	}
 	held = math.Ceil(held/block) * block
 	start, end := l.at(rec.SentUS), l.at(rec.SentUS+rec.EndUS)
-	start.sent, start.held = start.sent+1, start.held+held
-	end.ends, end.held, end.lastEnd = end.ends+1, end.held-held, max(end.lastEnd, rec.SentUS+rec.EndUS)
+	start.sent++
+	start.held += held
+	end.ends++
+	end.held -= held
+	end.lastEnd = max(end.lastEnd, rec.SentUS+rec.EndUS)
 	if len(rec.ChunksUS) == 0 {
 		return
 	}
@@ -63,7 +66,8 @@ func (l *ledger) enter(rec *record.Record, block float64) {
 		tokens -= float64(*rec.CachedTokens)
 	}
 	first := l.at(rec.SentUS + rec.ChunksUS[0])
-	first.firsts, first.prefilled = first.firsts+1, first.prefilled+tokens
+	first.firsts++
+	first.prefilled += tokens
 	l.at(rec.SentUS+rec.ChunksUS[len(rec.ChunksUS)-1]+1).lasts++
 	i, _ := slices.BinarySearch(l.instants, rec.SentUS)
 	for _, us := range rec.ChunksUS[1:] {

@@ -24,7 +24,8 @@ func prefillInterference(s *symptom) finding {
 	pauses := s.says("Share of a stream's time spent in pauses", paused, asShare)
 	if s.shape != stalled {
 		// A slower engine stretches its pauses and its steps alike.
-		if share = s.contrast(func(r *request) float64 { return r.tpot - r.pace }).rise() / s.excess(); !(share >= 0.5 && paused.rise() >= 0.1) {
+		share = s.contrast(func(r *request) float64 { return r.tpot - r.pace }).rise() / s.excess()
+		if !(share >= 0.5 && paused.rise() >= 0.1) {
 			return ruledOut("%s", pauses)
 		}
 	}
@@ -33,7 +34,7 @@ func prefillInterference(s *symptom) finding {
 	f := named(Inferred, share, coincidence, fmt.Sprintf("Those gaps lasted about %s. The prompts that caused them had %s to compute, where the phase's median is %s.",
 		asTime(held.median((*request).gap)), tokens(prompt), tokens(usual)), pauses)
 	// Every engine that batches pauses its streams for a usual prompt.
-	f.ordinary = !s.demanded() && !(prompt >= 3*usual && prompt >= usual+256)
+	f.ordinary = !s.userExpected() && !(prompt >= 3*usual && prompt >= usual+256)
 	f.follows = true
 	return f
 }
@@ -54,7 +55,7 @@ func speculation(s *symptom) finding {
 		return named(Correlation, 1, rate)
 	}
 	streams := s.slow.median(streamingOf)
-	if b := s.phase.before; s.acrossRuns() && b.run.has(telemetry.EngineRunning) && !b.run.has(telemetry.SpecAcceptance) && (accepted.slow < 0.5 || streams > lightLoad) {
+	if b := s.phase.baseline; s.acrossRuns() && b.run.has(telemetry.EngineRunning) && !b.run.has(telemetry.SpecAcceptance) && (accepted.slow < 0.5 || streams > lightLoad) {
 		return named(Correlation, 1, rate, fmt.Sprintf("The baseline drafted none. This run had %s streams at once.", figure(streams)))
 	}
 	return ruledOut("%s", rate)
@@ -89,11 +90,11 @@ func decodeBound(s *symptom) finding {
 		f.add("%s", limit.Message)
 	}
 	if s.acrossRuns() {
-		if now, was := p.run.Report.Run.Engine.Weights, p.before.run.Report.Run.Engine.Weights; now != was && now != "" && was != "" {
+		if now, was := p.run.Report.Run.Engine.Weights, p.baseline.run.Report.Run.Engine.Weights; now != was && now != "" && was != "" {
 			f.add("The weights are %.80q, where the baseline had %.80q.", now, was)
 		}
 		// Whatever slows the whole machine slows prefill as much.
-		first := p.measured.median(ttftOf) / p.before.measured.median(ttftOf)
+		first := p.measured.median(ttftOf) / p.baseline.measured.median(ttftOf)
 		if slower := pace.slow / pace.calm; s.Reach == Median && slower >= 1.2 && first-1 < (slower-1)/3 {
 			f.add("Steps took %s times as long as in the baseline and the first token %s times, so the loss is in decode itself.", figure(slower), figure(first))
 		}
@@ -101,7 +102,8 @@ func decodeBound(s *symptom) finding {
 	if len(f.evidence) == 1 {
 		return unmeasured("%s Nothing shows what limits it: give --weight-bytes and --memory-bandwidth, or sample the server's host.", steps)
 	}
-	f.ordinary, f.remedies = !s.demanded(), p.decodeRemedies()
+	f.ordinary = !s.userExpected()
+	f.remedies = p.decodeRemedies()
 	return f
 }
 
@@ -119,7 +121,7 @@ func (p *phase) decodeRemedies() []string {
 		precision += "."
 	}
 	remedies := []string{precision + " Check the answers with the agreement scenario.", "Use tensor parallelism, which adds the memory bandwidth of several GPUs."}
-	if streams := p.measured.median(streamingOf); streams <= lightLoad && p.line.basis == "" && !p.run.has(telemetry.SpecAcceptance) {
+	if streams := p.measured.median(streamingOf); streams <= lightLoad && p.queue.basis == "" && !p.run.has(telemetry.SpecAcceptance) {
 		remedies = append(remedies, fmt.Sprintf("Try speculative decoding, which pays only at light to medium load. Streams at once here: %s.", figure(streams)))
 	}
 	return remedies

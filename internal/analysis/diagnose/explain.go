@@ -32,7 +32,8 @@ func Explain(in analysis.Run, baseline *analysis.Run, o Options) (*Diagnosis, er
 		if err != nil {
 			return nil, err
 		}
-		d.Baseline, d.Notes = baseline.Report.Run.ID, append(d.Notes, r.pair(before)...)
+		d.Baseline = baseline.Report.Run.ID
+		d.Notes = append(d.Notes, r.pair(before)...)
 	}
 	var cases []inquiry
 	for _, p := range r.phases {
@@ -63,30 +64,34 @@ type inquiry struct {
 }
 
 // onlySuspect holds the shapes that say nothing about any cause but one.
-var onlySuspect = map[shape]Code{starved: HostCPU, mismeasured: Client, unwarmed: PrefixCacheMiss}
+var onlySuspect = map[shape]Code{starved: HostCPU, mismeasured: Client, notWarm: PrefixCacheMiss}
 
 func (d *Diagnosis) examine(p *phase) (cases []inquiry) {
 	symptoms, shared := p.symptoms()
 	if shared > 0 {
 		d.note(p, "symptoms that are as strong in the baseline are left out. Explain the run without a baseline to see them.")
 	}
-	if now, was := p.prefillTimes(); now >= 1.25*was && now-was >= floors[FirstToken][0] {
+	if now, was := p.prefillTimes(); now >= 1.25*was && now-was >= floors[FirstToken].againstBaseline {
 		d.note(p, "prefill took %s on average by the engine's own count, against %s in the baseline.", asTime(now), asTime(was))
 	}
 	for _, s := range symptoms {
 		if only := p.run.options.Only; only != nil && !only(p.Name, s.Part) {
 			continue
 		}
-		c, explained, ordinary := inquiry{s, map[Code]finding{}}, false, ""
+		c := inquiry{s, map[Code]finding{}}
+		explained := false
+		ordinary := "" // the title of a cause that is only the usual cost of the workload
 		for _, suspect := range suspects {
 			if only, ok := onlySuspect[s.shape]; ok && only != suspect.code || suspect.part != "" && suspect.part != s.Part {
 				continue
 			}
 			f := suspect.test(s)
 			if f.ordinary {
-				f, ordinary = ruledOut("It costs no more than is usual for such a workload. %s", f.evidence[0]), suspect.title
+				ordinary = suspect.title
+				f = ruledOut("It costs no more than is usual for such a workload. %s", f.evidence[0])
 			}
-			c.findings[suspect.code], explained = f, explained || f.state == isNamed
+			c.findings[suspect.code] = f
+			explained = explained || f.state == isNamed
 		}
 		if ordinary != "" && !explained {
 			d.note(p, "%s, as is usual for such a workload. %s", uncapitalise(ordinary), s.Message)

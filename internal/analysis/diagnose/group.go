@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -10,19 +11,16 @@ var unknown = math.NaN()
 
 func known(v float64) bool { return !math.IsNaN(v) }
 
-func orZero(v float64) float64 {
+func orElse(v, otherwise float64) float64 {
 	if known(v) {
 		return v
 	}
-	return 0
+	return otherwise
 }
 
-func orUnknown(v *float64) float64 {
-	if v == nil {
-		return unknown
-	}
-	return *v
-}
+func orZero(v float64) float64 { return orElse(v, 0) }
+
+func orUnknown(v *float64) float64 { return *cmp.Or(v, &unknown) }
 
 func millis(us int64) float64 { return float64(us) / 1000 }
 
@@ -92,7 +90,8 @@ func (g group) mean(of measure) float64 {
 	var sum, n float64
 	for _, r := range g {
 		if v := of(r); known(v) {
-			sum, n = sum+v, n+1
+			sum += v
+			n++
 		}
 	}
 	return sum / n
@@ -100,7 +99,7 @@ func (g group) mean(of measure) float64 {
 
 // A contrast sets a figure of the slow requests against that of the others.
 type contrast struct {
-	// slow and calm are the means.
+	// slow and calm are the means of the slow requests and of the others.
 	slow, calm float64
 	// order is the chance that a slow request has the higher figure: 0.5 where the two are alike.
 	order float64

@@ -40,7 +40,7 @@ func (p *phase) starvation() *symptom {
 	}
 	s := p.symptom(starved, part, value, p.measured, nil, "")
 	s.expected = s.ObservedMS * (1 - lost)
-	return s.worded("The median " + partNames[part] + " was %s, with the engine kept waiting. Undisturbed, it might at best have been %s.")
+	return s.withMessage("The median " + partNames[part] + " was %s, with the engine kept waiting. Undisturbed, it might at best have been %s.")
 }
 
 func hostCPU(s *symptom) finding {

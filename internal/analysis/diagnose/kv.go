@@ -28,12 +28,11 @@ func kvPressure(s *symptom) finding {
 	}
 	state := fmt.Sprintf("The engine counted %s preemptions, and its KV memory was at most %s full.", figure(total), asShare(fullest))
 	// A preemption pauses one stream, but shows that those in the queue lack memory too.
-	preempted := total >= 1 && (s.Part == Stream && each >= 0.2*float64(s.Slow)/float64(s.Requests) || s.Part == FirstToken && p.line.basis != "" && each >= 0.05)
-	full := s.Part == FirstToken && p.line.basis != "" && use.slow >= 0.9
+	preempted := total >= 1 && (s.Part == Stream && each >= 0.2*float64(s.Slow)/float64(s.Requests) || s.Part == FirstToken && p.queue.basis != "" && each >= 0.05)
+	full := s.Part == FirstToken && p.queue.basis != "" && use.slow >= 0.9
 	if s.acrossRuns() {
-		if _, was := p.before.preemptions(); each < 1.5*was {
-			preempted = false
-		}
+		_, was := p.baseline.preemptions()
+		preempted = preempted && !(each < 1.5*was)
 		full = full && !(use.calm >= 0.9)
 	}
 	if !preempted && !full || s.Part == FirstToken && queueing(s).state != isNamed {

@@ -89,7 +89,7 @@ func TestTheSummaryLeadsWithWhatLimitsIt(t *testing.T) {
 
 func TestChunksReadAtOnceShareTheirGap(t *testing.T) {
 	chunks := []int64{5000, 5000, 15_000, 55_000, 55_000, 55_000, 55_000, 85_000, 85_000, 85_000}
-	if r := reduce(&record.Record{ChunksUS: chunks}, nil); r.pace != 10 {
+	if r := newRequest(&record.Record{ChunksUS: chunks}, nil); r.pace != 10 {
 		t.Errorf("the pace is %v ms, want 10", r.pace)
 	}
 }

@@ -33,9 +33,9 @@ func (r *run) caveats() []string {
 	if lost, sent := r.failures(); lost > 0 {
 		add("%d of %d requests failed or were cut off. They have no times to explain; assay show gives their causes.", lost, sent)
 	}
-	if len(r.phases) > 0 && r.opener != nil && r.opener.phase == nil {
-		if usual := r.phases[0].measured.median(ttftOf); r.opener.ttft > 5*usual+stallMS {
-			add("The run's first request took %s, as from a cold engine. It was not measured, and is in no figure.", asTime(r.opener.ttft))
+	if len(r.phases) > 0 && r.firstRequest != nil && r.firstRequest.phase == nil {
+		if usual := r.phases[0].measured.median(ttftOf); r.firstRequest.ttft > 5*usual+stallMS {
+			add("The run's first request took %s, as from a cold engine. It was not measured, and is in no figure.", asTime(r.firstRequest.ttft))
 		}
 	}
 	if r.Telemetry == nil {
@@ -54,13 +54,14 @@ func (r *run) caveats() []string {
 
 func (r *run) failures() (lost, sent int64) {
 	for _, p := range r.phases {
-		lost, sent = lost+p.Requests.Failed+p.Requests.Cancelled-p.Requests.CancelledByPlan, sent+p.Requests.Sent
+		lost += p.Requests.Failed + p.Requests.Cancelled - p.Requests.CancelledByPlan
+		sent += p.Requests.Sent
 	}
 	return lost, sent
 }
 
 func (r *run) compared() bool {
-	return slices.ContainsFunc(r.phases, func(p *phase) bool { return p.before != nil })
+	return slices.ContainsFunc(r.phases, func(p *phase) bool { return p.baseline != nil })
 }
 
 // preface is what a reader must know before any cause, or the lack of one.
@@ -76,10 +77,10 @@ func (r *run) preface(withBaseline bool) (text string) {
 
 // prefillTimes gives the engine's mean prefill time in the phase, and in the baseline's.
 func (p *phase) prefillTimes() (now, was float64) {
-	if p.before == nil {
+	if p.baseline == nil {
 		return unknown, unknown
 	}
-	return p.summary(telemetry.EnginePrefill).Mean, p.before.summary(telemetry.EnginePrefill).Mean
+	return p.summary(telemetry.EnginePrefill).Mean, p.baseline.summary(telemetry.EnginePrefill).Mean
 }
 
 // pair gives each phase the baseline's of the same name, and says how the runs differ.
@@ -89,7 +90,7 @@ func (r *run) pair(before *run) (notes []string) {
 		if i < 0 || len(before.phases[i].measured) == 0 {
 			notes = append(notes, "The baseline has no times for "+p.Name+", which is examined alone.")
 		} else {
-			p.before = before.phases[i]
+			p.baseline = before.phases[i]
 		}
 	}
 	if r.Report.Run.Digest != before.Report.Run.Digest {

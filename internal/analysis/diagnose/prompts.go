@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/report"
 )
 
-// byLength is the most of the lost time that so many more tokens explain, if prefill is proportional to them.
+// byLength is the share of the lost time that the growth in tokens explains, if TTFT is proportional to them.
 func (s *symptom) byLength(now, was float64) float64 {
 	return s.calm.median(ttftOf) * (now/math.Max(was, 1) - 1) / s.excess()
 }
@@ -34,7 +34,7 @@ func longPrompts(s *symptom) finding {
 		f.add("%s", s.says("The prefill stage", prefill, asTime))
 	}
 	// Any workload with prompts of several lengths has some that are slower.
-	f.ordinary = !s.demanded() && s.ObservedMS < 5*s.expected
+	f.ordinary = !s.userExpected() && s.ObservedMS < 5*s.expected
 	return f
 }
 
@@ -56,20 +56,20 @@ func (p *phase) coldWhenWarm() *symptom {
 	if len(slow) == 0 {
 		hit, slow = nil, hit
 	}
-	s := p.symptom(unwarmed, FirstToken, ttftOf, slow, hit, "for those that hit")
+	s := p.symptom(notWarm, FirstToken, ttftOf, slow, hit, "for those that hit")
 	if len(hit) >= 3 && s.expected < s.ObservedMS {
-		return s.worded("In " + s.tally() + " a prompt that had been sent before took %s to its first token, against %s where it hit the cache.")
+		return s.withMessage("In " + s.slowCount() + " a prompt that had been sent before took %s to its first token, against %s where it hit the cache.")
 	}
 	s.expected = unknown
 	if speedup := p.Cache.Speedup; speedup != nil {
-		return s.worded("Prompts that had been sent before took %[1]s to the first token, a speed-up over cold of " + figure(*speedup) + "x.")
+		return s.withMessage("Prompts that had been sent before took %[1]s to the first token, a speed-up over cold of " + figure(*speedup) + "x.")
 	}
-	return s.worded("Prompts that had been sent before were computed again, and took %[1]s to the first token.")
+	return s.withMessage("Prompts that had been sent before were computed again, and took %[1]s to the first token.")
 }
 
 func prefixCacheMiss(s *symptom) finding {
 	p, hitRate := s.phase, orUnknown(s.phase.Cache.HitRate)
-	if s.shape == unwarmed {
+	if s.shape == notWarm {
 		return p.missPattern(named(Measured, 1, "The phase was meant to be "+string(p.Plan.Cache)+": "+p.Cache.Reason+"."))
 	}
 	if orUnknown(p.Cache.Reusable) < 0.05 || p.Plan.Cache == record.Cold {
@@ -79,10 +79,10 @@ func prefixCacheMiss(s *symptom) finding {
 	work := s.contrast((*request).computed)
 	if share := s.byLength(work.calm+c.rise()*s.slow.mean(inputOf), work.calm); c.rise() >= 0.1 && c.z >= 2 && share >= 0.4 {
 		f := p.missPattern(named(Measured, share, s.says("Share of the prompt that had been sent before, and was computed again", c, asShare)))
-		f.ordinary = p.Plan.Cache == record.Evicted && !s.demanded()
+		f.ordinary = p.Plan.Cache == record.Evicted && !s.userExpected()
 		return f
 	}
-	b := p.before
+	b := p.baseline
 	if s.acrossRuns() {
 		was, now, then := orUnknown(b.Cache.HitRate), orUnknown(p.Cache.Speedup), orUnknown(b.Cache.Speedup)
 		if share := s.byLength(100*(1-hitRate), 100*(1-was)); !c.known() && was-hitRate >= 0.1 && share >= 0.4 {
@@ -110,7 +110,7 @@ func firstTier(name string) bool {
 // lowerShare is the share of the phase's prompt tokens that came from its busiest lower tier.
 func (p *phase) lowerShare() float64 {
 	share := unknown
-	for _, s := range p.run.series(telemetry.CacheHits) {
+	for _, s := range p.run.Telemetry.OfServer(telemetry.CacheHits) {
 		if sum, ok := s.Phases[p.Name]; ok && !firstTier(s.Device) {
 			share = math.Max(orZero(share), sum.Mean)
 		}
@@ -123,7 +123,7 @@ func fromLowerTier(s *symptom) finding {
 	var f finding
 	share, was := s.phase.lowerShare(), unknown
 	if s.acrossRuns() {
-		was = s.phase.before.lowerShare()
+		was = s.phase.baseline.lowerShare()
 	}
 	switch tier := s.lowerTier(); {
 	case tier.above(1, 0.2):

@@ -8,8 +8,8 @@ import (
 	"github.com/assay/assay/internal/evidence/telemetry"
 )
 
-// A line is what is known of a phase's queue.
-type line struct {
+// A queue is what is known of a phase's waiting for a place in the engine.
+type queue struct {
 	// ceiling is the number of requests served at once: the engine's slots, or the most seen streaming.
 	ceiling float64
 	// light holds the requests with usual prompts that found a free place, and full the measured ones that did not.
@@ -20,55 +20,55 @@ type line struct {
 	basis Basis
 }
 
-func findLine(p *phase) line {
+func findQueue(p *phase) queue {
 	all := slices.Concat(p.measured, p.unmeasured)
-	l := line{ceiling: all.max(streamingOf), waiting: p.summary(telemetry.EngineWaiting).Mean}
+	q := queue{ceiling: all.max(streamingOf), waiting: p.summary(telemetry.EngineWaiting).Mean}
 	// More streams than slots means several servers behind one address.
 	slots := float64(p.run.Report.Run.Engine.Slots)
-	if slots >= l.ceiling {
-		l.ceiling = slots
+	if slots >= q.ceiling {
+		q.ceiling = slots
 	}
-	if server := p.Plan.Server; !known(l.waiting) && server != nil && server.Samples > 0 {
-		l.waiting = server.Waiting
+	if server := p.Plan.Server; !known(q.waiting) && server != nil && server.Samples > 0 {
+		q.waiting = server.Waiting
 	}
 	usual := p.measured.median((*request).computed)
-	l.full = p.measured.where(func(r *request) bool { return r.inFlight > l.ceiling })
-	l.light = all.where(func(r *request) bool {
-		return r.inFlight <= l.ceiling && !r.lostRace() && !(r.computed() > 2*usual+64 || r.computed() < usual/2-16)
+	q.full = p.measured.where(func(r *request) bool { return r.inFlight > q.ceiling })
+	q.light = all.where(func(r *request) bool {
+		return r.inFlight <= q.ceiling && !r.overtaken() && !(r.computed() > 2*usual+64 || r.computed() < usual/2-16)
 	})
-	free := l.light.highMedian(ttftOf)
+	free := q.light.highMedian(ttftOf)
 	// A slow spell of any kind also puts more in flight. But only in a queue does the first token follow
 	// another's end by a usual TTFT, while those that find a place stay quick.
-	delayed := l.full.median(ttftOf)
-	waited := p.enough(l.full) && l.full.quantile(ttftOf, 0.25) >= 1.5*free &&
-		l.full.share(func(r *request) bool { return r.freed > r.sent && millis(r.first-r.freed) <= 2*free }) >= 0.7 &&
-		l.light.share(func(r *request) bool { return r.ttft >= 0.8*delayed }) <= 0.1
+	delayed := q.full.median(ttftOf)
+	waited := p.enough(q.full) && q.full.quantile(ttftOf, 0.25) >= 1.5*free &&
+		q.full.share(func(r *request) bool { return r.freed > r.sent && millis(r.first-r.freed) <= 2*free }) >= 0.7 &&
+		q.light.share(func(r *request) bool { return r.ttft >= 0.8*delayed }) <= 0.1
 	// With places free, a queue stage may be only the wait for the step in progress.
-	timed := p.enough(l.full.where(func(r *request) bool { return r.queue >= math.Max(noticeMS, r.ttft/2) }))
+	timed := p.enough(q.full.where(func(r *request) bool { return r.queue >= math.Max(noticeMS, r.ttft/2) }))
 	switch {
-	case l.waiting >= 0.5, l.waiting > 0 && waited, timed:
-		l.basis = Measured
-	case waited && !known(l.waiting), p.enough(l.full) && slots == l.ceiling:
-		l.basis = Inferred
+	case q.waiting >= 0.5, q.waiting > 0 && waited, timed:
+		q.basis = Measured
+	case waited && !known(q.waiting), p.enough(q.full) && slots == q.ceiling:
+		q.basis = Inferred
 	}
-	return l
+	return q
 }
 
-// lostRace reports whether a request was sent together with others, and overtaken. It then found no
+// overtaken reports whether a request was sent together with others, and overtaken. It then found no
 // free place, however few were in flight as it left.
-func (r *request) lostRace() bool {
+func (r *request) overtaken() bool {
 	opened, ok := r.phase.opened[r.block]
 	return ok && math.Abs(millis(r.sent-opened)) < noticeMS && r.joined > 0 && r.ended >= r.inFlight
 }
 
 // unseenQueue says why a queue cannot be ruled out, where the requests' times show none.
 func (p *phase) unseenQueue() string {
-	l := p.line
+	q := p.queue
 	switch queued := p.summary(telemetry.EngineQueueTime).Mean; {
-	case l.basis != "":
+	case q.basis != "":
 	case queued >= math.Max(noticeMS, p.measured.mean(ttftOf)/2):
 		return fmt.Sprintf("By the engine's own count, requests of %s spent %s in its queue on average. Which ones did, and why, is not known.", p.Name, asTime(queued))
-	case !known(l.waiting) && p.enough(l.full) && len(l.light) < 3:
+	case !known(q.waiting) && p.enough(q.full) && len(q.light) < 3:
 		return "The server has no gauge of its queue, and too few requests were sent at a lighter load."
 	}
 	return ""
@@ -78,23 +78,23 @@ func (p *phase) unseenQueue() string {
 // TTFT has beyond that of the requests that found one free.
 func queuedOf(free map[*phase]float64) measure {
 	return func(r *request) float64 {
-		l := &r.phase.line
+		q := &r.phase.queue
 		switch {
-		case l.basis == "":
+		case q.basis == "":
 			return 0
 		case known(r.queue):
 			return r.queue
-		case r.inFlight <= l.ceiling:
+		case r.inFlight <= q.ceiling:
 			return 0
 		}
 		if _, ok := free[r.phase]; !ok {
-			free[r.phase] = l.light.highMedian(ttftOf)
+			free[r.phase] = q.light.highMedian(ttftOf)
 		}
 		if known(free[r.phase]) {
 			return math.Max(0, r.ttft-free[r.phase])
 		}
 		// Little's law: the mean wait is the queue's length over the rate of requests.
-		return math.Min(r.ttft, 1000*l.waiting/orUnknown(r.phase.Throughput.Requests))
+		return math.Min(r.ttft, 1000*q.waiting/orUnknown(r.phase.Throughput.Requests))
 	}
 }
 
@@ -105,11 +105,11 @@ func (p *phase) crowding() *symptom {
 	if !p.enough(slow) {
 		return nil
 	}
-	s := p.symptom(crowded, FirstToken, ttftOf, slow, p.line.light, "at a lighter load")
+	s := p.symptom(crowded, FirstToken, ttftOf, slow, p.queue.light, "at a lighter load")
 	if len(s.calm) == 0 {
 		s.expected = slow.median(func(r *request) float64 { return r.ttft - queued(r) })
 	}
-	return s.worded("In " + s.tally() + " the first token took about %s, against %s with no wait for a place.")
+	return s.withMessage("In " + s.slowCount() + " the first token took about %s, against %s with no wait for a place.")
 }
 
 func queueing(s *symptom) finding {
@@ -127,36 +127,36 @@ func queueing(s *symptom) finding {
 }
 
 func waitForPlace(s *symptom) finding {
-	l, queued := s.phase.line, queuedOf(map[*phase]float64{})
+	q, queued := s.phase.queue, queuedOf(map[*phase]float64{})
 	switch {
-	case l.basis != "":
-	case known(l.waiting):
-		return ruledOut("The engine's queue held %s requests on average. A queue in a gateway before it would not show there.", figure(l.waiting))
-	case len(l.full) == 0:
-		return ruledOut("No more requests were in flight than the %s that the server served at once.", figure(l.ceiling))
-	case len(l.light) == 0:
+	case q.basis != "":
+	case known(q.waiting):
+		return ruledOut("The engine's queue held %s requests on average. A queue in a gateway before it would not show there.", figure(q.waiting))
+	case len(q.full) == 0:
+		return ruledOut("No more requests were in flight than the %s that the server served at once.", figure(q.ceiling))
+	case len(q.light) == 0:
 		return unmeasured("The server has no gauge of its queue, and no request was sent at a lighter load.")
 	default:
-		return ruledOut("First tokens did not wait for other requests to end. They took %s with more than %s in flight, and %s with fewer.", asTime(l.full.median(ttftOf)), figure(l.ceiling), asTime(l.light.median(ttftOf)))
+		return ruledOut("First tokens did not wait for other requests to end. They took %s with more than %s in flight, and %s with fewer.", asTime(q.full.median(ttftOf)), figure(q.ceiling), asTime(q.light.median(ttftOf)))
 	}
 	c := s.contrast(queued)
 	share := (c.slow - orZero(c.calm)) / s.excess()
 	if share < 0.4 || !known(share) {
 		return ruledOut("%s", s.says("The wait for a place", c, asTime))
 	}
-	f := named(l.basis, share, fmt.Sprintf("The slow requests were sent with %s in flight, and the server served at most %s at once.", figure(s.slow.median(inFlightOf)), figure(l.ceiling)))
-	if known(l.waiting) {
-		f.add("The engine's own queue held %s requests on average.", figure(l.waiting))
+	f := named(q.basis, share, fmt.Sprintf("The slow requests were sent with %s in flight, and the server served at most %s at once.", figure(s.slow.median(inFlightOf)), figure(q.ceiling)))
+	if known(q.waiting) {
+		f.add("The engine's own queue held %s requests on average.", figure(q.waiting))
 	}
 	subject := "The wait for a place, estimated from TTFT"
 	if known(s.slow.median(func(r *request) float64 { return r.queue })) {
 		subject, f.basis = "The queue stage", Measured
 	}
 	f.add("%s", s.says(subject, c, asTime))
-	if b := s.phase.before; b != nil && b.line.basis == "" {
+	if b := s.phase.baseline; b != nil && b.queue.basis == "" {
 		f.add("The baseline had %s in flight, and no sign of a queue.", figure(b.measured.median(inFlightOf)))
 	} else if b != nil {
-		f.add("The baseline had %s in flight, and served at most %s at once.", figure(b.measured.median(inFlightOf)), figure(b.line.ceiling))
+		f.add("The baseline had %s in flight, and served at most %s at once.", figure(b.measured.median(inFlightOf)), figure(b.queue.ceiling))
 	}
 	f.follows = s.phase.sameLoad()
 	return f
@@ -165,11 +165,11 @@ func waitForPlace(s *symptom) finding {
 // sameLoad reports whether the baseline had this load and as many places. A longer queue then comes
 // of slower service.
 func (p *phase) sameLoad() bool {
-	if p.before == nil {
+	if p.baseline == nil {
 		return false
 	}
-	now, was := p.Plan.Load, p.before.Plan.Load
-	return now.Concurrency <= was.Concurrency && now.Rate <= was.Rate && p.line.ceiling >= p.before.line.ceiling
+	now, was := p.Plan.Load, p.baseline.Plan.Load
+	return now.Concurrency <= was.Concurrency && now.Rate <= was.Rate && p.queue.ceiling >= p.baseline.queue.ceiling
 }
 
 // growth finds a backlog that grows through each block of scheduled arrivals.
@@ -191,15 +191,8 @@ func (p *phase) growth() *symptom {
 		return nil
 	}
 	s := p.symptom(growing, FirstToken, waitOf, rest, early, "in the first third")
-	s.ObservedMS, s.expected = to, math.Min(from, orElse(p.line.light.median(waitOf), from))
-	return s.worded("The first token came later and later: after %s in the last third of the phase, against %s at its start.")
-}
-
-func orElse(v, otherwise float64) float64 {
-	if known(v) {
-		return v
-	}
-	return otherwise
+	s.ObservedMS, s.expected = to, math.Min(from, orElse(p.queue.light.median(waitOf), from))
+	return s.withMessage("The first token came later and later: after %s in the last third of the phase, against %s at its start.")
 }
 
 func overload(s *symptom) finding {
@@ -211,7 +204,7 @@ func overload(s *symptom) finding {
 	if g == nil {
 		return ruledOut("The backlog did not grow through the phase.")
 	}
-	if held := g.contrast(heldOf); p.line.basis == "" && held.rise() >= g.contrast(waitOf).rise()/2 {
+	if held := g.contrast(heldOf); p.queue.basis == "" && held.rise() >= g.contrast(waitOf).rise()/2 {
 		return unmeasured("The backlog grew in the client, under its cap or limit, and the server showed no queue. It was never sent the whole schedule.")
 	}
 	backlog := func(r *request) float64 { return r.backlog }

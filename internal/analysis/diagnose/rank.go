@@ -53,7 +53,9 @@ func (d *Diagnosis) rank(cases []inquiry) {
 }
 
 func (c *candidate) bringsAbout(effect *candidate) bool {
-	return c != effect && slices.Contains(c.phases, effect.of.phase) && (slices.Contains(c.before, effect.code) || effect.follows && !c.follows && !slices.Contains(effect.before, c.code))
+	listed := slices.Contains(c.effects, effect.code)
+	likely := effect.follows && !c.follows && !slices.Contains(effect.effects, c.code)
+	return c != effect && slices.Contains(c.phases, effect.of.phase) && (listed || likely)
 }
 
 func (c *candidate) cause() Cause {

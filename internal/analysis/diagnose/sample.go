@@ -49,22 +49,22 @@ func (r *request) computed() float64 { return r.input - orZero(r.cached) }
 type phase struct {
 	*report.Phase
 	run *run
-	// before is the same phase of the baseline, if there is one.
-	before *phase
+	// baseline is the same phase of the baseline, if there is one.
+	baseline *phase
 	// unmeasured holds the first of the requests that were sent alone or as warm-up.
 	measured, unmeasured group
 	seen                 int
 	// opened holds the time of each block's first measured request.
 	opened map[int]int64
-	line   line
+	queue  queue
 }
 
 type run struct {
 	analysis.Run
 	options Options
 	phases  []*phase
-	// opener is the first request of all.
-	opener *request
+	// firstRequest may be of no phase, as a trial is.
+	firstRequest *request
 }
 
 func load(in analysis.Run) (*run, error) {
@@ -72,7 +72,8 @@ func load(in analysis.Run) (*run, error) {
 	byName := map[string]*phase{}
 	for i := range in.Report.Phases {
 		p := &phase{Phase: &in.Report.Phases[i], run: r, opened: map[int]int64{}}
-		r.phases, byName[p.Name] = append(r.phases, p), p
+		r.phases = append(r.phases, p)
+		byName[p.Name] = p
 	}
 	most := min(mostOfPhase, max(leastOfPhase, mostSampled/max(len(r.phases), 1)))
 	random := rand.New(rand.NewPCG(1, 1))
@@ -85,14 +86,14 @@ func load(in analysis.Run) (*run, error) {
 			continue
 		}
 		p := byName[rec.Phase]
-		if r.opener == nil || rec.SentUS < r.opener.sent {
-			r.opener = reduce(rec, p)
+		if r.firstRequest == nil || rec.SentUS < r.firstRequest.sent {
+			r.firstRequest = newRequest(rec, p)
 		}
 		if p == nil {
 			continue
 		}
 		if place := p.place(rec, most, random); place != nil {
-			*place = reduce(rec, p)
+			*place = newRequest(rec, p)
 			(*place).takeStages(split.Stages)
 		}
 	}
@@ -105,7 +106,7 @@ func load(in analysis.Run) (*run, error) {
 		return nil, err
 	}
 	for _, p := range r.phases {
-		p.line = findLine(p)
+		p.queue = findQueue(p)
 	}
 	return r, nil
 }
@@ -132,7 +133,7 @@ func (p *phase) place(rec *record.Record, most int, random *rand.Rand) **request
 	return &(*list)[len(*list)-1]
 }
 
-func reduce(rec *record.Record, p *phase) *request {
+func newRequest(rec *record.Record, p *phase) *request {
 	chunks := rec.ChunksUS
 	r := &request{
 		phase: p, block: rec.Block, planned: rec.PlannedUS, sent: rec.SentUS,
@@ -145,7 +146,7 @@ func reduce(rec *record.Record, p *phase) *request {
 		r.connect, r.clientLag, r.held = millis(rec.Lag.ConnectUS), millis(rec.Lag.ClientUS), millis(rec.Lag.CapUS+rec.Lag.ThrottleUS)
 	}
 	// The report gives a hit rate only where it believes the counts.
-	if p != nil && p.Cache.HitRate != nil && rec.CachedTokens != nil && (*rec.CachedTokens > 0 || *p.Cache.HitRate == 0 || p.counts()) {
+	if p != nil && p.Cache.HitRate != nil && rec.CachedTokens != nil && (*rec.CachedTokens > 0 || *p.Cache.HitRate == 0 || p.hitsAreCounted()) {
 		r.cached = float64(*rec.CachedTokens)
 	}
 	longest := r.timeStream(rec)
@@ -169,14 +170,15 @@ func (r *request) takeStages(stages *report.StageTimes) {
 	}
 }
 
-// counts reports whether the phase's hit rate comes from the requests' own counts.
-func (p *phase) counts() bool { return p.Tokens.Cached == nil || *p.Tokens.Cached > 0 }
+// hitsAreCounted reports whether the phase's hit rate comes from the requests' own counts.
+func (p *phase) hitsAreCounted() bool { return p.Tokens.Cached == nil || *p.Tokens.Cached > 0 }
 
 // timeStream returns the index of the chunk that ended the longest gap.
 func (r *request) timeStream(rec *record.Record) (longest int) {
 	chunks := rec.ChunksUS
 	r.gapFrom, r.gapTo = r.first, r.first
-	paces, tokens := make([]float64, 0, len(chunks)), 0.0
+	paces := make([]float64, 0, len(chunks))
+	var tokens float64
 	// Chunks that were read at once share the gap before them. Those read with the first have none.
 	from, together := 0, 0.0
 	for i := 1; i < len(chunks); i++ {

@@ -7,19 +7,14 @@ import (
 	"github.com/assay/assay/internal/evidence/telemetry"
 )
 
-// series returns a signal's series from the server and its storage. The client's are no evidence.
-func (r *run) series(signal telemetry.Signal) []*telemetry.Series {
-	return r.Telemetry.OfServer(signal)
-}
-
 func (r *run) has(signals ...telemetry.Signal) bool {
-	return slices.ContainsFunc(signals, func(s telemetry.Signal) bool { return len(r.series(s)) > 0 })
+	return slices.ContainsFunc(signals, func(s telemetry.Signal) bool { return len(r.Telemetry.OfServer(s)) > 0 })
 }
 
 // summary describes a signal over the phase, in the series where its mean is highest.
 func (p *phase) summary(signal telemetry.Signal) telemetry.Summary {
 	best := telemetry.Summary{Mean: unknown, Min: unknown, Max: unknown}
-	for _, s := range p.run.series(signal) {
+	for _, s := range p.run.Telemetry.OfServer(signal) {
 		if sum, ok := s.Phases[p.Name]; ok && (best.Samples == 0 || sum.Mean > best.Mean) {
 			best = sum
 		}
@@ -45,10 +40,10 @@ func (r reading) on() string {
 // readings has an entry for each series of the signal that was sampled during the slow requests.
 func (s *symptom) readings(signal telemetry.Signal) []reading {
 	var all []reading
-	for _, series := range s.phase.run.series(signal) {
+	for _, series := range s.phase.run.Telemetry.OfServer(signal) {
 		var earlier *telemetry.Series
-		if b := s.phase.before; b != nil {
-			earlier = counterpart(series, b.run.series(signal))
+		if b := s.phase.baseline; b != nil {
+			earlier = counterpart(series, b.run.Telemetry.OfServer(signal))
 		}
 		c := compare(s.slow, s.calm, func(r *request) float64 {
 			from := series

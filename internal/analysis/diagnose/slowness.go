@@ -17,20 +17,20 @@ const (
 
 var partNames = map[Part]string{FirstToken: "first token", Stream: "time per token"}
 
-// floors holds the least lost time of each part: against a baseline, and within a run.
-var floors = map[Part][2]float64{FirstToken: {2, noticeMS}, Stream: {0.25, 5}}
+// floors holds the least lost time of each part, in milliseconds.
+var floors = map[Part]struct{ againstBaseline, withinRun float64 }{FirstToken: {2, noticeMS}, Stream: {0.25, 5}}
 
 // enough reports whether so many slow requests are more than an accident.
 func (p *phase) enough(slow group) bool { return len(slow) >= 3 && len(slow)*50 >= len(p.measured) }
 
 // regression finds the median, or failing that the tail, slower than the baseline's.
 func (p *phase) regression(part Part, value measure) *symptom {
-	old, floor := p.before.measured, floors[part][0]
+	old, floor := p.baseline.measured, floors[part].againstBaseline
 	now, was := p.measured.median(value), old.median(value)
 	var s *symptom
 	if now >= regressionFactor*was && now-was >= floor && compare(p.measured, old, value).z >= 2.5 {
 		s = p.symptom(regressed, part, value, p.measured, old, "in the baseline").
-			worded("The median " + partNames[part] + " was %s, against %s in the baseline.")
+			withMessage("The median " + partNames[part] + " was %s, against %s in the baseline.")
 	} else {
 		edge := old.quantile(value, 0.9)
 		edge = math.Max(1.25*edge, edge+2*floor)
@@ -40,7 +40,7 @@ func (p *phase) regression(part Part, value measure) *symptom {
 			return nil
 		}
 		s = p.symptom(regressed, part, value, slow, old, "in the baseline")
-		s.worded("In " + s.tally() + " the " + partNames[part] + " was about %s, beyond nearly all of the baseline's, whose median is %s.")
+		s.withMessage("In " + s.slowCount() + " the " + partNames[part] + " was about %s, beyond nearly all of the baseline's, whose median is %s.")
 	}
 	s.Against = "baseline"
 	return s
@@ -55,13 +55,13 @@ func moreOften(a, n, b, m int) bool {
 // outliers measures from the lower quartile, since a fault in bursts can slow half of the requests.
 func (p *phase) outliers(part Part, value measure) *symptom {
 	usual := p.measured.quantile(value, 0.25)
-	edge := math.Max(outlierFactor*usual, usual+floors[part][1])
+	edge := math.Max(outlierFactor*usual, usual+floors[part].withinRun)
 	slow, calm := p.measured.split(func(r *request) bool { return value(r) > edge })
 	if !p.enough(slow) {
 		return nil
 	}
 	s := p.symptom(outlying, part, value, slow, calm, "for the others")
-	return s.worded("In " + s.tally() + " the " + partNames[part] + " was about %s, against %s in the others.")
+	return s.withMessage("In " + s.slowCount() + " the " + partNames[part] + " was about %s, against %s in the others.")
 }
 
 func (p *phase) stalls() *symptom {
@@ -75,7 +75,7 @@ func (p *phase) stalls() *symptom {
 	}
 	s := p.symptom(stalled, Stream, (*request).gap, slow, calm, "for the others")
 	s.expected = gap
-	return s.worded("In " + s.tally() + " the stream paused for about %s, where the usual gap is %s.")
+	return s.withMessage("In " + s.slowCount() + " the stream paused for about %s, where the usual gap is %s.")
 }
 
 func (p *phase) objective(part Part) *symptom {
@@ -100,5 +100,5 @@ func (p *phase) objective(part Part) *symptom {
 	}
 	s := p.symptom(missed, part, value, slow, calm, "for those within the objective")
 	s.Against, s.expected = "objective", limit
-	return s.worded("In " + s.tally() + " the " + partNames[part] + " was about %s, beyond the objective of %s.")
+	return s.withMessage("In " + s.slowCount() + " the " + partNames[part] + " was about %s, beyond the objective of %s.")
 }

@@ -29,9 +29,7 @@ func (s *symptom) storage() *storage {
 }
 
 func (p *phase) tiered() bool {
-	return p.summary(telemetry.TierReadTime).Samples > 0 || slices.ContainsFunc(p.run.series(telemetry.CacheHits), func(s *telemetry.Series) bool {
-		return !firstTier(s.Device) && s.Phases[p.Name].Mean >= 0.05
-	})
+	return p.summary(telemetry.TierReadTime).Samples > 0 || p.lowerShare() >= 0.05
 }
 
 // slowDisk leaves out the server's other disks, where it is known which ones the engine has open.
@@ -117,8 +115,8 @@ func (s *symptom) episodes() (n int) {
 
 func storageLatency(s *symptom) finding { return s.storage().finding }
 
-// behind names a cause of slow storage. It counts for as much as the slow storage that it explains.
-func (st *storage) behind(evidence ...string) finding {
+// explainedBy names a cause of slow storage, which counts for as much as that slowness does.
+func (st *storage) explainedBy(evidence ...string) finding {
 	f := named(Correlation, st.share, append(evidence, st.evidence...)...)
 	f.weight = st.weight
 	if st.state != isNamed {

@@ -37,10 +37,10 @@ func storageQueue(s *symptom) finding {
 	case !queue.above(2, 2):
 		return ruledOut("%s", depth)
 	case offered != "":
-		return st.behind(depth, offered)
+		return st.explainedBy(depth, offered)
 	// The engine's own reads cannot be more than its requests, unless each issues many at once.
 	case queue.slow >= 8*s.slow.mean(inFlightOf) && queue.slow >= 2*queue.calm*st.disk.slow/st.disk.calm:
-		return st.behind(depth)
+		return st.explainedBy(depth)
 	}
 	return ruledOut("%s The device did no more work, so the queue follows from its latency.", depth)
 }
@@ -60,7 +60,7 @@ func storageBackground(s *symptom) finding {
 		r := s.read(job.signal)
 		watched = watched || r.known()
 		if r.above(1, 0.4) && (st.state == isNamed || st.tiered) {
-			return st.behind(s.says("Time that the array"+r.on()+" was "+job.words, r.contrast, asShare))
+			return st.explainedBy(s.says("Time that the array"+r.on()+" was "+job.words, r.contrast, asShare))
 		}
 	}
 	var names []string
@@ -76,7 +76,7 @@ func storageBackground(s *symptom) finding {
 			if st.state != isNamed && !st.tiered {
 				return unmeasured("The event %.64q met the slow requests, but nothing shows slow storage, or a cache tier that it could slow.", name)
 			}
-			return st.behind(s.says(fmt.Sprintf("Share of the requests that met the event %.64q", name), during, asShare))
+			return st.explainedBy(s.says(fmt.Sprintf("Share of the requests that met the event %.64q", name), during, asShare))
 		}
 	}
 	if watched || len(names) > 0 {
@@ -122,13 +122,13 @@ func storageDevice(s *symptom) finding {
 	writes := s.readOn(telemetry.DiskWriteLatency, st.disk)
 	switch wear := of(telemetry.DriveWear); {
 	case heat.slow >= hotDrive && heat.above(1, 2):
-		return st.behind(temperature)
+		return st.explainedBy(temperature)
 	case warning.slow > 0.5:
-		return st.behind("The drive" + warning.on() + " reports a critical SMART warning.")
+		return st.explainedBy("The drive" + warning.on() + " reports a critical SMART warning.")
 	case faults.above(1, 1):
-		return st.behind(s.says("Media errors"+faults.on(), faults.contrast, figure))
+		return st.explainedBy(s.says("Media errors"+faults.on(), faults.contrast, figure))
 	case wear.slow >= 0.9 && writes.above(3, 1) && storageQueue(s).state != isNamed:
-		return st.behind(fmt.Sprintf("The drive has used %s of its endurance, and its writes slowed too under no more load, as in garbage collection.", asShare(wear.slow)),
+		return st.explainedBy(fmt.Sprintf("The drive has used %s of its endurance, and its writes slowed too under no more load, as in garbage collection.", asShare(wear.slow)),
 			s.says("Mean write latency", writes.contrast, asTime))
 	case known(heat.slow):
 		return ruledOut("%s Garbage collection has no counter of its own.", temperature)
@@ -169,7 +169,7 @@ func fabric(s *symptom) finding {
 	case transport == "pcie" && st.state == isNamed:
 		return ruledOut("The slow drive is local, on PCIe.")
 	case len(evidence) > 0:
-		return st.behind(evidence...)
+		return st.explainedBy(evidence...)
 	case watched:
 		return ruledOut("The fabric's retransmits, errors and round trip did not rise with the slow requests.")
 	}

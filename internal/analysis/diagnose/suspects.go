@@ -9,8 +9,8 @@ type suspect struct {
 	// part is the only one that it can slow, if it cannot slow both.
 	part Part
 	test func(*symptom) finding
-	// before lists the causes that this one brings about, and so outranks in the same phase.
-	before []Code
+	// effects lists the causes that this one brings about, and so outranks in the same phase.
+	effects []Code
 	// Without any of its signals it cannot be seen, and missing says what would give them.
 	signals []telemetry.Signal
 	missing string
@@ -41,7 +41,7 @@ var suspects = []suspect{
 		remedies: []string{"Give Assay cores of its own, or split the load over several machines with --shard."},
 	},
 	{
-		code: Overload, title: "Arrivals outran completions", part: FirstToken, test: overload, before: []Code{Queueing, Client},
+		code: Overload, title: "Arrivals outran completions", part: FirstToken, test: overload, effects: []Code{Queueing, Client},
 		check:    "Find the rate that the server sustains with `assay run capacity`.",
 		remedies: []string{"Lower the rate, or add replicas.", "Limit concurrency at the gateway and refuse the rest, so that the requests that are admitted stay quick."},
 	},
@@ -71,7 +71,7 @@ var suspects = []suspect{
 		},
 	},
 	{
-		code: ColdStart, title: "The engine was not yet warm", part: FirstToken, test: coldStart, before: []Code{Queueing},
+		code: ColdStart, title: "The engine was not yet warm", part: FirstToken, test: coldStart, effects: []Code{Queueing},
 		check: "Run `assay run engine-cold-start --restart COMMAND`, with `iostat -x 1` on the server to see the weights being read.",
 		remedies: []string{
 			"Keep the model loaded (Ollama's keep_alive, a minimum of one replica), and send a warming request before a replica takes traffic.",
@@ -84,7 +84,7 @@ var suspects = []suspect{
 		remedies: []string{"Measure from nearer the server, and keep connections open.", "Mend the link that loses packets, and make the MTU agree along the path."},
 	},
 	{
-		code: Fabric, title: "The fabric to the storage was slow or lossy", part: FirstToken, test: fabric, before: []Code{StorageLatency, StorageQueue},
+		code: Fabric, title: "The fabric to the storage was slow or lossy", part: FirstToken, test: fabric, effects: []Code{StorageLatency, StorageQueue},
 		signals: []telemetry.Signal{telemetry.RDMARetransmits, telemetry.RDMAErrors, telemetry.FabricRTT}, missing: needsFabric,
 		check: "Run `ibstat`, `rdma statistic` and `ethtool -S IFACE` on the server and the target, and `assay probe` on a local and a remote path.",
 		remedies: []string{
@@ -94,19 +94,19 @@ var suspects = []suspect{
 		},
 	},
 	{
-		code: StorageBackground, title: "Maintenance slowed the storage", part: FirstToken, test: storageBackground, before: []Code{StorageLatency, StorageQueue},
+		code: StorageBackground, title: "Maintenance slowed the storage", part: FirstToken, test: storageBackground, effects: []Code{StorageLatency, StorageQueue},
 		signals: []telemetry.Signal{telemetry.RAIDRebuild, telemetry.RAIDScrub}, missing: "No array was seen on the server. Snapshots and compactions are known only if they are given as events.",
 		check:    "Read `cat /proc/mdstat` or `zpool status`, and run `iostat -x 1` with the job on and off.",
 		remedies: []string{"Move rebuilds, scrubs, snapshots and compaction off peak.", "Limit their rate, or give the engine's reads priority with storage QoS."},
 	},
 	{
-		code: StorageDevice, title: "The drive itself slowed down", part: FirstToken, test: storageDevice, before: []Code{StorageLatency, StorageQueue},
+		code: StorageDevice, title: "The drive itself slowed down", part: FirstToken, test: storageDevice, effects: []Code{StorageLatency, StorageQueue},
 		signals: []telemetry.Signal{telemetry.DriveTemperature, telemetry.DriveWarning, telemetry.DriveWear}, missing: "The drive's temperature and SMART state were not sampled.",
 		check:    "Run `nvme smart-log DEVICE` (nvme-cli) for throttling time, wear and warnings, and `nvme fw-log DEVICE`.",
 		remedies: []string{"Improve the drive's cooling, and update its firmware.", "Leave it spare capacity and trim it, which eases garbage collection; replace it if it is worn."},
 	},
 	{
-		code: StorageQueue, title: "The engine's reads queued behind other I/O", part: FirstToken, test: storageQueue, before: slowStorage,
+		code: StorageQueue, title: "The engine's reads queued behind other I/O", part: FirstToken, test: storageQueue, effects: slowStorage,
 		signals: []telemetry.Signal{telemetry.DiskQueue}, missing: needsDisk,
 		check: "Run `iostat -x 1` (aqu-sz, r_await) and `pidstat -d 1` to see whose I/O it is. The eBPF tool `biolatency -Q` adds the time in the host's own queue.",
 		remedies: []string{
@@ -127,7 +127,7 @@ var suspects = []suspect{
 		},
 	},
 	{
-		code: KVPressure, title: "The KV cache was too small for the running requests", test: kvPressure, before: []Code{Queueing, Overload, PrefillInterference, DecodeBound},
+		code: KVPressure, title: "The KV cache was too small for the running requests", test: kvPressure, effects: []Code{Queueing, Overload, PrefillInterference, DecodeBound},
 		signals: []telemetry.Signal{telemetry.KVUse, telemetry.Preemptions}, missing: needsKV,
 		check:    "Repeat `assay run` at half the concurrency, and watch `curl -s URL/metrics | grep -E 'preempt|retract'`: the count should stop rising.",
 		remedies: []string{"Run fewer sequences at once (vLLM's --max-num-seqs).", "Use a smaller model, which leaves more memory for the KV cache and needs less for each token."},

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // A shape is the way in which a symptom was found.
@@ -14,7 +15,7 @@ const (
 	outlying                 // some requests are far slower than the phase's others
 	crowded                  // slower than at a lighter load
 	growing                  // slower and slower
-	unwarmed                 // the cache saved less than the plan allows
+	notWarm                  // the cache saved less than the plan allows
 	opening                  // the first requests are slow, and no others
 	stalled                  // streams pause
 	starved                  // the engine was kept from running
@@ -27,7 +28,8 @@ type symptom struct {
 	shape shape
 	phase *phase
 	value measure
-	// calm may be empty, or be from the baseline. reference names it, as in "in the baseline".
+	// calm holds the others, which may be none, or the baseline's.
+	// reference names it, as in "in the baseline".
 	slow, calm group
 	reference  string
 	// expected is unknown where ExpectedMS is nil.
@@ -47,8 +49,8 @@ func (p *phase) symptom(shape shape, part Part, value measure, slow, calm group,
 	return s
 }
 
-// worded completes the symptom. The format takes the observed time and then the expected one.
-func (s *symptom) worded(format string) *symptom {
+// withMessage completes the symptom. The format takes the observed time and then the expected one.
+func (s *symptom) withMessage(format string) *symptom {
 	if known(s.expected) {
 		s.ExpectedMS = &s.expected
 	}
@@ -56,8 +58,8 @@ func (s *symptom) worded(format string) *symptom {
 	return s
 }
 
-// tally counts the slow requests, for a message.
-func (s *symptom) tally() string { return outOf(s.Slow, s.Requests) }
+// slowCount counts the slow requests, for a message.
+func (s *symptom) slowCount() string { return outOf(s.Slow, s.Requests) }
 
 // window returns the time in which a request was slow, or would have been.
 func (s *symptom) window(r *request) (fromUS, toUS int64) {
@@ -98,9 +100,9 @@ func (s *symptom) severity() float64 {
 	return severity
 }
 
-// demanded reports whether the user set the expectation, by a baseline or an objective. Only then is
+// userExpected reports whether the user set the expectation, by a baseline or an objective. Only then is
 // the ordinary cost of a workload worth naming.
-func (s *symptom) demanded() bool { return s.shape == regressed || s.shape == missed }
+func (s *symptom) userExpected() bool { return s.shape == regressed || s.shape == missed }
 
 // acrossRuns reports whether the calm requests are the baseline's.
 func (s *symptom) acrossRuns() bool { return len(s.calm) > 0 && s.calm[0].phase.run != s.phase.run }
@@ -110,13 +112,13 @@ func (s *symptom) contrast(of measure) contrast { return compare(s.slow, s.calm,
 // symptoms leaves out what the baseline shows as much, since that is not why the run got slower.
 func (p *phase) symptoms() (found []*symptom, shared int) {
 	own := p.ownSymptoms()
-	if p.before == nil {
+	if p.baseline == nil {
 		return own, 0
 	}
 	found = present(p.regression(FirstToken, waitOf), p.regression(Stream, tpotOf))
-	old := p.before.ownSymptoms()
+	old := p.baseline.ownSymptoms()
 	for _, s := range own {
-		if s.shape != missed && s.shape != mismeasured && s.asIn(old) {
+		if s.shape != missed && s.shape != mismeasured && slices.ContainsFunc(old, s.matches) {
 			shared++
 		} else {
 			found = append(found, s)
@@ -125,16 +127,13 @@ func (p *phase) symptoms() (found []*symptom, shared int) {
 	return found, shared
 }
 
-func (s *symptom) asIn(old []*symptom) bool {
-	for _, o := range old {
-		// Lost time is compared as a multiple of the expected, since a slower engine stretches both.
-		if o.shape == s.shape && o.Part == s.Part && 1.5*o.burden() >= s.burden() {
-			return true
-		}
-	}
-	return false
+// matches reports whether an earlier symptom was of the same kind, and at least two thirds as bad.
+func (s *symptom) matches(old *symptom) bool {
+	return old.shape == s.shape && old.Part == s.Part && 1.5*old.burden() >= s.burden()
 }
 
+// burden is the lost time as a multiple of the expected, since a slower engine stretches both, times
+// the share of the requests that lost it.
 func (s *symptom) burden() float64 {
 	return s.loss() / (1 - math.Min(s.loss(), 0.999)) * float64(s.Slow) / float64(max(s.Requests, 1))
 }
@@ -151,11 +150,6 @@ func (p *phase) ownSymptoms() []*symptom {
 		p.stalls(), p.outliers(Stream, tpotOf), p.starvation(), p.objective(FirstToken), p.objective(Stream))
 }
 
-func present(all ...*symptom) (found []*symptom) {
-	for _, s := range all {
-		if s != nil {
-			found = append(found, s)
-		}
-	}
-	return found
+func present(all ...*symptom) []*symptom {
+	return slices.DeleteFunc(all, func(s *symptom) bool { return s == nil })
 }

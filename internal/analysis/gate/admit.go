@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/evidence/setup"
@@ -185,14 +186,11 @@ func compact(raw json.RawMessage) string {
 // settingsApart names the first few settings in which two plans differ, in brackets.
 func settingsApart(baseline, candidate json.RawMessage) string {
 	const most = 5
-	b, c := flatten(baseline), flatten(candidate)
-	all := maps.Clone(b)
-	maps.Copy(all, c)
+	differences, _ := compare.InJSON("", compare.Conditions, baseline, candidate) // Without them the refusal still stands.
 	var parts []string
-	for _, path := range slices.Sorted(maps.Keys(all)) {
-		if b[path] != c[path] {
-			parts = append(parts, fmt.Sprintf("%s is %.40s against the baseline's %.40s", path, cmp.Or(c[path], "unset"), cmp.Or(b[path], "unset")))
-		}
+	for _, d := range differences {
+		value := func(run int) string { return *cmp.Or(d.Values[run], new("unset")) }
+		parts = append(parts, fmt.Sprintf("%s is %.40s against the baseline's %.40s", cmp.Or(strings.TrimPrefix(d.Setting, "."), "the scenario"), value(1), value(0)))
 	}
 	if len(parts) > most {
 		parts = append(parts[:most], fmt.Sprintf("%d more", len(parts)-most))
@@ -201,34 +199,6 @@ func settingsApart(baseline, candidate json.RawMessage) string {
 		return ""
 	}
 	return " (" + strings.Join(parts, "; ") + ")"
-}
-
-// flatten returns the leaves of JSON by their paths. It is empty for what is not JSON.
-func flatten(raw json.RawMessage) map[string]string {
-	leaves := map[string]string{}
-	var walk func(path string, v any)
-	walk = func(path string, v any) {
-		switch v := v.(type) {
-		case nil:
-		case map[string]any:
-			for key, item := range v {
-				walk(strings.TrimPrefix(path+"."+key, "."), item)
-			}
-		case []any:
-			for i, item := range v {
-				walk(fmt.Sprintf("%s[%d]", path, i), item)
-			}
-		default:
-			leaves[path] = fmt.Sprint(v)
-		}
-	}
-	var root any
-	d := json.NewDecoder(bytes.NewReader(raw))
-	d.UseNumber()
-	if d.Decode(&root) == nil {
-		walk("", root)
-	}
-	return leaves
 }
 
 func (j *judge) noteDrift() {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate/policy"
-	"github.com/assay/assay/internal/analysis/stats"
 	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/report"
 )
 
 // A Policy says what a candidate must meet.
@@ -31,7 +31,7 @@ type Options struct {
 	// Allow names differences to go on despite, from policy.Allowable.
 	Allow []string
 	// Decode, if set, reads histograms in place of report.Summary.Buckets.
-	Decode stats.Decoder
+	Decode func(report.Summary) ([]report.Bucket, error)
 }
 
 // A judge holds one call of Judge.

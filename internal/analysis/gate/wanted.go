@@ -85,7 +85,8 @@ func (j *judge) comparisons(m *match) []want {
 		for _, statistic := range statisticsOf(&r.Selector) {
 			i := slices.IndexFunc(wants, func(w want) bool { return w.metric == r.Metric && w.statistic == statistic })
 			if i < 0 {
-				i, wants = len(wants), append(wants, j.usual(r.Metric, statistic))
+				i = len(wants)
+				wants = append(wants, j.usual(r.Metric, statistic))
 			}
 			wants[i].override(r)
 		}
@@ -114,7 +115,8 @@ func (j *judge) usual(of *metric.Metric, statistic string) want {
 }
 
 func (w *want) override(r *policy.Rule) {
-	w.from, w.guard = append(w.from, &r.Selector), false
+	w.from = append(w.from, &r.Selector)
+	w.guard = false
 	if r.Tolerance != nil {
 		w.tolerance = *r.Tolerance
 	}

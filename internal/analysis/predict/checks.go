@@ -35,6 +35,7 @@ func check(name string, pairs []pair, differs func(pair) (how string, known bool
 	return c
 }
 
+// unless describes a difference, and is empty where there is none.
 func unless(same bool, format string, values ...any) string {
 	if same {
 		return ""
@@ -53,7 +54,7 @@ func checks(all, compared []pair) []Check {
 		at := orZero(p.want.arrival) + shift
 		return unless(math.Abs(at-millis(p.sentUS)) <= arrivalSlackMS, "was sent at %.3f ms, and simulated at %.3f", millis(p.sentUS), at), p.want.arrival != nil
 	}
-	return append([]Check{check(Arrivals, all, arrivals), check(Lengths, all, lengthsDiffer), check(Reuse, compared, reuseDiffers)}, company(all, compared, shift)...)
+	return append([]Check{check(Arrivals, all, arrivals), check(Lengths, all, lengthsDiffer), check(Reuse, compared, reuseDiffers)}, overlapChecks(all, compared, shift)...)
 }
 
 func lengthsDiffer(p pair) (string, bool) {
@@ -74,7 +75,7 @@ type group struct {
 	mark uint64
 }
 
-// A roster says who was in some state at any time.
+// A roster says which requests were in some state, such as prefill, at any time.
 type roster []change
 
 type change struct {
@@ -88,11 +89,12 @@ func (r *roster) add(mark uint64, from, to float64) {
 	}
 }
 
-// settle turns the changes into running totals.
-func (r roster) settle() {
+// accumulate turns the changes into running totals.
+func (r roster) accumulate() {
 	slices.SortFunc(r, func(a, b change) int { return cmp.Compare(a.at, b.at) })
 	for i := 1; i < len(r); i++ {
-		r[i].n, r[i].mark = r[i].n+r[i-1].n, r[i].mark+r[i-1].mark
+		r[i].n += r[i-1].n
+		r[i].mark += r[i-1].mark
 	}
 }
 
@@ -128,11 +130,13 @@ func timelines(all []pair, shift float64) (run, sim timeline) {
 	run.arrival, run.middle, sim.arrival, sim.middle = map[int]float64{}, map[int]float64{}, map[int]float64{}, map[int]float64{}
 	marks := rand.NewPCG(1, 2)
 	for _, p := range all {
-		mark, sent, first, end := marks.Uint64(), millis(p.sentUS), millis(*cmp.Or(p.firstUS, &p.endUS)), millis(p.endUS)
+		mark := marks.Uint64()
+		sent, first, end := millis(p.sentUS), millis(*cmp.Or(p.firstUS, &p.endUS)), millis(p.endUS)
 		var prefill *float64
 		if s := p.stages; s != nil && s.PrefillUS != nil {
 			delivery := millis(*cmp.Or(s.DeliveryUS, new(int64)))
-			prefill, first, end = new(millis(*s.PrefillUS)), first-delivery, end-delivery
+			prefill = new(millis(*s.PrefillUS))
+			first, end = first-delivery, end-delivery
 		}
 		run.add(p.place, mark, sent, prefill, first, end)
 		if w := p.want; w.finished() {
@@ -147,14 +151,14 @@ func timelines(all []pair, shift float64) (run, sim timeline) {
 		}
 	}
 	for _, r := range []roster{run.flight, run.prefill, run.decode, run.unplaced, sim.flight, sim.prefill, sim.decode, sim.unplaced} {
-		r.settle()
+		r.accumulate()
 	}
 	return run, sim
 }
 
-// company checks who else was in flight when a request arrived, and who was in prefill and in decode
+// overlapChecks checks who else was in flight when a request arrived, and who was in prefill and in decode
 // halfway through its own prefill. The edges of a prefill would turn on microseconds.
-func company(all, compared []pair, shift float64) []Check {
+func overlapChecks(all, compared []pair, shift float64) []Check {
 	run, sim := timelines(all, shift)
 	inFlight := func(p pair) (string, bool) {
 		a, b := run.flight.before(run.arrival[p.place]), sim.flight.before(sim.arrival[p.place])

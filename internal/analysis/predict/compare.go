@@ -60,16 +60,20 @@ func (c *Coverage) match(t *Trace, p *Prediction) (all, compared []pair) {
 		switch {
 		case !p.ok:
 			c.Failed++
+			continue
 		case p.want == nil:
-			c.Missing, leftOut = c.Missing+1, append(leftOut, p)
+			c.Missing++
 		case !p.want.finished():
-			c.Unfinished, leftOut = c.Unfinished+1, append(leftOut, p)
+			c.Unfinished++
 		case staged && p.stages == nil:
-			c.Unjoined, leftOut = c.Unjoined+1, append(leftOut, p)
+			c.Unjoined++
 		default:
-			c.Compared, compared = c.Compared+1, append(compared, p)
+			compared = append(compared, p)
+			continue
 		}
+		leftOut = append(leftOut, p)
 	}
+	c.Compared = len(compared)
 	c.LeftOutTTFT = meanOf(leftOut, func(p pair) *float64 { return new(p.ttft()) })
 	return all, compared
 }

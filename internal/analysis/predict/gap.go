@@ -35,7 +35,8 @@ func splitGap(pairs []pair, ttft Latency) (stages []Stage) {
 		// One side cannot tell the two apart, so both sides' are taken together.
 		predicted[report.Undivided] = &ttft.Predicted.Mean
 		if q, p := measured[report.Queue], measured[report.Prefill]; q != nil && p != nil {
-			measured[report.Undivided], measured[report.Queue], measured[report.Prefill] = new(*q+*p+orZero(measured[report.Undivided])), nil, nil
+			measured[report.Undivided] = new(*q + *p + orZero(measured[report.Undivided]))
+			measured[report.Queue], measured[report.Prefill] = nil, nil
 		}
 	}
 	for s := range report.StageCount {
@@ -59,7 +60,8 @@ func (r *Result) modelled() (least, most float64, whole bool) {
 	whole = len(r.Stages) > 0
 	for _, s := range r.Stages {
 		if s.Modelled {
-			least, whole = least+orZero(s.Measured), whole && s.Measured != nil
+			least += orZero(s.Measured)
+			whole = whole && s.Measured != nil
 		} else if s.Name == report.Admission.String() {
 			most = *s.Measured
 		}
@@ -70,8 +72,8 @@ func (r *Result) modelled() (least, most float64, whole bool) {
 	return least, least + most, true
 }
 
-// judge goes by where the time was measured to be. Some constant always closes the gap between two
-// means, so that one would is no evidence.
+// judge says whether a constant time in the front end could explain the gap. Any gap between two means
+// can be closed by some constant, so it goes by where the time was measured to be.
 func (r *Result) judge() Constant {
 	measured, predicted, gap := r.TTFT.Measured.Mean, r.TTFT.Predicted.Mean, r.TTFT.Gap
 	least, most, whole := r.modelled()

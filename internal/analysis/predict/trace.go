@@ -46,17 +46,6 @@ type row struct {
 
 func (r *row) reuse() int { return min(*cmp.Or(r.cached, &r.planned), r.input) }
 
-// Unsplit serves NewTrace where stages are not needed.
-func Unsplit(records iter.Seq2[*record.Record, error]) iter.Seq2[report.Split, error] {
-	return func(yield func(report.Split, error) bool) {
-		for rec, err := range records {
-			if !yield(report.Split{Record: rec}, err) {
-				return
-			}
-		}
-	}
-}
-
 // NewTrace gathers a phase, which need not be named if it is the only one. Priming, the lead-in and
 // the tail belong to it, since they shape the cache and the batches.
 func NewTrace(rep *report.Report, phase string, splits iter.Seq2[report.Split, error]) (*Trace, error) {
@@ -146,7 +135,8 @@ func (t *Trace) fillInputs() error {
 		if r.input > maxTokens {
 			return fmt.Errorf("request %.64q has %d input tokens, and a trace takes %d at most", r.id, r.input, maxTokens)
 		} else if r.input > 0 {
-			sum, n = sum+r.input, n+1
+			sum += r.input
+			n++
 		}
 	}
 	if n == 0 {

@@ -39,7 +39,8 @@ type mooncakeRow struct {
 // time a later turn by its own prediction of the one before.
 func (t *Trace) WriteAISim(w io.Writer) error {
 	out := bufio.NewWriter(w)
-	encoder, blocks := json.NewEncoder(out), new(hasher)
+	encoder := json.NewEncoder(out)
+	var blocks hasher
 	for i := range t.rows {
 		r := &t.rows[i]
 		if err := encoder.Encode(mooncakeRow{fmt.Sprint(sessionPrefix, i+1), millis(r.sentUS), r.input, r.output, blocks.ids(r)}); err != nil {
@@ -68,7 +69,8 @@ type donor struct {
 func (h *hasher) ids(r *row) []int64 {
 	ids := append([]int64(nil), h.prefix(r.reuse()/BlockTokens, r.sentUS)...)
 	for len(ids)*BlockTokens < r.input {
-		ids, h.next = append(ids, h.next), h.next+1
+		ids = append(ids, h.next)
+		h.next++
 	}
 	if r.firstUS != nil {
 		d := donor{ids[:r.input/BlockTokens], r.sentUS + *r.firstUS}

@@ -30,14 +30,16 @@ type spread struct{ variance, df float64 }
 // margin is how far the truth may lie to one side of the estimate, but for a chance of alpha.
 func (s spread) margin(alpha float64) float64 { return student(s.df, alpha) * math.Sqrt(s.variance) }
 
-// apart returns the spread of the candidate less the mean of the baselines, all independent.
+// independentSpread returns the spread of the candidate less the mean of the baselines, all independent.
 // The degrees of freedom are Welch's.
-func apart(baselines []series, candidate series) spread {
+func independentSpread(baselines []series, candidate series) spread {
 	var sum, squares float64
 	fewest := math.Inf(1)
 	add := func(s series, weight float64) {
 		v, df := s.variance()*weight*weight, float64(len(s.values)-1)
-		sum, squares, fewest = sum+v, squares+v*v/df, min(fewest, df)
+		sum += v
+		squares += v * v / df
+		fewest = min(fewest, df)
 	}
 	add(candidate, 1)
 	for _, b := range baselines {
@@ -49,9 +51,9 @@ func apart(baselines []series, candidate series) spread {
 	return spread{sum, sum * sum / squares}
 }
 
-// together is like apart where each unit is left out of all the runs at once. It reports false
+// pairedSpread is like independentSpread where each unit is left out of all the runs at once. It reports false
 // unless they have the same units.
-func together(baselines []series, candidate series) (spread, bool) {
+func pairedSpread(baselines []series, candidate series) (spread, bool) {
 	diff := series{values: slices.Clone(candidate.values)}
 	for _, b := range baselines {
 		if !slices.Equal(b.ids, candidate.ids) {
@@ -70,12 +72,12 @@ func student(df, alpha float64) float64 {
 
 func normal(alpha float64) float64 { return -distuv.UnitNormal.Quantile(alpha) }
 
-// least stands in for a zero, which has no logarithm. For a latency it is one microsecond.
-const least = 0.001
+// nearZero stands in for a zero, which has no logarithm. For a latency it is one microsecond.
+const nearZero = 0.001
 
 func logOf(v float64) float64 {
 	if v <= 0 {
-		v = least
+		v = nearZero
 	}
 	return math.Log(v)
 }

@@ -32,10 +32,10 @@ func (c cdf) upTo(us int64) int64 {
 	return 0
 }
 
-// at returns the sample of the given rank once those of less are taken away. A rank beyond either
+// at returns the sample of the given rank once the samples of leftOut are taken away. A rank beyond either
 // end gives the sample at that end.
-func (c cdf) at(rank int64, less cdf) int64 {
-	return c[sort.Search(len(c)-1, func(i int) bool { return c[i].Count-less.upTo(c[i].US) >= rank })].US
+func (c cdf) at(rank int64, leftOut cdf) int64 {
+	return c[sort.Search(len(c)-1, func(i int) bool { return c[i].Count-leftOut.upTo(c[i].US) >= rank })].US
 }
 
 // merge adds histograms whose buckets are in rising order.
@@ -73,9 +73,9 @@ type pool struct {
 func (p *Phase) pool(m *metric.Metric) (*pool, error) {
 	pl := &pool{summary: m.In(p.Phase)}
 	var units [][]report.Bucket
-	for _, u := range p.units {
+	for id, unit := range p.units {
 		var rounds [][]report.Bucket
-		for _, r := range u.rounds {
+		for _, r := range unit {
 			buckets, err := p.Decode(m.Latency(&r.Latencies))
 			if err != nil {
 				return nil, err
@@ -84,13 +84,14 @@ func (p *Phase) pool(m *metric.Metric) (*pool, error) {
 		}
 		if buckets := merge(rounds); len(buckets) > 0 {
 			units = append(units, buckets)
-			pl.ids, pl.units = append(pl.ids, u.id), append(pl.units, cumulate(buckets))
+			pl.ids, pl.units = append(pl.ids, unitID(id)), append(pl.units, cumulate(buckets))
 		}
 	}
 	pl.all = cumulate(merge(units))
 	return pl, nil
 }
 
+// rankOf returns ⌈n × pct / 100⌉ without overflow.
 func rankOf(pct int, n int64) int64 { return n - n/100*int64(100-pct) - n%100*int64(100-pct)/100 }
 
 func (pl *pool) percentile(pct int) *Sample {

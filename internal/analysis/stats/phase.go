@@ -14,46 +14,37 @@ import (
 	"github.com/assay/assay/report"
 )
 
-// A Decoder returns the buckets of a summary's histogram.
-type Decoder func(report.Summary) ([]report.Bucket, error)
-
 // A Phase is a report's phase, divided into units of evidence. It is not safe for concurrent use.
 type Phase struct {
 	*report.Phase
-	// Decode is report.Summary.Buckets unless it is replaced.
-	Decode Decoder
-	// ByBlock is set where the unit of evidence is the block.
-	ByBlock bool
+	// Decode reads a histogram. It is report.Summary.Buckets unless it is replaced.
+	Decode func(report.Summary) ([]report.Bucket, error)
 
-	units []unit
+	// units holds the rounds of each unit.
+	units [][]*report.Round
 	pools map[*metric.Metric]*pool
 }
 
 // A unitID is a unit's place in its phase, by which the units of two runs are paired.
 type unitID int
 
-type unit struct {
-	id     unitID
-	rounds []*report.Round
-}
-
 // Of divides a phase of the given run into its units.
 func Of(run *report.Run, phase *report.Phase) *Phase {
 	p := &Phase{Phase: phase, Decode: report.Summary.Buckets, pools: map[*metric.Metric]*pool{}}
-	p.ByBlock = run.Interleaving != nil && run.Interleaving.Restarted
-	type slice struct{ block, round int }
-	place := map[slice]int{}
+	byBlock := run.Interleaving != nil && run.Interleaving.Restarted
+	type key struct{ block, round int }
+	place := map[key]int{}
 	for i := range phase.Rounds {
 		round := &phase.Rounds[i]
-		id := slice{round.Block, round.Round}
-		if p.ByBlock {
+		id := key{round.Block, round.Round}
+		if byBlock {
 			id.round = 0
 		}
 		if _, ok := place[id]; !ok {
 			place[id] = len(p.units)
-			p.units = append(p.units, unit{id: unitID(len(p.units))})
+			p.units = append(p.units, nil)
 		}
-		p.units[place[id]].rounds = append(p.units[place[id]].rounds, round)
+		p.units[place[id]] = append(p.units[place[id]], round)
 	}
 	return p
 }
@@ -135,9 +126,9 @@ type part struct {
 
 func (p *Phase) parts(of func(*report.Round) (sum, weight float64)) []part {
 	parts := make([]part, len(p.units))
-	for i, u := range p.units {
-		parts[i].id = u.id
-		for _, r := range u.rounds {
+	for i, rounds := range p.units {
+		parts[i].id = unitID(i)
+		for _, r := range rounds {
 			sum, weight := of(r)
 			parts[i].sum += sum
 			parts[i].weight += weight

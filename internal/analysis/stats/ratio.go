@@ -73,8 +73,8 @@ type Options struct {
 }
 
 func (o Options) within(baselines []series, candidate series) (s spread, paired bool) {
-	s = apart(baselines, candidate)
-	if pair, ok := together(baselines, candidate); ok && (o.Pairing == Interleaved || o.Pairing == SamePlan && pair.variance < s.variance/4) {
+	s = independentSpread(baselines, candidate)
+	if pair, ok := pairedSpread(baselines, candidate); ok && (o.Pairing == Interleaved || o.Pairing == SamePlan && pair.variance < s.variance/4) {
 		return pair, true
 	}
 	return s, false
@@ -102,7 +102,8 @@ func Ratio(baselines []*Sample, candidate *Sample, o Options) *Change {
 	var logs []float64
 	var without []series
 	for _, b := range baselines {
-		logs, without = append(logs, logOf(b.Value)), append(without, b.without)
+		logs = append(logs, logOf(b.Value))
+		without = append(without, b.without)
 		c.Units = min(c.Units, b.Units)
 	}
 	mean, k := stat.Mean(logs, nil), float64(len(baselines))
@@ -167,9 +168,9 @@ func (c *Change) rankMargin(d direction, alpha float64) float64 {
 		others = append(others, b.ranks.shares(-d))
 	}
 	t := student(c.within.df, alpha)
-	if pair, ok := together(others, own); ok && c.Paired {
+	if pair, ok := pairedSpread(others, own); ok && c.Paired {
 		// What the runs have in common cancels, so each keeps only its share of what is left.
-		if alone := apart(others, own); alone.variance > 0 {
+		if alone := independentSpread(others, own); alone.variance > 0 {
 			t *= math.Sqrt(pair.variance / alone.variance)
 		}
 	}

@@ -23,7 +23,7 @@ const (
 	firstWidth  = 1000 // µs
 )
 
-// A Metric is a time that a request has, in microseconds.
+// A Metric is the place of one of a request's times, in microseconds, in its array of them.
 type Metric int
 
 // The metrics of a request that succeeded.
@@ -91,7 +91,8 @@ func (b *Bin) fail(cause record.Status, n int64) {
 }
 
 func (b *Bin) merge(o *Bin) {
-	b.OK, b.BusyUS = b.OK+o.OK, b.BusyUS+o.BusyUS
+	b.OK += o.OK
+	b.BusyUS += o.BusyUS
 	for _, cause := range slices.Sorted(maps.Keys(o.Failures)) {
 		b.fail(cause, o.Failures[cause])
 	}
@@ -156,10 +157,10 @@ func (t *Timeline) bin(index int64) *cell {
 	return b
 }
 
-// cover widens the bins until few enough of them reach over a request too.
+// cover extends the timeline over a request, and widens the bins until there are at most mostBins.
 func (t *Timeline) cover(from, to int64) {
 	if t.bins == nil {
-		t.bins, t.spans, t.fromUS, t.toUS = map[int64]*cell{}, map[block]*Span{}, from, to
+		*t = Timeline{bins: map[int64]*cell{}, spans: map[block]*Span{}, fromUS: from, toUS: to}
 	}
 	t.fromUS, t.toUS = min(t.fromUS, from), max(t.toUS, to)
 	for t.index(t.toUS)-t.index(t.fromUS) >= mostBins {
@@ -266,7 +267,8 @@ func (t *Timeline) View() View {
 	if len(t.spans) == mostSpans {
 		v.FromUS, v.ToUS = t.fromUS, t.toUS
 	}
-	first, last, shift := t.index(v.FromUS), t.index(v.ToUS), 0
+	first, last := t.index(v.FromUS), t.index(v.ToUS)
+	shift := 0 // 1<<shift bins are shown as one
 	for last>>shift-first>>shift >= mostShown {
 		shift++
 	}
@@ -301,17 +303,13 @@ func (t *Timeline) Requests() []Request { return t.kept }
 
 // Spans returns the phases in order of time. Phases that took turns have a span for each turn.
 func (t *Timeline) Spans() []Span {
-	var all []Span
-	for _, s := range t.spans {
-		all = append(all, *s)
-	}
-	slices.SortFunc(all, func(a, b Span) int { return cmp.Or(cmp.Compare(a.FromUS, b.FromUS), cmp.Compare(a.Phase, b.Phase)) })
+	all := slices.SortedFunc(maps.Values(t.spans), func(a, b *Span) int { return cmp.Or(cmp.Compare(a.FromUS, b.FromUS), cmp.Compare(a.Phase, b.Phase)) })
 	var joined []Span
 	for _, s := range all {
 		if last := len(joined) - 1; last >= 0 && joined[last].Phase == s.Phase {
 			joined[last].ToUS = max(joined[last].ToUS, s.ToUS)
 		} else {
-			joined = append(joined, s)
+			joined = append(joined, *s)
 		}
 	}
 	return joined

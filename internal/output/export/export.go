@@ -26,7 +26,7 @@ var Formats = map[string]Writer{
 // they ended, so it holds a summary of each until it can sort them.
 func trace(write func(*predict.Trace, io.Writer) error) Writer {
 	return func(w io.Writer, run analysis.Run) error {
-		t, err := predict.NewTrace(run.Report, "", predict.Unsplit(run.Records))
+		t, err := predict.NewTrace(run.Report, "", run.Splits)
 		if err != nil {
 			return err
 		}

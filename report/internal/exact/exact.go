@@ -36,12 +36,8 @@ func (s Sum) Times(n int64) *big.Int {
 	return v.Mul(v, big.NewInt(n))
 }
 
-// Product returns a × b, of which neither may be negative.
-func Product(a, b int64) *big.Int {
-	var s Sum
-	s.Add(a, b)
-	return s.Int()
-}
+// Product returns a × b.
+func Product(a, b int64) *big.Int { return new(big.Int).Mul(big.NewInt(a), big.NewInt(b)) }
 
 // Quotient returns the float nearest to a/b, or nil where b is 0.
 func Quotient(a, b *big.Int) *float64 {

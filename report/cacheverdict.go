@@ -137,9 +137,9 @@ func (c *cacheCase) foreign() int64 { return max(c.counters.Queries-c.cache.load
 func (c *cacheCase) cold() (Verdict, string) {
 	switch h, k := c.hits, c.counters; {
 	case c.counted && h.beyond*100 > h.requests:
-		return Refuted, fmt.Sprintf("%s found more in the cache than the chat template and the plan's own repeats explain", part(h.beyond, h.requests))
+		return Refuted, fmt.Sprintf("%s found more in the cache than the chat template and the plan's own repeats explain", outOf(h.beyond, h.requests))
 	case c.counted:
-		return Confirmed, fmt.Sprintf("%s found no more in the cache than the chat template and the plan's own repeats", part(h.requests-h.beyond, h.requests))
+		return Confirmed, fmt.Sprintf("%s found no more in the cache than the chat template and the plan's own repeats", outOf(h.requests-h.beyond, h.requests))
 	case k == nil || k.Queries == 0 && c.engine.CacheCounts != CountsTrue:
 		return Unverified, c.noCounts()
 	case k.Hits <= c.cache.load.allowed:

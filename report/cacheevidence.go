@@ -31,7 +31,8 @@ type usage struct {
 func usageOf(r *record.Record) usage {
 	u := usage{input: int64(r.AskedInput), reusable: int64(r.ReusableTokens), stated: r.CachedTokens != nil, laterTurn: r.Turn > 0}
 	if r.InputTokens != nil {
-		u.input, u.omitted = int64(*r.InputTokens), !u.stated
+		u.input = int64(*r.InputTokens)
+		u.omitted = !u.stated
 	}
 	if u.stated {
 		u.cached = int64(*r.CachedTokens)
@@ -39,8 +40,9 @@ func usageOf(r *record.Record) usage {
 	return u
 }
 
-// A belief says which zeros of a run mean a miss.
+// A belief says which of a server's counts of cached tokens can be trusted.
 type belief struct {
+	// Whether a count of 0 means a miss, and whether a usage without the count does.
 	stated, omitted bool
 	// guess is the base 2 logarithm of the block size that the counts suggest.
 	guess int
@@ -103,11 +105,8 @@ type hitRule struct {
 }
 
 func ruleFor(plan *PhaseLog, engine Engine) hitRule {
-	rule := hitRule{template: defaultTemplate, block: int64(max(engine.CacheBlockTokens, 0))}
-	if plan.TemplateTokens != nil {
-		rule.template, rule.templateKnown = int64(*plan.TemplateTokens), true
-	}
-	return rule
+	template := *cmp.Or(plan.TemplateTokens, new(defaultTemplate))
+	return hitRule{template: int64(template), templateKnown: plan.TemplateTokens != nil, block: int64(max(engine.CacheBlockTokens, 0))}
 }
 
 func (h hitRule) blockSize(guess int) int64 { return cmp.Or(h.block, 1<<guess) }
@@ -140,8 +139,9 @@ func (h hitRule) expected(u usage, block int64) (all, free int64) {
 
 // reuse counts the tokens that should have hit, beyond those that any prompt finds, and those that did.
 type reuse struct {
+	// free is the part that any prompt finds, such as the chat template.
 	want, got, free int64
-	// Of the requests that should have hit, some did almost wholly and some hardly at all.
+	// Of the requests that should have hit, whole found at least 90% and none at most 10%.
 	requests, whole, none int64
 }
 
@@ -150,7 +150,7 @@ type reuse struct {
 type hits struct {
 	requests, input, reusable, cached int64
 	allowed, beyond                   int64 // tokens that may hit, and requests that found more
-	repeated                          int64 // tokens that should hit beyond the template, were blocks no matter
+	repeated                          int64 // tokens that should hit beyond the template, if blocks were of one token
 	reuse                             [blockGuesses]reuse
 }
 
