@@ -29,7 +29,7 @@ type Metric struct {
 	// Label is for a reader. Heading is the label in a comparison's table, which has little room.
 	Label, Heading string
 	// Title spells the label out above a chart, for the metrics that have one.
-	Title string
+	Title          string
 	Unit           Unit
 	HigherIsBetter bool
 	// NeedsStream marks what a reply that is not streamed cannot give.
