@@ -34,8 +34,9 @@ func Parse(source string, data []byte) (Node, error) { return (&builder{source: 
 
 // A builder turns one file into nodes.
 type builder struct {
-	source    string
-	allowTabs bool
+	source string
+	// asWritten leaves no-break spaces and tabs at the start of a line for the library to judge.
+	asWritten bool
 	lines     []string
 	anchors   map[string]Node
 }
@@ -59,7 +60,9 @@ func (b *builder) parse(data []byte) (root Node, err error) {
 		cause, hint, _ := strings.Cut(e.Err.Error(), "; ")
 		return root, b.at(e.Line).Errorf(hint, "%s", cause)
 	}
-	text = lineHead.ReplaceAllStringFunc(text, func(head string) string { return strings.ReplaceAll(head, "\u00a0", " ") })
+	if !b.asWritten {
+		text = lineHead.ReplaceAllStringFunc(text, func(head string) string { return strings.ReplaceAll(head, "\u00a0", " ") })
+	}
 	b.lines = strings.Split(text, "\n")
 	b.anchors = map[string]Node{}
 	tokens := lexer.Tokenize(text)
@@ -100,7 +103,7 @@ func (b *builder) screen(tokens token.Tokens) error {
 			brackets--
 			openers = 0
 		case token.SequenceEntryType, token.MappingValueType:
-			if brackets == 0 && !b.allowTabs && b.tabbed(line) {
+			if brackets == 0 && !b.asWritten && b.tabbed(line) {
 				return b.tabError(line)
 			}
 			begun = true

@@ -17,9 +17,9 @@ import (
 type Reader func(Node) error
 
 // Read hands a file's one document to read. What names the file's kind in errors, as in "a policy".
-// Unlike Parse, it takes a tab after a line's indentation, as policies and targets files may have.
+// Unlike Parse, it neither refuses tabs nor mends no-break spaces: stored policies and targets files may have both.
 func Read(path, what string, data []byte, read Reader) error {
-	root, err := (&builder{source: path, allowTabs: true}).parse(data)
+	root, err := (&builder{source: path, asWritten: true}).parse(data)
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ func TestValuesAsJSON(t *testing.T) {
 		"a: &x {p: 1, q: 1}\nb: {q: 2, <<: *x}":         `{"a":{"p":1,"q":1},"b":{"p":1,"q":2}}`,
 		"- &x {p: 1}\n- &y {p: 2}\n- <<: [*y, *x]":      `[{"p":1},{"p":2},{"p":2}]`,
 		"a: !!str 5\n? b\n: !!map {c: 1}":               `{"a":"5","b":{"c":1}}`,
+		"a: |\n  \u00a0text\n":                          "{\"a\":\"\u00a0text\\n\"}",
 		"a: |\n  text\n":                                `{"a":"text\n"}`,
 		"a:\n  \tb: 1":                                  `{"a":{"b":1}}`,
 		long + ": " + deep:                              `{"` + long + `":` + deep + "}",
