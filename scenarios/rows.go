@@ -166,12 +166,15 @@ func (src rowSource) repeat(n int64) rowSource {
 func (src rowSource) withOutputLengths(asked *spec.Length, key draw.Key) rowSource {
 	key = key.Named("output")
 	length := cmp.Or(asked, spec.Fixed(spec.DefaultOutputTokens))
+	unset := func(t workfile.Turn) bool { return asked != nil || t.OutputTokens == 0 }
 	return func(from int64, visit func(row) bool) error {
 		i := from
 		return src(from, func(r row) bool {
-			r.Turns = slices.Clone(r.Turns)
+			if slices.ContainsFunc(r.Turns, unset) {
+				r.Turns = slices.Clone(r.Turns)
+			}
 			for t := range r.Turns {
-				if asked != nil || r.Turns[t].OutputTokens == 0 {
+				if unset(r.Turns[t]) {
 					r.Turns[t].OutputTokens = drawLength(length, key.At(i).At(int64(t)))
 				}
 			}
