@@ -19,7 +19,8 @@ const (
 type Tracker struct {
 	inFlight func() int
 	began    time.Time
-	stop     func()
+	ended    chan struct{}
+	showing  sync.WaitGroup
 
 	mu         sync.Mutex
 	state      snapshot
@@ -29,7 +30,7 @@ type Tracker struct {
 
 // Begin shows a stretch of load until End. It has a planned number of measured requests, or a duration, or neither.
 func (p *Printer) Begin(name string, planned *int64, duration time.Duration, inFlight func() int) *Tracker {
-	t := &Tracker{inFlight: inFlight, began: time.Now(), state: snapshot{name: sanitize.Line(name), duration: duration}}
+	t := &Tracker{inFlight: inFlight, began: time.Now(), ended: make(chan struct{}), state: snapshot{name: sanitize.Line(name), duration: duration}}
 	if planned != nil {
 		t.state.planned = *planned
 	}
@@ -37,23 +38,18 @@ func (p *Printer) Begin(name string, planned *int64, duration time.Duration, inF
 	if p.screen == nil {
 		period = logPeriod
 	}
-	tick, ended := time.Tick(period), make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
+	tick := time.Tick(period)
+	t.showing.Go(func() {
 		for {
 			select {
 			case <-tick:
 				p.show(t.snapshot())
-			case <-ended:
+			case <-t.ended:
 				p.clear()
 				return
 			}
 		}
 	})
-	t.stop = func() {
-		close(ended)
-		running.Wait()
-	}
 	return t
 }
 
@@ -72,7 +68,7 @@ func (t *Tracker) Add(r *record.Record) {
 	}
 	if r.Status != record.OK && r.Status != record.Cancelled {
 		t.state.failed++
-		t.state.lastError = sanitize.Line(string(r.Status) + ": " + r.Error)
+		t.state.lastError = string(r.Status) + ": " + r.Error
 	}
 	if r.Status != record.OK || len(r.ChunksUS) == 0 {
 		return
@@ -93,7 +89,8 @@ func (t *Tracker) Add(r *record.Record) {
 
 // End takes the tracker off the screen, and returns its last state as a line.
 func (t *Tracker) End() string {
-	t.stop()
+	close(t.ended)
+	t.showing.Wait()
 	last := t.snapshot()
 	last.left, last.ttft, last.itl = 0, nil, nil // the report has the whole phase's
 	return last.line()
@@ -102,10 +99,13 @@ func (t *Tracker) End() string {
 func (t *Tracker) snapshot() snapshot {
 	t.mu.Lock()
 	now := t.state
-	now.ttft, now.itl = slices.Sorted(slices.Values(now.ttft)), slices.Sorted(slices.Values(now.itl))
+	now.ttft, now.itl = slices.Clone(now.ttft), slices.Clone(now.itl)
 	measuring, firstEnded := t.measuring, t.firstEnded
 	t.mu.Unlock()
 
+	slices.Sort(now.ttft)
+	slices.Sort(now.itl)
+	now.lastError = sanitize.Line(now.lastError)
 	now.elapsed = time.Since(t.began)
 	now.inFlight = t.inFlight()
 	switch {

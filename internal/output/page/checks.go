@@ -66,7 +66,8 @@ func requestCheck(phases []report.Phase) html.Check {
 		c := p.Requests
 		if p.Plan.Overloaded && c.OK > 0 { // A search stops such a step on purpose.
 			overloaded++
-			c.Planned, c.Unsent, c.Cancelled = c.OK+c.Failed+c.CancelledByPlan, 0, c.CancelledByPlan
+			c.Unsent, c.Cancelled = 0, c.CancelledByPlan
+			c.Planned = c.OK + c.Failed + c.Cancelled
 		}
 		sum.Planned, sum.Sent, sum.OK, sum.Failed = sum.Planned+c.Planned, sum.Sent+c.Sent, sum.OK+c.OK, sum.Failed+c.Failed
 		sum.Cancelled, sum.CancelledByPlan = sum.Cancelled+c.Cancelled, sum.CancelledByPlan+c.CancelledByPlan

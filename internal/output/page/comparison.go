@@ -73,7 +73,7 @@ func (v comparisonPage) checks() html.Checks {
 		drift = check(doc.Warn, "Drift is unmeasured", phrase.Shorten(apart+" did not take turns with "+v.Runs[0].Name, phrase.LongestMessage)+".")
 	}
 	requests := check(doc.Good, "No request failed", "In the phases that are compared.")
-	var failed []string
+	var failed string
 	for i, s := range v.Runs {
 		var n int64
 		for _, m := range v.Matches {
@@ -81,10 +81,10 @@ func (v comparisonPage) checks() html.Checks {
 				n += p.Requests.Failed
 			}
 		}
-		failed = append(failed, phrase.Some(n, "in "+phrase.Shorten(s.Name, longestName)))
+		failed = phrase.Join(", ", failed, phrase.Some(n, "in "+phrase.Shorten(s.Name, longestName)))
 	}
-	if text := phrase.Join(", ", failed...); text != "" {
-		requests = check(doc.Bad, "Some requests failed", text+". Latencies cover the successes only.")
+	if failed != "" {
+		requests = check(doc.Bad, "Some requests failed", failed+". Latencies cover the successes only.")
 	}
 	if len(v.Matches) == 0 {
 		return html.Checks{drift, signatureCheck}
@@ -117,25 +117,24 @@ func (v comparisonPage) scores(marks *figure.Marks) (rows html.Scores) {
 	} else if m.Series != nil && !sweepsLoad(m.Series.Setting) {
 		about = phrase.Join(" · ", about, settingValue(m.Series.Setting, m.Series.Value))
 	}
+	tile := func(run int, label string, of *metric.Metric) html.Tile {
+		f, ok := compareview.Typical(m, of)
+		if !ok || f.Values[run] == nil {
+			return html.Tile{Label: label, Value: words.Unknown}
+		}
+		value := f.Values[run]
+		return html.Tile{Label: label + fromPlan(of, f.Metric != of.Name), Unit: string(of.Unit),
+			Value: marks.Mark(words.Number(value.Value), value.TooFew, value.Estimated), Detail: phrase.If(value.Ratio != nil, v.Ratio(f, run, marks).Full)}
+	}
 	for run, p := range m.Phases {
-		tile := func(label string, of *metric.Metric) html.Tile {
-			f, ok := compareview.Typical(m, of)
-			if !ok || f.Values[run] == nil {
-				return html.Tile{Label: label, Value: words.Unknown}
+		if p != nil {
+			var tiles []html.Tile
+			for _, of := range chartedLatencies {
+				tiles = append(tiles, tile(run, "Median "+of.Label, of))
 			}
-			value := f.Values[run]
-			return html.Tile{Label: label + fromPlan(of, f.Metric != of.Name), Unit: string(of.Unit),
-				Value: marks.Mark(words.Number(value.Value), value.TooFew, value.Estimated), Detail: phrase.If(value.Ratio != nil, v.Ratio(f, run, marks).Full)}
+			tiles = append(tiles, tile(run, "Throughput", v.Throughput()))
+			rows = append(rows, html.ScoreRow{Name: v.Runs[run].Name, Class: seriesClass(run), About: about, Tiles: tiles})
 		}
-		if p == nil {
-			continue
-		}
-		row := html.ScoreRow{Name: v.Runs[run].Name, Class: seriesClass(run), About: about}
-		for _, of := range chartedLatencies {
-			row.Tiles = append(row.Tiles, tile("Median "+of.Label, of))
-		}
-		row.Tiles = append(row.Tiles, tile("Throughput", v.Throughput()))
-		rows = append(rows, row)
 	}
 	return rows
 }

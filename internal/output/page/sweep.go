@@ -21,13 +21,8 @@ import (
 func sweepsLoad(setting string) bool { return setting == "concurrency" || setting == "rate" }
 
 func settingValue(name string, v float64) string {
-	switch name {
-	case "concurrency":
-		return figure.Setting(v) + " user" + phrase.If(v != 1, "s")
-	case "rate":
-		return figure.Setting(v) + " requests/s"
-	}
-	return figure.Setting(v) + " " + settingUnit(name)
+	unit := map[string]string{"concurrency": "user" + phrase.If(v != 1, "s"), "rate": "requests/s"}[name]
+	return figure.Setting(v) + " " + cmp.Or(unit, settingUnit(name))
 }
 
 func settingUnit(name string) string {
@@ -60,6 +55,7 @@ func throughputOf(steps []*report.Phase) *metric.Metric {
 type sweepView struct {
 	steps      []*report.Phase
 	setting    string
+	rate       *metric.Metric
 	capacity   *report.Phase
 	objectives record.Objectives
 	// tail is the percentile that is drawn beside the median: the nearest to the objective's share.
@@ -68,7 +64,7 @@ type sweepView struct {
 
 // sweepBlocks puts charts under the heading of a series, and folds a long table of its steps.
 func sweepBlocks(steps []*report.Phase, capacities []report.Capacity) doc.Blocks {
-	v := sweepView{steps: steps, setting: steps[0].Plan.Series.Setting, capacity: capacityStep(steps, capacities), tail: "p95"}
+	v := sweepView{steps: steps, setting: steps[0].Plan.Series.Setting, rate: throughputOf(steps), capacity: capacityStep(steps, capacities), tail: "p95"}
 	if o := steps[0].Plan.Objectives; o != nil {
 		v.objectives = *o
 		if o.Share > 0.97 {
@@ -106,13 +102,13 @@ func (v sweepView) latencies() (plots html.Plots) {
 func stepValue(p *report.Phase) *float64 { return &p.Plan.Series.Value }
 
 func (v sweepView) throughput(p *report.Phase) *float64 {
-	return throughputOf(v.steps).Rate(&p.Throughput)
+	return v.rate.Rate(&p.Throughput)
 }
 
 func (v sweepView) latency(m *metric.Metric, limitUS int64) *html.Plot {
 	xOf, unit := stepValue, settingUnit(v.setting)
 	if sweepsLoad(v.setting) {
-		xOf, unit = v.throughput, throughputOf(v.steps).Label
+		xOf, unit = v.throughput, v.rate.Label
 	}
 	scheduled := v.steps[0].Plan.Load.Scheduled()
 	p := &html.Plot{Title: m.Title + fromPlan(m, scheduled), Unit: "ms", XTitle: unit, Nearest: true}
@@ -238,7 +234,7 @@ func (v sweepView) guides(p *html.Plot, limit float64, xOf func(*report.Phase) *
 // outcomes draws what each step achieved, against its setting.
 func (v sweepView) outcomes() (plots html.Plots) {
 	goodShare := func(p *report.Phase) *float64 { return cmp.Or(p.Goodput, new(report.Goodput)).Share }
-	plots.Add(v.outcome("Throughput", throughputOf(v.steps).Label, 0, v.throughput),
+	plots.Add(v.outcome("Throughput", v.rate.Label, 0, v.throughput),
 		v.outcome("Requests within the objective", "%", v.objectives.Share, goodShare))
 	if v.steps[0].Plan.Objectives == nil && sweepsLoad(v.setting) {
 		medianTTFT := func(p *report.Phase) *float64 { return metric.TTFT.Under(p.Plan.Load.Scheduled()).In(p).P50 }
