@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"math"
@@ -39,8 +38,6 @@ type Frame struct {
 	Ending           Ending
 	// Content, Reasoning and Tool hold the frame's new text.
 	Content, Reasoning, Tool []byte
-	// Literal, if set, is the slice of the event's data that was last added to Content, unchanged.
-	Literal []byte
 	// Running is the server's count of output tokens so far, and TokenIDs the number of ids in this
 	// frame. Both are 0 if not given.
 	Running, TokenIDs int
@@ -54,9 +51,9 @@ type Frame struct {
 	cacheN int // llama.cpp's own count of cached tokens
 
 	// What a decoder keeps while it reads one frame.
-	kind             []byte
-	usage            Usage
-	decoder, escaped jx.Decoder
+	kind    []byte
+	usage   Usage
+	decoder jx.Decoder
 }
 
 // ServerTimes holds the fields in which engines give their own times, as they were written.
@@ -75,7 +72,7 @@ func (f *Frame) Reset() {
 // Clear readies the frame for the next event of the same reply.
 func (f *Frame) Clear() {
 	f.ID, f.FinishReason, f.kind = f.ID[:0], f.FinishReason[:0], f.kind[:0]
-	f.Content, f.Reasoning, f.Tool, f.Literal = f.Content[:0], f.Reasoning[:0], f.Tool[:0], nil
+	f.Content, f.Reasoning, f.Tool = f.Content[:0], f.Reasoning[:0], f.Tool[:0]
 	f.Ending, f.Running, f.TokenIDs, f.usage = 0, 0, 0, noUsage
 	f.Summary, f.Failed, f.Last = false, false, false
 }
@@ -103,23 +100,7 @@ func (f *Frame) object(data []byte, field func(*jx.Decoder, []byte) error) error
 
 // The readers below skip a value of another type, such as null.
 
-func (f *Frame) appendContent(d *jx.Decoder) error {
-	if d.Next() != jx.String {
-		return d.Skip()
-	}
-	raw, err := d.Raw()
-	if err != nil {
-		return err
-	}
-	f.Literal = raw[bytes.IndexByte(raw, '"')+1 : len(raw)-1]
-	if bytes.IndexByte(f.Literal, '\\') < 0 {
-		f.Content = append(f.Content, f.Literal...)
-		return nil
-	}
-	f.Literal = nil
-	f.escaped.ResetBytes(raw)
-	return appendString(&f.escaped, &f.Content)
-}
+func (f *Frame) appendContent(d *jx.Decoder) error { return appendString(d, &f.Content) }
 
 func fields(d *jx.Decoder, field func(*jx.Decoder, []byte) error) error {
 	if d.Next() != jx.Object {

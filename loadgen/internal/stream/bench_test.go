@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/loadgen/record"
 )
 
-// BenchmarkChunk feeds frames as vLLM writes them. Those that count are decoded, and the others match the cache.
+// BenchmarkChunk feeds frames as vLLM writes them.
 func BenchmarkChunk(b *testing.B) {
 	const head = `{"id":"chatcmpl-8b39f856be04d79c","object":"chat.completion.chunk","created":1798168936,"model":"smol","choices":[{"index":0,`
 	const tail = `,"logprobs":null,"finish_reason":null,"token_ids":null}]`

@@ -42,7 +42,6 @@ type Reader struct {
 	options Options
 	events  eventSplitter
 	frame   protocol.Frame
-	cache   frameCache
 	timing  timing
 
 	bytes, frames int
@@ -72,7 +71,7 @@ func (r *Reader) Reset(o Options) {
 	r.events.reset()
 	r.frame.Reset()
 	*r = Reader{
-		options: o, events: r.events, frame: r.frame, cache: frameCache{data: r.cache.data[:0]},
+		options: o, events: r.events, frame: r.frame,
 		head: r.head[:0], sizes: r.sizes[:0], running: r.running[:0], text: r.text[:0],
 		timing: timing{receiver: o.Receiver, chunks: make([]int64, 0, room), answer: untimed, finish: untimed},
 	}
@@ -159,15 +158,11 @@ func (r *Reader) event(at time.Duration) *Failure {
 		return &Failure{record.ErrorFrame, protocol.ErrorText(data)}
 	case len(data) == 0:
 		return nil
-	case r.cache.match(data, &r.frame):
-		return r.apply(at)
 	}
-	r.cache.clear()
 	r.frame.Clear()
 	if err := r.options.Protocol.Decode(&r.frame, name, data); err != nil || r.frame.Failed {
 		return badFrame(data, err)
 	}
-	r.cache.store(data, &r.frame)
 	return r.apply(at)
 }
 
