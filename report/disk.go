@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/assay/assay/internal/base/jsonfile"
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 // A log is a file that grows by whole lines.
@@ -57,18 +58,12 @@ func writeWhole(path string, document any) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	f, err := createNew(path + ".tmp")
-	if err != nil {
+	draft := path + ".tmp"
+	if err := textfile.Create(draft, data, 0o666); err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		discard(f)
-	}
-	return err
+	defer os.Remove(draft) // if it is still there
+	return os.Rename(draft, path)
 }
 
 // Two thirds of reserveBytes are room for the report, the page and the signature of a run with a few

@@ -128,7 +128,8 @@ func scanJoined(dir string, each func(*record.Record, []StageEvidence) error) er
 	var stopped bool
 	_, err := scanRecords(dir, func(r *record.Record) error {
 		for own = own[:0]; more && fault == nil && ahead.ID == r.ID; ahead, fault, more = next() {
-			if own = append(own, ahead); len(own) > maxPieces {
+			own = append(own, ahead)
+			if len(own) > maxPieces {
 				return fmt.Errorf("the request has over %d lines in %s", maxPieces, stagesFile)
 			}
 		}

@@ -149,7 +149,7 @@ func isDesktopFile(base string) bool {
 	return base == ".DS_Store" || base == "Thumbs.db" || strings.HasPrefix(base, "._")
 }
 
-// whyUnsignable says why an entry would not recoverAsError a CI artifact upload, or would
+// whyUnsignable says why an entry would not survive a CI artifact upload, or would
 // escape the signatures. It is empty for an entry that is fine.
 func whyUnsignable(name string, mode fs.FileMode) string {
 	switch {
@@ -209,19 +209,12 @@ func (f *folder) writeBundle(name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if err = writeAndClose(file, data); err == nil {
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
 		err = f.root.Rename(temp, name)
 	}
 	if err != nil {
 		_ = f.root.Remove(temp)
 	}
 	return err
-}
-
-func writeAndClose(file *os.File, data []byte) error {
-	_, err := file.Write(data)
-	if err == nil {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
 }

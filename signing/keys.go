@@ -21,6 +21,8 @@ import (
 	"github.com/sigstore/sigstore/pkg/signature"
 	"github.com/sigstore/sigstore/pkg/signature/kms"
 	"github.com/sigstore/sigstore/pkg/signature/options"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 // GenerateKeyPair writes a new ECDSA P-256 key to prefix.key, in cosign's
@@ -47,16 +49,11 @@ func GenerateKeyPair(prefix string, password []byte) error {
 }
 
 func createFile(name string, data []byte, perm fs.FileMode) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	err := textfile.Create(name, data, perm)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s: %w, and keys are never overwritten: choose another name", name, fs.ErrExist)
-	} else if err != nil {
-		return err
 	}
-	if err := writeAndClose(file, data); err != nil {
-		return errors.Join(err, os.Remove(name))
-	}
-	return nil
+	return err
 }
 
 // passFunc never yields nil, which Sigstore takes to mean "not encrypted".

@@ -16,7 +16,7 @@ import (
 // URI that says what kind of folder this is; [Verify] must be given the same.
 //
 // Symbolic links, dotfiles, empty folders and special files are refused, since
-// they do not recoverAsError a CI artifact upload; .DS_Store, ._* and Thumbs.db are
+// they do not survive a CI artifact upload; .DS_Store, ._* and Thumbs.db are
 // ignored. If a bundle already there describes other contents, the error
 // matches [ErrNotTrusted]. No valid bundle is ever replaced: signing again with
 // the same key changes nothing, unless opts asks for a time stamp or log entry.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/collect/stages"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/output/render"
 	"github.com/assay/assay/internal/store/attach"
@@ -13,26 +12,9 @@ import (
 	"github.com/assay/assay/internal/store/show"
 )
 
-// attachFlags name the evidence to attach.
-type attachFlags struct {
-	stages stages.Files
-	files  []string
-}
-
-// steps returns a step for each kind of evidence that was named.
-func (f *attachFlags) steps() (steps []attach.Step) {
-	if !f.stages.Empty() {
-		steps = append(steps, attach.Stages(f.stages))
-	}
-	if len(f.files) > 0 {
-		steps = append(steps, attach.Environment(f.files))
-	}
-	return steps
-}
-
 func attachCommand() *cobra.Command {
 	var (
-		evidence attachFlags
+		evidence attach.Files
 		sign     keys.SignFlags
 		out      string
 		format   render.Format
@@ -47,15 +29,14 @@ run that names it. DIR must be signed by the key that signs the new run.`,
   assay attach before --attach server.json --out before-described`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			steps := evidence.steps()
-			if out == "" || len(steps) == 0 {
+			if out == "" || evidence.Stages.Empty() && len(evidence.Environment) == 0 {
 				return errors.New("give the evidence to attach, and --out\nhint: assay attach DIR --otlp-file FILE --out NEW")
 			}
 			signer, err := resolveSigner(cmd, &sign)
 			if err != nil {
 				return err
 			}
-			rep, err := attach.Run(cmd.Context(), args[0], out, signer, steps...)
+			rep, err := attach.Run(cmd.Context(), args[0], out, signer, evidence)
 			if err != nil {
 				return err
 			}
@@ -66,8 +47,8 @@ run that names it. DIR must be signed by the key that signs the new run.`,
 	fs := cmd.Flags()
 	fs.SortFlags = false
 	fs.StringVar(&out, "out", "", "the `DIR` to write, which must be new or empty")
-	evidenceFileFlags(fs, &evidence.stages)
-	fs.StringArrayVar(&evidence.files, "attach", nil, "a `FILE` of assay config or assay probe (repeatable)")
+	evidenceFileFlags(fs, &evidence.Stages)
+	fs.StringArrayVar(&evidence.Environment, "attach", nil, "a `FILE` of assay config or assay probe (repeatable)")
 	fs.Var(&format, "format", "text, markdown, json or html")
 	sign.Register(fs)
 	return cmd

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/assay/assay/internal/output/text"
 )
 
 const helpWidth = 80
@@ -71,13 +72,13 @@ func flagUsages(cmd *cobra.Command) string {
 		}
 		return fs.FlagUsagesWrapped(helpWidth)
 	}
-	text := usages(-1)
+	all := usages(-1)
 	for i, g := range groups {
 		if listed := usages(i); listed != "" {
-			text += fmt.Sprintf("\n%s:\n%s", g.heading, listed)
+			all += fmt.Sprintf("\n%s:\n%s", g.heading, listed)
 		}
 	}
-	return text
+	return all
 }
 
 func init() {
@@ -93,21 +94,9 @@ func layOutHelp(root *cobra.Command) {
 	).Replace(root.UsageTemplate()))
 	for _, cmd := range root.Commands() {
 		paragraphs := strings.Split(cmd.Long, "\n\n")
-		for i, text := range paragraphs {
-			paragraphs[i] = reflow(text)
+		for i, p := range paragraphs {
+			paragraphs[i] = strings.Join(text.Wrap(strings.ReplaceAll(p, "\n", " "), helpWidth), "\n")
 		}
 		cmd.Long = strings.Join(paragraphs, "\n\n")
 	}
-}
-
-func reflow(paragraph string) string {
-	var lines []string
-	for word := range strings.FieldsSeq(paragraph) {
-		if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last]+word) < helpWidth {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return strings.Join(lines, "\n")
 }

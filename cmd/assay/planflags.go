@@ -94,9 +94,10 @@ func (p *planFlags) add(key, value, source string) {
 func (p *planFlags) load(ctx context.Context, args []string) (*scenarios.Plan, error) {
 	name := ""
 	if len(args) > 0 {
-		if name = args[0]; looksLikeURL(name) {
-			return nil, errors.New("a URL stands where a scenario should\nhint: give it as --url URL")
-		}
+		name = args[0]
+	}
+	if looksLikeURL(name) {
+		return nil, errors.New("a URL stands where a scenario should\nhint: give it as --url URL")
 	}
 	return scenarios.Load(ctx, name, p.overrides...)
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/collect/fio"
@@ -38,10 +40,7 @@ touches nothing else. The reads compete with whatever else uses that storage.`,
 			if out != "" {
 				saved = evidence.Save(out, result)
 			}
-			if err := render.Write(cmd.OutOrStdout(), format, result, runview.Probe); err != nil {
-				return err
-			}
-			return saved
+			return cmp.Or(render.Write(cmd.OutOrStdout(), format, result, runview.Probe), saved)
 		},
 	}
 	fs := cmd.Flags()

@@ -77,11 +77,7 @@ func (e exporter) host(server *endpoint.Endpoint, place Place) (telemetry.Host, 
 func (r *Recorder) addExporter(e exporter, server *endpoint.Endpoint, place Place) {
 	var secrets secret.Set
 	secrets.AddUser(e.url.User)
-	for name, values := range e.url.Query() {
-		for _, value := range values {
-			secrets.AddHeader(name, value)
-		}
-	}
+	secrets.AddQuery(e.url.RawQuery)
 	about := telemetry.Source{Name: e.name, Kind: unrecognised, Address: r.redact(e.url.Scheme + "://" + e.url.Host)}
 	about.Host, about.Basis = e.host(server, place)
 	// The client is its own, so that neither the API key nor a header can reach an exporter.

@@ -12,6 +12,7 @@
 package enginetest
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -58,10 +59,7 @@ func Program(t testing.TB, name string) string {
 // installed returns the path of a file that `.ci/install name` provides.
 func installed(t testing.TB, name string, elem ...string) string {
 	t.Helper()
-	tools := os.Getenv("ASSAY_TOOLS")
-	if tools == "" {
-		tools = "/var/tmp/assay-tools"
-	}
+	tools := cmp.Or(os.Getenv("ASSAY_TOOLS"), "/var/tmp/assay-tools")
 	path := filepath.Join(tools, filepath.Join(elem...))
 	if _, err := os.Stat(path); err != nil {
 		t.Fatalf("ASSAY_REAL asks for %[1]s, but it is not installed (%[2]v): run `bash .ci/install %[1]s`", name, err)

@@ -23,8 +23,7 @@ const (
 // its log is shown if the test failed. Its methods may be called from any
 // goroutine, and more than once.
 type Server struct {
-	URL  string   // http://127.0.0.1:PORT, without /v1
-	Argv []string // the command line that started it
+	URL string // http://127.0.0.1:PORT, without /v1
 
 	cmd     *exec.Cmd
 	logPath string
@@ -63,8 +62,8 @@ func start(t testing.TB, l launch) *Server {
 	}
 	probe.Close()
 
-	s := &Server{URL: l.url, Argv: l.argv, logPath: filepath.Join(t.TempDir(), "server.log"), exited: make(chan struct{})}
-	if err := s.spawn(l.env); err != nil {
+	s := &Server{URL: l.url, logPath: filepath.Join(t.TempDir(), "server.log"), exited: make(chan struct{})}
+	if err := s.spawn(l.argv, l.env); err != nil {
 		t.Fatalf("start %s: %v", l.name, err)
 	}
 	t.Cleanup(func() {
@@ -79,13 +78,13 @@ func start(t testing.TB, l launch) *Server {
 	return s
 }
 
-func (s *Server) spawn(env []string) error {
+func (s *Server) spawn(argv, env []string) error {
 	log, err := os.Create(s.logPath)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	s.cmd = exec.Command(s.Argv[0], s.Argv[1:]...)
+	s.cmd = exec.Command(argv[0], argv[1:]...)
 	s.cmd.Env = append(os.Environ(), env...)
 	s.cmd.Stdout, s.cmd.Stderr = log, log
 	isolate(s.cmd)
@@ -141,13 +140,10 @@ func (s *Server) Kill() {
 	<-s.exited
 }
 
-// Terminate sends SIGTERM to the server and its workers, and does not wait.
-func (s *Server) Terminate() { s.signal(terminate) }
-
 // Stop asks the server to end and waits for it. It kills a server that takes
 // over 10 seconds, as llama.cpp does while a stream is open.
 func (s *Server) Stop() {
-	s.Terminate()
+	s.signal(terminate)
 	select {
 	case <-s.exited:
 	case <-time.After(stopGrace):

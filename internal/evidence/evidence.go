@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/base/jsonfile"
+	"github.com/assay/assay/internal/base/textfile"
 	"github.com/assay/assay/internal/evidence/probe"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/evidence/telemetry"
@@ -114,15 +115,7 @@ func Save(path string, document any) error {
 	} else if len(data) > jsonfile.MaxSize {
 		return fmt.Errorf("%s would be larger than %d MiB", path, jsonfile.MaxSize>>20)
 	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Close()); err != nil {
-		_ = os.Remove(path)
-	}
-	return err
+	return textfile.Create(path, data, 0o666)
 }
 
 // Publish copies a run's evidence without host names or paths. scrub hides a text that holds a known host.

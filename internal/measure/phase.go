@@ -106,12 +106,16 @@ func (p *phase) runBlock(ctx context.Context, rounds int) error {
 	p.awaitStart(ctx, &part)
 
 	defer p.skipOtherShards(p.sender.nextSeq)
-	watch := p.watchServer(ctx)
+	asleep := p.Engine != nil || p.Idle > 0 // nothing may wake the server before the first request does
+	watch := p.run.telemetry.Begin(ctx, p.log.Name, p.settling()+steadyAfter, asleep)
 	line, err := p.sendWithProgress(ctx, p.log.Name, part, func(rec *record.Record) bool {
-		watch.observe(rec)
+		watch.Wake()
+		if rec.Purpose == record.Tail {
+			watch.Taper()
+		}
 		return p.canSucceed == nil || p.canSucceed(rec)
 	})
-	watch.finish(ctx)
+	addServerLoad(&p.log, watch.End(ctx))
 	p.journal.logPhase(p.log)
 	if !interleaved {
 		p.journal.progress.Note("%s", line)

@@ -29,7 +29,8 @@ func readClock(ctx context.Context, ask func(context.Context) (endpoint.Dated, b
 		if bounds == nil {
 			bounds, first = &report.ClockOffset{LeastUS: least, MostUS: most}, d.Date
 		}
-		if bounds.LeastUS, bounds.MostUS = max(bounds.LeastUS, least), min(bounds.MostUS, most); bounds.LeastUS > bounds.MostUS {
+		bounds.LeastUS, bounds.MostUS = max(bounds.LeastUS, least), min(bounds.MostUS, most)
+		if bounds.LeastUS > bounds.MostUS {
 			return nil
 		}
 		if !d.Date.Equal(first) || time.Now().After(deadline) {

@@ -67,7 +67,7 @@ func (c Command) Run(ctx context.Context, ready func(url string)) (err error) {
 	if cfg.Traced {
 		exporter := newExporter(ctx, c.Spans)
 		defer exporter.flush()
-		cfg.alsoReport(exporter.add)
+		cfg.AlsoReport(exporter.add)
 	}
 	s, err := Serve(ln, cfg)
 	if err != nil {

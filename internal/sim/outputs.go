@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// alsoReport has each request that ends reported to f too.
-func (c *Config) alsoReport(f func(Entry)) {
+// AlsoReport has each request that ends reported to f too.
+func (c *Config) AlsoReport(f func(Entry)) {
 	before := c.OnRequest
 	c.OnRequest = func(e Entry) {
 		f(e)
@@ -33,7 +33,7 @@ func (l logFile) open(cfg *Config, failed func()) (close func() error, _ error) 
 	}
 	var mu sync.Mutex
 	var fault error
-	cfg.alsoReport(func(e Entry) {
+	cfg.AlsoReport(func(e Entry) {
 		mu.Lock()
 		defer mu.Unlock()
 		if v := l.line(e); v != nil && fault == nil {

@@ -1,6 +1,7 @@
 package overhead
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,10 +49,7 @@ func (s Setup) Scope() (Scope, error) {
 	if s.Spans && (s.Twin || s.Engine != vllm) {
 		scope.Switched = append(scope.Switched, "the sampling of spans")
 	}
-	fixed := serverSettings[s.Engine]
-	if fixed == "" {
-		fixed = "What the server records for every request, asked or not, is on both sides."
-	}
+	fixed := cmp.Or(serverSettings[s.Engine], "What the server records for every request, asked or not, is on both sides.")
 	if !s.Twin || slices.Contains(s.Without, record.TimingsField) {
 		scope.NotSwitched = append(scope.NotSwitched, fixed)
 	}

@@ -1,12 +1,10 @@
 package predict
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,24 +24,10 @@ type aisimLine struct {
 	Status string `json:"terminal_status"`
 }
 
-func (p *Prediction) readAISim(in *bufio.Reader) error {
-	for n := 1; ; n++ {
-		text, err := in.ReadBytes('\n')
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-		if len(bytes.TrimSpace(text)) > 0 {
-			if err := p.addAISim(n, text); err != nil {
-				return fmt.Errorf("line %d: %w", n, err)
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-	}
-}
-
 func (p *Prediction) addAISim(n int, text []byte) error {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil
+	}
 	var l aisimLine
 	err := json.Unmarshal(text, &l)
 	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && bad.Field != "" {

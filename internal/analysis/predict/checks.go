@@ -27,9 +27,7 @@ func check(name string, pairs []pair, differs func(pair) (how string, known bool
 			c.Same++
 		default:
 			c.Differ++
-			if c.First == "" {
-				c.First = fmt.Sprintf("row %d %s", p.place+1, how)
-			}
+			c.First = cmp.Or(c.First, fmt.Sprintf("row %d %s", p.place+1, how))
 		}
 	}
 	return c

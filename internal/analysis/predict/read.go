@@ -1,7 +1,6 @@
 package predict
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -64,17 +63,19 @@ func Read(r io.Reader) (*Prediction, error) {
 		return nil, err
 	}
 	head = bytes.TrimSpace(head)
-	in := bufio.NewReader(&shortLines{from: text})
 	p := &Prediction{byPlace: map[int]*forecast{}}
 	switch {
 	case len(head) == 0:
 		err = errors.New("it is empty" + wanted)
 	case head[0] == '{' || head[0] == '[':
 		p.Simulator = "AISim"
-		err = p.readAISim(in)
+		err = text.Each(func(line []byte) error { return p.addAISim(text.Line, line) })
 	default:
 		p.Simulator = "Vidur"
-		err = p.readVidur(in)
+		err = p.readVidur(text)
+	}
+	if at, ok := errors.AsType[*textfile.LineError](err); ok {
+		err = fmt.Errorf("line %d: %w", at.Line, at.Err)
 	}
 	if err == nil && len(p.byPlace)+p.strays == 0 {
 		err = errors.New("it holds no requests")
@@ -83,25 +84,6 @@ func Read(r io.Reader) (*Prediction, error) {
 		return nil, err
 	}
 	return p, nil
-}
-
-// shortLines fails on a line that is too long, before a reader has gathered it.
-type shortLines struct {
-	from          io.Reader
-	lines, length int
-}
-
-func (s *shortLines) Read(to []byte) (int, error) {
-	n, err := s.from.Read(to)
-	for _, b := range to[:n] {
-		s.length++
-		if b == '\n' {
-			s.lines, s.length = s.lines+1, 0
-		} else if s.length > maxLine {
-			return 0, fmt.Errorf("line %d is over %d bytes long"+wanted, s.lines+1, maxLine)
-		}
-	}
-	return n, err
 }
 
 func (p *Prediction) add(place int, f *forecast) error {

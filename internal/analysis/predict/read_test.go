@@ -21,7 +21,7 @@ func TestBadPredictionsAreRefusedWithTheirPlace(t *testing.T) {
 		{"{\x00}\x00", "UTF-16 without a byte-order mark"},
 		{aisimSample + aisimSample, "line 2: the request is also on line 1"},
 		{aisimSample + aisimSample[:40], "line 2: it is not one whole JSON object"},
-		{aisimSample + strings.Repeat(" ", maxLine+1), "line 2 is over"},
+		{aisimSample + strings.Repeat(" ", maxLine+1), "line 2: the line is longer than"},
 		{`{"id":"a","ttft_ms":3}`, "line 1: it has no arrival_time_ms"},
 		{aisim(`"request_1"`, "null"), "line 2: it has no session_id"},
 		{aisim("16.53", `"16.53"`), "line 2: ttft_ms cannot be this string"},

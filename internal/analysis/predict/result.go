@@ -1,5 +1,7 @@
 package predict
 
+import "slices"
+
 // A Result sets a phase beside its prediction. Times are in milliseconds, and what is unknown is nil.
 // Every figure is over the same requests, those that Coverage counts as compared.
 type Result struct {
@@ -123,10 +125,7 @@ type Request struct {
 
 // OtherWorkload reports whether the simulator was given other arrivals or lengths than the server.
 func (r *Result) OtherWorkload() bool {
-	for _, c := range r.Checks {
-		if c.Differ > 0 && (c.Name == Arrivals || c.Name == Lengths) {
-			return true
-		}
-	}
-	return r.Coverage.Unmatched > 0
+	return r.Coverage.Unmatched > 0 || slices.ContainsFunc(r.Checks, func(c Check) bool {
+		return c.Differ > 0 && (c.Name == Arrivals || c.Name == Lengths)
+	})
 }

@@ -1,13 +1,15 @@
 package predict
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 // The columns of request_metrics.csv that are used. The first three are required.
@@ -25,42 +27,35 @@ const (
 var vidurNames = [vidurColumns]string{"Request Id", "prefill_e2e_time", "request_e2e_time", "request_scheduling_delay",
 	"request_inter_arrival_delay", "request_num_prefill_tokens", "request_num_decode_tokens"}
 
-func (p *Prediction) readVidur(in io.Reader) error {
-	table := csv.NewReader(in)
-	table.TrimLeadingSpace, table.FieldsPerRecord = true, -1
-	header, err := table.Read()
-	if err != nil {
-		return fmt.Errorf("%w"+wanted, err)
-	}
-	columns, err := findColumns(header)
-	if err != nil {
-		line, _ := table.FieldPos(0)
-		return fmt.Errorf("line %d: %w", line, err)
-	}
-	for {
-		fields, err := table.Read()
-		if errors.Is(err, io.EOF) {
-			p.sumGaps()
+func (p *Prediction) readVidur(in *textfile.Reader) error {
+	defer p.sumGaps()
+	var header []string
+	var columns [vidurColumns]int
+	return in.Each(func(line []byte) error {
+		row := csv.NewReader(bytes.NewReader(line))
+		row.TrimLeadingSpace = true
+		fields, err := row.Read()
+		switch bad, malformed := errors.AsType[*csv.ParseError](err); {
+		case malformed:
+			return fmt.Errorf("%w"+wanted, bad.Err)
+		case strings.TrimSpace(strings.Join(fields, "")) == "":
 			return nil
-		} else if err != nil {
+		case header == nil:
+			header = fields
+			columns, err = findColumns(header)
 			return err
+		case len(fields) != len(header):
+			return fmt.Errorf("it has %d fields, and the header has %d", len(fields), len(header))
 		}
-		line, _ := table.FieldPos(0)
-		if strings.TrimSpace(strings.Join(fields, "")) == "" {
-			continue
-		} else if len(fields) != len(header) {
-			return fmt.Errorf("line %d: it has %d fields, and the header has %d", line, len(fields), len(header))
-		}
-		if err := p.addVidur(line, fields, columns); err != nil {
-			return fmt.Errorf("line %d: %w", line, err)
-		}
-	}
+		return p.addVidur(in.Line, fields, columns)
+	})
 }
 
 func findColumns(header []string) (at [vidurColumns]int, err error) {
 	for c, name := range vidurNames {
 		named := func(s string) bool { return strings.EqualFold(strings.TrimSpace(s), name) }
-		switch at[c] = slices.IndexFunc(header, named); {
+		at[c] = slices.IndexFunc(header, named)
+		switch {
 		case at[c] < 0 && len(header) == 1 && strings.ContainsAny(header[0], ";\t"):
 			return at, errors.New("its columns are not separated by commas\nhint: give the file as Vidur wrote it")
 		case at[c] < 0 && c <= vidurE2E:

@@ -49,7 +49,8 @@ type Set struct {
 
 // Add adds a value, and the spellings in which a server might echo it.
 func (s *Set) Add(value string) {
-	if value = strings.TrimSpace(value); len(value) < shortest {
+	value = strings.TrimSpace(value)
+	if len(value) < shortest {
 		return
 	}
 	if shortWord.MatchString(value) {

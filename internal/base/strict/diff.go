@@ -1,13 +1,14 @@
 package strict
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"reflect"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/base/jsonfile"
 )
 
 var (
@@ -94,11 +95,9 @@ func canonical(v reflect.Value) string {
 	if err != nil {
 		return fmt.Sprint(v.Interface())
 	}
-	var tree any
-	d := json.NewDecoder(bytes.NewReader(text))
-	d.UseNumber()
-	if v.Type() == rawType && d.Decode(&tree) == nil {
-		text, _ = json.Marshal(tree) // what was decoded from JSON always marshals
+	if v.Type() == rawType {
+		tree, _ := jsonfile.Tree(text) // it was marshalled just now
+		text, _ = json.Marshal(tree)   // what was decoded from JSON always marshals
 	}
 	return string(text)
 }

@@ -98,7 +98,8 @@ func Fields(t reflect.Type) []reflect.StructField {
 	}
 	var fields []reflect.StructField
 	for _, f := range reflect.VisibleFields(t) {
-		if f.Name, _, _ = strings.Cut(f.Tag.Get("json"), ","); f.Name != "" && f.Name != "-" {
+		f.Name, _, _ = strings.Cut(f.Tag.Get("json"), ",")
+		if f.Name != "" && f.Name != "-" {
 			fields = append(fields, f)
 		}
 	}

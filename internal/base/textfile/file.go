@@ -33,6 +33,19 @@ func ReadRegular(path string, limit int) ([]byte, error) {
 	return Read(path, limit)
 }
 
+// Create writes a new file whole, or leaves none. It never replaces one.
+func Create(path string, data []byte, perm fs.FileMode) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
+
 // WithoutPath strips the operation and the path from a file system's error.
 func WithoutPath(err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {

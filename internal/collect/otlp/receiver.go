@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -50,10 +51,7 @@ func Listen(ctx context.Context, address string, each func(*Span)) (*Receiver, e
 	if n, err := strconv.Atoi(port); err != nil || n < 1 || n > 65535 {
 		return nil, errors.New("give the port that the server exports to, as in 4317 or 0.0.0.0:4317")
 	}
-	if host == "" {
-		host = "127.0.0.1"
-	}
-	listener, err := network.Listen(ctx, net.JoinHostPort(host, port))
+	listener, err := network.Listen(ctx, net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 	if err != nil {
 		return nil, fmt.Errorf("%w\nhint: if a collector has that port, have it write a file, and give --otlp-file", err)
 	}
@@ -100,9 +98,7 @@ func (r *Receiver) refuse(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.refused++
-	if r.refusal == nil {
-		r.refusal = err
-	}
+	r.refusal = cmp.Or(r.refusal, err)
 }
 
 func (r *Receiver) serve(w http.ResponseWriter, req *http.Request) {

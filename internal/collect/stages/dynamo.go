@@ -22,7 +22,8 @@ func fromDynamo(r *record.Record) report.StageTimes {
 	switch {
 	case t.UndividedUS != nil:
 		// The three were rounded apart, so a rest of -1 µs is none.
-		if t.DeliveryUS = minus(ttft, t.AdmissionUS, t.UndividedUS); t.DeliveryUS != nil && *t.DeliveryUS == -1 {
+		t.DeliveryUS = minus(ttft, t.AdmissionUS, t.UndividedUS)
+		if t.DeliveryUS != nil && *t.DeliveryUS == -1 {
 			t.DeliveryUS = new(int64(0))
 		}
 	case t.AdmissionUS != nil:

@@ -57,7 +57,8 @@ func bounded(v float64) float64 {
 
 // Linear returns an axis of round steps that holds lo and hi, in about that many steps.
 func Linear(lo, hi float64, steps int) Axis {
-	if lo, hi = bounded(lo), bounded(hi); hi-lo < smallest*max(1, math.Abs(lo)) {
+	lo, hi = bounded(lo), bounded(hi)
+	if hi-lo < smallest*max(1, math.Abs(lo)) {
 		hi = lo + max(1, math.Abs(lo))
 	}
 	step := roundStep((hi - lo) / float64(steps))

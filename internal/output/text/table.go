@@ -109,7 +109,7 @@ func (w *writer) row(cols []column, header bool, text func(column) string) {
 		if c.hang > 0 && strings.HasSuffix(cell, doc.TooFewMark) {
 			cell, mark = strings.TrimSuffix(cell, doc.TooFewMark), doc.TooFewMark
 		}
-		for _, line := range wrap(cell, c.width) {
+		for _, line := range Wrap(cell, c.width) {
 			pad := spaces(c.width - width(line))
 			if c.Numeric {
 				line = pad + line + mark + spaces(c.hang-len(mark))

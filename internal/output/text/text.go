@@ -78,7 +78,7 @@ func (w *writer) line(s string) {
 
 func (w *writer) underlined(title, rule string) {
 	longest := 0
-	for _, line := range wrap(sanitize.Line(title), pageWidth) {
+	for _, line := range Wrap(sanitize.Line(title), pageWidth) {
 		w.line(line)
 		longest = max(longest, width(line))
 	}
@@ -88,7 +88,7 @@ func (w *writer) underlined(title, rule string) {
 // hanging writes text after a prefix, and indents its later lines to match.
 func (w *writer) hanging(prefix, text string) {
 	indent := width(prefix)
-	for _, line := range wrap(sanitize.Line(text), pageWidth-indent) {
+	for _, line := range Wrap(sanitize.Line(text), pageWidth-indent) {
 		w.line(prefix + line)
 		prefix = spaces(indent)
 	}
@@ -116,8 +116,8 @@ func width(s string) int { return uniseg.StringWidth(s) }
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
-// wrap breaks s at spaces into at least one line. It breaks a word only if no line could hold it.
-func wrap(s string, limit int) []string {
+// Wrap breaks s at spaces into at least one line. It breaks a word only if no line could hold it.
+func Wrap(s string, limit int) []string {
 	var lines []string
 	line, used := "", 0
 	for word := range strings.FieldsFuncSeq(s, func(r rune) bool { return r == ' ' }) {

@@ -72,13 +72,7 @@ func (t *T) Sim(config sim.Config) *Server {
 func (t *T) SimAt(address string, config sim.Config) *Server {
 	t.Helper()
 	s := new(Server)
-	observe := config.OnRequest
-	config.OnRequest = func(e sim.Entry) {
-		s.Add(e)
-		if observe != nil {
-			observe(e)
-		}
-	}
+	config.AlsoReport(s.Add)
 	listener, err := network.Listen(t.ctx, address)
 	t.Must(err)
 	s.Server, err = sim.Serve(listener, config)

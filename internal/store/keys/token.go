@@ -11,6 +11,8 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 const maxSmallFile = 1 << 20
@@ -58,26 +60,20 @@ func readToken(ref string) (string, error) {
 		}
 		token, from = string(data), "file"
 	}
-	if token = strings.TrimSpace(token); !jwtShape.MatchString(token) {
+	token = strings.TrimSpace(token)
+	if !jwtShape.MatchString(token) {
 		return "", fmt.Errorf("the identity token's %s does not hold a JWT", from)
 	}
 	return token, nil
 }
 
 // readSmallFile leaves the path out of its errors.
-func readSmallFile(path string) (data []byte, err error) {
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, maxSmallFile+1))
+func readSmallFile(path string) ([]byte, error) {
+	data, err := textfile.Read(path, maxSmallFile)
+	if err == nil && len(data) == 0 {
+		return nil, errors.New("it is empty")
 	}
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-		return nil, pathErr.Err
-	}
-	if err == nil && (len(data) == 0 || len(data) > maxSmallFile) {
-		return nil, fmt.Errorf("it is empty, or larger than %d MiB", maxSmallFile>>20)
-	}
-	return data, err
+	return data, textfile.WithoutPath(err)
 }
 
 func requestGitHubToken(ctx context.Context) (string, error) {

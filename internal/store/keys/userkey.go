@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/elliptic"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
+	"github.com/assay/assay/internal/base/textfile"
 	"github.com/assay/assay/signing"
 )
 
@@ -84,7 +86,7 @@ func createUserKey(path string) (bool, error) {
 	// A hard link appears whole, and never replaces a file.
 	err = publish(path, key, 0o600, os.Link)
 	if _, linkFailed := errors.AsType[*os.LinkError](err); linkFailed && !errors.Is(err, fs.ErrExist) {
-		err = createExclusive(path, key) // some file systems have no hard links
+		err = textfile.Create(path, key, 0o600) // some file systems have no hard links
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return false, nil
@@ -94,32 +96,13 @@ func createUserKey(path string) (bool, error) {
 
 // publish writes data beside path, and has place put it there.
 func publish(path string, data []byte, perm fs.FileMode, place func(from, to string) error) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), ".new-*")
-	if err != nil {
+	temp := filepath.Join(filepath.Dir(path), ".new-"+rand.Text())
+	if err := textfile.Create(temp, data, perm); err != nil {
 		return err
 	}
-	defer os.Remove(temp.Name())
-	_ = temp.Chmod(perm) // where modes are unsupported, it stays private
-	if err := fill(temp, data); err != nil {
-		return err
-	}
-	return place(temp.Name(), path)
-}
-
-func createExclusive(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := fill(file, data); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
-}
-
-func fill(file *os.File, data []byte) error {
-	_, err := file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close())
+	defer os.Remove(temp)
+	_ = os.Chmod(temp, perm) // whatever the umask, where modes are supported
+	return place(temp, path)
 }
 
 // userPublicKey never makes a key: one that is new has signed nothing.

@@ -102,7 +102,8 @@ func checkSameRun(shards []*shard) error {
 		for _, t := range commonTraits {
 			key += t.text(s) + "\n"
 		}
-		if groups[key] = append(groups[key], s); len(groups[key]) > len(usual) {
+		groups[key] = append(groups[key], s)
+		if len(groups[key]) > len(usual) {
 			usual = groups[key]
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/assay/assay/loadgen/record"
@@ -159,12 +160,10 @@ func stageSources(shards []*shard) (all []report.StageSource, err error) {
 				continue
 			}
 			all[i].Unmatched += own.Unmatched
-			for stage, clock := range own.Clocks {
-				if all[i].Clocks == nil {
-					all[i].Clocks = map[string]string{}
-				}
-				all[i].Clocks[stage] = clock
+			if all[i].Clocks == nil {
+				all[i].Clocks = own.Clocks
 			}
+			maps.Copy(all[i].Clocks, own.Clocks)
 		}
 	}
 	return all, nil

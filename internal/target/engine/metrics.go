@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/target/meter"
 )
 
@@ -16,6 +17,11 @@ type metricNames struct {
 	cacheProof bool
 	// info maps the metrics whose labels are settings to the prefix under which those are recorded.
 	info map[string]string
+}
+
+// meanTime is the rule for the mean of a histogram or a summary of seconds.
+func meanTime(signal telemetry.Signal, name string) meter.Rule {
+	return meter.Rule{Signal: signal, Of: name + "_sum", Over: name + "_count", Scale: 1000}
 }
 
 // Metrics says how to read an engine's own Prometheus page.

@@ -41,8 +41,8 @@ func sglangRules(prefix string) []meter.Rule {
 	rules := []meter.Rule{
 		{Signal: telemetry.EngineRunning, Of: "@num_running_reqs" + firstRank},
 		{Signal: telemetry.EngineWaiting, Of: "@num_queue_reqs" + firstRank},
-		{Signal: telemetry.EngineTTFT, Of: "@time_to_first_token_seconds_sum", Over: "@time_to_first_token_seconds_count", Scale: 1000},
-		{Signal: telemetry.EngineQueueTime, Of: "@queue_time_seconds_sum", Over: "@queue_time_seconds_count", Scale: 1000},
+		meanTime(telemetry.EngineTTFT, "@time_to_first_token_seconds"),
+		meanTime(telemetry.EngineQueueTime, "@queue_time_seconds"),
 		{Signal: telemetry.PromptTokens, Of: "@prompt_tokens_total"},
 		{Signal: telemetry.OutputTokens, Of: "@generation_tokens_total"},
 		{Signal: telemetry.KVUse, Of: "@token_usage", Max: true},

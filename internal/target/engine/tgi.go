@@ -15,7 +15,7 @@ func init() {
 		metrics: &metricNames{route: "/metrics", rules: []meter.Rule{
 			{Signal: telemetry.EngineRunning, Of: "tgi_batch_current_size"},
 			{Signal: telemetry.EngineWaiting, Of: "tgi_queue_size"},
-			{Signal: telemetry.EngineQueueTime, Of: "tgi_request_queue_duration_sum", Over: "tgi_request_queue_duration_count", Scale: 1000},
+			meanTime(telemetry.EngineQueueTime, "tgi_request_queue_duration"),
 		}},
 	})
 }

@@ -33,9 +33,9 @@ var trtllmMetrics = &metricNames{
 	rules: []meter.Rule{
 		{Signal: telemetry.EngineRunning, Of: "trtllm_num_requests_running"},
 		{Signal: telemetry.EngineWaiting, Of: "trtllm_num_requests_waiting"},
-		{Signal: telemetry.EngineTTFT, Of: "trtllm_time_to_first_token_seconds_sum", Over: "trtllm_time_to_first_token_seconds_count", Scale: 1000},
-		{Signal: telemetry.EngineQueueTime, Of: "trtllm_request_queue_time_seconds_sum", Over: "trtllm_request_queue_time_seconds_count", Scale: 1000},
-		{Signal: telemetry.EnginePrefill, Of: "trtllm_request_prefill_time_seconds_sum", Over: "trtllm_request_prefill_time_seconds_count", Scale: 1000},
+		meanTime(telemetry.EngineTTFT, "trtllm_time_to_first_token_seconds"),
+		meanTime(telemetry.EngineQueueTime, "trtllm_request_queue_time_seconds"),
+		meanTime(telemetry.EnginePrefill, "trtllm_request_prefill_time_seconds"),
 		{Signal: telemetry.KVUse, Of: "trtllm_kv_cache_utilization", Max: true},
 		{Signal: telemetry.CacheHits, Device: telemetry.TierLocal, Of: "trtllm_kv_cache_reused_blocks_total", Over: "trtllm_kv_cache_reused_blocks_total trtllm_kv_cache_missed_blocks_total"},
 		{Signal: telemetry.SpecAcceptance, Of: "trtllm_spec_decode_num_accepted_tokens_total", Over: "trtllm_spec_decode_num_draft_tokens_total"},

@@ -24,9 +24,9 @@ func init() {
 var vllmMetrics = &metricNames{route: "/metrics", cacheProof: true, info: map[string]string{"vllm:cache_config_info": "cache"}, rules: []meter.Rule{
 	{Signal: telemetry.EngineRunning, Of: "vllm:num_requests_running"},
 	{Signal: telemetry.EngineWaiting, Of: "vllm:num_requests_waiting"},
-	{Signal: telemetry.EngineTTFT, Of: "vllm:time_to_first_token_seconds_sum", Over: "vllm:time_to_first_token_seconds_count", Scale: 1000},
-	{Signal: telemetry.EngineQueueTime, Of: "vllm:request_queue_time_seconds_sum", Over: "vllm:request_queue_time_seconds_count", Scale: 1000},
-	{Signal: telemetry.EnginePrefill, Of: "vllm:request_prefill_time_seconds_sum", Over: "vllm:request_prefill_time_seconds_count", Scale: 1000},
+	meanTime(telemetry.EngineTTFT, "vllm:time_to_first_token_seconds"),
+	meanTime(telemetry.EngineQueueTime, "vllm:request_queue_time_seconds"),
+	meanTime(telemetry.EnginePrefill, "vllm:request_prefill_time_seconds"),
 	{Signal: telemetry.PromptTokens, Of: "vllm:prompt_tokens_total"},
 	{Signal: telemetry.OutputTokens, Of: "vllm:generation_tokens_total"},
 	{Signal: telemetry.KVUse, Of: "vllm:kv_cache_usage_perc", Max: true},

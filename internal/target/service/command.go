@@ -76,7 +76,8 @@ func (p *process) failure(cause error) error {
 	if size > tailBytes {
 		_, text, _ = strings.Cut(text, "\n") // half a line could be half a secret
 	}
-	if text = strings.TrimSpace(text); text != "" {
+	text = strings.TrimSpace(text)
+	if text != "" {
 		return fmt.Errorf("the %s command: %w; its output ends:\n%s", p.what, cause, text)
 	}
 	return fmt.Errorf("the %s command: %w", p.what, cause)
