@@ -84,12 +84,7 @@ func newRunTally(m method, run Run, plans []PhaseLog, windows func(*PhaseLog) []
 }
 
 func (t *runTally) guessedRight() bool {
-	for _, p := range t.phases {
-		if !slices.Equal(p.timeline.windows, t.spans.windows(p.plan)) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(t.phases, func(p *phaseTally) bool { return !slices.Equal(p.timeline.windows, t.spans.windows(p.plan)) })
 }
 
 func (t *runTally) add(r *record.Record) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
 
@@ -69,21 +70,41 @@ func readFile(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-func readRun(dir string) (run Run, err error) {
-	path := filepath.Join(dir, runFile)
+// readDocument reads a JSON file of the given schema.
+func readDocument(path, schema string, into any) error {
 	data, err := readFile(path)
-	if errors.Is(err, os.ErrNotExist) {
-		return run, fmt.Errorf("%s is not a run folder: %w", dir, err)
-	}
 	if err != nil {
-		return run, err
+		return err
 	}
-	err = frozen.Decode(path, data, runSchema, &run)
+	return frozen.Decode(path, data, schema, into)
+}
+
+func readRun(dir string) (run Run, err error) {
+	err = readDocument(filepath.Join(dir, runFile), runSchema, &run)
+	if errors.Is(err, os.ErrNotExist) {
+		err = fmt.Errorf("%s is not a run folder: %w", dir, err)
+	}
 	return run, err
 }
 
 // errStop ends a scan early.
 var errStop = errors.New("stop")
+
+// yielding turns a scan into a sequence that ends with the scan's error, if it has one. emit gives
+// errStop once no more is wanted.
+func yielding[T any](scan func(emit func(T) error) error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		err := scan(func(item T) error {
+			if !yield(item, nil) {
+				return errStop
+			}
+			return nil
+		})
+		if err != nil {
+			yield(*new(T), err)
+		}
+	}
+}
 
 // scanLines calls each for every line. A last line that was cut short is left out, and reported as torn.
 func scanLines(path string, each func([]byte) error) (torn bool, err error) {

@@ -118,10 +118,9 @@ func (f *failureTimes) findings(n *notes) {
 	if f.outages == 0 {
 		return
 	}
-	var named []string
-	for _, s := range f.longest {
-		named = append(named, fmt.Sprintf("%s (%s, %d failures)", n.when(s), words.Span(s.length()), s.failures))
-	}
+	named := words.Each(f.longest, func(s spell) string {
+		return fmt.Sprintf("%s (%s, %d failures)", n.when(s), words.Span(s.length()), s.failures)
+	})
 	times := words.List(named, "and")
 	if f.outages > len(named) {
 		times = fmt.Sprintf("in %d spells, the longest %s", f.outages, times)

@@ -53,19 +53,14 @@ func decodeReport(path string, data []byte) (*Report, error) {
 // Records yields the records of dir in the order in which they ended, each the caller's to keep.
 // An error is the last thing yielded. A last line that was cut short is left out.
 func Records(dir string) iter.Seq2[*record.Record, error] {
-	return func(yield func(*record.Record, error) bool) {
+	return yielding(func(emit func(*record.Record) error) error {
 		_, err := scanRecords(dir, func(shared *record.Record) error {
 			r := *shared
 			r.ChunksUS = append([]int64(nil), r.ChunksUS...)
 			r.ChunkTokens = append([]int(nil), r.ChunkTokens...)
 			r.Doubts = append([]record.Doubt(nil), r.Doubts...)
-			if !yield(&r, nil) {
-				return errStop
-			}
-			return nil
+			return emit(&r)
 		})
-		if err != nil {
-			yield(nil, err)
-		}
-	}
+		return err
+	})
 }

@@ -69,14 +69,11 @@ func (e *StageEvidence) validate() error {
 // StageSources returns the sources of dir's stage evidence, or nil if it has none.
 func StageSources(dir string) ([]StageSource, error) {
 	path := filepath.Join(dir, sourcesFile)
-	data, err := readFile(path)
+	var list sourceList
+	err := readDocument(path, sourcesSchema, &list)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
-		return nil, err
-	}
-	var list sourceList
-	if err := frozen.Decode(path, data, sourcesSchema, &list); err != nil {
 		return nil, err
 	}
 	if len(list.Sources) > maxSources {
@@ -87,25 +84,24 @@ func StageSources(dir string) ([]StageSource, error) {
 
 // StageLines yields the lines of dir's stages.jsonl, if it has one. An error is the last thing yielded.
 func StageLines(dir string) iter.Seq2[StageEvidence, error] {
-	return func(yield func(StageEvidence, error) bool) {
+	return yielding(func(emit func(StageEvidence) error) error {
 		sources, err := StageSources(dir)
-		if err == nil && len(sources) > 0 {
-			var torn bool
-			torn, err = scanLines(filepath.Join(dir, stagesFile), func(text []byte) error {
-				e, err := decodeEvidence(text, sources)
-				if err == nil && !yield(e, nil) {
-					return errStop
-				}
+		if len(sources) == 0 {
+			return err
+		}
+		path := filepath.Join(dir, stagesFile)
+		torn, err := scanLines(path, func(text []byte) error {
+			e, err := decodeEvidence(text, sources)
+			if err != nil {
 				return err
-			})
-			if torn {
-				err = frozen.Mismatchf("%s: the last line is cut short", filepath.Join(dir, stagesFile))
 			}
+			return emit(e)
+		})
+		if torn {
+			return frozen.Mismatchf("%s: the last line is cut short", path)
 		}
-		if err != nil {
-			yield(StageEvidence{}, err)
-		}
-	}
+		return err
+	})
 }
 
 func decodeEvidence(text []byte, sources []StageSource) (e StageEvidence, err error) {
@@ -163,17 +159,11 @@ func Splits(dir string, rep *Report) iter.Seq2[Split, error] {
 			forms[p.Name] = p.Stages.form()
 		}
 	}
-	return func(yield func(Split, error) bool) {
-		err := scanJoined(dir, func(r *record.Record, evidence []StageEvidence) error {
-			if !yield(Split{r, forms[r.Phase].split(r, evidence).times}, nil) {
-				return errStop
-			}
-			return nil
+	return yielding(func(emit func(Split) error) error {
+		return scanJoined(dir, func(r *record.Record, evidence []StageEvidence) error {
+			return emit(Split{r, forms[r.Phase].split(r, evidence).times})
 		})
-		if err != nil {
-			yield(Split{}, err)
-		}
-	}
+	})
 }
 
 // CopyStages is WriteStages with the evidence of the run in from, which has the same records.

@@ -33,11 +33,7 @@ func (d *design) workloadSummary() string {
 	case d.Agreement != nil:
 		return "built-in questions"
 	case len(w.Mix) > 0:
-		var names []string
-		for _, k := range w.Mix {
-			names = append(names, k.Name)
-		}
-		return "a mix of " + strings.Join(names, ", ")
+		return "a mix of " + strings.Join(words.Each(w.Mix, func(k spec.Kind) string { return k.Name }), ", ")
 	}
 	s := fmt.Sprintf("%s tokens in, %s out", lengthSummary(w.InputTokens), lengthSummary(w.OutputTokens))
 	if w.Conversations() {
@@ -67,10 +63,7 @@ func (d *design) arrivalSummary() string {
 	case a.Ramp != nil:
 		add("%s ramps from %s to %s", a.Ramp.Of, number(a.Ramp.From), number(a.Ramp.To))
 	case len(a.Steps) > 0:
-		var values []string
-		for _, s := range a.Steps {
-			values = append(values, number(s.Rate+float64(s.Concurrency)))
-		}
+		values := words.Each(a.Steps, func(s spec.Step) string { return number(s.Rate + float64(s.Concurrency)) })
 		add("%s steps through %s", a.Steps[0].Setting(), strings.Join(values, ", "))
 	case a.Rate > 0:
 		add("%s arrivals at %s/s", a.Process, number(a.Rate))

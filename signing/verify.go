@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/assay/assay/internal/base/words"
 )
 
 // A Result describes a folder that [Verify] accepted.
@@ -132,12 +134,8 @@ func (t *tally) result(dir string) (*Result, error) {
 	if t.need < named {
 		message = fmt.Sprintf("%d of the %d signers needed have signed: %s", have, t.need, message)
 	}
-	var reasons []string
-	for _, b := range t.ignored {
-		reasons = append(reasons, b.Bundle+": "+b.Reason)
-	}
-	if len(reasons) > 0 {
-		message += "; not counted: " + listed(reasons)
+	if len(t.ignored) > 0 {
+		message += "; not counted: " + listed(words.Each(t.ignored, func(b Ignored) string { return b.Bundle + ": " + b.Reason }))
 	}
 	return nil, notTrusted("%s: %s", dir, message)
 }

@@ -229,20 +229,6 @@ func (l *local) rdma(m *meter.Meter) {
 	}
 }
 
-func tunnelAt(port int) string {
-	if listener, ok := host.This.Listener(port); ok && listener.Tunnels() {
-		return listener.Name
-	}
-	return ""
-}
-
-func diskOf(path string) string {
-	if disks := host.This.DisksOf(path); len(disks) > 0 {
-		return disks[0]
-	}
-	return ""
-}
-
 // kernelRTT is the handshake's time by the kernel's clock, which a busy client cannot lengthen.
 func kernelRTT(conn net.Conn) (rtt time.Duration) {
 	tcp, ok := conn.(*net.TCPConn)

@@ -10,8 +10,4 @@ import (
 // Only Linux has /proc and /sys.
 func (*Recorder) addLocal(Place) {}
 
-func tunnelAt(int) string { return "" }
-
-func diskOf(string) string { return "" }
-
 func kernelRTT(net.Conn) time.Duration { return 0 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/base/host"
 	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/target/endpoint"
@@ -55,8 +56,8 @@ func (o Options) Check() error {
 		return errors.New("--scrape-metric needs a --scrape to take the metric from")
 	}
 	for i, peer := range o.Peers {
-		host, port, err := net.SplitHostPort(peer)
-		if number, portErr := net.DefaultResolver.LookupPort(context.Background(), "tcp", port); err != nil || portErr != nil || host == "" || number == 0 {
+		name, port, err := net.SplitHostPort(peer)
+		if number, portErr := net.DefaultResolver.LookupPort(context.Background(), "tcp", port); err != nil || portErr != nil || name == "" || number == 0 {
 			return fmt.Errorf("--rtt %d is not of the form HOST:PORT, such as 10.0.0.9:4420", i+1)
 		}
 	}
@@ -87,8 +88,8 @@ func (o Options) Locate(ctx context.Context, e *endpoint.Endpoint) Place {
 	case !e.Local():
 		return Place{telemetry.Client, "the server's URL is not loopback", 0}
 	}
-	if tunnel := tunnelAt(e.Port()); tunnel != "" {
-		return Place{telemetry.Client, "the server's URL is a tunnel of " + tunnel, 0}
+	if listener, ok := host.This.Listener(e.Port()); ok && listener.Tunnels() {
+		return Place{telemetry.Client, "the server's URL is a tunnel of " + listener.Name, 0}
 	}
 	return Place{telemetry.Server, "the server's URL is loopback", e.Port()}
 }

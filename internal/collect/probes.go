@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/base/directio"
+	"github.com/assay/assay/internal/base/host"
 	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/target/meter"
@@ -72,7 +73,7 @@ func (r *Recorder) addReadProbe(ctx context.Context, path string, place Place) {
 	if err == nil {
 		r.running.Go(func() { p.run(r.ctx, f, size) })
 	}
-	rule := meter.Rule{Signal: telemetry.ReadLatency, Of: probeMetric, Device: cmp.Or(diskOf(path), "probed path"), Scale: 1000}
+	rule := meter.Rule{Signal: telemetry.ReadLatency, Of: probeMetric, Device: cmp.Or(append(host.This.DisksOf(path), "probed path")...), Scale: 1000}
 	about := telemetry.Source{Name: "read-probe", Kind: "read-probe", Host: place.Host, Basis: place.Basis, Address: r.redact(path)}
 	r.add(about, []meter.Rule{rule}, p.read).run()
 }

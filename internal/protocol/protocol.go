@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,13 +60,8 @@ func CapFields() []string {
 	return append(collect(func(p *Protocol) string { return p.Cap }), collect(func(p *Protocol) string { return p.OtherCap })...)
 }
 
-func collect(name func(*Protocol) string) (names []string) {
-	for _, p := range all {
-		if name(p) != "" {
-			names = append(names, name(p))
-		}
-	}
-	return names
+func collect(name func(*Protocol) string) []string {
+	return slices.DeleteFunc(words.Each(all, name), func(name string) bool { return name == "" })
 }
 
 // ForAPI returns the protocol of an API.

@@ -38,7 +38,8 @@ func summarize(c testCase, pairs []pair, truths []truth) (result, error) {
 		serverLate: percentile(overruns, 99),
 	}
 	if c.burst {
-		r.concurrency = openAt(truths, slices.MinFunc(pairs, func(a, b pair) int { return cmp.Compare(a.Ended, b.Ended) }).Ended)
+		firstEnd := slices.MinFunc(pairs, func(a, b pair) int { return cmp.Compare(a.Ended, b.Ended) }).Ended
+		r.concurrency = meanConcurrency(truths, firstEnd-1, firstEnd)
 		return r, nil
 	}
 	from, to := pairs[0].Arrived+int64(c.life()), pairs[len(pairs)-1].Arrived
@@ -59,9 +60,6 @@ func offBy(pairs []pair, p50, p99 float64) (offP50, offP99 float64) {
 	}
 	return math.Abs(p50 - percentile(ttfts, 50)), math.Abs(p99 - percentile(ttfts, 99))
 }
-
-// openAt counts the streams that were open just before a moment.
-func openAt(truths []truth, at int64) float64 { return meanConcurrency(truths, at-1, at) }
 
 // percentile is the value at rank ⌈pn/100⌉.
 func percentile(values []float64, p int) float64 {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -49,7 +50,7 @@ func (r *row) reuse() int { return min(*cmp.Or(r.cached, &r.planned), r.input) }
 // NewTrace gathers a phase, which need not be named if it is the only one. Priming, the lead-in and
 // the tail belong to it, since they shape the cache and the batches.
 func NewTrace(rep *report.Report, phase string, splits iter.Seq2[report.Split, error]) (*Trace, error) {
-	p, err := choose(rep.Phases, phase)
+	p, err := Choose(rep.Phases, phase)
 	if err != nil {
 		return nil, err
 	}
@@ -77,15 +78,13 @@ func NewTrace(rep *report.Report, phase string, splits iter.Seq2[report.Split, e
 	return t, t.fillInputs()
 }
 
-func choose(phases []report.Phase, name string) (*report.Phase, error) {
-	var names []string
-	for i := range phases {
-		if phases[i].Name == name || name == "" && len(phases) == 1 {
-			return &phases[i], nil
-		}
-		names = append(names, phases[i].Name)
-	}
-	if name != "" {
+// Choose returns the phase of a name, or without one the only phase.
+func Choose(phases []report.Phase, name string) (*report.Phase, error) {
+	names := words.Each(phases, func(p report.Phase) string { return p.Name })
+	switch i := slices.Index(names, name); {
+	case i >= 0 || name == "" && len(phases) == 1:
+		return &phases[max(i, 0)], nil
+	case name != "":
 		return nil, fmt.Errorf("the run has no phase %q\nhint: its phases are %s", name, strings.Join(names, ", "))
 	}
 	return nil, fmt.Errorf("a trace holds one phase, and the run has %d\nhint: give --phase with one of %s", len(phases), strings.Join(names, ", "))

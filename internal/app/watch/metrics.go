@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/assay/assay/internal/base/sanitize"
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/store/history"
 	"github.com/assay/assay/report"
 )
@@ -132,10 +133,7 @@ type series struct {
 // add cleans the labels, some of which a server wrote. Where that makes two series one, the first
 // stands, since a repeat would fail the whole scrape.
 func (p exposition) add(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
-	clean := make([]string, len(labels))
-	for i, label := range labels {
-		clean[i] = clip(sanitize.Line(label), labelRunes)
-	}
+	clean := words.Each(labels, func(label string) string { return clip(sanitize.Line(label), labelRunes) })
 	if key := (series{desc, strings.Join(clean, "\n")}); !p.seen[key] {
 		p.seen[key] = true
 		p.to <- prometheus.MustNewConstMetric(desc, kind, value, clean...)

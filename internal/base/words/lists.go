@@ -16,6 +16,15 @@ func List(items []string, last string) string {
 	return strings.Join(items, "")
 }
 
+// Each describes every item.
+func Each[T any](items []T, describe func(T) string) []string {
+	all := make([]string, len(items))
+	for i, item := range items {
+		all[i] = describe(item)
+	}
+	return all
+}
+
 // longestSlip bounds the work on a word, which comes from a user.
 const longestSlip = 100
 

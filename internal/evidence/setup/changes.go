@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/evidence/telemetry"
 )
 
@@ -70,11 +71,8 @@ func changesIn(host, part string, sides []map[string]string) (changes []Change) 
 	return changes
 }
 
-func valuesOf(sides []map[string]string, name string) (values []string) {
-	for _, side := range sides {
-		values = append(values, side[name])
-	}
-	return values
+func valuesOf(sides []map[string]string, name string) []string {
+	return words.Each(sides, func(side map[string]string) string { return side[name] })
 }
 
 func differ(values []string) bool {

@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/assay/assay/internal/base/textfile"
 )
 
 const (
@@ -39,10 +41,7 @@ func Read(dir string, points int) (*Timeline, error) {
 	}
 	defer f.Close()
 	t, err := Decode(f, points)
-	if err != nil {
-		return nil, fmt.Errorf("%s:%w", path, err)
-	}
-	return t, nil
+	return t, textfile.InFile(path, err)
 }
 
 // Decode is Read for a stream. A last line that a crash cut short is left out.
@@ -52,11 +51,11 @@ func Decode(in io.Reader, points int) (*Timeline, error) {
 	n := 1
 	for ; lines.Scan(); n++ {
 		if err := r.line(lines.Bytes()); err != nil {
-			return nil, fmt.Errorf("%d: %w", n, err)
+			return nil, textfile.At(n, err)
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("%d: %w", n, err)
+		return nil, textfile.At(n, err)
 	}
 	return r.finish(), nil
 }

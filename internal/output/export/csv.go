@@ -50,9 +50,7 @@ func CSV(w io.Writer, run analysis.Run) error {
 	for i, c := range columns {
 		cells[i] = c.name
 	}
-	if err := out.Write(cells); err != nil {
-		return err
-	}
+	_ = out.Write(cells) // a failure comes again with the next row, or with the flush
 	for rec, err := range run.Records {
 		if err != nil {
 			out.Flush()

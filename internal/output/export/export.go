@@ -2,13 +2,10 @@
 package export
 
 import (
-	"fmt"
 	"io"
-	"slices"
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/predict"
-	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -36,13 +33,12 @@ func trace(write func(*predict.Trace, io.Writer) error) Writer {
 
 // Only narrows a run to one phase.
 func Only(r analysis.Run, phase string) (analysis.Run, error) {
-	i := slices.IndexFunc(r.Report.Phases, func(p report.Phase) bool { return p.Name == phase })
-	if i < 0 {
-		names := phrase.Each(", ", r.Report.Phases, func(p report.Phase) string { return p.Name })
-		return r, fmt.Errorf("the run has no phase %q\nhint: its phases are %s", phase, names)
+	p, err := predict.Choose(r.Report.Phases, phase)
+	if err != nil {
+		return r, err
 	}
 	narrowed := *r.Report
-	narrowed.Phases = narrowed.Phases[i : i+1]
+	narrowed.Phases = []report.Phase{*p}
 	return analysis.Run{Report: &narrowed, Records: func(yield func(*record.Record, error) bool) {
 		for rec, err := range r.Records {
 			if (err != nil || rec.Phase == phase) && !yield(rec, err) {

@@ -26,7 +26,8 @@ type namedFigure struct {
 func (v comparisonPage) matchCharts(m *compare.Match, reports map[string]*report.Report) doc.Blocks {
 	var chief []namedFigure
 	for _, f := range m.Figures {
-		if minor := f.Statistic == "mean" && len(m.Figures) > 8 || f.Metric == metric.CharRate.Name && v.Throughput() != metric.CharRate; !minor {
+		minor := f.Statistic == "mean" && len(m.Figures) > 8 || f.Metric == metric.CharRate.Name && v.Throughput() != metric.CharRate
+		if !minor {
 			chief = append(chief, namedFigure{f, compareview.FigureName(f)})
 		}
 	}
@@ -60,11 +61,7 @@ func ratioAxis(figures []namedFigure) chart.Axis {
 	axis := chart.Log(lo, hi)
 	if hi/lo < 4 {
 		axis = chart.Axis{Min: lo / 1.03, Max: hi * 1.03, Log: true}
-		for _, t := range chart.Linear(lo, hi, 6).Ticks {
-			if t.Value >= axis.Min && t.Value <= axis.Max {
-				axis.Ticks = append(axis.Ticks, t)
-			}
-		}
+		axis.Ticks = slices.DeleteFunc(chart.Linear(lo, hi, 6).Ticks, func(t chart.Tick) bool { return t.Value < axis.Min || t.Value > axis.Max })
 	}
 	return axis.Labelled(func(v float64) string { return chart.Short(v) + "x" })
 }

@@ -35,11 +35,7 @@ func Join(separator string, parts ...string) string {
 
 // Each describes every item, and joins the descriptions that are not missing.
 func Each[T any](separator string, items []T, describe func(T) string) string {
-	parts := make([]string, len(items))
-	for i, item := range items {
-		parts[i] = describe(item)
-	}
-	return Join(separator, parts...)
+	return Join(separator, words.Each(items, describe)...)
 }
 
 // LongestMessage is how much of a server's message, or of a list of unknown length, is shown.

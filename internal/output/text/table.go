@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/base/sanitize"
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/doc"
 )
 
@@ -129,10 +130,7 @@ func (w *writer) row(cols []column, header bool, text func(column) string) {
 		}
 	}
 	for n := range height {
-		line := make([]string, len(cols))
-		for i := range cols {
-			line[i] = cells[i][n]
-		}
+		line := words.Each(cells, func(cell []string) string { return cell[n] })
 		w.line(strings.Join(line, spaces(gutter)))
 	}
 }

@@ -27,13 +27,17 @@ import (
 // no subtests and cannot call Parallel.
 type T struct {
 	*testing.T
-	ctx context.Context
+	ctx     context.Context
+	network *networktest.Network
 }
 
 // Run runs a test on a fake clock and an empty network.
 func Run(t *testing.T, test func(*T)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) { test(&T{t, networktest.Context(t.Context())}) })
+	synctest.Test(t, func(t *testing.T) {
+		fake := networktest.New()
+		test(&T{t, network.WithFake(t.Context(), fake), fake})
+	})
 }
 
 // Subtest is Run as a parallel subtest, for a case of a table.
@@ -47,6 +51,10 @@ func Subtest(t *testing.T, name string, test func(*T)) {
 
 // Context carries the network. Only what is given this context can reach the test's servers.
 func (t *T) Context() context.Context { return t.ctx }
+
+// LimitConnections has the client run out of file descriptors once so many connections are open. On a
+// fake clock the client is never late, so this is the way to an invalid run. Call it before any load.
+func (t *T) LimitConnections(most int) { t.network.MostOpen = int64(most) }
 
 // Must ends the test if there is an error.
 func (t *T) Must(err error) {

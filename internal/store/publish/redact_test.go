@@ -46,7 +46,7 @@ func talkative(t *testing.T, run report.Run) analysis.Run {
 		}
 		if i%10 == 1 {
 			r.Status, r.Error = record.Unavailable, "upstream "+run.Target.URL+" is draining"
-r.ChunksUS, r.FinishUS = nil, nil
+			r.ChunksUS, r.FinishUS = nil, nil
 		}
 		must(t, w.Append(r))
 	}

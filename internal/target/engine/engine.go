@@ -34,7 +34,7 @@ type dialect struct {
 	counters    []Counter
 	reset       func(context.Context, *Server) (string, error)
 	unload      func(context.Context, *Server) error
-	metrics     *metricNames
+	metrics     Metrics
 	timing      timingRequest
 }
 

@@ -21,7 +21,7 @@ func init() {
 		name: "llama.cpp", owners: []string{"llamacpp"}, identify: identifyLlama, anyModel: true, health: "/health",
 		fields: []string{ignoreEOS}, cacheCounts: report.CountsTrue, cacheBlock: 1,
 		counters: []Counter{countLikeLlama}, reset: eraseLlamaSlots, timing: timingRequest{fields: []string{returnProgress}},
-		metrics: &metricNames{route: "/metrics", rules: []meter.Rule{
+		metrics: Metrics{route: "/metrics", Rules: []meter.Rule{
 			{Signal: telemetry.EngineRunning, Of: "llamacpp:requests_processing"},
 			{Signal: telemetry.EngineWaiting, Of: "llamacpp:requests_deferred"},
 			{Signal: telemetry.PromptTokens, Of: "llamacpp:prompt_tokens_total"},

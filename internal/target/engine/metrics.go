@@ -9,16 +9,6 @@ import (
 	"github.com/assay/assay/internal/target/meter"
 )
 
-// metricNames gives an engine's names for the signals of the catalogue.
-type metricNames struct {
-	route string
-	rules []meter.Rule
-	// cacheProof marks an engine whose counters of first-tier hits are exact enough to judge a phase by.
-	cacheProof bool
-	// info maps the metrics whose labels are settings to the prefix under which those are recorded.
-	info map[string]string
-}
-
 // meanTime is the rule for the mean of a histogram or a summary of seconds.
 func meanTime(signal telemetry.Signal, name string) meter.Rule {
 	return meter.Rule{Signal: signal, Of: name + "_sum", Over: name + "_count", Scale: 1000}
@@ -26,34 +16,38 @@ func meanTime(signal telemetry.Signal, name string) meter.Rule {
 
 // Metrics says how to read an engine's own Prometheus page.
 type Metrics struct {
+	route string
+	// Rules give the engine's names for the signals of the catalogue.
 	Rules []meter.Rule
+	// CacheProof marks an engine whose counters of first-tier hits are exact enough to judge a phase by.
+	CacheProof bool
+	// info maps the metrics whose labels are settings to the prefix under which those are recorded.
+	info map[string]string
+
 	// Open starts a scrape. It is nil for an engine that has no such page.
 	Open func(context.Context) (io.ReadCloser, error)
-	// CacheProof is set if the first tier's hits may decide a cache verdict.
-	CacheProof bool
 	// Own is set if the page is known to be that of the engine that answers the requests.
 	Own bool
 }
 
 // Metrics returns the server's page. One that was not recognised may pass on any engine's.
 func (s *Server) Metrics() Metrics {
-	names := s.dialect.metrics
-	if s.dialect == unknown {
-		names = &metricNames{route: "/metrics", rules: AllRules()}
-	} else if names == nil {
-		return Metrics{}
+	m := s.dialect.metrics
+	m.Own = s.dialect != unknown
+	if !m.Own {
+		m = Metrics{route: "/metrics", Rules: AllRules()}
 	}
-	open := func(ctx context.Context) (io.ReadCloser, error) { return s.Stream(ctx, s.AtRoot(names.route)) }
-	return Metrics{Rules: names.rules, Open: open, CacheProof: names.cacheProof, Own: s.dialect != unknown}
+	if m.route != "" {
+		m.Open = func(ctx context.Context) (io.ReadCloser, error) { return s.Stream(ctx, s.AtRoot(m.route)) }
+	}
+	return m
 }
 
 // AllRules returns the rules of every engine, for a page whose engine is not known.
 func AllRules() []meter.Rule {
 	var rules []meter.Rule
 	for _, d := range dialects {
-		if d.metrics != nil {
-			rules = append(rules, d.metrics.rules...) // where two dialects share a rule, the first wins
-		}
+		rules = append(rules, d.metrics.Rules...) // where two dialects share a rule, the first wins
 	}
 	return append(rules, dynamoRules...)
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/target/endpoint"
 )
 
@@ -142,10 +143,7 @@ func (s *Server) notServed() error {
 
 func (s *Server) modelNames() string {
 	const most = 20
-	var names []string
-	for _, m := range s.models[:min(len(s.models), most)] {
-		names = append(names, strconv.Quote(s.Secrets.Redact(m.ID)))
-	}
+	names := words.Each(s.models[:min(len(s.models), most)], func(m model) string { return strconv.Quote(s.Secrets.Redact(m.ID)) })
 	if len(s.models) > most {
 		names = append(names, fmt.Sprintf("and %d more", len(s.models)-most))
 	}

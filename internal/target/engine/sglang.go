@@ -21,7 +21,7 @@ func init() {
 			return "the flush route answered 200", err
 		},
 		timing:  timingRequest{idField: true},
-		metrics: &metricNames{route: "/metrics", rules: append(sglangRules("sglang:"), sglangRules("sglang_")...)},
+		metrics: Metrics{route: "/metrics", Rules: append(sglangRules("sglang:"), sglangRules("sglang_")...)},
 	})
 }
 

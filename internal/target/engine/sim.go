@@ -21,8 +21,8 @@ func init() {
 	})
 }
 
-func simMetrics() *metricNames {
-	names := *vllmMetrics
-	names.rules = append(slices.Clip(names.rules), meter.Rule{Signal: telemetry.TierReadTime, Of: "assay_sim_tier_read_seconds", Scale: 1000})
-	return &names
+func simMetrics() Metrics {
+	names := vllmMetrics
+	names.Rules = append(slices.Clip(names.Rules), meter.Rule{Signal: telemetry.TierReadTime, Of: "assay_sim_tier_read_seconds", Scale: 1000})
+	return names
 }

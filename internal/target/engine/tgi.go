@@ -12,7 +12,7 @@ import (
 func init() {
 	register(&dialect{
 		name: "tgi", identify: identifyTGI, cacheCounts: report.CountsFalse, health: "/health",
-		metrics: &metricNames{route: "/metrics", rules: []meter.Rule{
+		metrics: Metrics{route: "/metrics", Rules: []meter.Rule{
 			{Signal: telemetry.EngineRunning, Of: "tgi_batch_current_size"},
 			{Signal: telemetry.EngineWaiting, Of: "tgi_queue_size"},
 			meanTime(telemetry.EngineQueueTime, "tgi_request_queue_duration"),

@@ -24,13 +24,13 @@ func init() {
 	})
 }
 
-var trtllmMetrics = &metricNames{
+var trtllmMetrics = Metrics{
 	route: "/prometheus/metrics",
 	info: map[string]string{
 		"trtllm_model_config_info": "model", "trtllm_parallel_config_info": "parallel",
 		"trtllm_speculative_config_info": "speculative", "trtllm_kv_cache_config_info": "cache",
 	},
-	rules: []meter.Rule{
+	Rules: []meter.Rule{
 		{Signal: telemetry.EngineRunning, Of: "trtllm_num_requests_running"},
 		{Signal: telemetry.EngineWaiting, Of: "trtllm_num_requests_waiting"},
 		meanTime(telemetry.EngineTTFT, "trtllm_time_to_first_token_seconds"),

@@ -21,7 +21,7 @@ func init() {
 	})
 }
 
-var vllmMetrics = &metricNames{route: "/metrics", cacheProof: true, info: map[string]string{"vllm:cache_config_info": "cache"}, rules: []meter.Rule{
+var vllmMetrics = Metrics{route: "/metrics", CacheProof: true, info: map[string]string{"vllm:cache_config_info": "cache"}, Rules: []meter.Rule{
 	{Signal: telemetry.EngineRunning, Of: "vllm:num_requests_running"},
 	{Signal: telemetry.EngineWaiting, Of: "vllm:num_requests_waiting"},
 	meanTime(telemetry.EngineTTFT, "vllm:time_to_first_token_seconds"),

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"reflect"
@@ -73,9 +74,7 @@ func (f field) child(key string) (field, bool) {
 	}
 	for _, c := range fieldsOf(f.typ) {
 		if c.key == key {
-			if c.allowed == "" {
-				c.allowed = f.allowed
-			}
+			c.allowed = cmp.Or(c.allowed, f.allowed)
 			return c, true
 		}
 	}
@@ -99,11 +98,7 @@ func (f field) item() field {
 }
 
 func keysOf(t reflect.Type) []string {
-	var keys []string
-	for _, f := range fieldsOf(t) {
-		keys = append(keys, f.key)
-	}
-	return keys
+	return words.Each(fieldsOf(t), func(f field) string { return f.key })
 }
 
 // keyPaths maps each key to the shortest dotted path that ends in it, from a phase or the top level.
@@ -116,9 +111,7 @@ var keyPaths = sync.OnceValue(func() map[string]string {
 	for queue := []place{{phaseType, ""}, {scenarioType, ""}}; len(queue) > 0; queue = queue[1:] {
 		for _, f := range fieldsOf(queue[0].typ) {
 			path := join(queue[0].path, f.key)
-			if found[f.key] == "" {
-				found[f.key] = path
-			}
+			found[f.key] = cmp.Or(found[f.key], path)
 			if f.typ.Kind() == reflect.Struct {
 				queue = append(queue, place{f.typ, path})
 			}

@@ -2,6 +2,7 @@ package workfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -40,10 +41,7 @@ func (s *spelling) alternatives() (other []locale) {
 }
 
 func (s *spelling) doubt() error {
-	if s.dateDoubt != nil {
-		return s.dateDoubt
-	}
-	return s.numberDoubt
+	return cmp.Or(s.dateDoubt, s.numberDoubt)
 }
 
 // decimal is a number, not negative, held exactly: a float64 cannot hold a date to the microsecond.

@@ -18,6 +18,8 @@ const window = 256 << 10
 type conn struct {
 	at   address
 	peer *conn
+	// release, if set, gives the file descriptor back.
+	release func()
 
 	// changed is shared by the two ends. Its lock guards what follows.
 	changed         *sync.Cond
@@ -91,7 +93,13 @@ func (c *conn) change(change func()) error {
 	return nil
 }
 
-func (c *conn) Close() error                       { return c.change(func() { c.closed = true }) }
+func (c *conn) Close() error {
+	if c.release != nil {
+		c.release()
+	}
+	return c.change(func() { c.closed = true })
+}
+
 func (c *conn) SetDeadline(t time.Time) error      { return c.change(func() { c.readBy, c.writeBy = t, t }) }
 func (c *conn) SetReadDeadline(t time.Time) error  { return c.change(func() { c.readBy = t }) }
 func (c *conn) SetWriteDeadline(t time.Time) error { return c.change(func() { c.writeBy = t }) }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/assay/assay/internal/base/network"
@@ -19,11 +20,20 @@ const (
 	backlog       = 4096
 )
 
-// Context returns a context with a new network, on which nothing listens yet. Any host can be listened
-// on. localhost, and the addresses that stand for every interface, are 127.0.0.1.
-func Context(ctx context.Context) context.Context {
-	return network.WithFake(ctx, &memory{listeners: map[address]*listener{}, nextPort: firstFreePort})
+// A Network starts with nothing listening. Any host can be listened on. localhost, and the addresses
+// that stand for every interface, are 127.0.0.1.
+type Network struct {
+	// MostOpen, unless it is 0, is the number of open connections at which a client runs out of file descriptors.
+	MostOpen int64
+	open     atomic.Int64
+
+	mu        sync.Mutex
+	listeners map[address]*listener
+	nextPort  int
 }
+
+// New returns a network, for [network.WithFake].
+func New() *Network { return &Network{listeners: map[address]*listener{}, nextPort: firstFreePort} }
 
 // Client returns an HTTP client on the network of ctx, whatever the contexts of its requests.
 func Client(ctx context.Context) *http.Client {
@@ -33,11 +43,8 @@ func Client(ctx context.Context) *http.Client {
 	return &http.Client{Transport: &http.Transport{DialContext: dial}}
 }
 
-type memory struct {
-	mu        sync.Mutex
-	listeners map[address]*listener
-	nextPort  int
-}
+// Context returns a context with a new network.
+func Context(ctx context.Context) context.Context { return network.WithFake(ctx, New()) }
 
 type address struct{ host, port string }
 
@@ -58,7 +65,7 @@ func failure(op, call string, at address, errno syscall.Errno) error {
 	return &net.OpError{Op: op, Net: "tcp", Addr: at, Err: os.NewSyscallError(call, errno)}
 }
 
-func (m *memory) Listen(hostPort string) (net.Listener, error) {
+func (m *Network) Listen(hostPort string) (net.Listener, error) {
 	at, err := resolve(hostPort)
 	if err != nil {
 		return nil, err
@@ -76,7 +83,7 @@ func (m *memory) Listen(hostPort string) (net.Listener, error) {
 }
 
 // free never gives a port twice, so the address of a server that was closed stays dead.
-func (m *memory) free(host string) address {
+func (m *Network) free(host string) address {
 	for {
 		at := address{host, strconv.Itoa(m.nextPort)}
 		m.nextPort++
@@ -86,24 +93,29 @@ func (m *memory) free(host string) address {
 	}
 }
 
-func (m *memory) Dial(hostPort string) (net.Conn, error) {
+func (m *Network) Dial(hostPort string) (net.Conn, error) {
 	at, err := resolve(hostPort)
 	if err != nil {
 		return nil, err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.MostOpen > 0 && m.open.Load() >= m.MostOpen {
+		return nil, failure("dial", "socket", at, syscall.EMFILE)
+	}
 	l := m.listeners[at]
 	if l == nil || len(l.waiting) == backlog {
 		return nil, failure("dial", "connect", at, syscall.ECONNREFUSED)
 	}
 	client, server := connect(address{"127.0.0.1", "0"}, at)
+	m.open.Add(1)
+	client.release = sync.OnceFunc(func() { m.open.Add(-1) })
 	l.waiting <- server
 	return client, nil
 }
 
 type listener struct {
-	network *memory
+	network *Network
 	at      address
 	waiting chan net.Conn
 }

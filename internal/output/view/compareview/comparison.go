@@ -131,10 +131,7 @@ func (v View) methodNote() doc.Note {
 
 // DifferenceTable has a row for each setting in which the runs differ.
 func (v View) DifferenceTable() doc.Table {
-	t := doc.NewTable("Setting")
-	for _, s := range v.Runs {
-		t = t.WithText(s.Name)
-	}
+	t := doc.NewTable("Setting").WithText(words.Each(v.Runs, func(s compare.Side) string { return s.Name })...)
 	for _, d := range v.Differences {
 		longest := 120
 		if d.Setting == "plan_digest" {
@@ -147,11 +144,9 @@ func (v View) DifferenceTable() doc.Table {
 }
 
 // Values returns each run's value of a setting, shortened.
-func Values(d compare.Difference, longest int) (values []string) {
-	for _, value := range d.Values {
-		values = append(values, figure.OrDash(value, func(s string) string { return phrase.Shorten(s, longest) }))
-	}
-	return values
+func Values(d compare.Difference, longest int) []string {
+	short := func(s string) string { return phrase.Shorten(s, longest) }
+	return words.Each(d.Values, func(value *string) string { return figure.OrDash(value, short) })
 }
 
 // Capacity says what the runs' searches found.

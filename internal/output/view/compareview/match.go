@@ -126,12 +126,9 @@ func (v View) populationTable(m *compare.Match) doc.Table {
 		}
 	}
 	row := func(name string, of func(*compare.Population) string) {
-		cells := []string{name}
-		for _, p := range present {
-			cells = append(cells, of(p))
-		}
-		if slices.ContainsFunc(cells[1:], func(c string) bool { return c != words.Unknown }) {
-			t.Add(cells...)
+		cells := words.Each(present, of)
+		if slices.ContainsFunc(cells, func(c string) bool { return c != words.Unknown }) {
+			t.Add(append([]string{name}, cells...)...)
 		}
 	}
 	if slices.ContainsFunc(present, func(p *compare.Population) bool { return p.Phase != m.Name }) {

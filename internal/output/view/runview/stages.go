@@ -79,10 +79,7 @@ func stageSteps(steps []*report.Phase) doc.Table {
 	shown := StagesWhere(func(stage report.Stage) bool {
 		return slices.ContainsFunc(steps, func(p *report.Phase) bool { return p.Stages.Of(stage).Count > 0 })
 	})
-	t := doc.NewTable("Mean, ms").WithFigures("coverage")
-	for _, stage := range shown {
-		t = t.WithFigures(StageName(stage))
-	}
+	t := doc.NewTable("Mean, ms").WithFigures("coverage").WithFigures(words.Each(shown, StageName)...)
 	for _, p := range steps {
 		cells := []string{p.Name, words.Percent(p.Stages.Coverage)}
 		for _, stage := range shown {
