@@ -7,8 +7,7 @@ import (
 	"os/exec"
 )
 
-// Without process groups and signals, only the server itself can be ended, and only at once.
+// Without process groups, only the server itself can be ended.
 
-func isolate(*exec.Cmd)       {}
-func kill(p *os.Process)      { _ = p.Kill() }
-func terminate(p *os.Process) { kill(p) }
+func isolate(*exec.Cmd)  {}
+func kill(p *os.Process) { _ = p.Kill() }

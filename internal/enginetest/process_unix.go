@@ -7,7 +7,6 @@ import (
 	"syscall"
 )
 
-// Both signal the whole process group, and fail only when it has already gone.
+// kill ends the whole process group, and fails only when it has already gone.
 
-func kill(p *os.Process)      { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
-func terminate(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGTERM) }
+func kill(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }

@@ -14,13 +14,10 @@ import (
 	"time"
 )
 
-const (
-	stopGrace = 10 * time.Second
-	tailLines = 40
-)
+const tailLines = 40
 
 // Server is a running engine. It is killed when the test ends, and the tail of
-// its log is shown if the test failed. Its methods may be called from any
+// its log is shown if the test failed. Kill may be called from any
 // goroutine, and more than once.
 type Server struct {
 	URL string // http://127.0.0.1:PORT, without /v1
@@ -69,7 +66,7 @@ func start(t testing.TB, l launch) *Server {
 	t.Cleanup(func() {
 		s.Kill()
 		if t.Failed() {
-			t.Logf("%s ran as %q; its log ends:\n%s", l.name, l.argv, tail(s.Log()))
+			t.Logf("%s ran as %q; its log ends:\n%s", l.name, l.argv, tail(s.logPath))
 		}
 	})
 	if err := s.waitReady(l); err != nil {
@@ -136,40 +133,19 @@ func (s *Server) waitReady(l launch) error {
 // Kill ends the server and its workers at once, as a crash would, and waits
 // until the server has gone.
 func (s *Server) Kill() {
-	s.signal(kill)
-	<-s.exited
-}
-
-// Stop asks the server to end and waits for it. It kills a server that takes
-// over 10 seconds, as llama.cpp does while a stream is open.
-func (s *Server) Stop() {
-	s.signal(terminate)
 	select {
-	case <-s.exited:
-	case <-time.After(stopGrace):
-		s.Kill()
-	}
-}
-
-// signal leaves an ended server alone, since its id may be another's by now.
-func (s *Server) signal(send func(*os.Process)) {
-	select {
-	case <-s.exited:
+	case <-s.exited: // its id may be another's by now
 	default:
-		send(s.cmd.Process)
+		kill(s.cmd.Process)
+		<-s.exited
 	}
 }
 
-// Log returns all that the server has printed so far.
-func (s *Server) Log() string {
-	text, err := os.ReadFile(s.logPath)
+func tail(logPath string) string {
+	log, err := os.ReadFile(logPath)
 	if err != nil {
 		return fmt.Sprintf("(the log cannot be read: %v)", err)
 	}
-	return string(text)
-}
-
-func tail(log string) string {
-	lines := strings.Split(strings.TrimRight(log, "\n"), "\n")
+	lines := strings.Split(strings.TrimRight(string(log), "\n"), "\n")
 	return strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
 }

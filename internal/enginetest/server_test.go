@@ -50,7 +50,7 @@ func fake(t testing.TB, role string) launch {
 
 func TestEndingAServerEndsItsWorkers(t *testing.T) {
 	for name, end := range map[string]func(*Server){
-		"Kill": (*Server).Kill, "Stop": (*Server).Stop, "cleanup": func(*Server) {},
+		"Kill": (*Server).Kill, "cleanup": func(*Server) {},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var stream io.Reader

@@ -68,7 +68,7 @@ func TestRealLlamaTelemetryAndConfiguration(t *testing.T) {
 	options := enginetest.LlamaOptions{Slots: 1, Args: []string{"--api-key", "llama-secret"}}
 	server := enginetest.Llama(t, options)
 	e, p := observed(t, server.URL, scenario, o)
-	server.Stop()
+	server.Kill()
 	if waiting := summaryOf(t, e, p, "engine", telemetry.EngineWaiting, ""); waiting.Max < 1 {
 		t.Errorf("three streams on one slot queue: %+v", waiting)
 	}

@@ -74,7 +74,11 @@ func (c Command) Run(ctx context.Context, ready func(url string)) (err error) {
 		return err
 	}
 	ready(s.URL)
-	return s.Wait(ctx)
+	select {
+	case <-ctx.Done():
+	case <-s.stopped: // the listener failed
+	}
+	return s.Close()
 }
 
 func (c Command) config() (Config, error) {

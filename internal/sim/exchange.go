@@ -131,7 +131,8 @@ func (x *exchange) accept() *refusal {
 		x.length = math.MaxInt
 	}
 	x.delayUntilQueued()
-	if x.slot = x.replica.slots.claim(1, false); x.slot == nil {
+	x.slot = x.replica.slots.claim(1, false)
+	if x.slot == nil {
 		return refuse(http.StatusServiceUnavailable, "", "The request queue is full.")
 	}
 	return nil

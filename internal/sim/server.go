@@ -56,15 +56,6 @@ func (s *Server) track(_ net.Conn, state http.ConnState) {
 	}
 }
 
-// Wait serves until ctx is done or the listener fails, and then closes.
-func (s *Server) Wait(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-	case <-s.stopped:
-	}
-	return s.Close()
-}
-
 // Close cuts every connection, and returns once every request is logged.
 func (s *Server) Close() error {
 	err := s.http.Close()

@@ -222,7 +222,8 @@ func (f feed) add(c *cell) bool {
 	o, v := f.to, c.now
 	switch {
 	case o.kind == telemetry.Gauge && o.Map != nil:
-		if v = o.Map(v); v == NoValue {
+		v = o.Map(v)
+		if v == NoValue {
 			return true
 		}
 	case o.kind == telemetry.Gauge:
