@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/assay/assay/internal/collect/stages"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/store/keys"
@@ -119,4 +121,43 @@ func resolveSigner(cmd *cobra.Command, flags *keys.SignFlags) (*keys.Signer, err
 		notes.Note("warning: %s", signer.Warning)
 	}
 	return signer, nil
+}
+
+func registerTelemetry(fs *pflag.FlagSet, o *measure.Options) {
+	t := &o.Telemetry
+	fs.StringArrayVar(&o.Attach, "attach", nil, "add a `FILE` of assay config or assay probe to the run (repeatable)")
+	fs.StringArrayVar(&t.Scrape, "scrape", nil, "also sample a Prometheus exporter, as `[NAME=]URL`; the name server, client or storage says whose it is (repeatable)")
+	fs.StringSliceVar(&t.Metrics, "scrape-metric", nil, "keep the exporters' metric of this `NAME` as it is; it may end in * (repeatable)")
+	fs.StringVar(&t.LocalHost, "local-host", "", "what this machine is: `server or client` (default: server if the URL is loopback)")
+	fs.StringVar(&t.ReadProbe, "read-probe", "", "time small direct reads of this `PATH`: a file, or a folder for a scratch file")
+	fs.StringArrayVar(&t.Peers, "rtt", nil, "time the round trip to this `HOST:PORT`, such as a storage target (repeatable)")
+	fs.StringVar(&t.Events, "events", "", "a `FILE` of your own timed events, a line each: START [END] NAME")
+	durationFlag(fs, &t.Interval, "telemetry-interval", "time between samples (default 1s)")
+	fs.BoolVar(&t.Off, "no-telemetry", false, "sample nothing during the load")
+}
+
+// stageFlags say where stage evidence comes from, apart from the replies.
+type stageFlags struct{ options stages.Options }
+
+func (f *stageFlags) register(fs *pflag.FlagSet) {
+	fs.StringVar(&f.options.Listen, "otlp-listen", "", "receive the server's spans, by gRPC or HTTP, at `[HOST:]PORT` (default host: 127.0.0.1)")
+	durationFlag(fs, &f.options.Wait, "otlp-wait", "limit on the wait for late spans (default 10s)")
+	evidenceFileFlags(fs, &f.options.Files)
+}
+
+func evidenceFileFlags(fs *pflag.FlagSet, files *stages.Files) {
+	fs.StringArrayVar(&files.Spans, "otlp-file", nil, "join the spans in a collector's `FILE` (repeatable)")
+	fs.StringArrayVar(&files.Stages, "stages-file", nil, "join the stage times in a JSONL `FILE` (repeatable)")
+}
+
+// open starts the receiver, so that a port that is taken shows before any load. The collector, which
+// may be nil, is the caller's to close.
+func (f *stageFlags) open(ctx context.Context) (*stages.Collector, error) {
+	o := f.options
+	if o.Wait == 0 {
+		o.Wait = stages.DefaultWait
+	} else if o.Listen == "" && len(o.Files.Spans) == 0 {
+		return nil, errors.New("--otlp-wait has nothing to wait for\nhint: add --otlp-listen or --otlp-file")
+	}
+	return stages.Open(ctx, o)
 }

@@ -1,9 +1,11 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"github.com/assay/assay/internal/collect"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
@@ -140,4 +142,67 @@ func (p *phase) sendWithProgress(ctx context.Context, name string, part scenario
 			"The server had less load than planned meanwhile, and a time-out then may not be its fault.", pause.Round(10*time.Millisecond), from.UTC().Format("2006-01-02 15:04:05.0"))
 	}
 	return last, err
+}
+
+// A load is taken to be steady this long after its first requests have ended.
+const steadyAfter = 100 * time.Millisecond
+
+// addServerLoad adds what the server's metrics said of a block to its phase's log.
+func addServerLoad(log *report.PhaseLog, load collect.Load) {
+	if load.Readings > 0 {
+		old := cmp.Or(log.Server, &report.ServerLoad{})
+		before, all := float64(old.Samples), float64(old.Samples+load.Readings)
+		log.Server = &report.ServerLoad{
+			Running: (old.Running*before + load.Running) / all, Waiting: (old.Waiting*before + load.Waiting) / all, Samples: old.Samples + load.Readings,
+		}
+	}
+	if load.Counted {
+		sum := cmp.Or(log.Counters, &report.CacheCounters{})
+		log.Counters = &report.CacheCounters{Hits: sum.Hits + load.Hits, Queries: sum.Queries + load.Queries}
+	}
+	if load.Sums.TTFT.Count > 0 {
+		log.Sums = cmp.Or(log.Sums, &report.ServerSums{})
+		add := func(to *report.Sum, more report.Sum) { to.Count, to.US = to.Count+more.Count, to.US+more.US }
+		add(&log.Sums.TTFT, load.Sums.TTFT)
+		add(&log.Sums.Queue, load.Sums.Queue)
+		add(&log.Sums.Prefill, load.Sums.Prefill)
+	}
+}
+
+const (
+	heartbeat    = 50 * time.Millisecond
+	notablePause = 250 * time.Millisecond
+)
+
+// watchPauses keeps a heartbeat until its result is called, which gives the longest time between two
+// beats. The records alone do not show a pause in a closed loop, since the kernel goes on stamping.
+func watchPauses() (end func() (from time.Time, longest time.Duration)) {
+	var from time.Time
+	var longest time.Duration
+	last := time.Now()
+	beat := func() {
+		now := time.Now()
+		if gap := now.Sub(last); gap > longest {
+			from, longest = last, gap
+		}
+		last = now
+	}
+	ended := make(chan struct{})
+	go func() {
+		ticker := time.NewTicker(heartbeat)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				beat()
+			case ended <- struct{}{}:
+				return
+			}
+		}
+	}()
+	return func() (time.Time, time.Duration) {
+		<-ended
+		beat()
+		return from, longest
+	}
 }

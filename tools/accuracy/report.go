@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -71,4 +72,91 @@ func (b *bench) runOnce(ctx context.Context, c testCase, e *tool, progress io.Wr
 		fmt.Fprintf(progress, "%s, %s, run %d: off by %.3f and %.3f ms, %.1f µs a token, %.0f MB, %.2f ms late %s\n",
 			c.name, e.name(), len(e.results), r.offP50, r.offP99, r.cpuPerToken, r.peakMB, r.late, r.status)
 	}
+}
+
+const tableHead = "| Case | Requests | TTFT error p50 / p99 / max (ms) | CPU per token (µs) | Peak memory (MB) " +
+	"| Rate seen / asked (1/s) | Streams seen / asked | Late (ms) | Server: CPU per token (µs) / behind (ms) | Status |\n" +
+	"|---|---|---|---|---|---|---|---|---|---|\n"
+
+const tableNotes = `
+Error is each measured request's TTFT less the server's record of it, without sign. CPU is the whole process's, from the first
+arrival to the last token, over every token streamed to it. Rate and streams are what the server saw, from one request's life
+after the first measured arrival until the last. Late is the p99 less the p1 of arrival time against the schedule. Behind is the p99 of
+how late the server wrote a request's last token: past a few milliseconds its core was not free, and the streams seen are its doing.
+`
+
+const peerHead = "| Case | Tool | Runs | Reported TTFT off by, p50 / p99 (ms) | Late (ms) | CPU per token (µs) | Peak memory (MB) | Load held |\n" +
+	"|---|---|---|---|---|---|---|---|\n"
+
+const peerNotes = `
+Off by is the percentile that the tool reports, less the server's, without sign. CPU and memory sum a tool's processes. Load held is the
+rate that the server saw, or in a burst the streams that were open together, against what was asked.
+`
+
+// medians returns the median of each figure over the runs.
+func (e *tool) medians() (m result) {
+	for i, figure := range m.figures() {
+		var values []float64
+		for _, r := range e.results {
+			values = append(values, *r.figures()[i])
+		}
+		*figure = median(values)
+	}
+	return m
+}
+
+func (r *result) figures() []*float64 {
+	return []*float64{
+		&r.requests, &r.errorP50, &r.errorP99, &r.errorMax, &r.rate, &r.concurrency, &r.late,
+		&r.cpuPerToken, &r.peakMB, &r.serverPerToken, &r.serverLate, &r.offP50, &r.offP99,
+	}
+}
+
+func row(c testCase, e *tool) string {
+	if e.err != nil {
+		return "| " + c.name + strings.Repeat(" |", 9) + " **failed** |\n"
+	}
+	m := e.medians()
+	rate, late := "n/a", "n/a"
+	if c.rate > 0 {
+		rate, late = against(m.rate, float64(c.rate)), fmt.Sprintf("%.2f", m.late)
+	} else if !c.burst {
+		rate = fmt.Sprintf("%.1f", m.rate)
+	}
+	return fmt.Sprintf("| %s | %.0f | %.3f / %.3f / %.3f | %.1f | %.0f | %s | %s | %s | %.1f / %.1f | %s |\n",
+		c.name, m.requests, m.errorP50, m.errorP99, m.errorMax, m.cpuPerToken, m.peakMB,
+		rate, against(m.concurrency, c.concurrency()), late, m.serverPerToken, m.serverLate, statuses(e.results))
+}
+
+func peerRow(c testCase, e *tool) string {
+	if e.err != nil {
+		return "| " + c.name + " | " + e.name() + strings.Repeat(" |", 6) + " **failed** |\n"
+	}
+	m := e.medians()
+	held := m.rate / float64(c.rate)
+	if c.burst {
+		held = m.concurrency / float64(c.streams)
+	}
+	late := ""
+	if c.streams == 0 { // only the cases that are made to show lateness
+		late = fmt.Sprintf("%.2f", m.late)
+	}
+	return fmt.Sprintf("| %s | %s | %d | %.3f / %.3f | %s | %.1f | %.0f | %.0f%% |\n",
+		c.name, e.name(), len(e.results), m.offP50, m.offP99, late, m.cpuPerToken, m.peakMB, 100*held)
+}
+
+func against(seen, asked float64) string {
+	return fmt.Sprintf("%.1f / %.1f (%+.2f%%)", seen, asked, 100*(seen/asked-1))
+}
+
+// statuses gives one word where the runs agree, and otherwise each run's.
+func statuses(results []result) string {
+	var all []string
+	for _, r := range results {
+		all = append(all, r.status)
+	}
+	if len(slices.Compact(slices.Clone(all))) == 1 {
+		return all[0]
+	}
+	return strings.Join(all, ", ")
 }

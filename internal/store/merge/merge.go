@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
 
+	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/internal/store/save"
 	"github.com/assay/assay/report"
@@ -138,4 +141,22 @@ func stopped(shards []*shard) string {
 		}
 	}
 	return strings.Join(reasons, "; ")
+}
+
+var (
+	// merged lists what the merged run has in whole, or makes anew.
+	merged = []string{"requests.jsonl", "stages.jsonl", "stage-sources.json", "report.html", "signatures"}
+	// own lists what describes one shard alone.
+	own = []string{"run.json", "phases.jsonl", "report.json"}
+)
+
+// keepFiles copies each shard's further files, such as its telemetry, to shards/INDEX. Those of the lead
+// are also the run's own, since they count from the same time and every shard watched one server.
+func keepFiles(shards []*shard, lead *shard, dir string) error {
+	for i, s := range shards {
+		if err := folder.Copy(s.dir, filepath.Join(dir, "shards", strconv.Itoa(i)), merged, folder.RefuseExisting); err != nil {
+			return err
+		}
+	}
+	return folder.Copy(lead.dir, dir, slices.Concat(merged, own), folder.RefuseExisting)
 }
