@@ -32,8 +32,6 @@ type Metric struct {
 	Title          string
 	Unit           Unit
 	HigherIsBetter bool
-	// NeedsStream marks what a reply that is not streamed cannot give.
-	NeedsStream bool
 
 	// At most one of these is set, and says where the figure is. Latencies and rates are kept for the
 	// phase and for each of its rounds.
@@ -48,29 +46,29 @@ type Metric struct {
 
 // The metrics.
 var (
-	TTFT = declare(Metric{Name: "ttft_ms", Word: "ttft", Label: "TTFT", Title: "Time to first token", Unit: Milliseconds, NeedsStream: true, fromPlan: TTFTFromPlan,
+	TTFT = declare(Metric{Name: "ttft_ms", Word: "ttft", Label: "TTFT", Title: "Time to first token", Unit: Milliseconds, fromPlan: TTFTFromPlan,
 		Latency: func(l *report.Latencies) report.Summary { return l.TTFT }})
-	TTFTFromPlan = declare(Metric{Name: "ttft_from_plan_ms", Label: "TTFT from plan", Heading: "TTFT", Unit: Milliseconds, NeedsStream: true,
+	TTFTFromPlan = declare(Metric{Name: "ttft_from_plan_ms", Label: "TTFT from plan", Heading: "TTFT", Unit: Milliseconds,
 		Latency: func(l *report.Latencies) report.Summary { return l.TTFTFromPlan }})
-	ITL = declare(Metric{Name: "itl_ms", Word: "itl", Label: "ITL", Title: "Inter-token latency", Unit: Milliseconds, NeedsStream: true,
+	ITL = declare(Metric{Name: "itl_ms", Word: "itl", Label: "ITL", Title: "Inter-token latency", Unit: Milliseconds,
 		Latency: func(l *report.Latencies) report.Summary { return l.ITL }})
-	TPOT = declare(Metric{Name: "tpot_ms", Word: "tpot", Label: "TPOT", Title: "Time per output token", Unit: Milliseconds, NeedsStream: true,
+	TPOT = declare(Metric{Name: "tpot_ms", Word: "tpot", Label: "TPOT", Title: "Time per output token", Unit: Milliseconds,
 		Latency: func(l *report.Latencies) report.Summary { return l.TPOT }})
 	E2E = declare(Metric{Name: "e2e_ms", Word: "e2e", Label: "E2E", Title: "End to end", Unit: Milliseconds, fromPlan: E2EFromPlan,
 		Latency: func(l *report.Latencies) report.Summary { return l.E2E }})
 	E2EFromPlan = declare(Metric{Name: "e2e_from_plan_ms", Label: "E2E from plan", Heading: "E2E", Unit: Milliseconds,
 		Latency: func(l *report.Latencies) report.Summary { return l.E2EFromPlan }})
 
-	FirstAnswer = declare(Metric{Name: "first_answer_ms", Label: "First answer", Unit: Milliseconds, NeedsStream: true,
+	FirstAnswer = declare(Metric{Name: "first_answer_ms", Label: "First answer", Unit: Milliseconds,
 		PhaseOnly: func(p *report.Phase) report.Summary { return p.FirstAnswer }})
-	ChunkGap = declare(Metric{Name: "chunk_gap_ms", Label: "Chunk gap", Unit: Milliseconds, NeedsStream: true,
+	ChunkGap = declare(Metric{Name: "chunk_gap_ms", Label: "Chunk gap", Unit: Milliseconds,
 		PhaseOnly: func(p *report.Phase) report.Summary { return p.ChunkGap }})
 	SendLag = declare(Metric{Name: "send_lag_ms", Label: "Send lag", Unit: Milliseconds,
 		PhaseOnly: func(p *report.Phase) report.Summary { return p.SendLag }})
 
 	Ready = declare(Metric{Name: "ready_ms", Word: "ready", Label: "time to ready", Heading: "Ready", Unit: Milliseconds,
 		StartUS: func(s *report.StartResult) *int64 { return s.ReadyUS }})
-	FirstTTFT = declare(Metric{Name: "first_ttft_ms", Word: "first_ttft", Label: "first TTFT", Heading: "First TTFT", Unit: Milliseconds, NeedsStream: true,
+	FirstTTFT = declare(Metric{Name: "first_ttft_ms", Word: "first_ttft", Label: "first TTFT", Heading: "First TTFT", Unit: Milliseconds,
 		StartUS: func(s *report.StartResult) *int64 { return s.FirstTTFTUS }})
 
 	TokenRate = declare(Metric{Name: "output_tokens_per_s", Word: "throughput", Label: "output tokens/s", Heading: "Tokens/s", Unit: TokensPerSecond, HigherIsBetter: true,
