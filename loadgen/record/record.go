@@ -85,6 +85,8 @@ type Record struct {
 	OutputSource Source `json:"output_source,omitempty"`
 	HiddenTokens int    `json:"hidden_tokens,omitempty"`
 	OutputChars  int    `json:"output_chars,omitempty"`
+	// PromptChars is the length of the prompt's text. A record without it has no BlankChunks either.
+	PromptChars int `json:"prompt_chars,omitempty"`
 
 	// What the plan asked for, as in Request.
 	AskedInput     int  `json:"asked_input_tokens,omitempty"`
@@ -115,6 +117,8 @@ type Record struct {
 	EndUS int64 `json:"end_us"`
 	// ChunksUS holds the time of every chunk with a non-empty content, reasoning or tool delta.
 	ChunksUS []int64 `json:"chunks_us"`
+	// BlankChunks counts the first chunks, up to one that holds more than white space.
+	BlankChunks int `json:"blank_chunks,omitempty"`
 	// ChunkTokens holds the tokens of each chunk, and is nil where each has one.
 	ChunkTokens []int  `json:"chunk_tokens,omitempty"`
 	ChunkSource Source `json:"chunk_tokens_source,omitempty"`

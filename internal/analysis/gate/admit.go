@@ -83,9 +83,6 @@ func (j *judge) checkAge(r analysis.Run, name string) {
 	if limit == 0 {
 		return
 	}
-	if now.IsZero() {
-		now = time.Now()
-	}
 	started := r.Report.Run.Started.UTC()
 	switch age := now.Sub(started); {
 	case age > limit:
@@ -206,6 +203,8 @@ func (j *judge) noteDrift() {
 	case len(j.baselines) != 1 || j.verdict.Evidence.Interleaved:
 	case j.policy.RunNoise > 0:
 		j.note("drift-unmeasured", "", "Drift between these two separate runs is unmeasured. The policy's run_noise of %s stands in for it.", words.Percent(j.policy.RunNoise))
+	case j.verdict.Method != policy.ByIntervals:
+		j.note("drift-unmeasured", "", "Drift between these two separate runs is unmeasured. The spread between their rounds stands in for it.")
 	default:
 		j.note("drift-unmeasured", "", "Drift between these two separate runs is unmeasured, and could pass for a change. A duel, several baselines or the policy's run_noise allows for it.")
 	}

@@ -66,7 +66,7 @@ func (j *judge) commonShare(r *Rule, limit float64, result agreement.Result) {
 	}
 	mean, n := result.Between.MeanShare, len(shares)
 	r.Candidate, r.Units = &mean, n
-	j.tests = append(j.tests, test{rule: r, unit: "prompt", higherIsBetter: true, estimate: mean, limit: limit, neutral: limit,
+	j.tests = append(j.tests, &test{rule: r, unit: "prompt", higherIsBetter: true, estimate: mean, limit: limit, neutral: limit,
 		interval: func(alpha float64) *stats.Interval {
 			in := stats.MeanInterval(mean, stat.StdDev(shares, nil)/math.Sqrt(float64(n)), n, alpha)
 			if in != nil {
@@ -83,7 +83,7 @@ func (j *judge) drop(r *Rule, tolerance float64, d *agreement.Difference, needs 
 		return
 	}
 	r.Change, r.Units, r.Paired = &d.Mean, d.Prompts, true
-	j.tests = append(j.tests, test{rule: r, unit: "prompt", higherIsBetter: true, estimate: d.Mean, limit: -tolerance,
+	j.tests = append(j.tests, &test{rule: r, unit: "prompt", higherIsBetter: true, estimate: d.Mean, limit: -tolerance,
 		interval: func(alpha float64) *stats.Interval {
 			if d.StdErr == nil {
 				return nil

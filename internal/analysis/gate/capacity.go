@@ -95,6 +95,9 @@ func (j *judge) checkBestSteps(baselines []*report.Capacity, own *report.Capacit
 		return ""
 	}
 	j.verdict.Populations = append(j.verdict.Populations, m.population())
+	if j.traffic != nil {
+		j.attachTraffic(m)
+	}
 	j.checkCache(m)
 	if own.Setting == "concurrency" || own.Setting == "rate" {
 		j.checkTokens(m)
@@ -114,7 +117,7 @@ func (j *judge) capacityWants(c *report.Capacity, compared bool) []want {
 	w := j.usual(metric.Capacity, "")
 	for i := range j.policy.Rules {
 		if r := &j.policy.Rules[i]; names(&r.Selector) {
-			w.override(r)
+			w.override(r, true)
 		}
 	}
 	if compared && (j.policy.DefaultRules || len(w.from) > 0) {
@@ -122,7 +125,7 @@ func (j *judge) capacityWants(c *report.Capacity, compared bool) []want {
 	}
 	for i := range j.policy.Objectives {
 		if o := &j.policy.Objectives[i]; names(&o.Selector) && o.Unit == capacityUnit(c.Setting) {
-			wants = append(wants, want{metric: metric.Capacity, objective: o, from: []*policy.Selector{&o.Selector}})
+			wants = append(wants, want{metric: metric.Capacity, objective: o, advisory: o.Advisory, from: []*policy.Selector{&o.Selector}})
 		}
 	}
 	return wants

@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -46,11 +47,22 @@ type judge struct {
 	// rules are in the verdict's order. Those that need an interval wait in tests until all are
 	// known, since their number sets how sure a failure must be.
 	rules []*Rule
-	tests []test
+	tests []*test
 	// matched holds the policy's rules and objectives that found something to judge.
 	matched map[*policy.Selector]bool
 	// guards counts the rules that the policy did not ask for, and that alone make no pass.
 	guards int
+
+	// The rest is the second method's. traffic and tookUS are in the order of runs.
+	traffic []map[string]*traffic
+	tookUS  []int64
+	look    look
+	// unlisted counts the watched figures that showed nothing, and have no row.
+	unlisted int
+	// duelUnits is what a duel would need to settle the open rules.
+	duelUnits int
+	// toPass and toFail are the fewest units in which there could be either verdict, or 0 where none is in sight.
+	toPass, toFail int
 }
 
 // Judge gives the verdict on a candidate. With no baseline it judges the policy's objectives alone.
@@ -65,14 +77,17 @@ func Judge(baselines []analysis.Run, candidate analysis.Run, p *Policy, o Option
 	if p == nil {
 		p = DefaultPolicy()
 	}
-	m := methods.All[len(methods.All)-1]
+	if o.Now.IsZero() {
+		o.Now = time.Now()
+	}
+	m := methodOf(p)
 	stored := append(slices.Clone(baselines), candidate)
 	runs, err := analysis.Aligned(stored, m.needs)
 	if err != nil {
 		return nil, err
 	}
 	j := &judge{runs: runs, baselines: runs[:len(baselines)], candidate: runs[len(baselines)], policy: p, options: o, matched: map[*policy.Selector]bool{}}
-	j.begin(methods.Latest())
+	j.begin(cmp.Or(p.Method, methods.Latest()))
 	for i, r := range runs {
 		if r.Report != stored[i].Report {
 			j.note("recomputed", "", "The run of %s is stored by method %s. Its figures here are recomputed from its records by %s.", j.nameOf(i), stored[i].Report.Method, r.Report.Method)
@@ -84,12 +99,15 @@ func Judge(baselines []analysis.Run, candidate analysis.Run, p *Policy, o Option
 		}
 	}
 	j.conclude()
+	if j.traffic != nil {
+		j.sumUp()
+	}
 	return j.verdict, nil
 }
 
 // byIntervals is the first method: each figure must surely be within its tolerance.
 func (j *judge) byIntervals() error {
-	if err := j.phases(); err != nil {
+	if err := j.phases(j.phase); err != nil {
 		return err
 	}
 	j.capacities()
@@ -103,7 +121,7 @@ func (j *judge) begin(method string) {
 	slices.Sort(allowed)
 	j.verdict = &Verdict{
 		Schema: Schema, Method: method, Reasons: []Reason{}, Rules: []Rule{},
-		Baselines: []RunRef{}, Candidate: refTo(j.candidate), Policy: PolicyRef{j.policy.Path, j.policy.Digest},
+		Baselines: []RunRef{}, Candidate: refTo(j.candidate), Policy: PolicyRef{j.policy.Path, j.policy.Digest, j.policy.Text},
 		Evidence: Evidence{Unit: "round", Looks: 1},
 		Allowed:  slices.Compact(allowed), Differences: []Difference{}, Populations: []Population{}, Notes: []Note{},
 	}
@@ -120,7 +138,15 @@ func (j *judge) begin(method string) {
 			return b.Report.Run.Interleaving == nil || b.Report.Run.Interleaving.ID != turns.ID
 		})
 	}
-	e.Confidence = math.Round(1e4*(1-2*j.passAlpha())) / 1e4
+	j.look = j.currentLook()
+	alpha := j.look.passAlpha
+	if method == policy.ByIntervals {
+		alpha = j.passAlpha()
+	}
+	e.Confidence = math.Round(1e4*(1-2*alpha)) / 1e4
+	if j.policy.MaxAge > 0 {
+		j.verdict.JudgedAt = new(j.options.Now.UTC())
+	}
 }
 
 func refTo(r analysis.Run) RunRef {
@@ -142,7 +168,7 @@ func (j *judge) refuse(code, phase, format string, args ...any) {
 }
 
 func (j *judge) note(code, phase, format string, args ...any) {
-	j.verdict.Notes = appendNew(j.verdict.Notes, Note{code, phase, fmt.Sprintf(format, args...)})
+	j.verdict.Notes = appendNew(j.verdict.Notes, Note{Code: code, Phase: phase, Message: fmt.Sprintf(format, args...)})
 }
 
 func appendNew[T comparable](list []T, v T) []T {
@@ -158,13 +184,19 @@ func (j *judge) conclude() {
 		v.Rules = append(v.Rules, *r)
 	}
 	failed, open := v.With(Fail), v.With(Inconclusive)
-	judged := len(v.Rules) - len(v.With(Skipped))
-	if len(v.Reasons) == 0 && judged <= j.guards {
+	judged := len(v.Decisive()) - len(v.With(Skipped))
+	if len(v.Reasons) == 0 && judged <= j.guards && !slices.ContainsFunc(v.Rules, func(r Rule) bool { return r.Advisory }) {
 		j.refuse("no-rules", "", "There is nothing to judge. %s", j.whatToName())
 	}
 	if len(v.Reasons)+len(failed) == 0 {
 		for _, r := range open {
 			v.MoreRounds = max(v.MoreRounds, r.MoreRounds)
+		}
+		// A pass needs every rule settled, and a failure only one.
+		for _, t := range j.tests {
+			if r := t.rule; j.traffic != nil && !r.Advisory && r.MoreRounds > 0 && t.badness(t.estimate) > t.badness(t.limit) {
+				v.MoreRounds = min(v.MoreRounds, r.MoreRounds)
+			}
 		}
 	}
 	if len(failed) > 0 {

@@ -54,7 +54,7 @@ func (j *judge) measure(m *match, w want) error {
 }
 
 func newRule(phase string, w want) *Rule {
-	r := &Rule{Phase: phase, Metric: w.metric.Name, Statistic: w.statistic, Asked: w.statistic, Kind: Relative}
+	r := &Rule{Phase: phase, Metric: w.metric.Name, Statistic: w.statistic, Asked: w.statistic, Kind: Relative, Advisory: w.advisory}
 	switch o := w.objective; {
 	case o == nil:
 		r.Tolerance = &w.tolerance
@@ -100,7 +100,7 @@ func fallback(figure *metric.Metric, asked string, sides []*stats.Phase) string 
 }
 
 // carried reports whether a latency's test is to go ahead. If not, it settles the rule.
-func (j *judge) carried(m *match, w want, t test, sides []*stats.Phase) bool {
+func (j *judge) carried(m *match, w want, t *test, sides []*stats.Phase) bool {
 	r := t.rule
 	figure := w.metric.Under(m.scheduled())
 	if r.Statistic != r.Asked {
@@ -131,6 +131,9 @@ func (j *judge) covered(m *match, w want, r *Rule, sides []*stats.Phase) bool {
 		if o.metric != w.metric || o.statistic == w.statistic || o.statistic == "mean" || o.tolerance > w.tolerance || o.minDifference > w.minDifference {
 			return false
 		}
+		if o.advisory && !w.advisory || j.traffic != nil && w.written && !o.written { // It would not decide in this one's place.
+			return false
+		}
 		// Of two that are alike, the lower one is judged.
 		alike := o.tolerance == w.tolerance && o.minDifference == w.minDifference
 		return fallback(o.metric.Under(m.scheduled()), o.statistic, sides) == r.Statistic && (!alike || o.statistic < w.statistic)
@@ -149,10 +152,10 @@ func (j *judge) pairing() stats.Options {
 }
 
 // sampleTest takes the candidate's sample last.
-func (j *judge) sampleTest(m *match, w want, r *Rule, samples []*stats.Sample) test {
+func (j *judge) sampleTest(m *match, w want, r *Rule, samples []*stats.Sample) *test {
 	baselines, own := samples[:len(samples)-1], samples[len(samples)-1]
 	r.Candidate, r.Units = &own.Value, own.Units
-	t := test{rule: r, higherIsBetter: w.metric.HigherIsBetter}
+	t := &test{rule: r, higherIsBetter: w.metric.HigherIsBetter}
 	if w.metric.StartUS != nil {
 		t.unit = "start"
 	}
@@ -162,7 +165,7 @@ func (j *judge) sampleTest(m *match, w want, r *Rule, samples []*stats.Sample) t
 	}
 	c := stats.Ratio(baselines, own, j.pairing())
 	r.Baseline, r.Change, r.Units, r.Paired = &c.Baseline, new(c.Ratio-1), c.Units, c.Paired
-	t.ratio, t.estimate, t.neutral, t.interval, t.drift = true, c.Ratio, 1, c.Interval, c.DriftMargin
+	t.ratio, t.estimate, t.neutral, t.interval, t.between = true, c.Ratio, 1, c.Interval, c.DriftMargin
 	if t.higherIsBetter {
 		t.limit = 1 - w.tolerance
 		if m.scheduled() {
@@ -203,14 +206,13 @@ func (j *judge) errorRate(m *match, w want, r *Rule) {
 	}
 	t := shareTest(r, own, own.Count == 0, "No request failed.")
 	if w.objective == nil {
-		var theirs []*stats.Share
-		for _, b := range m.baselines {
-			theirs = append(theirs, b.ErrorRate())
+		var shares []*stats.Share
+		for _, p := range m.all() {
+			shares = append(shares, p.ErrorRate())
 		}
-		gap := stats.Difference(theirs, own, j.pairing())
-		r.Baseline, r.Change = new(gap.Baseline.Value()), &gap.Difference
-		t.estimate, t.limit, t.neutral = gap.Difference, w.tolerance, 0
-		t.interval = func(alpha float64) *stats.Interval { return new(gap.Interval(alpha)) }
+		excuse := t.excuse
+		t = j.gapTest(r, shares, w.tolerance)
+		t.excuse = excuse
 	}
 	j.tests = append(j.tests, t)
 }
@@ -229,9 +231,9 @@ func (j *judge) goodput(m *match, w want, r *Rule) {
 // shareTest holds a share against the rule's limit, if it has one. A flawless count passes however
 // wide its interval is: it would take thousands of requests to prove a rate of failures under 1%,
 // and where nothing failed, nothing was gained by failing.
-func shareTest(r *Rule, s *stats.Share, flawless bool, why string) test {
+func shareTest(r *Rule, s *stats.Share, flawless bool, why string) *test {
 	r.Candidate = new(s.Value())
-	t := test{rule: r, estimate: s.Value(), higherIsBetter: r.Kind == AtLeast}
+	t := &test{rule: r, estimate: s.Value(), higherIsBetter: r.Kind == AtLeast}
 	t.interval = func(alpha float64) *stats.Interval { return new(s.Interval(alpha)) }
 	if r.Limit != nil {
 		t.limit, t.neutral = *r.Limit, *r.Limit

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/assay/assay/internal/base/frozen"
 )
@@ -14,12 +13,24 @@ type method struct {
 	// weigh judges the runs once they are admitted.
 	weigh func(*judge) error
 	// check holds a stored verdict against itself, since it names its runs and does not contain them.
-	check func(*Verdict) error
+	check    func(*Verdict) error
+	schedule Schedule
 }
 
 var methods = frozen.Methods[method]{Prefix: "assay.gate/", All: []method{
-	{needs: "assay/1", weigh: (*judge).byIntervals, check: outcomeIsTheWorst},
+	{needs: "assay/1", weigh: (*judge).byIntervals, check: outcomeIsTheWorst,
+		schedule: Schedule{Looks: fewLooks, Budget: func(int) int { return leastBudget }}},
+	{needs: "assay/1", weigh: (*judge).byPairs, check: rulesFollowFromIntervals,
+		schedule: Schedule{Looks: manyLooks, Budget: DefaultBudget}},
 }}
+
+// methodOf returns the method that a policy asks for, or the latest.
+func methodOf(p *Policy) method {
+	if p != nil && p.Method != "" {
+		return methods.All[frozen.Number(p.Method)-1]
+	}
+	return methods.All[len(methods.All)-1]
+}
 
 // Decode reads the text of the verdict at path, and checks it by the method that it names. Its
 // errors are report.ErrMismatch or report.ErrLaterFormat.
@@ -36,24 +47,4 @@ func Decode(path string, text []byte) (*Verdict, error) {
 		return nil, frozen.Mismatchf("%s: %w", path, err)
 	}
 	return v, nil
-}
-
-func outcomeIsTheWorst(v *Verdict) error {
-	found := map[Outcome]bool{}
-	for _, r := range v.Reasons {
-		found[r.Verdict] = true
-	}
-	for _, r := range v.Rules {
-		found[r.Verdict] = true
-	}
-	worst := Pass
-	if found[Fail] {
-		worst = Fail
-	} else if found[Inconclusive] {
-		worst = Inconclusive
-	}
-	if v.Verdict != worst {
-		return fmt.Errorf("verdict is %.64q, but its rules and reasons give %q", v.Verdict, worst)
-	}
-	return nil
 }

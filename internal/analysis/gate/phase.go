@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
@@ -20,6 +21,18 @@ type match struct {
 	candidate *stats.Phase
 	// barred says why the phase's speed is not to be judged, and is empty if it is.
 	barred string
+
+	// The rest is the second method's. traffic is in the order of all.
+	traffic []*traffic
+	// pairs matches the candidate's requests with those of each baseline.
+	pairs []pair
+	// lengthsVary is set where twins often have answers of different lengths.
+	lengthsVary bool
+	// typical and drift are kept for TTFT, TPOT and E2E.
+	typical map[*metric.Metric]*stats.Typical
+	drift   map[*metric.Metric]drift
+	// bunching is how many times more tokens the candidate has in a chunk, where it is no slower for that. Otherwise it is 1.
+	bunching float64
 }
 
 // all returns the baselines' phases, and then the candidate's.
@@ -44,7 +57,8 @@ func (j *judge) find(r analysis.Run, name string) *stats.Phase {
 	return p
 }
 
-func (j *judge) phases() error {
+// phases judges each phase that all the runs have.
+func (j *judge) phases(judge func(*match) error) error {
 	var names []string
 	for _, r := range j.runs {
 		for i := range r.Report.Phases {
@@ -72,7 +86,7 @@ func (j *judge) phases() error {
 		}
 		last := len(found) - 1
 		if len(found) == len(j.runs) {
-			if err := j.phase(&match{name: name, baselines: found[:last], candidate: found[last]}); err != nil {
+			if err := judge(&match{name: name, baselines: found[:last], candidate: found[last]}); err != nil {
 				return err
 			}
 		}
@@ -80,7 +94,8 @@ func (j *judge) phases() error {
 	return nil
 }
 
-func (j *judge) phase(m *match) error {
+// admitPhase checks that a phase is fit to be judged.
+func (j *judge) admitPhase(m *match) {
 	j.verdict.Populations = append(j.verdict.Populations, m.population())
 	j.checkSuccess(m)
 	if m.candidate.Plan.Agreement {
@@ -89,6 +104,10 @@ func (j *judge) phase(m *match) error {
 		j.checkCache(m)
 		j.checkTokens(m)
 	}
+}
+
+func (j *judge) phase(m *match) error {
+	j.admitPhase(m)
 	for _, w := range j.wanted(m) {
 		if err := j.measure(m, w); err != nil {
 			return err
@@ -188,9 +207,12 @@ func (l length) shortShare(p *stats.Phase) float64 {
 }
 
 func (j *judge) checkTokens(m *match) {
-	for _, l := range lengths {
-		for _, b := range m.baselines {
-			j.compareLengths(m, l, b)
+	if m.traffic != nil {
+		j.checkClaims(m)
+	}
+	for k, l := range lengths {
+		for i := range m.baselines {
+			j.compareLengths(m, k, i)
 		}
 		if share := l.shortShare(m.candidate); len(m.baselines) == 0 && share > j.policy.TokenTolerance {
 			j.bar(m, Inconclusive, "shortened", "%s of the candidate's %s were shorter than asked, which makes objectives easier to meet.", words.Percent(share), l.what)
@@ -198,7 +220,10 @@ func (j *judge) checkTokens(m *match) {
 	}
 }
 
-func (j *judge) compareLengths(m *match, l length, b *stats.Phase) {
+// compareLengths holds the k-th of lengths in the candidate against the i-th baseline's.
+func (j *judge) compareLengths(m *match, k, i int) {
+	l, b := lengths[k], m.baselines[i]
+	sameText := m.traffic != nil && l.name == policy.AllowInputTokens && j.compareText(m, i)
 	c, unit := m.candidate, "tokens"
 	theirs, own := l.total(b.Tokens), l.total(c.Tokens)
 	if (theirs == nil || own == nil) && l.name == policy.AllowOutputTokens {
@@ -210,6 +235,13 @@ func (j *judge) compareLengths(m *match, l length, b *stats.Phase) {
 	}
 	before, after := float64(*theirs)/float64(max(b.Requests.OK, 1)), float64(*own)/float64(max(c.Requests.OK, 1))
 	if math.Abs(after-before) <= (j.policy.TokenTolerance+slack)*before {
+		return
+	}
+	if m.traffic != nil && m.lengthsVary && m.lengthsByChance(i, k, j.verdict.Evidence.Interleaved) {
+		return
+	}
+	if sameText && after > before { // Users send text, so the latencies say what it costs them.
+		j.nameWorse("more-tokens", m.name, "The candidate counts %.1f tokens in the prompts for which the baseline counts %.1f.", after, before)
 		return
 	}
 	perRequest := func(v float64) string { return fmt.Sprintf("%.1f %s a request", v, unit) }

@@ -34,8 +34,12 @@ type Verdict struct {
 	// Reasons says why the verdict is not a pass, failures first.
 	Reasons []Reason `json:"reasons"`
 	// MoreRounds estimates how many more units of evidence would settle the rules that they can.
-	MoreRounds int    `json:"more_rounds,omitempty"`
-	Rules      []Rule `json:"rules"`
+	MoreRounds int `json:"more_rounds,omitempty"`
+	// RuledOut says in a sentence what a pass has shown, or what an open verdict has so far.
+	RuledOut string `json:"ruled_out,omitempty"`
+	// Next is set where a duel, or a longer one, would probably decide.
+	Next  *Next  `json:"next,omitempty"`
+	Rules []Rule `json:"rules"`
 	// Diagnosis has the leading cause, where a rule about speed failed.
 	Diagnosis *diagnose.Lead `json:"diagnosis,omitempty"`
 
@@ -43,12 +47,17 @@ type Verdict struct {
 	Candidate RunRef    `json:"candidate"`
 	Policy    PolicyRef `json:"policy"`
 	Evidence  Evidence  `json:"evidence"`
+	// JudgedAt is set where the policy limits the age of the runs.
+	JudgedAt *time.Time `json:"judged_at,omitempty"`
 	// Allowed lists the differences that the user allowed, whether or not they were found.
 	Allowed     []string     `json:"allowed"`
 	Differences []Difference `json:"differences"`
 	Populations []Population `json:"populations"`
 	Agreements  []Agreement  `json:"agreements,omitempty"`
 	Notes       []Note       `json:"notes"`
+
+	// fewestUnits is the least evidence that could, with luck, decide an open verdict of the second method.
+	fewestUnits int
 }
 
 // ExitStatus returns 0 for a pass, 1 for a failure and 3 where there is no verdict.
@@ -65,6 +74,16 @@ func (v *Verdict) ExitStatus() int {
 // Open reports whether more rounds could change the verdict. A duel stops once it is false.
 func (v *Verdict) Open() bool { return v.Verdict == Inconclusive && v.MoreRounds > 0 }
 
+// Next sizes a duel that would probably decide an inconclusive verdict.
+type Next struct {
+	// Rounds and Minutes are what it would take, roughly. MaxRounds is a budget that leaves room for more.
+	Rounds    int     `json:"rounds"`
+	Minutes   float64 `json:"minutes"`
+	MaxRounds int     `json:"max_rounds"`
+	// Command runs it. Like the diagnosis, it is added by the gate's caller.
+	Command string `json:"command,omitempty"`
+}
+
 // A Reason keeps the verdict from being a pass.
 type Reason struct {
 	Code    string  `json:"code"`
@@ -79,6 +98,13 @@ const (
 	CodeRulesOpen   = "rules-inconclusive"
 )
 
+const (
+	// CodeDisturbed is that of a reason, and of the rules, where something else bore on one of the runs.
+	CodeDisturbed = "disturbed"
+	// CodeWorseByChance is that of a watched rule which passes beyond its tolerance. A reader should be told of it.
+	CodeWorseByChance = "worse-by-chance"
+)
+
 // SumsUp reports whether the reason says no more than the rules do.
 func (r Reason) SumsUp() bool { return r.Code == CodeRulesFailed || r.Code == CodeRulesOpen }
 
@@ -87,6 +113,8 @@ type Note struct {
 	Code    string `json:"code"`
 	Phase   string `json:"phase,omitempty"`
 	Message string `json:"message"`
+	// Worse marks something that is worse in the candidate, which no form of the verdict leaves out.
+	Worse bool `json:"worse,omitempty"`
 }
 
 // A Kind says how a rule's Change, Interval and Tolerance are to be read.
@@ -106,6 +134,8 @@ const (
 // A Rule is the verdict on one figure of one phase. What is unknown or does not apply is nil.
 type Rule struct {
 	Phase string `json:"phase"`
+	// Group, if set, narrows it to one kind of request: a tag, or a turn.
+	Group string `json:"group,omitempty"`
 	// Metric is the figure's name in report.json where it has one, such as ttft_from_plan_ms.
 	Metric string `json:"metric"`
 	// Statistic is the one that was judged, and Asked the one that the policy named.
@@ -120,6 +150,15 @@ type Rule struct {
 	Interval  *stats.Interval `json:"interval"`
 	Tolerance *float64        `json:"tolerance,omitempty"`
 	Limit     *float64        `json:"limit,omitempty"`
+	// Widened is the tolerance that was applied, where the smallest difference makes it wider.
+	Widened *float64 `json:"widened_tolerance,omitempty"`
+	// EdgeMS is the time beyond which a request of the candidate counts as slow, in a rule on their share.
+	EdgeMS *float64 `json:"edge_ms,omitempty"`
+	// Advisory rules do not bear on the verdict. Watched ones need not be proved, and can still fail.
+	Advisory bool `json:"advisory,omitempty"`
+	Watched  bool `json:"watched,omitempty"`
+	// JudgedBy names the rule of the same phase whose verdict this row repeats.
+	JudgedBy string `json:"judged_by,omitempty"`
 	// Units counts the units of evidence, and Paired says that they were compared one for one.
 	Units  int  `json:"units,omitempty"`
 	Paired bool `json:"paired,omitempty"`
@@ -138,9 +177,14 @@ func (r *Rule) Name() string {
 	return r.Metric + " " + r.Statistic
 }
 
-// With returns the rules that have the given outcome.
+// Decisive returns the rules that bear on the verdict, without the rows that repeat another's.
+func (v *Verdict) Decisive() []Rule {
+	return slices.DeleteFunc(slices.Clone(v.Rules), func(r Rule) bool { return r.Advisory || r.JudgedBy != "" })
+}
+
+// With returns the decisive rules that have the given outcome.
 func (v *Verdict) With(outcome Outcome) []Rule {
-	return slices.DeleteFunc(slices.Clone(v.Rules), func(r Rule) bool { return r.Verdict != outcome })
+	return slices.DeleteFunc(v.Decisive(), func(r Rule) bool { return r.Verdict != outcome })
 }
 
 // A RunRef names a run that was judged.
@@ -162,6 +206,8 @@ type RunRef struct {
 type PolicyRef struct {
 	Path   string `json:"path,omitempty"`
 	Digest string `json:"digest"`
+	// Text is the file's, without which the verdict could not be recomputed.
+	Text string `json:"text,omitempty"`
 }
 
 // Evidence says how the runs were weighed.
@@ -171,7 +217,7 @@ type Evidence struct {
 	Interleaved bool   `json:"interleaved"`
 	// Looks is the number of times that a duel planned to look, or else 1.
 	Looks int `json:"looks"`
-	// Confidence is that of the rules' intervals, from 0 to 1.
+	// Confidence is the least that the rules' intervals have, from 0 to 1.
 	Confidence float64 `json:"confidence"`
 }
 

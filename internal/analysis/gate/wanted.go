@@ -19,6 +19,12 @@ type want struct {
 	from []*policy.Selector
 	// guard marks an error rate that is judged although nothing asked for it.
 	guard bool
+	// written is set where the policy's file names it.
+	written, advisory bool
+
+	// role and parent, the figure that it follows, are for the second method.
+	role   role
+	parent *metric.Metric
 }
 
 // defaultRules returns the rules that suit a phase where the policy does not turn them off.
@@ -68,7 +74,7 @@ func (j *judge) wanted(m *match) []want {
 	for i := range j.policy.Objectives {
 		if o := &j.policy.Objectives[i]; suits(&o.Selector, m) {
 			for _, statistic := range statisticsOf(&o.Selector) {
-				wants = append(wants, want{metric: o.Metric, statistic: statistic, objective: o, from: []*policy.Selector{&o.Selector}})
+				wants = append(wants, want{metric: o.Metric, statistic: statistic, objective: o, advisory: o.Advisory, from: []*policy.Selector{&o.Selector}})
 			}
 		}
 	}
@@ -81,26 +87,26 @@ func (j *judge) wanted(m *match) []want {
 
 func (j *judge) comparisons(m *match) []want {
 	var wants []want
-	apply := func(r *policy.Rule) {
+	apply := func(r *policy.Rule, written bool) {
 		for _, statistic := range statisticsOf(&r.Selector) {
 			i := slices.IndexFunc(wants, func(w want) bool { return w.metric == r.Metric && w.statistic == statistic })
 			if i < 0 {
 				i = len(wants)
 				wants = append(wants, j.usual(r.Metric, statistic))
 			}
-			wants[i].override(r)
+			wants[i].override(r, written)
 		}
 	}
 	if j.policy.DefaultRules {
 		for _, r := range defaultRules(m) {
-			apply(&r)
+			apply(&r, false)
 		}
 	}
 	wants = append(wants, j.usual(metric.ErrorRate, ""))
 	wants[len(wants)-1].guard = true
 	for i := range j.policy.Rules {
 		if r := &j.policy.Rules[i]; suits(&r.Selector, m) {
-			apply(r)
+			apply(r, true)
 		}
 	}
 	return wants
@@ -114,9 +120,10 @@ func (j *judge) usual(of *metric.Metric, statistic string) want {
 	return w
 }
 
-func (w *want) override(r *policy.Rule) {
+func (w *want) override(r *policy.Rule, written bool) {
 	w.from = append(w.from, &r.Selector)
 	w.guard = false
+	w.written, w.advisory = written, r.Advisory
 	if r.Tolerance != nil {
 		w.tolerance = *r.Tolerance
 	}
@@ -152,6 +159,9 @@ func (j *judge) unmatched() {
 	}
 	for i := range j.policy.Rules {
 		check(&j.policy.Rules[i].Selector, "rule", remedy)
+	}
+	for i := range j.policy.TwinRules {
+		check(&j.policy.TwinRules[i].Selector, "rule", remedy)
 	}
 	if j.policy.Agreement != (policy.Agreement{}) && !slices.ContainsFunc(j.candidate.Report.Phases, isAgreement) {
 		j.refuse("rule-unmatched", "", "The policy limits agreement, but the candidate's run has no agreement phase. Add one to the scenario.")

@@ -70,7 +70,8 @@ func student(df, alpha float64) float64 {
 	return -distuv.StudentsT{Sigma: 1, Nu: df}.Quantile(alpha)
 }
 
-func normal(alpha float64) float64 { return -distuv.UnitNormal.Quantile(alpha) }
+// Normal returns the number of standard deviations that are exceeded with chance alpha.
+func Normal(alpha float64) float64 { return -distuv.UnitNormal.Quantile(alpha) }
 
 // nearZero stands in for a zero, which has no logarithm. For a latency it is one microsecond.
 const nearZero = 0.001
@@ -96,7 +97,7 @@ func UnitsFor(n int, alpha, part float64) int {
 		root := quantile / want
 		return max(n+1, int(math.Ceil(min(root*root, maxUnits))))
 	}
-	low := needs(normal(alpha))
+	low := needs(Normal(alpha))
 	high := needs(student(float64(low-1), alpha))
 	return low + sort.Search(high-low, func(i int) bool { return width(low+i) <= want })
 }

@@ -71,6 +71,14 @@ func (p *Phase) percentile(m *metric.Metric, pct int) (*Sample, error) {
 	if pct > 99 || !m.PerRequest() {
 		return nil, fmt.Errorf("%s has no p%d", m.Name, pct)
 	}
+	pl, err := p.pooled(m)
+	if err != nil {
+		return nil, err
+	}
+	return pl.percentile(pct), nil
+}
+
+func (p *Phase) pooled(m *metric.Metric) (*pool, error) {
 	if p.pools[m] == nil {
 		pool, err := p.pool(m)
 		if err != nil {
@@ -78,7 +86,7 @@ func (p *Phase) percentile(m *metric.Metric, pct int) (*Sample, error) {
 		}
 		p.pools[m] = pool
 	}
-	return p.pools[m].percentile(pct), nil
+	return p.pools[m], nil
 }
 
 func (p *Phase) mean(m *metric.Metric) *Sample {

@@ -128,7 +128,7 @@ func (c *Change) Interval(alpha float64) *Interval {
 	}
 	drift := c.DriftMargin(alpha)
 	end := func(d direction) float64 {
-		within := math.Hypot(max(c.within.margin(alpha), c.rankMargin(d, alpha)), normal(alpha)*c.noise)
+		within := math.Hypot(max(c.within.margin(alpha), c.rankMargin(d, alpha)), Normal(alpha)*c.noise)
 		// The baselines' spread already holds their noise within a run, so it is not added to it.
 		return c.Ratio * grow(d, max(within, drift))
 	}
@@ -145,12 +145,12 @@ const (
 // DriftMargin returns the margin, in logs, that comes from differences between runs, and that more
 // units therefore cannot narrow.
 func (c *Change) DriftMargin(alpha float64) float64 {
-	m := normal(alpha) * c.noise
+	m := Normal(alpha) * c.noise
 	if c.between.df == 0 {
 		return m
 	}
 	ceiling := max(driftCeiling*math.Sqrt(1+1/(c.between.df+1)), driftMultiple*math.Sqrt(c.between.variance))
-	return max(m, min(c.between.margin(alpha), normal(alpha)*ceiling))
+	return max(m, min(c.between.margin(alpha), Normal(alpha)*ceiling))
 }
 
 // rankMargin is Woodruff's margin for a ratio of percentiles: the candidate moves in direction d,
@@ -179,4 +179,11 @@ func (c *Change) rankMargin(d direction, alpha float64) float64 {
 		m = math.Hypot(m, b.ranks.reach(-d, t*math.Sqrt(others[i].variance()))/float64(len(others)))
 	}
 	return m
+}
+
+// RunMargin returns the margin, in logs, of a further run about the mean of so many, whose logs have the
+// given standard deviation. It has the ceiling of DriftMargin.
+func RunMargin(deviation float64, runs int, alpha float64) float64 {
+	k := float64(runs)
+	return (&Change{between: spread{deviation * deviation * (1 + 1/k), k - 1}}).DriftMargin(alpha)
 }

@@ -17,11 +17,24 @@ func (s *Share) Value() float64 { return float64(s.Count) / float64(max(s.Total,
 
 // ErrorRate returns the share of the planned requests that did not succeed: those that failed,
 // were never sent, or were cancelled. Those that the workload itself cancels are left out.
-func (p *Phase) ErrorRate() *Share {
+func (p *Phase) ErrorRate() *Share { return p.share(errorsIn) }
+
+// NoText returns the share of the successful requests whose answers had no text.
+func (p *Phase) NoText() *Share {
+	return p.share(func(c report.Counts) (count, total int64) { return c.NoText, c.OK })
+}
+
+// Errors is ErrorRate for counts that are not divided into rounds.
+func Errors(c report.Counts) *Share {
+	count, total := errorsIn(c)
+	return &Share{Count: count, Total: total}
+}
+
+func (p *Phase) share(in func(report.Counts) (count, total int64)) *Share {
 	s := new(Share)
-	s.Count, s.Total = errorsIn(p.Requests)
+	s.Count, s.Total = in(p.Requests)
 	parts := p.parts(func(r *report.Round) (float64, float64) {
-		count, total := errorsIn(r.Requests)
+		count, total := in(r.Requests)
 		return float64(count), float64(total)
 	})
 	if len(parts) > 1 {
@@ -54,7 +67,7 @@ func (s *Share) wilson(alpha float64) Interval {
 	if s.Total <= 0 {
 		return Interval{0, 1}
 	}
-	n, p, z := float64(s.Total), s.Value(), normal(alpha)
+	n, p, z := float64(s.Total), s.Value(), Normal(alpha)
 	centre := (p + z*z/(2*n)) / (1 + z*z/n)
 	half := z * math.Sqrt(p*(1-p)/n+z*z/(4*n*n)) / (1 + z*z/n)
 	return Interval{max(min(centre-half, p), 0), min(max(centre+half, p), 1)}

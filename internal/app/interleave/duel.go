@@ -20,9 +20,6 @@ import (
 	"github.com/assay/assay/signing"
 )
 
-// DefaultMaxRounds is the budget for which the gate's error rates are stated.
-const DefaultMaxRounds = 60
-
 // A Duel sets a candidate against a baseline.
 type Duel struct {
 	Plan                *scenarios.Plan
@@ -72,7 +69,7 @@ func (d Duel) Run(ctx context.Context) ([]*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	looks := c.setBudget(d.MaxRounds)
+	looks := c.setBudget(d.MaxRounds, gate.ScheduleOf(d.Gate.Policy))
 	if err := c.newRunners(looks, false); err != nil {
 		return nil, err
 	}
@@ -84,17 +81,28 @@ func (d Duel) Run(ctx context.Context) ([]*report.Report, error) {
 }
 
 // setBudget sets the budget, and returns the numbers of turns after which to look for a verdict.
-func (c *schedule) setBudget(most int) (looks []int) {
+func (c *schedule) setBudget(most int, method gate.Schedule) (looks []int) {
 	if c.rounds == 0 {
 		c.budget = 1 // Searches and agreement phases are over after one turn.
 		return []int{1}
 	}
-	c.budget = cmp.Or(most, max(DefaultMaxRounds, c.rounds))
+	c.budget = cmp.Or(most, max(method.Budget(c.smallestRound()), c.rounds))
 	turns := 1
 	for c.roundsAfter(turns, c.rounds) < c.budget {
 		turns++
 	}
-	return gate.Looks(c.turnsFor(c.rounds), turns)
+	return method.Looks(c.turnsFor(c.rounds), turns)
+}
+
+// smallestRound returns the fewest requests that a round of any phase plans, or 0 if time bounds them all.
+func (c *schedule) smallestRound() (fewest int) {
+	for _, p := range c.plan.Phases {
+		if p.Search == nil && !p.Agreement && p.Requests != nil {
+			each := max(int(*p.Requests)/max(p.Load.Rounds, 1), 1)
+			fewest = min(each, cmp.Or(fewest, each))
+		}
+	}
+	return fewest
 }
 
 func (d Duel) runTurns(ctx context.Context, c *schedule, looks []int) error {
@@ -115,6 +123,14 @@ func (d Duel) runTurns(ctx context.Context, c *schedule, looks []int) error {
 		v, err := d.look(c)
 		if err != nil || !v.Open() {
 			return err
+		}
+		affordable := looks[len(looks)-1]
+		if d.MaxTime > 0 {
+			affordable = min(affordable, int(float64(c.turns)*float64(d.MaxTime)/float64(max(time.Since(began), 1))))
+		}
+		if v.Hopeless(c.turns, affordable) {
+			notes.Note("no verdict is within the budget, so the duel ends after %d rounds", done())
+			break
 		}
 		notes.Note("no verdict after %d rounds, so the duel goes on", done())
 	}

@@ -63,6 +63,7 @@ type Server struct {
 	random      *rand.Rand
 	run, wander [3]float64
 	rounds      []report.Round
+	answered    int // rounds
 }
 
 // New returns a server that answers 200 requests a round. Its runs have an id made from the seed.
@@ -79,7 +80,7 @@ func (s *Server) draw(metric int) []int64 {
 	fresh := math.Sqrt(1 - keep*keep)
 	level := s.Noise.Run*s.run[metric] + s.Noise.Round*s.random.NormFloat64()
 	if s.Idle != nil {
-		kept := math.Pow(keep, float64(s.Idle(len(s.rounds))*s.Requests))
+		kept := math.Pow(keep, float64(s.Idle(s.answered)*s.Requests))
 		s.wander[metric] = kept*s.wander[metric] + math.Sqrt(1-kept*kept)*s.random.NormFloat64()
 	}
 	us := make([]int64, s.Requests)
@@ -98,6 +99,7 @@ func (s *Server) draw(metric int) []int64 {
 func (s *Server) Report(rounds int) *report.Report {
 	for len(s.rounds) < rounds {
 		s.rounds = append(s.rounds, Round(len(s.rounds), s.draw(TTFT), s.draw(ITL), s.draw(E2E)))
+		s.answered++
 	}
 	return Report(s.id, s.rounds)
 }

@@ -3,6 +3,8 @@ package policy
 import (
 	"errors"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/assay/assay/internal/analysis/metric"
@@ -13,6 +15,7 @@ import (
 func (p *Policy) keys() y.Keys {
 	return y.Keys{
 		"version":              y.Into(new(string), version),
+		"method":               y.Into(&p.Method, y.OneOf[string](ByIntervals, ByPairs)),
 		"tolerance":            y.Into(&p.Tolerance, tolerance),
 		"min_difference":       y.Into(&p.MinDifferenceMS, milliseconds),
 		"error_rate_tolerance": y.Into(&p.ErrorRateTolerance, share),
@@ -65,14 +68,16 @@ func (p *Policy) readLabel(n y.Node) error {
 }
 
 var (
-	statistics       = []string{"mean", "p50", "p90", "p95", "p99"}
-	ruleMetrics      = metricWords(false)
-	objectiveMetrics = metricWords(true)
+	summaryStatistics = []string{"mean", "p50", "p90", "p95", "p99"}
+	ruleStatistics    = slices.Concat(summaryStatistics, twinStatistics(metric.TTFT))
+	ruleMetrics       = metricWords(false)
+	objectiveMetrics  = metricWords(true)
 )
 
 // read takes the selector's keys from n, along with others.
-func (s *Selector) read(n y.Node, metrics []string, others y.Keys) error {
+func (s *Selector) read(n y.Node, metrics, statistics []string, others y.Keys) error {
 	s.Line = n.At.Line
+	others["advisory"] = y.Into(&s.Advisory, y.Boolean)
 	others["phase"] = y.Into(&s.Phase, y.Plain)
 	others["metric"] = y.Into(&s.Metric, metricAmong(metrics))
 	others["statistic"] = func(n y.Node) error {
@@ -86,8 +91,19 @@ func (s *Selector) read(n y.Node, metrics []string, others y.Keys) error {
 		return err
 	case s.Metric == nil:
 		return n.Errorf(words.Suggest("", metrics), "needs a metric")
-	case !s.Metric.PerRequest() && len(s.Statistics) > 0:
-		return n.Errorf("leave it out", "on %s takes no statistic", s.Metric)
+	case s.Advisory && s.Metric == metric.ErrorRate:
+		return n.Errorf("raise its tolerance instead", "on %s cannot be advisory, since the latencies leave failures out", s.Metric)
+	}
+	has := twinStatistics(s.Metric)
+	if s.Metric.PerRequest() {
+		has = slices.Concat(summaryStatistics, has)
+	}
+	for _, statistic := range s.Statistics {
+		if len(has) == 0 {
+			return n.Errorf("leave it out", "on %s takes no statistic", s.Metric)
+		} else if !slices.Contains(has, statistic) {
+			return n.Errorf("choose from "+strings.Join(has, ", "), "on %s has no statistic %s", s.Metric, statistic)
+		}
 	}
 	return nil
 }
@@ -96,7 +112,7 @@ func (p *Policy) readRule(n y.Node) error {
 	n.Key = "a rule"
 	var r Rule
 	var given *y.Node // the tolerance, whose range depends on the metric
-	err := r.read(n, ruleMetrics, y.Keys{
+	err := r.read(n, ruleMetrics, ruleStatistics, y.Keys{
 		"tolerance":      func(n y.Node) error { given = &n; return nil },
 		"min_difference": y.Optional(&r.MinDifferenceMS, milliseconds),
 	})
@@ -110,11 +126,32 @@ func (p *Policy) readRule(n y.Node) error {
 	case given != nil:
 		err = y.Optional(&r.Tolerance, share)(*given)
 	}
-	if r.Metric.PerRequest() && r.Statistics == nil {
-		r.Statistics = DefaultStatistics
-	}
-	p.Rules = append(p.Rules, r)
+	p.addRule(r)
 	return err
+}
+
+// addRule files a rule's statistics under the methods that have them.
+func (p *Policy) addRule(r Rule) {
+	if r.Statistics == nil && r.Metric.PerRequest() {
+		r.Statistics = DefaultStatistics
+	} else if r.Statistics == nil && r.Metric.Of != nil {
+		r.Statistics = twinStatistics(r.Metric)[:1]
+	}
+	classic, twins := r, r
+	classic.Statistics, twins.Statistics = nil, nil
+	for _, statistic := range r.Statistics {
+		if slices.Contains(summaryStatistics, statistic) {
+			classic.Statistics = append(classic.Statistics, statistic)
+		} else {
+			twins.Statistics = append(twins.Statistics, statistic)
+		}
+	}
+	if len(twins.Statistics) > 0 || ofTwinsOnly(r.Metric) {
+		p.TwinRules = append(p.TwinRules, twins)
+	}
+	if len(classic.Statistics) > 0 || len(r.Statistics) == 0 && !ofTwinsOnly(r.Metric) {
+		p.Rules = append(p.Rules, classic)
+	}
 }
 
 func (p *Policy) readObjective(n y.Node) error {
@@ -122,7 +159,7 @@ func (p *Policy) readObjective(n y.Node) error {
 	var o Objective
 	var limits []y.Node // read last, since their unit depends on the metric
 	keep := func(n y.Node) error { limits = append(limits, n); return nil }
-	if err := o.read(n, objectiveMetrics, y.Keys{"max": keep, "min": keep}); err != nil {
+	if err := o.read(n, objectiveMetrics, summaryStatistics, y.Keys{"max": keep, "min": keep}); err != nil {
 		return err
 	}
 	o.AtLeast = o.Metric.HigherIsBetter

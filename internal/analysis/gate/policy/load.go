@@ -20,9 +20,12 @@ func Load(path string) (*Policy, error) {
 // Parse reads the text of the policy file at path.
 func Parse(path string, text []byte) (*Policy, error) {
 	p := Default()
-	p.Path, p.Digest = path, digest(text)
+	p.Path, p.Text, p.Digest = path, string(text), digest(text)
 	if err := yamlfile.Read(path, "a policy", text, p.keys().Read); err != nil {
 		return nil, err
+	}
+	if p.Method == ByIntervals && len(p.TwinRules) > 0 {
+		return nil, fmt.Errorf("%s:%d: the method %s does not have this rule's figure\nhint: remove the rule, or the method", path, p.TwinRules[0].Line, ByIntervals)
 	}
 	return p, nil
 }

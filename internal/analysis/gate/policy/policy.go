@@ -18,6 +18,10 @@ import (
 type Policy struct {
 	// Path is empty for the default policy. Digest is the SHA-256 of the file.
 	Path, Digest string
+	// Text is the file's, which a verdict keeps so that it can be recomputed.
+	Text string
+	// Method names the gate's method, and is empty for the latest.
+	Method string
 
 	Tolerance float64
 	// MinDifferenceMS is the smallest difference in a latency that is worth failing on.
@@ -29,7 +33,9 @@ type Policy struct {
 
 	DefaultRules bool
 	// Rules add to the default ones. Of two that name the same figure, the later holds.
-	Rules      []Rule
+	Rules []Rule
+	// TwinRules are those on figures that only the second method has.
+	TwinRules  []Rule
 	Objectives []Objective
 	Agreement  Agreement
 
@@ -50,10 +56,10 @@ func Default() *Policy {
 
 func digest(text []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(text)) }
 
-// metricWords lists the metrics that an objective can name. A rule can name all but goodput.
+// metricWords lists the metrics that an objective can name. A rule can name all but goodput, and those of twins.
 func metricWords(objective bool) (all []string) {
 	for _, m := range metric.All {
-		if m.Word != "" && (objective || m != metric.Goodput) {
+		if m.Word != "" && (objective && !ofTwinsOnly(m) || !objective && m != metric.Goodput) {
 			all = append(all, m.Word)
 		}
 	}
@@ -72,6 +78,42 @@ func metricAmong(choices []string) func(string) (*metric.Metric, error) {
 
 // DefaultStatistics are judged where a rule on a latency of requests names none.
 var DefaultStatistics = []string{"p50", "p95", "p99"}
+
+// The statistics that only the second method has. docs/gate.md defines them.
+const (
+	Typical  = "typical"
+	OverP95  = "over_p95"
+	OverP99  = "over_p99"
+	Outliers = "outliers"
+	Stalls   = "stalls"
+)
+
+// The gate's methods.
+const (
+	ByIntervals = "assay.gate/1"
+	ByPairs     = "assay.gate/2"
+)
+
+// ofTwinsOnly reports whether only the second method can judge a metric.
+func ofTwinsOnly(m *metric.Metric) bool {
+	return m.Of != nil && !m.PerRequest() || m == metric.NoText || m == metric.OddFinish
+}
+
+// twinStatistics lists those that a metric has, the usual one first.
+func twinStatistics(m *metric.Metric) (all []string) {
+	switch {
+	case m == metric.LongestPause:
+		all = []string{Stalls, Typical, Outliers}
+	case m.Of != nil && m.IsTime():
+		all = []string{Typical, Outliers, Stalls}
+	case m.Of != nil:
+		all = []string{Typical}
+	}
+	if m.PerRequest() {
+		all = append(all, OverP95, OverP99)
+	}
+	return all
+}
 
 // A Pattern is text in which * stands for any characters and ? for one. The empty one matches all.
 type Pattern string
@@ -92,8 +134,10 @@ type Selector struct {
 	Line   int
 	Phase  Pattern
 	Metric *metric.Metric
-	// Statistics is empty unless the metric is a latency of requests.
+	// Statistics is empty unless the metric is a figure of single requests.
 	Statistics []string
+	// Advisory has the figures judged and shown, without bearing on the verdict.
+	Advisory bool
 }
 
 // A Rule limits how much worse than the baseline a figure may be. What is nil is the policy's.

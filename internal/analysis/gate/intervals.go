@@ -46,12 +46,23 @@ type test struct {
 	// ratio is set where the scale is a ratio, and is then shown less one.
 	ratio    bool
 	interval func(alpha float64) *stats.Interval
-	// drift, if set, gives the part of a ratio's margin that more rounds cannot narrow.
-	drift func(alpha float64) float64
+	// between, if set, gives the part of a ratio's margin that more rounds cannot narrow.
+	between func(alpha float64) float64
 	// excuse, if set, may give a code and a reason for passing although the interval does not.
 	excuse func(alpha float64) (code, reason string)
 	// unit is the unit of evidence, where that is not the run's.
 	unit string
+
+	// The rest is the second method's.
+	role      role
+	failAlpha float64
+	drift     drift
+	// leastMargin is the least that the worse end lies from the estimate, at this look.
+	leastMargin float64
+	// kindest, if set, replaces interval for the end that decides a failure.
+	kindest func(alpha float64) *stats.Interval
+	// disturbed keeps it from being decided. harmless marks gaps that only larger chunks have widened.
+	disturbed, harmless bool
 }
 
 func (j *judge) add(r *Rule) *Rule {
@@ -95,7 +106,7 @@ func (t *test) ends(in *stats.Interval) (best, worst float64) {
 // slack keeps a figure that equals its limit from passing it by a rounding error.
 const slack = 1e-12
 
-func (j *judge) decideOne(t test, passAlpha, failAlpha float64) {
+func (j *judge) decideOne(t *test, passAlpha, failAlpha float64) {
 	r, bound := t.rule, "tolerance"
 	if r.Limit != nil {
 		bound = "objective"
@@ -154,7 +165,7 @@ func (j *judge) decideOne(t test, passAlpha, failAlpha float64) {
 // usualUnits is asked for where there is no interval to reckon from.
 const usualUnits = 5
 
-func (j *judge) unitOf(t test) string {
+func (j *judge) unitOf(t *test) string {
 	if t.unit != "" {
 		return t.unit
 	}
@@ -166,8 +177,8 @@ func (j *judge) unitOf(t test) string {
 const headroom = 1.5
 
 // askToShrink says what would bring a margin down to the room that it has, if the estimate held.
-func (j *judge) askToShrink(t test, alpha, margin, room float64) {
-	if t.drift != nil && t.drift(alpha) >= room {
+func (j *judge) askToShrink(t *test, alpha, margin, room float64) {
+	if t.between != nil && t.between(alpha) >= room {
 		t.rule.Code = "drift"
 		t.rule.Reason += " The runs drift too much for more rounds to settle it: add baselines, or run a duel."
 		return
@@ -176,7 +187,7 @@ func (j *judge) askToShrink(t test, alpha, margin, room float64) {
 	j.ask(t, stats.UnitsFor(units, alpha, room/margin/headroom)-units)
 }
 
-func (j *judge) ask(t test, more int) {
+func (j *judge) ask(t *test, more int) {
 	more = max(more, 1)
 	t.rule.Reason += fmt.Sprintf(" About %s would settle it.", words.Plural(more, "more "+j.unitOf(t)))
 	// A duel adds rounds. It cannot add prompts, and adds starts only by restarting.
