@@ -1,139 +1,124 @@
 package main
 
 import (
-	"github.com/assay/assay/internal/analysis"
-	"github.com/assay/assay/internal/analysis/gate"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/assay/assay/internal/analysis/gate/gatetest"
-	"github.com/assay/assay/report"
 )
-
-const (
-	usualRounds  = 10
-	budgetRounds = 60
-)
-
-// A design is a way of gathering evidence.
-type design struct {
-	name  string
-	noise gatetest.Noise
-	// baselines is the number of separate baseline runs, or 0 for a duel.
-	baselines int
-	runNoise  float64
-}
-
-func drifting(n gatetest.Noise) gatetest.Noise {
-	n.Run = 0.05
-	return n
-}
 
 var (
-	duel         = design{name: "Duel", noise: gatetest.Noisy}
-	twoQuiet     = design{name: "Two runs, quiet", noise: gatetest.Quiet, baselines: 1}
-	two          = design{name: "Two runs", noise: gatetest.Noisy, baselines: 1}
-	twoDrifting  = design{name: "Two runs, 5% drift", noise: drifting(gatetest.Noisy), baselines: 1}
-	twoAllowing  = design{name: "Two runs, 5% drift, `run_noise: 5%`", noise: drifting(gatetest.Noisy), baselines: 1, runNoise: 0.05}
-	twoBaselines = design{name: "Two baselines, 5% drift", noise: drifting(gatetest.Noisy), baselines: 2}
-	five         = design{name: "Five baselines, 5% drift", noise: drifting(gatetest.Noisy), baselines: 5}
+	unchanged  = change{name: "Unchanged"}
+	ttft5      = change{name: "TTFT +5%", ttft: 0.05}
+	ttftBeyond = change{name: "TTFT +10.1%", ttft: 0.101}
+	paceBeyond = change{name: "TPOT +10.1%", pace: 0.101}
+	ttft25     = change{name: "TTFT +25%", ttft: 0.25}
+	pace25     = change{name: "TPOT +25%", pace: 0.25}
+	doubled    = change{name: "TTFT doubled", ttft: 1}
+	tripled    = change{name: "5% tripled", tripled: 0.05}
 )
 
-// A change is what is truly different about the candidate's TTFT.
-type change struct {
-	name              string
-	slower, slowShare float64
-}
-
-var (
-	unchanged = change{name: "Unchanged"}
-	slower5   = change{name: "TTFT 5% slower", slower: 0.05}
-	beyond    = change{name: "TTFT 10.1% slower", slower: 0.101}
-	slower25  = change{name: "TTFT 25% slower", slower: 0.25}
-	doubled   = change{name: "TTFT doubled", slower: 1}
-	tailOnly  = change{name: "5% of TTFTs tripled", slowShare: 0.05}
-)
-
-// A trial is a case to simulate, with the shares of its verdicts that the gate promises. Zero is no promise.
-type trial struct {
-	design
+// A promise bounds the shares of the verdicts on a change, and the mean requests a side. Zero is no bound.
+type promise struct {
 	change
-	maxFail, minFail, maxPass, minPass float64
+	minPass, maxPass, minFail, maxFail, maxRequests float64
 }
 
-var cases = []trial{
-	{design: duel, change: unchanged, maxFail: 0.01, minPass: 0.90},
-	{design: duel, change: slower5},
-	{design: duel, change: beyond, maxPass: 0.05},
-	{design: duel, change: slower25, minFail: 0.95, maxPass: 0.01},
-	{design: duel, change: tailOnly, minFail: 0.95, maxPass: 0.01},
-	{design: twoQuiet, change: unchanged, maxFail: 0.01, minPass: 0.90},
-	{design: twoQuiet, change: beyond, maxPass: 0.05},
-	{design: twoQuiet, change: slower25, minFail: 0.95, maxPass: 0.01},
-	{design: two, change: unchanged},
-	{design: two, change: slower25, maxPass: 0.01},
-	{design: twoDrifting, change: unchanged},
-	{design: twoAllowing, change: unchanged, maxFail: 0.01},
-	{design: twoBaselines, change: unchanged},
-	{design: five, change: unchanged, maxFail: 0.01},
-	{design: five, change: slower25, maxPass: 0.01},
-	{design: five, change: doubled, minFail: 0.95},
+// A row is a design, and what it promises.
+type row struct {
+	design
+	promises []promise
 }
 
-// run returns one verdict under the default policy, and the rounds that each server answered.
-func (t trial) run(seed uint64) (gate.Outcome, int, error) {
-	servers := make([]*gatetest.Server, 1+max(t.baselines, 1))
-	for i := range servers {
-		servers[i] = gatetest.New(seed<<4|uint64(i), t.noise)
+func rows() (all []row) {
+	decisive := []promise{
+		{change: unchanged, minPass: 0.85, maxFail: 0.01},
+		{change: ttft5},
+		{change: ttftBeyond, maxPass: 0.05},
+		{change: paceBeyond, maxPass: 0.05},
+		{change: ttft25, minFail: 0.99, maxRequests: 300},
+		{change: pace25, minFail: 0.99, maxRequests: 300},
+		{change: tripled, maxPass: 0.01, minFail: 0.80},
 	}
-	servers[0].MedianMS[gatetest.TTFT] *= 1 + t.slower
-	servers[0].SlowShare = t.slowShare
+	// Where the noise leaves the truth in doubt, the gate can only promise not to be wrong.
+	sound := []promise{
+		{change: unchanged, maxFail: 0.01},
+		{change: ttft5},
+		{change: ttftBeyond, maxPass: 0.05},
+		{change: paceBeyond, maxPass: 0.05},
+		{change: ttft25, maxPass: 0.01},
+		{change: pace25, maxPass: 0.01},
+		{change: tripled, maxPass: 0.01},
+	}
+	for _, name := range []string{"closed-loop", "closed-loop-short", "poisson"} {
+		scheduled := name == "poisson"
+		all = append(all, row{design{name: "`" + name + "`", noise: mustRead(name).resampled(1, scheduled), scheduled: scheduled, budget: 100}, decisive})
+	}
+	all = append(all,
+		row{design{name: "Quiet, rounds of 10", noise: synthetic(gatetest.Quiet, 10, true), budget: 100}, decisive},
+		row{design{name: "Wandering, rounds of 10", noise: synthetic(gatetest.Noisy, 10, true), budget: 100}, []promise{{change: unchanged}, {change: ttftBeyond}, {change: ttft25}}},
+		row{design{name: "Wandering, 20 rounds of 50", noise: synthetic(gatetest.Noisy, 50, true), budget: 20}, sound},
+		row{design{name: "Wandering, 60 rounds of 200", noise: synthetic(gatetest.Noisy, 200, true), budget: 60},
+			[]promise{{change: unchanged, minPass: 0.9, maxFail: 0.01}, {change: ttftBeyond, maxPass: 0.05}, {change: ttft25, minFail: 0.99}, {change: tripled, maxPass: 0.01, minFail: 0.95}}},
+	)
 
-	looks := []int{usualRounds}
-	var turns *report.Interleaving
-	if t.baselines == 0 {
-		looks = gate.Looks(usualRounds, budgetRounds)
-		turns = &report.Interleaving{ID: "duel", Looks: looks}
-		// They take turns as in ABBA, so each waits out two rounds before every other one of its own.
-		for i, s := range servers {
-			s.Idle = func(round int) int { return 2 * ((round + i) % 2) }
+	restarts := mustRead("restarts")
+	var equal, slower [][2]string
+	for _, candidate := range slices.Sorted(maps.Keys(restarts)) {
+		for _, baseline := range slices.Sorted(maps.Keys(restarts)) {
+			switch {
+			case baseline == candidate || strings.HasPrefix(baseline, "slow"):
+			case strings.HasPrefix(candidate, "slow"):
+				slower = append(slower, [2]string{candidate, baseline})
+			default:
+				equal = append(equal, [2]string{candidate, baseline})
+			}
 		}
 	}
-	policy := gate.DefaultPolicy()
-	policy.RunNoise = t.runNoise
-	for i := 0; ; i++ {
-		runs := make([]analysis.Run, len(servers))
-		for k, s := range servers {
-			runs[k].Report = s.Report(looks[i])
-			runs[k].Report.Run.Interleaving = turns
-		}
-		v, err := gate.Judge(runs[1:], runs[0], policy, gate.Options{Decode: gatetest.Decode})
-		if err != nil {
-			return "", 0, err
-		}
-		if !v.Open() || i == len(looks)-1 {
-			return v.Verdict, looks[i], nil
-		}
+	drifting := gatetest.Quiet
+	drifting.Run = 0.05
+	separate := func(name string, n gatetest.Noise, baselines int, runNoise float64, promises ...promise) row {
+		return row{design{name: name, noise: synthetic(n, 100, false), baselines: baselines, runNoise: runNoise}, promises}
 	}
+	return append(all,
+		row{design{name: "Two runs of `restarts`", noise: restarts.replayed(equal), baselines: 1, trials: len(equal)},
+			[]promise{{change: unchanged, maxFail: 0.05}, {change: doubled}}},
+		row{design{name: "Two runs of `restarts`", noise: restarts.replayed(slower), baselines: 1, trials: len(slower)},
+			[]promise{{change: change{name: "A fifth layer"}, maxPass: 0.05}}},
+		separate("Two runs, quiet", gatetest.Quiet, 1, 0,
+			promise{change: unchanged, minPass: 0.9, maxFail: 0.01}, promise{change: ttftBeyond, maxPass: 0.05},
+			promise{change: ttft25, minFail: 0.95}, promise{change: pace25, minFail: 0.95}, promise{change: tripled, maxPass: 0.01, minFail: 0.8}),
+		separate("Two runs, wandering", gatetest.Noisy, 1, 0,
+			promise{change: unchanged, maxFail: 0.01}, promise{change: ttft25, maxPass: 0.01}, promise{change: doubled, minFail: 0.95}),
+		separate("Two runs, quiet, 5% drift", drifting, 1, 0, promise{change: unchanged}, promise{change: ttft25}),
+		separate("The same with `run_noise: 5%`", drifting, 1, 0.05, promise{change: unchanged, maxFail: 0.01}, promise{change: ttft25, maxPass: 0.01}),
+		separate("The same with five baselines", drifting, 5, 0, promise{change: unchanged, maxFail: 0.01}, promise{change: ttft25, maxPass: 0.01}),
+	)
 }
 
-// A tally holds the shares of a case's verdicts, and its mean number of rounds.
-type tally struct{ pass, fail, inconclusive, rounds float64 }
-
-func (t trial) repeat(trials int, seed uint64) (tally, error) {
-	counts, rounds := map[gate.Outcome]int{}, 0
-	for i := range trials {
-		outcome, n, err := t.run(seed<<32 | uint64(i))
-		if err != nil {
-			return tally{}, err
-		}
-		counts[outcome]++
-		rounds += n
-	}
-	share := func(n int) float64 { return float64(n) / float64(trials) }
-	return tally{share(counts[gate.Pass]), share(counts[gate.Fail]), share(counts[gate.Inconclusive]), share(rounds)}, nil
-}
-
-// holds reports whether the promises hold, give or take what room returns for each.
-func (t trial) holds(got tally, room func(promise float64) float64) bool {
+// holds reports whether a promise holds, give or take what room returns for each share.
+func (p promise) holds(got tally, room func(share float64) float64) bool {
 	atMost := func(v, limit float64) bool { return limit == 0 || v <= limit+room(limit) }
 	atLeast := func(v, limit float64) bool { return v >= limit-room(limit) }
-	return atMost(got.fail, t.maxFail) && atMost(got.pass, t.maxPass) && atLeast(got.fail, t.minFail) && atLeast(got.pass, t.minPass)
+	return atMost(got.fail, p.maxFail) && atMost(got.pass, p.maxPass) && atLeast(got.fail, p.minFail) && atLeast(got.pass, p.minPass) &&
+		(p.maxRequests == 0 || got.requests <= p.maxRequests*(1+room(0.5)))
+}
+
+func (p promise) String() string {
+	var parts []string
+	add := func(words string, share float64) {
+		if share > 0 {
+			parts = append(parts, fmt.Sprintf("%s %.0f%%", words, 100*share))
+		}
+	}
+	add("pass ≥", p.minPass)
+	add("pass ≤", p.maxPass)
+	add("fail ≥", p.minFail)
+	add("fail ≤", p.maxFail)
+	if p.maxRequests > 0 {
+		parts = append(parts, fmt.Sprintf("requests ≤ %.0f", p.maxRequests))
+	}
+	return strings.Join(parts, ", ")
 }

@@ -1,5 +1,5 @@
-// Simulate measures how often the gate is wrong, and prints the table of docs/gate.md. It exits 1
-// if a promised rate does not hold.
+// Gatesim measures how often the gate is wrong, on recorded and on synthetic noise, and prints the
+// figures of docs/gate.md. It exits 1 if a promised rate does not hold.
 package main
 
 import (
@@ -14,43 +14,34 @@ import (
 func main() {
 	trials := flag.Int("trials", 1000, "trials of each case")
 	seed := flag.Uint64("seed", 1, "seed of the noise")
+	only := flag.String("only", "", "try only the cases whose evidence and candidate hold this `TEXT`")
 	flag.Parse()
-	if err := simulate(os.Stdout, *trials, *seed); err != nil {
-		fmt.Fprintln(os.Stderr, "simulate:", err)
+	if err := simulate(os.Stdout, *trials, *seed, *only); err != nil {
+		fmt.Fprintln(os.Stderr, "gatesim:", err)
 		os.Exit(1)
 	}
 }
 
-func simulate(w io.Writer, trials int, seed uint64) error {
+func simulate(w io.Writer, trials int, seed uint64, only string) (broken error) {
 	if trials < 1 {
 		return errors.New("-trials must be 1 or more")
 	}
-	fmt.Fprintln(w, "| Evidence | Candidate | Pass | Inconclusive | Fail | Mean rounds | Promise |\n|---|---|--:|--:|--:|--:|---|")
-	var broken error
-	for _, t := range cases {
-		got, err := t.repeat(trials, seed)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(w, "| %s | %s | %.1f%% | %.1f%% | %.1f%% | %.0f | %s |\n",
-			t.design.name, t.change.name, 100*got.pass, 100*got.inconclusive, 100*got.fail, got.rounds, t.promise())
-		if !t.holds(got, func(float64) float64 { return 0 }) {
-			broken = errors.Join(broken, fmt.Errorf("%s, %s: %s does not hold", t.design.name, t.change.name, t.promise()))
+	fmt.Fprintln(w, "| Evidence | Candidate | Pass | Inconclusive | Fail | Mean requests | Promise |\n|---|---|--:|--:|--:|--:|---|")
+	for _, r := range rows() {
+		for _, p := range r.promises {
+			name := r.name + " | " + p.name
+			if !strings.Contains(name, only) {
+				continue
+			}
+			got, err := r.repeat(p.change, trials, seed)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(w, "| %s | %.1f%% | %.1f%% | %.1f%% | %.0f | %s |\n", name, 100*got.pass, 100*got.inconclusive, 100*got.fail, got.requests, p)
+			if !p.holds(got, func(float64) float64 { return 0 }) {
+				broken = errors.Join(broken, fmt.Errorf("%s: %s does not hold", name, p))
+			}
 		}
 	}
 	return broken
-}
-
-func (t trial) promise() string {
-	var parts []string
-	add := func(words string, share float64) {
-		if share > 0 {
-			parts = append(parts, fmt.Sprintf("%s %.0f%%", words, 100*share))
-		}
-	}
-	add("pass ≥", t.minPass)
-	add("pass ≤", t.maxPass)
-	add("fail ≥", t.minFail)
-	add("fail ≤", t.maxFail)
-	return strings.Join(parts, ", ")
 }
