@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -46,6 +47,9 @@ func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pa
 	e.rec = &record.Record{
 		ID: r.ID, Tags: r.Tags, ChunksUS: []int64{},
 		AskedInput: r.InputTokens, AskedOutput: r.OutputTokens, NaturalStop: r.NaturalStop, ReusableTokens: r.ReusableTokens,
+	}
+	for _, m := range r.Messages {
+		e.rec.PromptChars += utf8.RuneCountInString(m.Content)
 	}
 	if c.config.Admit == nil {
 		r.Messages = nil // the body is made, and only Admit would read them again

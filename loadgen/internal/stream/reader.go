@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/assay/assay/internal/protocol"
@@ -55,6 +56,7 @@ type Reader struct {
 	sizes      []int // bytes of text in each chunk
 	running    []int // the server's running count of tokens at each chunk
 	chars      int
+	blanks     int // the first chunks, which held only white space
 	reasoned   bool
 	text       []byte
 
@@ -213,6 +215,9 @@ func (r *Reader) apply(at time.Duration) *Failure {
 		if running == 0 && f.TokenIDs > 0 {
 			running = r.tokenIDs
 		}
+		if r.blanks == r.Chunks() && isBlank(f) {
+			r.blanks++
+		}
 		r.sizes, r.running = append(r.sizes, size), append(r.running, running)
 		r.addText()
 		r.timing.chunk(at, size > len(f.Reasoning), finishes || r.Finished())
@@ -225,6 +230,12 @@ func (r *Reader) apply(at time.Duration) *Failure {
 		return r.noteFinish()
 	}
 	return nil
+}
+
+// isBlank reports whether a frame shows its reader nothing.
+func isBlank(f *protocol.Frame) bool {
+	visible := func(c rune) bool { return !unicode.IsSpace(c) && !unicode.In(c, unicode.Cc, unicode.Cf) }
+	return !bytes.ContainsFunc(f.Content, visible) && !bytes.ContainsFunc(f.Reasoning, visible) && len(f.Tool) == 0
 }
 
 func (r *Reader) addText() {
@@ -269,6 +280,7 @@ func (r *Reader) End(at time.Duration) *Failure {
 // Fill writes what was gathered into rec. It fails a finished stream that had no output.
 func (r *Reader) Fill(rec *record.Record) *Failure {
 	rec.ReplyID, rec.FinishReason, rec.OutputChars = r.id, r.finish, r.chars
+	rec.BlankChunks = r.blanks
 	r.timing.fill(rec)
 	r.fillCounts(rec)
 	r.fillServerTimes(rec)

@@ -72,6 +72,8 @@ func Validate(r *record.Record) error {
 	c.count("output_tokens", value(r.OutputTokens))
 	c.count("hidden_tokens", r.HiddenTokens)
 	c.count("output_chars", r.OutputChars)
+	c.count("prompt_chars", r.PromptChars)
+	c.within("blank_chunks", int64(r.BlankChunks), 0, int64(len(r.ChunksUS)))
 	c.count("asked_input_tokens", r.AskedInput)
 	c.count("asked_output_tokens", r.AskedOutput)
 	c.count("reusable_tokens", r.ReusableTokens)
