@@ -47,8 +47,8 @@ func newPhase(ctx context.Context, r *Runner, planned *scenarios.Phase) (*phase,
 	p := &phase{Phase: planned, run: r, sender: r.sender, journal: r.journal, work: w, log: report.PhaseLog{
 		Phase: w.Phase, IdleUS: planned.Idle.Microseconds(), Sizing: &report.Sizing{Method: r.sizer.method, Probes: w.Probes},
 	}}
-	if !r.sender.borrowedText {
-		p.log.TemplateTokens = w.TemplateTokens
+	if loan := r.sender.loan; !loan.unknown && w.TemplateTokens != nil {
+		p.log.TemplateTokens = new(max(*w.TemplateTokens+loan.shift, 0))
 	}
 	if w.Clipped+w.Skipped > 0 {
 		p.log.Input = &report.InputLosses{Clipped: w.Clipped, Skipped: w.Skipped}

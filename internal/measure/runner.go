@@ -45,9 +45,8 @@ type Options struct {
 	Price        *scenarios.Price
 	Interleaving *report.Interleaving
 	Start        Start
-	// SameTextAs, if set and of another model, has the prompts sized against that runner's server.
-	SameTextAs *Runner
-	Progress   *progress.Printer
+	SameText     SameText
+	Progress     *progress.Printer
 	// OnRecord, if set, sees each record once it is stored.
 	OnRecord  func(*record.Record)
 	Telemetry collect.Options
@@ -65,11 +64,12 @@ type Runner struct {
 	sender      *sender
 
 	// These are set by Open.
-	sizer     *sizer
-	phases    []*phase
-	service   service.Service
-	telemetry *collect.Recorder
-	poller    *timingPoller
+	trialTokens *int // the length of the trial's prompt, if the server said
+	sizer       *sizer
+	phases      []*phase
+	service     service.Service
+	telemetry   *collect.Recorder
+	poller      *timingPoller
 }
 
 // New checks all that can be checked without the server.
@@ -124,12 +124,8 @@ func (r *Runner) Open(ctx context.Context) error {
 	r.journal.note("%s: model %s on %s", s.endpoint.Shown(), s.endpoint.Describe().Model, on)
 	r.service = service.Service{Ready: s.server.Ready, Wait: o.WaitReady}
 
-	if other := o.SameTextAs; other != nil && other.sender.endpoint.Model != s.endpoint.Model {
-		r.sizer = other.sizer.borrow()
-		s.borrowedText = true
-	} else {
-		r.sizer = newSizer(ctx, s, reply)
-	}
+	r.trialTokens = reply.InputTokens
+	r.chooseSizer(ctx, reply)
 	if err := r.sizePhases(ctx); err != nil {
 		return err
 	}

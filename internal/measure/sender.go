@@ -31,8 +31,7 @@ type sender struct {
 	body   engine.Body
 	client *loadgen.Client
 
-	// borrowedText is set where the prompts were sized for another model's tokenizer.
-	borrowedText bool
+	loan loan
 	// Measured requests are numbered up from 0, and the others down from -1.
 	nextSeq, lastUnmeasured int64
 	// sawCachedTokens is set once the server has reported any.
@@ -101,8 +100,10 @@ func (s *sender) store(rec *record.Record) {
 		s.lastUnmeasured--
 		rec.Seq, rec.Session = s.lastUnmeasured, s.lastUnmeasured+int64(rec.Turn)
 	}
-	if s.borrowedText {
+	if s.loan.unknown {
 		rec.AskedInput = 0
+	} else if rec.AskedInput > 0 {
+		rec.AskedInput = max(rec.AskedInput+s.loan.shift, 1)
 	}
 	s.sawCachedTokens = s.sawCachedTokens || rec.CachedTokens != nil && *rec.CachedTokens > 0
 	s.journal.store(rec)

@@ -30,6 +30,33 @@ type sizer struct {
 	binder  *scenarios.Binder
 }
 
+// SameText has a run's prompts sized against another runner's server, so that both get the same text.
+type SameText struct {
+	As *Runner
+	// OneModel asks for that where both serve one model. Otherwise it is done where their models differ.
+	OneModel bool
+}
+
+// A loan says how the lengths of prompts that were sized against another server carry over to this one.
+type loan struct {
+	// unknown is set where they do not. Otherwise this server's chat template is longer by shift.
+	unknown bool
+	shift   int
+}
+
+func (r *Runner) chooseSizer(ctx context.Context, trial *record.Record) {
+	same, s := r.options.SameText, r.sender
+	if same.As == nil || same.OneModel != (same.As.sender.endpoint.Model == s.endpoint.Model) {
+		r.sizer = newSizer(ctx, s, trial)
+		return
+	}
+	r.sizer = same.As.sizer.borrow()
+	s.loan.unknown = !same.OneModel
+	if theirs := same.As.trialTokens; theirs != nil && r.trialTokens != nil {
+		s.loan.shift = *r.trialTokens - *theirs
+	}
+}
+
 var errCannotCount = errors.New("the server did not count a prompt")
 
 // newSizer prefers a tokenize route, which costs the server nothing, but only one that agrees with
@@ -114,7 +141,7 @@ func (r *Runner) sizePhases(ctx context.Context) error {
 	if errors.Is(err, errCannotCount) || errors.Is(err, scenarios.ErrCannotSize) {
 		r.journal.find("sizing-failed", "", "prompts are not sized against this server, and have a word for each token asked: %s", strings.TrimSpace(err.Error()))
 		r.sizer = &sizer{method: unsized}
-		s.borrowedText = false
+		s.loan = loan{}
 		err = r.newPhases(ctx)
 	}
 	if r.sizer.method == unsized || r.sizer.method == sizedByAnother {

@@ -31,7 +31,7 @@ func Compare(ctx context.Context, plan *scenarios.Plan, targets []Target, o app.
 	}
 	c, err := newSchedule(plan, targets)
 	if err == nil {
-		err = c.newRunners(nil, true)
+		err = c.newRunners(nil, false)
 	}
 	if err == nil {
 		err = report.CheckFree(into)

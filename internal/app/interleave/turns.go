@@ -91,13 +91,13 @@ func (c *schedule) roundsAfter(turns, planned int) int {
 	return min((turns*planned+per-1)/per, most)
 }
 
-// newRunners checks each side's settings. With sameText, sides of another model get the first one's prompts.
-func (c *schedule) newRunners(looks []int, sameText bool) error {
+// newRunners checks each side's settings. Later sides get the first one's prompts as measure.SameText says.
+func (c *schedule) newRunners(looks []int, oneModel bool) error {
 	id := uuid.NewString()
 	for i, s := range c.sides {
 		s.Interleaving = &report.Interleaving{ID: id, Position: i, Restarted: c.restarted, Looks: looks}
-		if sameText && i > 0 {
-			s.SameTextAs = c.sides[0].runner.Runner
+		if i > 0 {
+			s.SameText = measure.SameText{As: c.sides[0].runner.Runner, OneModel: oneModel}
 		}
 		var err error
 		if s.runner, err = app.NewRunner(c.plan, s.Options); err != nil {
@@ -126,7 +126,7 @@ func (s *side) redact(text string) string {
 // even if it has to be started, where others borrow its prompts.
 func (c *schedule) begin(ctx context.Context) error {
 	for _, s := range c.sides {
-		if s.Start == "" && (s.SameTextAs == nil || s.SameTextAs.Opened()) {
+		if s.Start == "" && (s.SameText.As == nil || s.SameText.As.Opened()) {
 			if err := s.runner.Open(ctx); err != nil {
 				return s.named(err)
 			}
