@@ -35,6 +35,14 @@ func OpenRun(ctx context.Context, dir string, policies ...signing.Policy) (analy
 	return run, err
 }
 
+// OpenRunToJudge is OpenRun with the summaries of the telemetry, in which the gate looks for disturbance.
+func OpenRunToJudge(ctx context.Context, dir string, policies ...signing.Policy) (run analysis.Run, err error) {
+	if run, err = OpenRun(ctx, dir, policies...); err == nil {
+		run.Telemetry, err = telemetry.Read(dir, 0)
+	}
+	return run, err
+}
+
 // CheckSignatures checks a run's signatures and files, but not its figures. The policies are as for OpenRun.
 func CheckSignatures(ctx context.Context, dir string, policies ...signing.Policy) (digest string, signers []analysis.Signer, err error) {
 	if len(policies) == 0 {

@@ -1,12 +1,16 @@
 package folder
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
+	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/report"
 )
 
@@ -20,11 +24,47 @@ func ReadVerdict(dir string) (*gate.Verdict, error) {
 	return gate.Decode(path, text)
 }
 
-// A verdict names its runs and does not hold them, so it is checked only against itself.
-func checkVerdict(dir string) (string, error) {
+// checkVerdict holds a verdict against itself, and recomputes it if its runs are at hand. It names
+// them and does not contain them.
+func checkVerdict(ctx context.Context, dir string) (string, error) {
 	v, err := ReadVerdict(dir)
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("the verdict %q on the run %s", v.Verdict, v.Candidate.Digest), nil
+	found := fmt.Sprintf("the verdict %q on the run %s", v.Verdict, v.Candidate.Digest)
+	const notRecomputed = "%s; it is consistent in itself, and was not recomputed: %s"
+	if !gate.CanRecompute(v) {
+		return fmt.Sprintf(notRecomputed, found, "it does not hold its policy"), nil
+	}
+	var runs []analysis.Run
+	for _, ref := range append(slices.Clone(v.Baselines), v.Candidate) {
+		run, ok := findRun(ctx, dir, ref)
+		if !ok {
+			return fmt.Sprintf(notRecomputed, found, "no folder beside it, or at "+words.Quote(ref.Path)+", holds that run unchanged"), nil
+		}
+		runs = append(runs, run)
+	}
+	if err := gate.Recompute(v, runs); err != nil {
+		return "", fmt.Errorf("%s: %w", filepath.Join(dir, VerdictFile), err)
+	}
+	return found + "; it follows from its policy and the records of its " + words.Plural(len(runs), "run"), nil
+}
+
+// findRun looks for a verdict's run where it was, and then in the folders beside the verdict's.
+func findRun(ctx context.Context, verdictDir string, ref gate.RunRef) (analysis.Run, bool) {
+	places := []string{ref.Path}
+	parent := filepath.Join(verdictDir, "..")
+	siblings, _ := os.ReadDir(parent) // a folder that cannot be listed holds no run for us
+	for _, sibling := range siblings {
+		places = append(places, filepath.Join(parent, sibling.Name()))
+	}
+	for _, place := range places {
+		if stored, err := ReadRun(place); err != nil || stored.Report.Run.ID != ref.ID {
+			continue
+		}
+		if run, err := OpenRunToJudge(ctx, place); err == nil && run.Digest == ref.Digest {
+			return run, true
+		}
+	}
+	return analysis.Run{}, false
 }

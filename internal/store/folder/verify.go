@@ -24,7 +24,7 @@ func (k Kind) recompute(ctx context.Context, dir string) (string, error) {
 	case Comparison:
 		return checkComparison(ctx, dir)
 	case Verdict:
-		return checkVerdict(dir)
+		return checkVerdict(ctx, dir)
 	}
 	return checkRun(dir)
 }
