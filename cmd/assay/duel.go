@@ -45,6 +45,7 @@ target is the baseline, and start and stop commands let the two share a machine.
 			if err := interleave.CheckShared(flags.options, []interleave.Target{duel.Baseline, duel.Candidate}); err != nil {
 				return err
 			}
+			duel.Args, _ = cmd.Context().Value(argsKey{}).([]string)
 			reports, err := duel.Run(cmd.Context())
 			if err != nil {
 				return err
@@ -64,7 +65,7 @@ target is the baseline, and start and stop commands let the two share a machine.
 	fs.StringVar(&baseline, "baseline", "", "the `URL` of the server as it is")
 	fs.StringVar(&candidate, "candidate", "", "the `URL` of the server as it would be")
 	fs.StringVar(&file, "targets", "", "a YAML `FILE` with the two targets")
-	fs.IntVar(&duel.MaxRounds, "max-rounds", 0, "the most rounds of each phase (default 60)")
+	fs.IntVar(&duel.MaxRounds, "max-rounds", 0, "the most rounds of each phase (default: 60, or enough for 1,000 requests)")
 	durationFlag(fs, &duel.MaxTime, "max-time", "add no rounds after this long")
 	judging.register(cmd)
 	flags.register(cmd)

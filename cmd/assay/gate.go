@@ -25,7 +25,7 @@ type gateFlags struct {
 
 func (f *gateFlags) register(cmd *cobra.Command) {
 	fs := cmd.Flags()
-	fs.StringVar(&f.path, "policy", "", "a policy `FILE` (default: TTFT, ITL, E2E and throughput within 10%)")
+	fs.StringVar(&f.path, "policy", "", "a policy `FILE` (default: typical latency within 10%, and few more slow requests)")
 	fs.StringSliceVar(&f.allow, "allow", nil, "go on despite this `DIFFERENCE`: "+strings.Join(policy.Allowable, ", "))
 	fs.Var(&f.format, "format", "text, markdown, json, junit or html")
 	completeFlag(cmd, "allow", policy.Allowable)

@@ -49,6 +49,9 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// argsKey finds the command line in a command's context.
+type argsKey struct{}
+
 func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:     "assay",
@@ -76,7 +79,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 
-	err := root.ExecuteContext(ctx)
+	err := root.ExecuteContext(context.WithValue(ctx, argsKey{}, args))
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	} else if err == nil {

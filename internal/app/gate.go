@@ -81,7 +81,7 @@ func (g Gate) Judge(ctx context.Context, dirs ...string) (*gate.Verdict, error) 
 	var runs []analysis.Run
 	var unreadable error
 	for _, dir := range dirs {
-		run, err := folder.OpenRun(ctx, dir, g.Trust...)
+		run, err := folder.OpenRunToJudge(ctx, dir, g.Trust...)
 		if folder.NotTrusted(err) {
 			return nil, err
 		}
@@ -93,8 +93,12 @@ func (g Gate) Judge(ctx context.Context, dirs ...string) (*gate.Verdict, error) 
 	}
 	last := len(runs) - 1
 	v, err := gate.Judge(runs[:last], runs[last], g.Policy, g.Options)
-	if err == nil {
-		v.Diagnosis = leadingCause(v)
+	if err != nil {
+		return nil, err
 	}
-	return v, err
+	v.Diagnosis = leadingCause(v)
+	if v.Next != nil {
+		v.Next.Command = duelCommand(ctx, v, runs[0], runs[last])
+	}
+	return v, nil
 }

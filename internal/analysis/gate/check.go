@@ -51,6 +51,9 @@ func rulesFollowFromIntervals(v *Verdict) error {
 	if v.Verdict == Pass && slices.ContainsFunc(v.Differences, func(d Difference) bool { return d.Blocking && !d.Allowed }) {
 		return fmt.Errorf("verdict is %q, despite a difference that was not allowed", v.Verdict)
 	}
+	if want := ruledOut(v); v.RuledOut != "" && v.RuledOut != want {
+		return fmt.Errorf("ruled_out is %.200q, but its rules give %q", v.RuledOut, want)
+	}
 	return outcomeIsTheWorst(v)
 }
 
@@ -103,7 +106,7 @@ func (r *Rule) checkOutcome(v *Verdict) error {
 func policyOf(v *Verdict) (p *Policy, err error) {
 	p = DefaultPolicy()
 	if v.Policy.Path != "" {
-		if p, err = policy.Parse(v.Policy.Path, []byte(v.Policy.Text)); err != nil {
+		if p, err = policy.Parse(v.Policy.Path, append([]byte(v.Policy.Text), v.Policy.Bytes...)); err != nil {
 			return nil, fmt.Errorf("policy.text: %w", err)
 		}
 	}

@@ -143,11 +143,26 @@ func (j *judge) compareText(m *match, i int) (same bool) {
 	return false
 }
 
-// lengthsByChance reports whether twins differ in the k-th of their lengths no more than chance explains,
+// twinLengths returns the k-th of lengths in the twins of the candidate and the i-th baseline.
+func (j *judge) twinLengths(m *match, i, k int) []stats.Twin {
+	all := pairs(m.traffic[i].requests, m.own().requests, j.verdict.Evidence.Interleaved)
+	return twinsOf(all, "", func(r *request) float64 { return float64(r.tokens[k]) })
+}
+
+// lengthsAgree reports whether twins' lengths are within the tolerance, taken together.
+func (j *judge) lengthsAgree(twins []stats.Twin) bool {
+	var before, after float64
+	for _, t := range twins {
+		before += t.Baseline
+		after += t.Candidate
+	}
+	return before > 0 && math.Abs(after-before) <= j.policy.TokenTolerance*before
+}
+
+// lengthsByChance reports whether twins differ in length no more than chance explains,
 // as they do where answers end when they will.
-func (m *match) lengthsByChance(i, k int, interleaved bool) bool {
+func lengthsByChance(twins []stats.Twin) bool {
 	const alpha = 0.0005
-	twins := twinsOf(pairs(m.traffic[i].requests, m.own().requests, interleaved), "", func(r *request) float64 { return float64(r.tokens[k]) })
 	in := stats.MeanDifference(twins, alpha)
 	return in != nil && in.Low < 0 && 0 < in.High
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate/policy"
@@ -121,7 +122,7 @@ func (j *judge) begin(method string) {
 	slices.Sort(allowed)
 	j.verdict = &Verdict{
 		Schema: Schema, Method: method, Reasons: []Reason{}, Rules: []Rule{},
-		Baselines: []RunRef{}, Candidate: refTo(j.candidate), Policy: PolicyRef{j.policy.Path, j.policy.Digest, j.policy.Text},
+		Baselines: []RunRef{}, Candidate: refTo(j.candidate), Policy: refToPolicy(j.policy),
 		Evidence: Evidence{Unit: "round", Looks: 1},
 		Allowed:  slices.Compact(allowed), Differences: []Difference{}, Populations: []Population{}, Notes: []Note{},
 	}
@@ -147,6 +148,13 @@ func (j *judge) begin(method string) {
 	if j.policy.MaxAge > 0 {
 		j.verdict.JudgedAt = new(j.options.Now.UTC())
 	}
+}
+
+func refToPolicy(p *Policy) PolicyRef {
+	if utf8.ValidString(p.Text) {
+		return PolicyRef{Path: p.Path, Digest: p.Digest, Text: p.Text}
+	}
+	return PolicyRef{Path: p.Path, Digest: p.Digest, Bytes: []byte(p.Text)}
 }
 
 func refTo(r analysis.Run) RunRef {

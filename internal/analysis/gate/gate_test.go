@@ -27,6 +27,15 @@ func withoutITL(r analysis.Run) {
 
 func halveAnswers(_, c analysis.Run) { *only(c).Tokens.Output /= 2 }
 
+func doublePrompts(_, c analysis.Run) {
+	*only(c).Tokens.Input *= 2
+	if c.Records != nil {
+		for r := range c.Records {
+			r.PromptChars *= 2
+		}
+	}
+}
+
 // Each case spoils one thing about two runs that would otherwise pass.
 func TestWhatStopsAPass(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -56,7 +65,7 @@ func TestWhatStopsAPass(t *testing.T) {
 
 		"fewer tokens":          {spoil: halveAnswers, status: 3, want: "tokens-differ|50.0 tokens a request, against the baseline's 100.0|!ttft_ms p50 pass"},
 		"fewer tokens, allowed": {spoil: halveAnswers, policy: "allow: output_tokens", status: 0, want: "allowed output_tokens"},
-		"longer prompts":        {spoil: func(_, c analysis.Run) { *only(c).Tokens.Input *= 2 }, allow: []string{"output_tokens"}, status: 3, want: "--allow input_tokens"},
+		"longer prompts":        {spoil: doublePrompts, allow: []string{"output_tokens"}, status: 3, want: "--allow input_tokens"},
 		"shortened, allowed": {spoil: func(b, c analysis.Run) { halveAnswers(b, c); only(c).Tokens.OutputShort = 400 },
 			allow: []string{"output_tokens"}, status: 3, want: "reason shortened"},
 		"uncounted prompts": {spoil: func(_, c analysis.Run) { only(c).Tokens.Input = nil }, status: 0, want: "note tokens-unchecked"},
@@ -102,8 +111,7 @@ func TestWhatStopsAPass(t *testing.T) {
 		"in the future": {spoil: func(_, c analysis.Run) { c.Report.Run.Started = now.Add(49 * time.Hour) }, policy: "max_age: 2d", status: 3, want: "in the future"},
 		"much drift":    {policy: "run_noise: 10%", status: 3, want: "inconclusive drift"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			b, candidate := quiet(1), quiet(2)
+		check := func(t *testing.T, b, candidate analysis.Run) {
 			b.Report.Run.Started, candidate.Report.Run.Started = now, now
 			if c.spoil != nil {
 				c.spoil(b, candidate)
@@ -113,7 +121,9 @@ func TestWhatStopsAPass(t *testing.T) {
 			if v.Open() {
 				t.Error("more rounds are said to help")
 			}
-		})
+		}
+		t.Run(name+", by intervals", func(t *testing.T) { check(t, quiet(1), quiet(2)) })
+		t.Run(name+", by pairs", func(t *testing.T) { check(t, logged(1, nil), logged(2, nil)) })
 	}
 }
 
@@ -268,14 +278,14 @@ func TestDuelsArePaired(t *testing.T) {
 
 func TestLooks(t *testing.T) {
 	for _, c := range [][]int{{10, 60, 10, 20, 35, 60}, {10, 20, 10, 20}, {10, 10, 10}, {10, 4, 4}, {4, 12, 4, 6, 12}, {4, 8, 4, 8}, {10, 1000, 10, 45, 215, 1000}, {10, 0}} {
-		if got := Looks(c[0], c[1]); !slices.Equal(got, c[2:]) {
+		if got := fewLooks(c[0], c[1]); !slices.Equal(got, c[2:]) {
 			t.Errorf("Looks(%d, %d) = %v, want %v", c[0], c[1], got, c[2:])
 		}
 	}
 }
 
 func BenchmarkJudge(b *testing.B) {
-	baselines, c := []analysis.Run{{Report: gatetest.New(1, gatetest.Noisy).Report(60)}}, analysis.Run{Report: gatetest.New(2, gatetest.Noisy).Report(60)}
+	baselines, c := []analysis.Run{logged(1, nil)}, logged(2, nil)
 	for b.Loop() {
 		if _, err := Judge(baselines, c, nil, Options{Decode: gatetest.Decode}); err != nil {
 			b.Fatal(err)

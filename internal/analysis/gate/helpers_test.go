@@ -2,6 +2,7 @@ package gate
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate/gatetest"
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
 
@@ -20,6 +22,23 @@ func quiet(seed uint64, setUp ...func(*gatetest.Server)) analysis.Run {
 		f(s)
 	}
 	return analysis.Run{Report: s.Report(10)}
+}
+
+// logged is quiet with its records, as the second method needs. change, if set, alters the i-th of them.
+func logged(seed uint64, change func(i int, r *record.Record)) analysis.Run {
+	s := gatetest.New(seed, gatetest.Quiet)
+	s.Requests = 50
+	log := gatetest.Log{ID: fmt.Sprint("run-", seed)}
+	for round := range 10 {
+		answers := s.Answers()
+		for i, r := range answers {
+			if change != nil {
+				change(round*len(answers)+i, r)
+			}
+		}
+		log.Add(answers)
+	}
+	return log.Run()
 }
 
 func times(metric int, factor float64) func(*gatetest.Server) {
@@ -44,7 +63,7 @@ func lose(r analysis.Run, each int64) {
 func parsed(t *testing.T, text string) *Policy {
 	t.Helper()
 	if text == "" {
-		return nil
+		return DefaultPolicy()
 	}
 	p, err := policy.Parse("policy.yaml", []byte(text))
 	if err != nil {
@@ -53,11 +72,15 @@ func parsed(t *testing.T, text string) *Policy {
 	return p
 }
 
-// judged takes the candidate last.
+// judged takes the candidate last. Runs without records are judged by the first method.
 func judged(t *testing.T, policyText string, o Options, runs ...analysis.Run) *Verdict {
 	t.Helper()
 	o.Decode = gatetest.Decode
-	v, err := Judge(runs[:len(runs)-1], runs[len(runs)-1], parsed(t, policyText), o)
+	p := parsed(t, policyText)
+	if runs[0].Records == nil {
+		p.Method = policy.ByIntervals
+	}
+	v, err := Judge(runs[:len(runs)-1], runs[len(runs)-1], p, o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +97,7 @@ func facts(v *Verdict) []string {
 		all = append(all, "reason "+r.Code+": "+r.Message)
 	}
 	for _, n := range v.Notes {
-		all = append(all, "note "+n.Code)
+		all = append(all, "note "+n.Code+": "+n.Message)
 	}
 	for _, d := range v.Differences {
 		all = append(all, "differs "+d.Name)

@@ -113,7 +113,8 @@ func written(t *testing.T, seed uint64, ttftUS int64) analysis.Run {
 			t.Fatal(err)
 		}
 	}
-	w, err := report.Create(filepath.Join(t.TempDir(), "run"), report.Run{ID: fmt.Sprint(seed), Digest: "plan"})
+	dir := filepath.Join(t.TempDir(), "run")
+	w, err := report.Create(dir, report.Run{ID: fmt.Sprint(seed), Digest: "plan"})
 	must(err)
 	must(w.Phase(report.PhaseLog{Phase: record.Phase{Name: "main", Cache: record.Cold, Requests: new(int64(200)), Load: record.Load{Arrival: record.Closed, Concurrency: 1, Rounds: 10}}}))
 	random := rand.New(rand.NewPCG(seed, 1))
@@ -130,14 +131,14 @@ func written(t *testing.T, seed uint64, ttftUS int64) analysis.Run {
 	}
 	r, err := w.Finish("")
 	must(err)
-	return analysis.Run{Report: r}
+	return analysis.Run{Report: r, Records: report.Records(dir)}
 }
 
 func TestRealReports(t *testing.T) {
 	b := written(t, 1, 50_000)
 	for ttftUS, want := range map[int64]string{50_000: "", 65_000: "ttft_ms p50,ttft_ms p95"} {
 		c := written(t, 2, ttftUS)
-		v, err := Judge([]analysis.Run{b}, c, nil, Options{})
+		v, err := Judge([]analysis.Run{b}, c, parsed(t, "method: assay.gate/1"), Options{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -14,6 +14,9 @@ const (
 	mostBudget     = 200
 )
 
+// MostRounds is the most that a report holds.
+const MostRounds = 1000
+
 // DefaultBudget returns the most rounds that a duel takes, unless it is told, where each has so many
 // requests. That is 0 where time bounds a round.
 func DefaultBudget(requestsInRound int) int {

@@ -60,7 +60,11 @@ func TestAVerdictIsCheckedByItsOwnMethod(t *testing.T) {
 			return nil
 		},
 	})
-	for _, text := range [][]byte{first, failedVerdict(t)} {
+	further, err := json.Marshal(judged(t, "", Options{}, logged(1, nil), logged(2, nil)))
+	if err != nil || !bytes.Contains(further, []byte(`"assay.gate/3"`)) {
+		t.Fatalf("the latest method gives %s, %v", further, err)
+	}
+	for _, text := range [][]byte{first, further} {
 		if _, err := Decode("verdict.json", text); err != nil {
 			t.Error(err)
 		}

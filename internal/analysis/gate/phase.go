@@ -237,7 +237,10 @@ func (j *judge) compareLengths(m *match, k, i int) {
 	if math.Abs(after-before) <= (j.policy.TokenTolerance+slack)*before {
 		return
 	}
-	if m.traffic != nil && m.lengthsVary && m.lengthsByChance(i, k, j.verdict.Evidence.Interleaved) {
+	if sameText && b.Requests.OK != c.Requests.OK && j.lengthsAgree(j.twinLengths(m, i, k)) { // The prompts that failed explain it.
+		return
+	}
+	if m.traffic != nil && m.lengthsVary && lengthsByChance(j.twinLengths(m, i, k)) {
 		return
 	}
 	if sameText && after > before { // Users send text, so the latencies say what it costs them.

@@ -47,14 +47,15 @@ func (r *request) in(group string) bool {
 	return slices.Contains(r.tags, group) || strings.HasPrefix(group, "turn ") && group == fmt.Sprint("turn ", r.turn+1)
 }
 
-// A traffic is one phase's requests in one run, in the order of the plan, with sums over all that succeeded.
+// A traffic is one phase's requests in one run, in the order of the plan, with sums over all of them.
 type traffic struct {
 	requests []request
 	stride   uint64
 
 	// prompts counts the requests whose promptChars are known.
 	prompts, promptChars int64
-	streamed, chunks     int64
+	// The rest are of those that succeeded.
+	streamed, chunks int64
 	// overclaimed counts the requests whose text does not bear out their count of tokens.
 	overclaimed int64
 	finishes    map[string]int64
@@ -87,14 +88,14 @@ func readTraffic(run analysis.Run, strides map[string]uint64) (phases map[string
 const mostFinishReasons = 32
 
 func (t *traffic) add(rec *record.Record) {
+	if rec.PromptChars > 0 {
+		t.prompts++
+		t.promptChars += int64(rec.PromptChars)
+	}
 	ok := rec.Status == record.OK
 	if ok {
 		t.streamed += int64(metric.Streamed(rec))
 		t.chunks += int64(len(rec.ChunksUS))
-		if rec.PromptChars > 0 {
-			t.prompts++
-			t.promptChars += int64(rec.PromptChars)
-		}
 		if overclaims(rec) {
 			t.overclaimed++
 		}

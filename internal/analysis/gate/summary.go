@@ -92,6 +92,6 @@ func (j *judge) next() *Next {
 	needed = max(needed*rounds/units, rounds)
 	return &Next{
 		Rounds: needed, Minutes: math.Ceil(perRound * float64(needed) / 60e6),
-		MaxRounds: max(2*needed, DefaultBudget(requests/rounds)),
+		MaxRounds: min(max(2*needed, DefaultBudget(requests/rounds)), MostRounds),
 	}
 }

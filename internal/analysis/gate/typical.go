@@ -16,8 +16,12 @@ func (j *judge) weighPhase(m *match) {
 	m.drift = map[*metric.Metric]drift{}
 	for _, of := range []*metric.Metric{metric.E2E, metric.TTFT, metric.TPOT} {
 		m.typical[of] = stats.TypicalOf(m.twins(of.Under(m.scheduled()), ""), j.verdict.Evidence.Interleaved)
-		// What drifts is mostly the machine, which bears on every figure, so none is taken to drift less than E2E.
-		m.drift[of] = j.driftOf(m, of).atLeast(m.drift[metric.E2E])
+		m.drift[of] = j.driftOf(m, of)
+		// What drifts is mostly the machine, which bears on every figure, so none is taken to drift less
+		// than E2E, unless that varies with the lengths of the answers.
+		if !m.lengthsVary {
+			m.drift[of] = m.drift[of].atLeast(m.drift[metric.E2E])
+		}
 	}
 
 	m.bunching = 1

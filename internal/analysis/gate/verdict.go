@@ -206,8 +206,10 @@ type RunRef struct {
 type PolicyRef struct {
 	Path   string `json:"path,omitempty"`
 	Digest string `json:"digest"`
-	// Text is the file's, without which the verdict could not be recomputed.
-	Text string `json:"text,omitempty"`
+	// Text is the file's, without which the verdict could not be recomputed. JSON cannot hold a file
+	// that is not UTF-8, which is in Bytes instead.
+	Text  string `json:"text,omitempty"`
+	Bytes []byte `json:"text_base64,omitempty"`
 }
 
 // Evidence says how the runs were weighed.

@@ -29,18 +29,17 @@ type Duel struct {
 	MaxRounds int
 	MaxTime   time.Duration
 	Signer    *keys.Signer
+	// Args, if set, are the words of the command that runs the duel, after the program's name.
+	Args []string
 }
-
-// maxRounds is the most that a report holds.
-const maxRounds = 1000
 
 // SetTargets sets the two targets, from two URLs that share all other options, or from a targets file.
 // Their runs go into the folder that common names.
 func (d *Duel) SetTargets(common measure.Options, baselineURL, candidateURL, file string) (err error) {
 	targets := []Target{{Options: common}, {Options: common}}
 	switch {
-	case d.MaxRounds < 0 || d.MaxRounds > maxRounds:
-		return fmt.Errorf("--max-rounds is %d: give 1 to %d", d.MaxRounds, maxRounds)
+	case d.MaxRounds < 0 || d.MaxRounds > gate.MostRounds:
+		return fmt.Errorf("--max-rounds is %d: give 1 to %d", d.MaxRounds, gate.MostRounds)
 	case file != "" && baselineURL+candidateURL == "":
 		if targets, err = LoadTargets(file, common, d.Plan.Limits); err != nil {
 			return err
@@ -70,7 +69,8 @@ func (d Duel) Run(ctx context.Context) ([]*report.Report, error) {
 		return nil, err
 	}
 	looks := c.setBudget(d.MaxRounds, gate.ScheduleOf(d.Gate.Policy))
-	if err := c.newRunners(looks, false); err != nil {
+	// Sized by its own count, a candidate that counts more tokens to a word would be sent fewer words.
+	if err := c.newRunners(looks, true); err != nil {
 		return nil, err
 	}
 	d.warnOfSigners()
@@ -158,6 +158,9 @@ func (d Duel) Judge(ctx context.Context) (*gate.Verdict, error) {
 	v, err := g.Judge(context.WithoutCancel(ctx), d.Baseline.Dir, d.Candidate.Dir)
 	if len(d.Gate.Trust) > 0 && errors.Is(err, signing.ErrNotTrusted) {
 		err = fmt.Errorf("%w\nhint: the runs are kept; have both signed with assay sign, and give them to assay gate", err)
+	}
+	if err == nil && v.Next != nil && d.Args != nil {
+		v.Next.Command = d.longerCommand(v.Next.MaxRounds)
 	}
 	return v, err
 }

@@ -1,8 +1,10 @@
 package interleave
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -18,6 +20,7 @@ import (
 	"github.com/assay/assay/internal/sim"
 	"github.com/assay/assay/internal/sim/simtest"
 	"github.com/assay/assay/internal/store/folder"
+	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
 	"github.com/assay/assay/signing"
@@ -123,6 +126,7 @@ func noisy(seed uint64, change func(*sim.Config)) sim.Config {
 }
 
 func TestDuelEnds(t *testing.T) {
+	const typicalOnly = "{default_rules: false, rules: {metric: ttft, statistic: typical}}"
 	for name, c := range map[string]struct {
 		change  func(*sim.Config)
 		rules   string
@@ -131,10 +135,11 @@ func TestDuelEnds(t *testing.T) {
 		code    string
 		rounds  int
 	}{
-		"at a pass":       {verdict: gate.Pass, rounds: 10},
-		"if it is faster": {change: func(c *sim.Config) { c.FirstToken /= 2 }, verdict: gate.Pass, rounds: 10},
-		"if it is slower": {change: func(c *sim.Config) { c.FirstToken = 50 * time.Millisecond }, verdict: gate.Fail, code: gate.CodeRulesFailed, rounds: 10},
-		"if load is shed": {change: func(c *sim.Config) { c.Faults = []sim.Fault{{Kind: "503", After: 8}} }, verdict: gate.Fail, rounds: 10},
+		"at a pass":                             {rules: typicalOnly, verdict: gate.Pass, rounds: 10},
+		"once it has seen enough slow requests": {verdict: gate.Pass, rounds: 23},
+		"if it is faster":                       {change: func(c *sim.Config) { c.FirstToken /= 2 }, rules: typicalOnly, verdict: gate.Pass, rounds: 10},
+		"if it is slower":                       {change: func(c *sim.Config) { c.FirstToken = 50 * time.Millisecond }, verdict: gate.Fail, code: gate.CodeRulesFailed, rounds: 10},
+		"if load is shed":                       {change: func(c *sim.Config) { c.Faults = []sim.Fault{{Kind: "503", After: 8}} }, verdict: gate.Fail, rounds: 10},
 		"if answers are cut": {
 			change:  func(c *sim.Config) { c.NoIgnoreEOS, c.AnswerTokens = true, 2 },
 			verdict: gate.Inconclusive, code: "shortened", rounds: 10,
@@ -183,9 +188,9 @@ func TestAnInvalidRunEndsADuelWithoutAVerdict(t *testing.T) {
 func TestBudgetIsNeverPassed(t *testing.T) {
 	for _, restarted := range []bool{false, true} {
 		for planned := 1; planned <= 25; planned++ {
-			for _, budget := range []int{1, 2, 7, 10, 60, maxRounds} {
-				c := &schedule{rounds: planned, restarted: restarted}
-				looks := c.setBudget(budget)
+			for _, budget := range []int{1, 2, 7, 10, 60, gate.MostRounds} {
+				c := &schedule{plan: new(scenarios.Plan), rounds: planned, restarted: restarted}
+				looks := c.setBudget(budget, gate.ScheduleOf(nil))
 				last := looks[len(looks)-1]
 				if c.roundsAfter(last, planned) != budget || c.roundsAfter(last-1, planned) == budget {
 					t.Errorf("%+v looks after %v, and ends with %d rounds", c, looks, c.roundsAfter(last, planned))
@@ -250,6 +255,39 @@ func TestEnter(t *testing.T) {
 	wantError(t, d.SetTargets(common, "", "", file("a", "b", "c")), "a duel takes two")
 	wantError(t, d.SetTargets(common, "http://127.0.0.1:1", "", ""), "needs either")
 	wantError(t, d.SetTargets(common, "http://127.0.0.1:1", "", file("a", "b")), "needs either")
-	d.MaxRounds = maxRounds + 1
+	d.MaxRounds = gate.MostRounds + 1
 	wantError(t, d.SetTargets(common, "", "", file("a", "b")), "give 1 to 1000")
+}
+
+func TestOneModelGetsTheSameTextWhateverItsServerCounts(t *testing.T) {
+	t.Parallel()
+	simtest.Run(t, func(t *simtest.T) {
+		var chars [2]int
+		// The second server counts two tokens to a word, and takes twice as long over the same text.
+		server := func(name string, perWord int) Target {
+			side := target(name, t.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				var body struct{ Messages []record.Message }
+				if !strings.HasSuffix(r.URL.Path, "/chat/completions") || json.NewDecoder(r.Body).Decode(&body) != nil {
+					http.NotFound(w, r)
+					return
+				}
+				tokens := perWord * len(strings.Fields(record.Flatten(body.Messages)))
+				time.Sleep(time.Duration(tokens) * time.Millisecond)
+				fmt.Fprintf(w, `data: {"choices":[{"delta":{"content":"a"},"finish_reason":"length"}],"usage":{"prompt_tokens":%d,"completion_tokens":1}}`+"\n\ndata: [DONE]\n\n", tokens)
+			})))
+			side.Endpoint.Model = "one"
+			return side
+		}
+		d := duelOf(t, planOf(t, "{requests: 50, workload: {output_tokens: 1}}"), server("a", 1), server("b", 2), "")
+		_, v := fight(t, d)
+		wantVerdict(t, v, gate.Fail, gate.CodeRulesFailed)
+		for i, side := range []Target{d.Baseline, d.Candidate} {
+			for _, r := range measured(t, side.Dir) {
+				chars[i] += r.PromptChars
+			}
+		}
+		if ratio := float64(chars[1]) / float64(chars[0]); !(ratio > 0.98 && ratio < 1.02) {
+			t.Errorf("the sides were sent %v characters", chars)
+		}
+	})
 }

@@ -34,18 +34,18 @@ func TestVersion1ReadsForEver(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := &Policy{
-		Path: sample, Digest: got.Digest, Tolerance: 0.075, MinDifferenceMS: 1, ErrorRateTolerance: 0.005, TokenTolerance: 0.02, RunNoise: 0.03,
+		Path: sample, Digest: got.Digest, Text: got.Text, Tolerance: 0.075, MinDifferenceMS: 1, ErrorRateTolerance: 0.005, TokenTolerance: 0.02, RunNoise: 0.03,
 		Rules: []Rule{
-			{Selector{10, "cold*", metric.TTFT, []string{"p50", "p99"}}, new(1.5), new(20.0)},
-			{Selector{11, "", metric.E2E, []string{"p50", "p95", "p99"}}, nil, nil},
-			{Selector{12, "", metric.TokenRate, nil}, new(0.05), nil},
+			{Selector{10, "cold*", metric.TTFT, []string{"p50", "p99"}, false}, new(1.5), new(20.0)},
+			{Selector{11, "", metric.E2E, []string{"p50", "p95", "p99"}, false}, nil, nil},
+			{Selector{12, "", metric.TokenRate, nil, false}, new(0.05), nil},
 		},
 		Objectives: []Objective{
-			{Selector{15, "", metric.TTFT, []string{"p95"}}, 1500, false, metric.Milliseconds},
-			{Selector{16, "", metric.ErrorRate, nil}, 0, false, metric.Share},
-			{Selector{17, "", metric.Goodput, nil}, 0.99, true, metric.Share},
-			{Selector{18, "", metric.TokenRate, nil}, 500, true, metric.TokensPerSecond},
-			{Selector{19, "search", metric.Capacity, nil}, 32, true, metric.Users},
+			{Selector{15, "", metric.TTFT, []string{"p95"}, false}, 1500, false, metric.Milliseconds},
+			{Selector{16, "", metric.ErrorRate, nil, false}, 0, false, metric.Share},
+			{Selector{17, "", metric.Goodput, nil, false}, 0.99, true, metric.Share},
+			{Selector{18, "", metric.TokenRate, nil, false}, 500, true, metric.TokensPerSecond},
+			{Selector{19, "search", metric.Capacity, nil, false}, 32, true, metric.Users},
 		},
 		Agreement: Agreement{new(0.5), new(0.25), new(0.02), new(0.8)},
 		Signers: Signers{
@@ -84,7 +84,7 @@ func TestVariants(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 			continue
 		}
-		got.Digest = want.Digest
+		got.Digest, got.Text = want.Digest, ""
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v", name, got)
 		}
