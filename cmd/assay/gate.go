@@ -21,13 +21,17 @@ type gateFlags struct {
 	path   string
 	allow  []string
 	format render.VerdictFormat
+	full   bool
 }
+
+const fullUsage = "print every rule and note of a verdict, and not only the answer"
 
 func (f *gateFlags) register(cmd *cobra.Command) {
 	fs := cmd.Flags()
 	fs.StringVar(&f.path, "policy", "", "a policy `FILE` (default: typical latency within 10%, and few more slow requests)")
 	fs.StringSliceVar(&f.allow, "allow", nil, "go on despite this `DIFFERENCE`: "+strings.Join(policy.Allowable, ", "))
 	fs.Var(&f.format, "format", "text, markdown, json, junit or html")
+	fs.BoolVar(&f.full, "full", false, fullUsage)
 	completeFlag(cmd, "allow", policy.Allowable)
 }
 
@@ -40,7 +44,7 @@ func (f *gateFlags) load(cmd *cobra.Command) (app.Gate, error) {
 
 // deliver prints a verdict, stores it if there is a folder for it, and gives its exit status.
 func (f *gateFlags) deliver(cmd *cobra.Command, v *gate.Verdict, dir string, signer *keys.Signer) error {
-	err := render.Verdict(cmd.OutOrStdout(), f.format.Format, v)
+	err := render.VerdictOptions{Full: f.full, Dir: dir}.Write(cmd.OutOrStdout(), f.format.Format, v)
 	if dir != "" {
 		err = errors.Join(err, save.Verdict(context.WithoutCancel(cmd.Context()), dir, v, signer))
 	}

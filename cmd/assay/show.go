@@ -15,6 +15,7 @@ import (
 func showCommand() *cobra.Command {
 	const formats = "text, markdown, json, html, csv, vllm, hlog, aisim or vidur"
 	var name, phase string
+	var full bool
 	cmd := &cobra.Command{
 		Use:   "show DIR",
 		Short: "Print or export a run, a comparison or a verdict",
@@ -38,10 +39,11 @@ simulators AISim (with block_size: 16) and Vidur.`,
 			} else if phase != "" {
 				return errors.New("--phase is for the formats csv, vllm, hlog, aisim and vidur")
 			}
-			return show.Folder(cmd.OutOrStdout(), format, args[0])
+			return show.Folder(cmd.OutOrStdout(), format, args[0], full)
 		},
 	}
 	cmd.Flags().StringVar(&name, "format", "text", formats)
+	cmd.Flags().BoolVar(&full, "full", false, fullUsage)
 	cmd.Flags().StringVar(&phase, "phase", "", "export only the phase of this `NAME`")
 	return cmd
 }

@@ -3,7 +3,10 @@
 // that a server or a user wrote can become markup.
 package doc
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A Document is a title and the blocks beneath it. One without a title continues another.
 type Document struct {
@@ -28,6 +31,8 @@ type (
 	Paragraph string
 	// A Note is small print.
 	Note string
+	// A Command is a line for a shell. It is never wrapped, so that it can be copied.
+	Command string
 	// Pairs is a list of labels and their values. An empty label continues the pair above.
 	Pairs []Item
 	// A List has a bullet for each item. Labels may be empty.
@@ -60,8 +65,22 @@ func Section(title string, blocks ...Block) Blocks { return Under(Heading(title)
 // An Item is an entry of Pairs or of a List.
 type Item struct {
 	Label, Text string
-	// HasCommands says that Text has commands between backticks, which a page sets as code.
+	// HasCommands says that Text has commands between backticks, which a page and Markdown set as code.
 	HasCommands bool
+}
+
+// A Span is some prose, and the command that follows it.
+type Span struct{ Prose, Command string }
+
+// Spans splits an item's text at its commands.
+func (item Item) Spans() (all []Span) {
+	if !item.HasCommands || strings.Count(item.Text, "`")%2 == 1 {
+		return []Span{{Prose: item.Text}}
+	}
+	for pair := range slices.Chunk(append(strings.Split(item.Text, "`"), ""), 2) {
+		all = append(all, Span{pair[0], pair[1]})
+	}
+	return all
 }
 
 // Add appends a pair, unless it has no value.
@@ -159,6 +178,7 @@ func (b Blocks) Empty() bool    { return len(b.Shown()) == 0 }
 func (h Heading) Empty() bool   { return h == "" }
 func (p Paragraph) Empty() bool { return p == "" }
 func (n Note) Empty() bool      { return n == "" }
+func (c Command) Empty() bool   { return c == "" }
 func (p Pairs) Empty() bool     { return len(p) == 0 }
 func (l List) Empty() bool      { return len(l) == 0 }
 func (b Banner) Empty() bool    { return b.Text == "" }

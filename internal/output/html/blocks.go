@@ -44,6 +44,12 @@ type Check struct {
 	Title, Text string
 }
 
+// Links lead to other pages.
+type Links []Link
+
+// A Link's URL is relative to the page.
+type Link struct{ Text, URL string }
+
 // Commands are for a shell.
 type Commands []Command
 
@@ -99,6 +105,7 @@ type Bar struct {
 func (c Chapter) Empty() bool  { return c.Title == "" }
 func (s Scores) Empty() bool   { return len(s) == 0 }
 func (c Checks) Empty() bool   { return len(c) == 0 }
+func (l Links) Empty() bool    { return len(l) == 0 }
 func (c Commands) Empty() bool { return len(c) == 0 }
 func (p Plots) Empty() bool    { return len(p.Plots) == 0 }
 func (b Bars) Empty() bool     { return len(b.Rows) == 0 }

@@ -10,7 +10,6 @@ import (
 	"html/template"
 	"io"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -31,7 +30,7 @@ var (
 // pageTemplate tells blocks apart by the names of their types.
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	kind := func(b doc.Block) string { return reflect.TypeOf(b).Name() }
-	funcs := template.FuncMap{"text": sanitize.Line, "kind": kind, "spans": spans, "cells": cells}
+	funcs := template.FuncMap{"text": sanitize.Line, "kind": kind, "cells": cells}
 	return template.Must(template.New("page").Funcs(funcs).Parse(pageSource))
 })
 
@@ -72,19 +71,6 @@ func Write(w io.Writer, head *Masthead, d *doc.Document) error {
 	}
 	_, err := out.WriteTo(w)
 	return err
-}
-
-// A span is some prose, and the command that follows it.
-type span struct{ Prose, Command string }
-
-func spans(item doc.Item) (all []span) {
-	if !item.HasCommands || strings.Count(item.Text, "`")%2 == 1 {
-		return []span{{Prose: item.Text}}
-	}
-	for pair := range slices.Chunk(append(strings.Split(item.Text, "`"), ""), 2) {
-		all = append(all, span{pair[0], pair[1]})
-	}
-	return all
 }
 
 type cell struct {

@@ -37,13 +37,17 @@ func (w *writer) blocks(blocks doc.Blocks) {
 			fmt.Fprintf(w, "%s\n", escape(string(b)))
 		case doc.Note:
 			fmt.Fprintf(w, "<sub>%s</sub>\n", escape(string(b)))
+		case doc.Command:
+			command := sanitize.Line(string(b))
+			fence := strings.Repeat("`", max(3, strings.Count(command, "`")+1))
+			fmt.Fprintf(w, "%s\n%s\n%s\n", fence, command, fence)
 		case doc.Banner:
 			fmt.Fprintf(w, "> **%s**\n", escape(b.Text))
 		case doc.Pairs:
 			w.pairs(b)
 		case doc.List:
 			for _, f := range b {
-				w.item(f.Label, f.Text)
+				w.item(f)
 			}
 		case doc.Table:
 			w.table(b)
@@ -60,15 +64,31 @@ func (w *writer) pairs(list doc.Pairs) {
 		if item.Label == "" && i > 0 {
 			w.WriteString("  ")
 		}
-		w.item(item.Label, item.Text)
+		w.item(item)
 	}
 }
 
-func (w *writer) item(label, text string) {
-	if label = escape(label); label != "" {
+func (w *writer) item(item doc.Item) {
+	label := escape(item.Label)
+	if label != "" {
 		label = "**" + label + ":** "
 	}
-	fmt.Fprintf(w, "- %s%s\n", label, escape(text))
+	fmt.Fprintf(w, "- %s%s\n", label, withCode(item))
+}
+
+// withCode escapes an item's prose, and sets its commands as code.
+func withCode(item doc.Item) (text string) {
+	for _, span := range item.Spans() {
+		command := strings.TrimSpace(sanitize.Line(span.Command))
+		// Code spans that touched would run together, so only a mark of punctuation follows one directly.
+		prose := escape(span.Prose)
+		if mark := strings.TrimLeft(span.Prose, ".,:;"); text != "" && mark != span.Prose {
+			text += strings.TrimSuffix(span.Prose, mark)
+			prose = escape(mark)
+		}
+		text = phrase.Join(" ", text, prose, phrase.If(command != "", "`"+command+"`"))
+	}
+	return text
 }
 
 func (w *writer) table(t doc.Table) {

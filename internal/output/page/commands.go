@@ -1,7 +1,6 @@
 package page
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,16 +12,6 @@ import (
 	"github.com/assay/assay/internal/output/view/runview"
 	"github.com/assay/assay/report"
 )
-
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
-
-// quoted keeps text from a server or a user one word in a POSIX shell.
-func quoted(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
 
 func command(purpose string, lines ...string) html.Command {
 	return html.Command{Purpose: purpose, Lines: lines}
@@ -59,13 +48,13 @@ func shardNote(run *report.Run) doc.Note {
 
 func runCommands(r *report.Report) doc.Blocks {
 	t := r.Run.Target
-	url := quoted(t.URL)
+	url := phrase.Quoted(t.URL)
 	if r.Run.Redacted {
 		url = "URL"
 	}
 	body := runview.CompactJSON(t.ExtraBody)
-	run := phrase.Join(" ", "assay run scenario.json --url", url, phrase.If(t.Model != "", "--model "+quoted(t.Model)), phrase.If(t.API != "", "--api "+quoted(string(t.API))),
-		phrase.If(t.Protocol == "HTTP/2", "--http2"), phrase.If(body != "", "--extra-body "+quoted(body)),
+	run := phrase.Join(" ", "assay run scenario.json --url", url, phrase.If(t.Model != "", "--model "+phrase.Quoted(t.Model)), phrase.If(t.API != "", "--api "+phrase.Quoted(string(t.API))),
+		phrase.If(t.Protocol == "HTTP/2", "--http2"), phrase.If(body != "", "--extra-body "+phrase.Quoted(body)),
 		phrase.If(askedForTimes(r), "--server-timing"), "--out again")
 	headers := slices.DeleteFunc(slices.Clone(t.Headers), func(name string) bool { return name == timingHeader })
 	settings := runview.CompactJSON(r.Run.Settings)

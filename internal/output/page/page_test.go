@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/output/chart"
 	"github.com/assay/assay/internal/output/html"
+	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -60,7 +61,7 @@ func TestCommandsKeepTextOneWord(t *testing.T) {
 		t.Skip("needs a POSIX shell")
 	}
 	for _, s := range []string{"org/model:7b", "a b", "it's", `$(echo x) "y" \`, "`echo x`", "*", "~", "a;b", "#"} {
-		if got, err := exec.Command(shell, "-c", "printf %s "+quoted(s)).Output(); err != nil || string(got) != s {
+		if got, err := exec.Command(shell, "-c", "printf %s "+phrase.Quoted(s)).Output(); err != nil || string(got) != s {
 			t.Errorf("%q came back as %q, %v", s, got, err)
 		}
 	}

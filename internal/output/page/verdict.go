@@ -21,8 +21,8 @@ import (
 	"github.com/assay/assay/internal/output/view/runview"
 )
 
-// Verdict writes the page of a verdict.
-func Verdict(w io.Writer, v *gate.Verdict) error {
+// Verdict writes the page of a verdict. pages has the relative URL of each run's page, by the run's path.
+func Verdict(w io.Writer, v *gate.Verdict, pages map[string]string) error {
 	var answers doc.Blocks
 	for _, a := range v.Agreements {
 		answers = append(answers, doc.Note("In "+a.Phase+":"), compareview.Agreement(&a.Result, "baseline", "candidate"))
@@ -31,10 +31,10 @@ func Verdict(w io.Writer, v *gate.Verdict) error {
 	gateview.EachRun(v, func(side string, r gate.RunRef) { digests.Add(side, r.Digest) })
 	digests.Add("Policy", v.Policy.Digest)
 	const lead = "Unless a remark says otherwise, a rule passes if its interval stays out of the shading, and fails if its dot is in it and it is surely worse. "
-	d := doc.New(gateview.Title(v), gateview.SimulatedBanner(v), verdictSummary(v), gateview.Reasons(v), verdictChecks(v),
-		chapter("Changes", "Each change against its tolerance", lead+gateview.IntervalNote(v.Evidence), ruleCharts(v.Rules)),
-		gateview.NotJudged(v),
-		chapter("Cause", "Why it is slower", "", gateview.LeadingCause(v.Diagnosis)),
+	d := doc.New(gateview.Title(v), gateview.Answer(v), runLinks(v, pages), verdictSummary(v), verdictChecks(v),
+		chapter("Changes", "Each change against its tolerance", lead+gateview.IntervalNote(v), ruleCharts(v.Rules)),
+		gateview.Percentiles(v), gateview.NotJudged(v), doc.Folded("What the rules mean", gateview.RuleGlossary(v)),
+		chapter("Cause", "Why it is slower", "", gateview.LeadingCause(v)),
 		chapter("Notes", "Notes", "", gateview.Notes(v)),
 		chapter("Answers", "Do the answers agree?", "", answers),
 		chapter("Runs", "Runs and policy", "", gateview.Inputs(v), doc.Folded("Digests", digests),
@@ -45,19 +45,20 @@ func Verdict(w io.Writer, v *gate.Verdict) error {
 	return html.Write(w, &html.Masthead{Kind: "Assay gate", Title: style.Headline, Tone: style.Tone, Facts: mastheadFacts(gateview.Tally(v))}, d)
 }
 
-// verdictSummary has a line for each run, one for what differs, and one for the diagnosis.
+func runLinks(v *gate.Verdict, pages map[string]string) (links html.Links) {
+	gateview.EachRun(v, func(side string, r gate.RunRef) {
+		if url := pages[r.Path]; url != "" {
+			links = append(links, html.Link{Text: side + "'s page" + phrase.If(len(v.Baselines) > 1, ": "+phrase.Shorten(r.Path, longestName)), URL: url})
+		}
+	})
+	return links
+}
+
+// verdictSummary has a line for each run.
 func verdictSummary(v *gate.Verdict) (p doc.Pairs) {
 	gateview.EachRun(v, func(side string, r gate.RunRef) {
 		p.Add(side, phrase.Shorten(phrase.Join(" · ", gateview.Model(r), runview.Labels(r.Labels), figure.Date(r.Started)), phrase.LongestMessage))
 	})
-	brief := func(value string) string { return phrase.Shorten(cmp.Or(value, words.Unknown), 28) }
-	changed := phrase.Each("; ", v.Differences, func(d gate.Difference) string {
-		return phrase.Join(" in ", d.Name, d.Phase) + ": " + brief(d.Baseline) + " → " + brief(d.Candidate)
-	})
-	p.Add("What differs", phrase.Shorten(changed, phrase.LongestMessage))
-	if v.Diagnosis != nil {
-		p.Add("Diagnosis", v.Diagnosis.Summary)
-	}
 	return p
 }
 
@@ -87,17 +88,19 @@ func verdictChecks(v *gate.Verdict) html.Checks {
 
 func verdictCommands(v *gate.Verdict) html.Commands {
 	again := "assay gate"
-	gateview.EachRun(v, func(_ string, r gate.RunRef) { again += " " + quoted(cmp.Or(r.Path, r.ID)) })
-	again = phrase.Join(" ", again, phrase.If(v.Policy.Path != "", "--policy "+quoted(v.Policy.Path)),
-		phrase.If(len(v.Allowed) > 0, "--allow "+quoted(strings.Join(v.Allowed, ","))), "--key signer.pub")
+	gateview.EachRun(v, func(_ string, r gate.RunRef) { again += " " + phrase.Quoted(cmp.Or(r.Path, r.ID)) })
+	again = phrase.Join(" ", again, phrase.If(v.Policy.Path != "", "--policy "+phrase.Quoted(v.Policy.Path)),
+		phrase.If(len(v.Allowed) > 0, "--allow "+phrase.Quoted(strings.Join(v.Allowed, ","))), "--key signer.pub")
 	return html.Commands{verifyCommand(" of a stored verdict"), command("Judge the runs again.", again)}
 }
 
 // ruleCharts has a part for each phase, the worst first, and in it a chart for each scale.
 func ruleCharts(rules []gate.Rule) (blocks doc.Blocks) {
-	rules = slices.DeleteFunc(slices.Clone(rules), func(r gate.Rule) bool { return r.Verdict == gate.Skipped })
+	rules = slices.DeleteFunc(slices.Clone(rules), func(r gate.Rule) bool { return r.Verdict == gate.Skipped || r.JudgedBy != "" })
 	order := []gate.Outcome{gate.Fail, gate.Inconclusive, gate.Pass}
-	worseFirst := func(a, b gate.Rule) int { return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict) }
+	worseFirst := func(a, b gate.Rule) int {
+		return cmp.Or(slices.Index(order, a.Verdict)-slices.Index(order, b.Verdict), gateview.WorseFirst(a, b))
+	}
 	phases := group.By(rules, func(r gate.Rule) string { return r.Phase })
 	for _, phase := range phases {
 		slices.SortStableFunc(phase, worseFirst)
@@ -121,13 +124,11 @@ func ruleCharts(rules []gate.Rule) (blocks doc.Blocks) {
 
 // ruleGeometry gives a rule's figures on its axis, and the side of the bound that is bad.
 func ruleGeometry(r gate.Rule) (c estimate, bound float64, highIsBad bool) {
-	switch {
-	case r.Limit != nil:
-		return newEstimate(orNaN(r.Candidate), r.Interval), *r.Limit, r.Kind == gate.AtMost
-	case metric.Named(r.Metric).HigherIsBetter:
-		return newEstimate(orNaN(r.Change), r.Interval), -orNaN(r.Tolerance), false
+	bound, highIsBad = gateview.Bound(r)
+	if r.Limit != nil {
+		return newEstimate(orNaN(r.Candidate), r.Interval), bound, highIsBad
 	}
-	return newEstimate(orNaN(r.Change), r.Interval), orNaN(r.Tolerance), true
+	return newEstimate(orNaN(r.Change), r.Interval), bound, highIsBad
 }
 
 // ruleAxis holds every estimate and bound, and as much of the intervals as leaves those legible.
@@ -172,6 +173,9 @@ func ruleBars(rules []gate.Rule) (b html.Bars) {
 	for _, r := range rules {
 		c, bound, highIsBad := ruleGeometry(r)
 		cells, style := gateview.CellsOf(r), gateview.StyleOf(r.Verdict)
+		if r.Advisory && r.Verdict != gate.Pass {
+			style = gateview.Style{Tone: doc.Warn, Word: "advisory"}
+		}
 		p, end := barPlot(b.Axis), b.Axis.Min
 		if highIsBad {
 			end = b.Axis.Max
@@ -184,7 +188,7 @@ func ruleBars(rules []gate.Rule) (b html.Bars) {
 			Detail: phrase.If(cells.Interval != words.Unknown, cells.Interval)}
 		if r.Limit == nil {
 			p.Add(chart.Segments, "zero", chart.Pt(0, 0), chart.Pt(0, 1))
-			row.Value, row.About = cells.Change, strings.TrimSuffix(cells.Baseline, " ms")+" → "+cells.Candidate
+			row.Value, row.About = cells.Change, cells.Move
 			row.Limit = phrase.If(r.Tolerance != nil, "limit "+cells.Limit)
 		}
 		c.draw(p, string(style.Tone))

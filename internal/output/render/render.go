@@ -5,6 +5,8 @@ package render
 import (
 	"io"
 
+	"github.com/assay/assay/internal/output/doc"
+
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/output/page"
@@ -30,13 +32,30 @@ func Comparison(w io.Writer, format Format, c *compare.Comparison) error {
 	return Write(w, format, c, compareview.Comparison)
 }
 
-// Verdict writes a gate's verdict. As JSON it is the content of verdict.json.
+// Verdict writes a gate's verdict, in text and Markdown in short. As JSON it is the content of verdict.json.
 func Verdict(w io.Writer, format Format, v *gate.Verdict) error {
-	switch format {
-	case HTML:
-		return page.Verdict(w, v)
-	case JUnit:
+	return VerdictOptions{}.Write(w, format, v)
+}
+
+// VerdictOptions say more of how a verdict is written.
+type VerdictOptions struct {
+	// Full has text and Markdown give every rule and note, as the other formats always do.
+	Full bool
+	// Dir is the folder that the short form names for the rest.
+	Dir string
+	// Pages has the URL of each run's page, relative to the verdict's, by the run's path.
+	Pages map[string]string
+}
+
+// Write is Verdict with these options.
+func (o VerdictOptions) Write(w io.Writer, format Format, v *gate.Verdict) error {
+	switch {
+	case format == HTML:
+		return page.Verdict(w, v, o.Pages)
+	case format == JUnit:
 		return gateview.TestCases(v).Write(w)
+	case o.Full:
+		return Write(w, format, v, gateview.Full)
 	}
-	return Write(w, format, v, gateview.Verdict)
+	return Write(w, format, v, func(v *gate.Verdict) *doc.Document { return gateview.Short(v, o.Dir) })
 }

@@ -39,7 +39,7 @@ func (w *writer) blocks(blocks doc.Blocks) {
 		if f, ok := b.(doc.Fold); ok && f.Optional {
 			continue
 		}
-		if !afterHeading {
+		if _, command := b.(doc.Command); !afterHeading && !command {
 			w.line("")
 		}
 		_, afterHeading = b.(doc.Heading)
@@ -55,6 +55,8 @@ func (w *writer) block(b doc.Block) {
 		w.hanging("", string(b))
 	case doc.Note:
 		w.hanging("", string(b))
+	case doc.Command:
+		w.line(spaces(gutter) + sanitize.Line(string(b)))
 	case doc.Banner:
 		w.hanging("", b.Text)
 	case doc.Pairs:

@@ -29,7 +29,7 @@ func TestSampleVerdictHoldsForEver(t *testing.T) {
 	}
 	for format, want := range map[render.Format]string{render.Markdown: "TTFT p50", render.HTML: "</html>", render.JSON: `"regressed"`} {
 		var shown strings.Builder
-		if err := show.Folder(&shown, format, sampleVerdict); err != nil || !strings.Contains(shown.String(), want) {
+		if err := show.Folder(&shown, format, sampleVerdict, true); err != nil || !strings.Contains(shown.String(), want) {
 			t.Errorf("as %v it lacks %q: %v", format, want, err)
 		}
 	}

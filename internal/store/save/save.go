@@ -59,7 +59,7 @@ func Verdict(ctx context.Context, dir string, v *gate.Verdict, signer *keys.Sign
 		folder.VerdictFile: render.JSON, folder.VerdictMarkdownFile: render.Markdown, "junit.xml": render.JUnit, folder.PageFile: render.HTML,
 	}
 	for name, format := range forms {
-		if err := writeFile(dir, name, func(w io.Writer) error { return render.Verdict(w, format, v) }); err != nil {
+		if err := writeFile(dir, name, func(w io.Writer) error { return show.StoredVerdict(w, format, dir, v) }); err != nil {
 			return err
 		}
 	}

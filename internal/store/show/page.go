@@ -1,10 +1,16 @@
 package show
 
 import (
+	"errors"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/output/render"
 
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/analysis/diagnose"
@@ -72,4 +78,25 @@ func comparisonPage(w io.Writer, dir string, c *compare.Comparison) error {
 		}
 	}
 	return page.Comparison(w, c, reports)
+}
+
+// StoredVerdict writes a form of a verdict that was just given, for the folder dir. Its page links to
+// those of its runs. A page that is printed has no links, since nobody knows where it will be put.
+func StoredVerdict(w io.Writer, format render.Format, dir string, v *gate.Verdict) error {
+	pages := map[string]string{}
+	for _, run := range append(slices.Clone(v.Baselines), v.Candidate) {
+		pages[run.Path] = link(dir, filepath.Join(run.Path, folder.PageFile))
+	}
+	return render.VerdictOptions{Pages: pages}.Write(w, format, v)
+}
+
+// link returns the URL of a file, relative to a folder. It is empty if there is no such file.
+func link(dir, file string) string {
+	from, dirErr := filepath.Abs(dir)
+	to, fileErr := filepath.Abs(file)
+	path, err := filepath.Rel(from, to)
+	if _, statErr := os.Stat(to); errors.Join(dirErr, fileErr, err, statErr) != nil {
+		return ""
+	}
+	return (&url.URL{Path: filepath.ToSlash(path)}).String()
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/assay/assay/report"
 )
 
-// Folder shows a run, a comparison or a verdict.
-func Folder(w io.Writer, format render.Format, dir string) error {
+// Folder shows a run, a comparison or a verdict. Only a verdict has a short form, which full turns off.
+func Folder(w io.Writer, format render.Format, dir string, full bool) error {
 	kind, err := folder.KindOf(dir)
 	if err != nil {
 		return err
@@ -36,7 +36,7 @@ func Folder(w io.Writer, format render.Format, dir string) error {
 		if err != nil {
 			return unreadable(err)
 		}
-		return render.Verdict(w, format, v)
+		return render.VerdictOptions{Full: full, Dir: dir}.Write(w, format, v)
 	}
 	rep, err := report.Read(dir)
 	if err == nil {

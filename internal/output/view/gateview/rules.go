@@ -3,13 +3,11 @@ package gateview
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/analysis/gate"
-	"github.com/assay/assay/internal/analysis/metric"
-	"github.com/assay/assay/internal/analysis/stats"
-	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/output/doc"
-	"github.com/assay/assay/internal/output/figure"
 	"github.com/assay/assay/internal/output/group"
 	"github.com/assay/assay/internal/output/phrase"
 )
@@ -30,19 +28,26 @@ func ruleTables(rules []gate.Rule) (blocks doc.Blocks) {
 // RuleRemarks gives the reasons that the rules' figures do not make plain.
 func RuleRemarks(rules []gate.Rule) (list doc.List) {
 	plain := func(r gate.Rule) bool {
-		return r.Code == "regressed" || r.Code == "objective-missed" || r.Code == "within"
+		return (r.Code == "regressed" || r.Code == "objective-missed" || r.Code == "within") && widening(r) == ""
 	}
-	for _, same := range group.Adjacent(slices.DeleteFunc(slices.Clone(rules), plain), func(r gate.Rule) string { return r.Reason }) {
-		list.Add(phrase.Each(", ", same, RuleName), same[0].Reason)
+	for _, same := range group.By(slices.DeleteFunc(slices.Clone(rules), plain), func(r gate.Rule) string { return r.Reason }) {
+		list.Add(phrase.Each("; ", same, RuleName), same[0].Reason)
 	}
 	return list
+}
+
+// widening returns the sentence by which a rule of the first method, which has no Widened, says that its tolerance was.
+func widening(r gate.Rule) string {
+	first, _, _ := strings.Cut(r.Reason, ". ")
+	return phrase.If(r.Widened == nil && strings.Contains(first, "smallest difference"), first+".")
 }
 
 // NotJudged says why rules were skipped.
 func NotJudged(v *gate.Verdict) doc.Fold {
 	var list doc.List
-	for _, same := range group.Adjacent(v.With(gate.Skipped), func(r gate.Rule) [2]string { return [2]string{r.Phase, r.Reason} }) {
-		list.Add(same[0].Phase+", "+phrase.Each(", ", same, func(r gate.Rule) string { return RuleName(asAsked(r)) }), same[0].Reason)
+	skipped := where(v.Rules, func(r gate.Rule) bool { return r.Verdict == gate.Skipped })
+	for _, same := range group.Adjacent(skipped, func(r gate.Rule) [2]string { return [2]string{r.Phase, r.Reason} }) {
+		list.Add("In "+same[0].Phase+", "+phrase.Each("; ", same, func(r gate.Rule) string { return RuleName(asAsked(r)) }), same[0].Reason)
 	}
 	return doc.Folded("Not judged", list)
 }
@@ -53,41 +58,39 @@ func asAsked(r gate.Rule) gate.Rule {
 	return r
 }
 
-// RuleName names a rule for a reader.
-func RuleName(r gate.Rule) string {
-	return phrase.Join(" ", metric.Named(r.Metric).Label, r.Statistic) + phrase.If(r.Metric == metric.Capacity.Name, ", "+string(r.Unit))
+// where returns the rules that pass a test, without the rows that repeat another's verdict.
+func where(rules []gate.Rule, keep func(gate.Rule) bool) []gate.Rule {
+	return slices.DeleteFunc(slices.Clone(rules), func(r gate.Rule) bool { return r.JudgedBy != "" || !keep(r) })
 }
 
-// Cells are the figures of a rule, with their units.
-type Cells struct{ Baseline, Candidate, Change, Interval, Limit string }
+// Percentiles has the rows that repeat another rule's verdict. Their own intervals decided nothing, and are left out.
+func Percentiles(v *gate.Verdict) doc.Fold {
+	var tables doc.Blocks
+	rows := slices.DeleteFunc(slices.Clone(v.Rules), func(r gate.Rule) bool { return r.JudgedBy == "" })
+	for _, phase := range group.Adjacent(rows, func(r gate.Rule) string { return r.Phase }) {
+		t := doc.NewTable(phase[0].Phase).WithFigures("baseline", "candidate", "change").WithText("judged as")
+		for _, r := range phase {
+			c, by := CellsOf(r), r.JudgedBy
+			if i := slices.IndexFunc(v.Rules, func(o gate.Rule) bool { return o.Phase == r.Phase && o.Group == "" && o.Name() == by }); i >= 0 {
+				by = RuleName(v.Rules[i])
+			}
+			t.Add(RuleName(r), c.Baseline, c.Candidate, c.Change, by)
+		}
+		tables = append(tables, t)
+	}
+	return doc.Folded("Percentiles, which other rules judge", tables)
+}
 
-// CellsOf writes the figures of a rule.
-func CellsOf(r gate.Rule) Cells {
-	bare := words.Number
-	if r.Unit == metric.Share {
-		bare = words.Percent
-	} else if r.Metric == metric.Capacity.Name {
-		bare = figure.Setting
+// RuleGlossary explains the kinds of rule that a verdict has, where a percentile would need no explaining.
+func RuleGlossary(v *gate.Verdict) (p doc.Pairs) {
+	add := func(label, text string, statistics ...string) {
+		if slices.ContainsFunc(v.Rules, func(r gate.Rule) bool { return slices.Contains(statistics, r.Statistic) }) {
+			p.Add(label, text)
+		}
 	}
-	value := func(v float64) string { return bare(v) + phrase.If(r.Unit == metric.Milliseconds, " ms") }
-	interval := func(format func(float64) string) string {
-		return figure.OrDash(r.Interval, func(in stats.Interval) string { return format(in.Low) + " to " + format(in.High) })
-	}
-	c := Cells{Baseline: figure.OrDash(r.Baseline, value), Candidate: figure.OrDash(r.Candidate, value), Change: words.Unknown}
-	if r.Limit != nil { // an objective, which needs no baseline
-		c.Interval = interval(bare)
-		c.Limit = phrase.If(r.Kind == gate.AtMost, "max ") + phrase.If(r.Kind == gate.AtLeast, "min ") + value(*r.Limit)
-		return c
-	}
-	unit, worse := "%", "+"
-	if r.Kind == gate.Absolute {
-		unit = " pt"
-	}
-	if metric.Named(r.Metric).HigherIsBetter {
-		worse = "-"
-	}
-	c.Change = figure.OrDash(r.Change, func(v float64) string { return figure.Change(v) + unit })
-	c.Interval = interval(figure.Change)
-	c.Limit = figure.OrDash(r.Tolerance, func(v float64) string { return worse + figure.Setting(100*v) + unit })
-	return c
+	add("Typical request", "The usual change from a request to the same request in the other run.", policy.Typical)
+	add("Slower than", "The time is the baseline's p95 or p99 and the tolerance. The baseline's share is that beyond the percentile itself, hence the ≤.", policy.OverP95, policy.OverP99)
+	add("Far slower", "Among the slowest requests, and over twice as slow as the same request in the other run.", policy.Outliers)
+	add("Stalled, paused", "For several times the baseline's p99.", policy.Stalls)
+	return p
 }

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/analysis/diagnose"
+	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/output/group"
+
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/doc"
@@ -17,20 +19,23 @@ import (
 	"github.com/assay/assay/internal/output/view/runview"
 )
 
-// Verdict lays out a verdict: the outcome, then what failed, and last what passed.
-func Verdict(v *gate.Verdict) *doc.Document {
-	style := StyleOf(v.Verdict)
+// Full lays out all of a verdict: the outcome, then what failed, and last what passed.
+func Full(v *gate.Verdict) *doc.Document {
 	undecided := doc.Block(doc.Section("Undecided", ruleTables(v.With(gate.Inconclusive))))
 	if v.Verdict == gate.Fail {
 		undecided = doc.Folded("Undecided", ruleTables(v.With(gate.Inconclusive)))
 	}
-	d := doc.New(Title(v), style.Tone.Banner(phrase.Join(" ", style.Headline+".", Tally(v))), SimulatedBanner(v), Reasons(v),
+	advisory := where(v.Rules, func(r gate.Rule) bool { return r.Advisory && r.Verdict != gate.Skipped })
+	d := doc.New(Title(v), headline(v), SimulatedBanner(v), ruledOut(v), reasons(v), append(caveats(v), changed(v)...), next(v),
 		doc.Section("Failed", ruleTables(v.With(gate.Fail))),
-		doc.Section("Leading cause", LeadingCause(v.Diagnosis)),
+		doc.Section("Leading cause", LeadingCause(v)),
 		undecided,
+		doc.Folded("Advisory", ruleTables(advisory)),
 		doc.Folded("Passed", ruleTables(v.With(gate.Pass))),
+		Percentiles(v),
 		NotJudged(v),
-		doc.Note(phrase.If(len(v.Rules) > 0, IntervalNote(v.Evidence))),
+		doc.Note(phrase.If(len(v.Rules) > 0, IntervalNote(v))),
+		doc.Folded("What the rules mean", RuleGlossary(v)),
 		doc.Section("Notes", Notes(v)))
 	for _, a := range v.Agreements {
 		d.Add(doc.Folded("Answers in "+a.Phase, compareview.Agreement(&a.Result, "baseline", "candidate")))
@@ -43,6 +48,11 @@ func Verdict(v *gate.Verdict) *doc.Document {
 
 // Title is that of a verdict's document.
 func Title(v *gate.Verdict) string { return "Assay gate: " + strings.ToUpper(string(v.Verdict)) }
+
+func headline(v *gate.Verdict) doc.Banner {
+	style := StyleOf(v.Verdict)
+	return style.Tone.Banner(phrase.Join(" ", style.Headline+".", Tally(v)))
+}
 
 // A Style is how an outcome is shown: for one rule by its Word, and for the whole gate by its Headline.
 type Style struct {
@@ -66,8 +76,8 @@ func Tally(v *gate.Verdict) string {
 	count := func(o gate.Outcome, word string) string { return phrase.Some(len(v.With(o)), word) }
 	rules := phrase.Join(", ", count(gate.Fail, "failed"), count(gate.Inconclusive, "undecided"), count(gate.Pass, "passed"), count(gate.Skipped, "not judged"))
 	decided := v.Verdict == gate.Pass || v.Verdict == gate.Fail
-	return phrase.Join(" ", phrase.If(rules != "", "Rules: "+rules+"."),
-		phrase.If(!decided && v.MoreRounds > 0, "It needs about "+words.Plural(v.MoreRounds, "more "+v.Evidence.Unit)+"."))
+	return phrase.Join(" ", phrase.If(rules != "", phrase.Join(" of ", "Rules", v.Policy.Path)+": "+rules+"."),
+		phrase.If(!decided && v.Next == nil && v.MoreRounds > 0, "It needs about "+words.Plural(v.MoreRounds, "more "+v.Evidence.Unit)+"."))
 }
 
 // SimulatedBanner is empty unless some run was of a simulated engine.
@@ -75,47 +85,33 @@ func SimulatedBanner(v *gate.Verdict) doc.Banner {
 	return runview.SimulatedBanner(v.Candidate.Simulated || slices.ContainsFunc(v.Baselines, func(r gate.RunRef) bool { return r.Simulated }))
 }
 
-// Reasons lists those that do more than sum the rules up.
-func Reasons(v *gate.Verdict) (list doc.List) {
-	for _, r := range v.Reasons {
-		if !r.SumsUp() {
-			list.Add(phrase.Join(" in ", r.Code, r.Phase), r.Message)
-		}
-	}
-	return list
-}
-
 // LeadingCause is what a failed gate says of the cause.
-func LeadingCause(lead *diagnose.Lead) doc.Blocks {
+func LeadingCause(v *gate.Verdict) doc.Blocks {
+	lead := v.Diagnosis
 	if lead == nil {
 		return nil
 	}
-	blocks := doc.Blocks{doc.Paragraph(lead.Summary)}
+	var cause doc.Pairs
 	if lead.Cause != nil {
-		blocks = append(blocks, runview.Cause(lead.Cause))
+		cause = runview.Cause(lead.Cause)
 	}
-	return append(blocks, doc.Note("For the whole diagnosis, run assay explain CANDIDATE --baseline BASELINE."))
+	return doc.Blocks{doc.Paragraph(lead.Summary), append(cause, doc.Item{Label: "More", Text: explainStep(v), HasCommands: true})}
 }
 
-// Notes lists the differences that were allowed, and the gate's own notes.
+// Notes lists the gate's notes, but for those that lead every form of the verdict.
 func Notes(v *gate.Verdict) (list doc.List) {
-	for _, d := range v.Differences {
-		if d.Allowed {
-			list.Add(phrase.Join(" in ", "allowed", d.Phase), fmt.Sprintf("The runs differ in %s: %s against the baseline's %s.", d.Name, d.Candidate, d.Baseline))
-		}
-	}
-	for _, n := range v.Notes {
-		if n.Code != "simulated" { // It has a banner.
-			list.Add(phrase.Join(" in ", n.Code, n.Phase), n.Message)
-		}
+	plain := slices.DeleteFunc(slices.Clone(v.Notes), func(n gate.Note) bool { return n.Worse || n.Code == "simulated" })
+	for _, same := range group.By(plain, func(n gate.Note) [2]string { return [2]string{n.Code, n.Message} }) {
+		list.Add(phrase.Join(" in ", same[0].Code, phrase.Each(", ", same, func(n gate.Note) string { return n.Phase })), same[0].Message)
 	}
 	return list
 }
 
 // IntervalNote says what the intervals rest on.
-func IntervalNote(e gate.Evidence) string {
-	return fmt.Sprintf("Intervals are %s, over %s%ss%s.", words.Percent(e.Confidence), phrase.If(e.Interleaved, "interleaved "), e.Unit,
-		phrase.If(e.Looks > 1, ", at one of "+words.Plural(e.Looks, "planned look")))
+func IntervalNote(v *gate.Verdict) string {
+	e, paired := v.Evidence, v.Method == policy.ByPairs
+	return fmt.Sprintf("Intervals are %s%s, over %s%ss%s.%s", words.Percent(e.Confidence), phrase.If(paired, " or more"), phrase.If(e.Interleaved, "interleaved "), e.Unit,
+		phrase.If(e.Looks > 1, ", at one of "+words.Plural(e.Looks, "planned look")), phrase.If(paired, " The worse end decides a pass, and the better end a failure."))
 }
 
 // PopulationTable has a row for each side of the phases in which some request has no latency.
