@@ -170,6 +170,14 @@ func TestRealChromiumShowsEveryPage(t *testing.T) {
 			t.Errorf("the left arrow shows %q, want %q", got, want)
 		}
 	})
+	t.Run("a failed figure is on a phone's first screen", func(t *testing.T) {
+		b.open(t, rendered(t, Verdict, HTML, slowerVerdict(t)))
+		b.do(t, chromedp.EmulateViewport(390, 844))
+		bottom := evaluate[float64](t, b, `[...document.querySelectorAll("li")].find(li => li.innerText.includes("limit +10%")).getBoundingClientRect().bottom`)
+		if bottom > 844/2 {
+			t.Errorf("the worst figure ends %.0f pixels down", bottom)
+		}
+	})
 	t.Run("light, dark and print", func(t *testing.T) {
 		b.open(t, page)
 		const white = "rgb(255, 255, 255)"

@@ -16,7 +16,7 @@ import (
 	"github.com/assay/assay/internal/analysis/gate/policy"
 )
 
-// failedVerdict has a rule with each outcome, in a phase of the given name.
+// failedVerdict is of the first method. It has a rule with each outcome, in a phase of the given name.
 func failedVerdict(t *testing.T, phase string) *gate.Verdict {
 	t.Helper()
 	run := func(seed uint64, path string, ttft, itl float64) analysis.Run {
@@ -27,7 +27,7 @@ func failedVerdict(t *testing.T, phase string) *gate.Verdict {
 		r.Phases[0].Requests.Planned, r.Phases[0].Requests.Cancelled, r.Phases[0].Requests.CancelledByPlan = 203, 3, 3
 		return analysis.Run{Path: "runs/" + path, Digest: "sha256:" + path, Report: r, Signers: []analysis.Signer{{Fingerprint: "a4a69c9387aa9701"}}}
 	}
-	p, err := policy.Parse("policy.yaml", []byte("objectives: {metric: e2e, statistic: p95, max: 3s}"))
+	p, err := policy.Parse("policy.yaml", []byte("method: assay.gate/1\nobjectives: {metric: e2e, statistic: p95, max: 3s}"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,6 +37,8 @@ func failedVerdict(t *testing.T, phase string) *gate.Verdict {
 	}
 	return v
 }
+
+var full = VerdictOptions{Full: true}.Write
 
 type junitCounts struct {
 	Tests    int `xml:"tests,attr"`
@@ -59,8 +61,9 @@ func junitOf(t *testing.T, v *gate.Verdict) (text string, read junitCounts) {
 
 func TestVerdictGolden(t *testing.T) {
 	v := failedVerdict(t, "cold")
-	golden(t, "verdict.txt", rendered(t, Verdict, Text, v))
-	golden(t, "verdict.md", rendered(t, Verdict, Markdown, v))
+	golden(t, "verdict.txt", rendered(t, full, Text, v))
+	golden(t, "verdict.md", rendered(t, full, Markdown, v))
+	golden(t, "verdict-short.txt", rendered(t, Verdict, Text, v))
 	text, _ := junitOf(t, v)
 	golden(t, "verdict.xml", text)
 }
@@ -78,7 +81,7 @@ func TestVerdictKeepsTextAsText(t *testing.T) {
 	if _, read := junitOf(t, v); read.Tests != len(v.Rules) || read.Failures != len(v.With(gate.Fail)) {
 		t.Errorf("got %+v", read)
 	}
-	for line := range strings.SplitSeq(rendered(t, Verdict, Text, v), "\n") {
+	for line := range strings.SplitSeq(rendered(t, Verdict, Text, v)+rendered(t, full, Text, v), "\n") {
 		if uniseg.StringWidth(line) > pageWidth || strings.Contains(line, "\x1b") {
 			t.Errorf("wrote %q", line)
 		}
