@@ -67,7 +67,7 @@ func TestTheAnswerIsShort(t *testing.T) {
 		says []string
 	}{
 		gate.Pass:         {duelVerdict(t, gatetest.Quiet, 12, 1), []string{"Typical latency is within 10%; slow requests grew by at most", "!limit"}},
-		gate.Fail:         {slowerVerdict(t), []string{"typical request (cold):", "more, in", "old → new", "is queueing", "held 6.2 requests", "Raise the number", "!second piece", "!p50"}},
+		gate.Fail:         {slowerVerdict(t), []string{"TTFT, typical request (cold):", "TPOT, typical request (cold):", "more, in", "old → new", "is queueing", "held 6.2 requests", "Raise the number", "!second piece", "!TTFT p"}},
 		gate.Inconclusive: {open, []string{"Shown so far: typical latency is within", "in about 12 minutes", open.Next.Command}},
 	} {
 		if c.v.Verdict != want {
@@ -213,7 +213,7 @@ func TestLongSettingsShowWhereTheyDiffer(t *testing.T) {
 	for _, name := range []string{"args", "b", "c", "d", "e"} {
 		v.Differences = append(v.Differences, gate.Difference{Name: name, Baseline: map[string]string{"args": shared + "512"}[name], Candidate: cmp.Or(map[string]string{"args": shared + "2"}[name], "on")})
 	}
-	says(t, rendered(t, Verdict, Text, v), "args: ...l 4 -ub 512 → ...l 4 -ub 2; b: unset → on; c: unset → on; and 2 others")
+	says(t, rendered(t, Verdict, Text, v), "args: ...l 4 -ub 512 → ...l 4 -ub 2; b: unset → on; c: unset → on; also d, e")
 }
 
 func TestCommandsAreCodeInMarkdown(t *testing.T) {

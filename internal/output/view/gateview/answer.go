@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/assay/assay/internal/analysis/gate/policy"
+
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
@@ -22,12 +24,12 @@ func Short(v *gate.Verdict, dir string) *doc.Document {
 	if dir != "" {
 		rest = "assay show " + phrase.Quoted(dir) + " --full"
 	}
-	return doc.New(Title(v), headline(v), Answer(v), doc.Note(phrase.Join(" ", abbreviations(v), "For every rule and note: "+rest)))
+	return doc.New(Title(v), headline(v), Answer(v), doc.Note("For every rule and note: "+rest))
 }
 
 // Answer says what got worse or what was ruled out, why, and what to do.
 func Answer(v *gate.Verdict) doc.Blocks {
-	return doc.Blocks{SimulatedBanner(v), ruledOut(v), append(reasons(v), worst(v)...), slices.Concat(caveats(v), changed(v), advice(v)), next(v)}
+	return doc.Blocks{SimulatedBanner(v), ruledOut(v), append(reasons(v), worst(v)...), slices.Concat(caveats(v), changed(v), advice(v), terms(v)), next(v)}
 }
 
 func ruledOut(v *gate.Verdict) doc.Paragraph {
@@ -61,32 +63,49 @@ func phaseOf(v *gate.Verdict, phase string) string {
 func worstRules(v *gate.Verdict) (shown, rest []gate.Rule) {
 	const mostLines, lineWidth = 6, 74
 	rules := where(v.With(v.Verdict), func(r gate.Rule) bool { return r.Verdict != gate.Pass && r.Code != gate.CodeDisturbed })
-	slices.SortStableFunc(rules, WorseFirst)
-	lines := 0
+	rules = eachMetricFirst(rules)
+	count, lines := len(rules), 0
 	for i, r := range rules {
 		line := ruleLine(v, r)
 		lines += 1 + utf8.RuneCountInString(line.Label+line.Text)/lineWidth
 		// The last rule may have the line that would count the rest.
 		if i > 0 && (lines > mostLines || lines == mostLines && i < len(rules)-1) {
-			return rules[:i], rules[i:]
+			count = i
+			break
 		}
 	}
-	return rules, nil
+	return slices.SortedStableFunc(slices.Values(rules[:count]), WorseFirst), rules[count:]
+}
+
+// eachMetricFirst puts the worst rule of each metric before the others, which mostly say the same again.
+// The typical request speaks for its metric, unless a percentile is far worse.
+func eachMetricFirst(rules []gate.Rule) []gate.Rule {
+	var leads, others []gate.Rule
+	slices.SortStableFunc(rules, WorseFirst)
+	for _, same := range group.By(rules, func(r gate.Rule) string { return metric.Named(r.Metric).Heading }) {
+		i := max(0, slices.IndexFunc(same, func(r gate.Rule) bool { return r.Statistic == policy.Typical && 2*excess(r) >= excess(same[0]) }))
+		leads = append(leads, same[i])
+		others = append(others, slices.Delete(same, i, i+1)...)
+	}
+	slices.SortStableFunc(leads, WorseFirst)
+	slices.SortStableFunc(others, WorseFirst)
+	return append(leads, others...)
 }
 
 func worst(v *gate.Verdict) (list doc.List) {
 	shown, rest := worstRules(v)
 	for _, r := range shown {
 		line := ruleLine(v, r)
-		if r.Verdict == gate.Inconclusive {
-			line.Text = phrase.Join(", ", line.Text, phrase.If(excess(r) > 1 && r.Code == "uncertain", "but that may be noise"))
+		// The first method asks more of a failure than the interval that it gives.
+		if r.Code == "uncertain" && v.Method != policy.ByPairs && excess(r) > 1 {
+			line.Text += ", but that may be noise"
 		}
 		line.Text = phrase.Join(". ", line.Text, widening(r))
 		list = append(list, line)
 	}
 	if len(rest) > 0 {
 		phases := group.Names(rest, func(r gate.Rule) string { return phaseOf(v, r.Phase) })
-		list.Add("", phrase.Join(", in ", "and "+words.Count(len(rest))+" more", firstFew(phases, ", ")))
+		list.Add("", phrase.Join(", in ", "and "+words.Count(len(rest))+" more", firstFew(phases)))
 	}
 	// More rounds are the cure for an uncertain rule. Any other that is open has to say what it lacks.
 	lacking := where(shown, func(r gate.Rule) bool { return r.Verdict == gate.Inconclusive && r.Code != "uncertain" })
@@ -96,22 +115,25 @@ func worst(v *gate.Verdict) (list doc.List) {
 	return list
 }
 
+// few is how many of a list's items the short form has room for.
+const few = 3
+
 // firstFew joins the first few items, and counts the others.
-func firstFew(items []string, separator string) string {
-	const most = 3
-	if len(items) > most {
-		return strings.Join(items[:most], separator) + separator + "and " + words.Plural(len(items)-most, "other")
+func firstFew(items []string) string {
+	if len(items) > few {
+		return strings.Join(items[:few], ", ") + " and " + words.Plural(len(items)-few, "other")
 	}
-	return strings.Join(items, separator)
+	return strings.Join(items, ", ")
 }
 
-// abbreviations spells out those that the short form's rules have.
-func abbreviations(v *gate.Verdict) string {
+// terms spells out the abbreviations in the rules that are named.
+func terms(v *gate.Verdict) (p doc.Pairs) {
 	shown, _ := worstRules(v)
 	names := phrase.Each(" ", append(shown, worseButPassed(v)...), figureName)
-	return phrase.Each(" ", []*metric.Metric{metric.TTFT, metric.ITL, metric.TPOT, metric.E2E}, func(m *metric.Metric) string {
+	p.Add("Terms", phrase.Each(" ", []*metric.Metric{metric.TTFT, metric.ITL, metric.TPOT, metric.E2E}, func(m *metric.Metric) string {
 		return phrase.If(strings.Contains(names, m.Label), m.Label+": "+strings.ToLower(m.Title)+".")
-	})
+	}))
+	return p
 }
 
 // worseButPassed returns the rules that are beyond their limits, and do not stop a pass.
@@ -146,15 +168,20 @@ func caveats(v *gate.Verdict) (p doc.Pairs) {
 	return p
 }
 
-// changed names the settings in which the runs differ.
+// changed gives the first few settings in which the runs differ, and names the next few.
 func changed(v *gate.Verdict) (p doc.Pairs) {
-	var all []string
+	var first, others []string
 	for _, d := range v.Differences {
-		if !d.Blocking {
-			all = append(all, difference(d))
+		d.Name = strings.TrimPrefix(d.Name, "server.process.") // What follows is a flag or a variable.
+		switch {
+		case d.Blocking:
+		case len(first) < few:
+			first = append(first, difference(d))
+		default:
+			others = append(others, d.Name)
 		}
 	}
-	p.Add("Changed", firstFew(all, "; "))
+	p.Add("Changed", phrase.Join("; also ", strings.Join(first, "; "), firstFew(others)))
 	return p
 }
 
@@ -181,12 +208,12 @@ func advice(v *gate.Verdict) (p doc.Pairs) {
 	first := func(all []string) string { return cmp.Or(all...) }
 	switch lead := v.Diagnosis; {
 	case v.Verdict == gate.Pass:
-		const most = 3
-		notes := Notes(v)
-		for _, n := range notes[:min(len(notes), most)] {
+		// Which percentile stood in for which is left to the full form, beside the rules.
+		notes := notesOf(slices.DeleteFunc(slices.Clone(v.Notes), func(n gate.Note) bool { return n.Code == "fallback" }))
+		for _, n := range notes[:min(len(notes), few)] {
 			p.Add("Note", n.Label+": "+n.Text)
 		}
-		p.Add("Note", phrase.If(len(notes) > most, fmt.Sprintf("and %d more", len(notes)-most)))
+		p.Add("Note", phrase.If(len(notes) > few, fmt.Sprintf("and %d more", len(notes)-few)))
 	case lead != nil && lead.Cause != nil:
 		p.Add("Why", phrase.Join(" ", lead.Summary, first(lead.Cause.Evidence)))
 		step(cmp.Or(first(lead.Cause.Remedies), lead.Cause.Check, explainStep(v)))
@@ -194,7 +221,7 @@ func advice(v *gate.Verdict) (p doc.Pairs) {
 		p.Add("Why", lead.Summary)
 		step(explainStep(v))
 	case v.Verdict == gate.Fail:
-		step("See what the candidate's run recorded: `assay show " + pathOf(v.Candidate) + "`")
+		step("Run `assay show " + pathOf(v.Candidate) + "` for the candidate's own report.")
 	}
 	return p
 }
@@ -205,7 +232,7 @@ func explainStep(v *gate.Verdict) string {
 	if len(v.Baselines) > 0 {
 		command += " --baseline " + pathOf(slices.MaxFunc(v.Baselines, func(a, b gate.RunRef) int { return a.Started.Compare(b.Started) }))
 	}
-	return "For the whole diagnosis: `" + command + "`"
+	return "Run `" + command + "`."
 }
 
 func pathOf(r gate.RunRef) string { return phrase.Quoted(cmp.Or(r.Path, r.ID)) }
