@@ -48,13 +48,13 @@ func shardNote(run *report.Run) doc.Note {
 
 func runCommands(r *report.Report) doc.Blocks {
 	t := r.Run.Target
-	url := phrase.Quoted(t.URL)
+	url := words.Shell(t.URL)
 	if r.Run.Redacted {
 		url = "URL"
 	}
 	body := runview.CompactJSON(t.ExtraBody)
-	run := phrase.Join(" ", "assay run scenario.json --url", url, phrase.If(t.Model != "", "--model "+phrase.Quoted(t.Model)), phrase.If(t.API != "", "--api "+phrase.Quoted(string(t.API))),
-		phrase.If(t.Protocol == "HTTP/2", "--http2"), phrase.If(body != "", "--extra-body "+phrase.Quoted(body)),
+	run := phrase.Join(" ", "assay run scenario.json --url", url, phrase.If(t.Model != "", "--model "+words.Shell(t.Model)), phrase.If(t.API != "", "--api "+words.Shell(string(t.API))),
+		phrase.If(t.Protocol == "HTTP/2", "--http2"), phrase.If(body != "", "--extra-body "+words.Shell(body)),
 		phrase.If(askedForTimes(r), "--server-timing"), "--out again")
 	headers := slices.DeleteFunc(slices.Clone(t.Headers), func(name string) bool { return name == timingHeader })
 	settings := runview.CompactJSON(r.Run.Settings)

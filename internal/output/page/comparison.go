@@ -42,7 +42,7 @@ func Comparison(w io.Writer, c *compare.Comparison, reports map[string]*report.R
 	commands := html.Commands{
 		verifyCommand(" of a stored comparison, and that its table follows from the records"),
 		command("Compare the runs again. Each has a page of its own, with the commands that repeat it.",
-			"assay compare "+phrase.Each(" ", c.Runs, func(s compare.Side) string { return "DIR/runs/" + phrase.Quoted(s.Name) })),
+			"assay compare "+phrase.Each(" ", c.Runs, func(s compare.Side) string { return "DIR/runs/" + words.Shell(s.Name) })),
 	}
 	head := &html.Masthead{Kind: "Assay comparison", Title: phrase.Join(" against ", phrase.Each(", ", c.Runs[1:], name), name(c.Runs[0]))}
 	var scoreMarks figure.Marks

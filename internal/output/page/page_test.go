@@ -12,19 +12,15 @@ import (
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/analysis/gate/gatetest"
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/chart"
 	"github.com/assay/assay/internal/output/html"
-	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/scenarios"
 )
 
 func TestAFailedRulesDotIsInTheShading(t *testing.T) {
 	judged := 0
-	p, err := policy.Parse("policy.yaml", []byte("objectives: {metric: e2e, statistic: p95, max: 3s}"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, r := range judgeSlower(t, 1, 10, 1.4, p).Rules {
+	for _, r := range judgeSlower(t, 1, 10, 1.4, "objectives: {metric: e2e, statistic: p95, max: 3s}").Rules {
 		c, bound, highIsBad := ruleGeometry(r)
 		if r.Verdict == gate.Fail || r.Code == "within" {
 			judged++
@@ -35,6 +31,12 @@ func TestAFailedRulesDotIsInTheShading(t *testing.T) {
 	}
 	if judged < 3 {
 		t.Errorf("only %d rules were judged", judged)
+	}
+}
+
+func TestTheShadingStartsAtTheToleranceThatDecided(t *testing.T) {
+	if _, bound, _ := ruleGeometry(gate.Rule{Metric: "ttft_ms", Tolerance: new(0.1), Widened: new(0.25)}); bound != 0.25 {
+		t.Errorf("it starts at %v", bound)
 	}
 }
 
@@ -61,15 +63,19 @@ func TestCommandsKeepTextOneWord(t *testing.T) {
 		t.Skip("needs a POSIX shell")
 	}
 	for _, s := range []string{"org/model:7b", "a b", "it's", `$(echo x) "y" \`, "`echo x`", "*", "~", "a;b", "#"} {
-		if got, err := exec.Command(shell, "-c", "printf %s "+phrase.Quoted(s)).Output(); err != nil || string(got) != s {
+		if got, err := exec.Command(shell, "-c", "printf %s "+words.Shell(s)).Output(); err != nil || string(got) != s {
 			t.Errorf("%q came back as %q, %v", s, got, err)
 		}
 	}
 }
 
-// judgeSlower judges a candidate whose TTFT is so many times the baseline's.
-func judgeSlower(t *testing.T, seed uint64, rounds int, factor float64, p *policy.Policy) *gate.Verdict {
+// judgeSlower judges, by the first method, a candidate whose TTFT is so many times the baseline's.
+func judgeSlower(t *testing.T, seed uint64, rounds int, factor float64, rules string) *gate.Verdict {
 	t.Helper()
+	p, err := policy.Parse("policy.yaml", []byte("method: assay.gate/1\n"+rules))
+	if err != nil {
+		t.Fatal(err)
+	}
 	before, after := gatetest.New(2*seed, gatetest.Quiet), gatetest.New(2*seed+1, gatetest.Quiet)
 	after.MedianMS[gatetest.TTFT] *= factor
 	v, err := gate.Judge([]analysis.Run{{Report: before.Report(rounds)}}, analysis.Run{Report: after.Report(rounds)}, p, gate.Options{Decode: gatetest.Decode})
@@ -82,7 +88,7 @@ func judgeSlower(t *testing.T, seed uint64, rounds int, factor float64, p *polic
 func TestAnUndecidedRuleExplainsItsInterval(t *testing.T) {
 	seen := 0
 	for seed := range uint64(8) {
-		for _, r := range judgeSlower(t, seed, 2, 1.3, nil).With(gate.Inconclusive) {
+		for _, r := range judgeSlower(t, seed, 2, 1.3, "").With(gate.Inconclusive) {
 			if c, bound, highIsBad := ruleGeometry(r); highIsBad && c.low > bound {
 				seen++
 				if !strings.Contains(r.Reason, "wider interval than the one shown") {

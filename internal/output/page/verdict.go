@@ -88,9 +88,9 @@ func verdictChecks(v *gate.Verdict) html.Checks {
 
 func verdictCommands(v *gate.Verdict) html.Commands {
 	again := "assay gate"
-	gateview.EachRun(v, func(_ string, r gate.RunRef) { again += " " + phrase.Quoted(cmp.Or(r.Path, r.ID)) })
-	again = phrase.Join(" ", again, phrase.If(v.Policy.Path != "", "--policy "+phrase.Quoted(v.Policy.Path)),
-		phrase.If(len(v.Allowed) > 0, "--allow "+phrase.Quoted(strings.Join(v.Allowed, ","))), "--key signer.pub")
+	gateview.EachRun(v, func(_ string, r gate.RunRef) { again += " " + words.Shell(cmp.Or(r.Path, r.ID)) })
+	again = phrase.Join(" ", again, phrase.If(v.Policy.Path != "", "--policy "+words.Shell(v.Policy.Path)),
+		phrase.If(len(v.Allowed) > 0, "--allow "+words.Shell(strings.Join(v.Allowed, ","))), "--key signer.pub")
 	return html.Commands{verifyCommand(" of a stored verdict"), command("Judge the runs again.", again)}
 }
 

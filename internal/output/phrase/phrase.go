@@ -3,7 +3,6 @@ package phrase
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -48,14 +47,4 @@ func Shorten(text string, most int) string {
 		return string(runes[:most]) + "..."
 	}
 	return text
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
-
-// Quoted keeps text from a server or a user one word in a POSIX shell.
-func Quoted(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

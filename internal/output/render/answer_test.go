@@ -221,3 +221,13 @@ func TestCommandsAreCodeInMarkdown(t *testing.T) {
 	v.Diagnosis = &diagnose.Lead{Cause: &diagnose.Cause{Check: "Run `assay run capacity`, and <b>watch</b> `iostat`."}}
 	says(t, rendered(t, Verdict, Markdown, v), "Run `assay run capacity`, and \\<b\\>watch\\</b\\> `iostat`.")
 }
+
+func TestALongNoteIsWholeOnlyInFull(t *testing.T) {
+	const first, rest = `22.5% failed: "Busy. Try \"later\". Sorry.".`, "The latencies leave them out."
+	v := verdictOf(gate.Fail, typicalTTFT())
+	v.Notes = []gate.Note{{Code: "failures", Phase: "main", Message: first + " " + rest, Worse: true}}
+	says(t, rendered(t, Verdict, Text, v), first, "!"+rest)
+	for _, format := range []Format{Text, JUnit, HTML} {
+		says(t, rendered(t, full, format, v), rest)
+	}
+}

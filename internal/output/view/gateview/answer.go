@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -22,7 +23,7 @@ import (
 func Short(v *gate.Verdict, dir string) *doc.Document {
 	rest := "add --full to assay gate or assay show."
 	if dir != "" {
-		rest = "assay show " + phrase.Quoted(dir) + " --full"
+		rest = "assay show " + words.Shell(dir) + " --full"
 	}
 	return doc.New(Title(v), headline(v), Answer(v), doc.Note("For every rule and note: "+rest))
 }
@@ -156,9 +157,9 @@ func caveats(v *gate.Verdict) (p doc.Pairs) {
 		}
 	}
 	worse := slices.DeleteFunc(slices.Clone(v.Notes), func(n gate.Note) bool { return !n.Worse })
-	for _, same := range group.By(worse, func(n gate.Note) string { return n.Message }) {
+	for _, same := range group.By(worse, gist) {
 		phases := phrase.Each(", ", same, func(n gate.Note) string { return phaseOf(v, n.Phase) })
-		p.Add("Worse", phrase.If(phases != "", "In "+phases+": ")+same[0].Message)
+		p.Add("Worse", phrase.If(phases != "", "In "+phases+": ")+gist(same[0]))
 	}
 	for _, d := range v.Differences {
 		if d.Allowed {
@@ -166,6 +167,17 @@ func caveats(v *gate.Verdict) (p doc.Pairs) {
 		}
 	}
 	return p
+}
+
+// firstSentence passes over the full stops in what a server is quoted as saying.
+var firstSentence = regexp.MustCompile(`^((?:[^"]|"(?:[^"\\]|\\.)*")*?\.) [A-Z]`)
+
+// gist returns a note's first sentence. A finding goes on to explain itself, which is left to the notes.
+func gist(n gate.Note) string {
+	if found := firstSentence.FindStringSubmatch(n.Message); found != nil {
+		return found[1]
+	}
+	return n.Message
 }
 
 // changed gives the first few settings in which the runs differ, and names the next few.
@@ -209,7 +221,7 @@ func advice(v *gate.Verdict) (p doc.Pairs) {
 	switch lead := v.Diagnosis; {
 	case v.Verdict == gate.Pass:
 		// Which percentile stood in for which is left to the full form, beside the rules.
-		notes := notesOf(slices.DeleteFunc(slices.Clone(v.Notes), func(n gate.Note) bool { return n.Code == "fallback" }))
+		notes := notesOf(slices.DeleteFunc(slices.Clone(v.Notes), func(n gate.Note) bool { return n.Worse || n.Code == "fallback" }))
 		for _, n := range notes[:min(len(notes), few)] {
 			p.Add("Note", n.Label+": "+n.Text)
 		}
@@ -235,7 +247,7 @@ func explainStep(v *gate.Verdict) string {
 	return "Run `" + command + "`."
 }
 
-func pathOf(r gate.RunRef) string { return phrase.Quoted(cmp.Or(r.Path, r.ID)) }
+func pathOf(r gate.RunRef) string { return words.Shell(cmp.Or(r.Path, r.ID)) }
 
 // next says what would decide an open verdict.
 func next(v *gate.Verdict) doc.Blocks {

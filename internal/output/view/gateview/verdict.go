@@ -98,11 +98,11 @@ func LeadingCause(v *gate.Verdict) doc.Blocks {
 	return doc.Blocks{doc.Paragraph(lead.Summary), append(cause, doc.Item{Label: "In full", Text: explainStep(v), HasCommands: true})}
 }
 
-// Notes lists the gate's notes, but for those that lead every form of the verdict.
+// Notes lists the gate's notes, but for those that every form of the verdict leads with in whole.
 func Notes(v *gate.Verdict) doc.List { return notesOf(v.Notes) }
 
 func notesOf(notes []gate.Note) (list doc.List) {
-	plain := slices.DeleteFunc(slices.Clone(notes), func(n gate.Note) bool { return n.Worse || n.Code == "simulated" })
+	plain := slices.DeleteFunc(slices.Clone(notes), func(n gate.Note) bool { return n.Worse && gist(n) == n.Message || n.Code == "simulated" })
 	for _, same := range group.By(plain, func(n gate.Note) [2]string { return [2]string{n.Code, n.Message} }) {
 		list.Add(phrase.Join(" in ", same[0].Code, phrase.Each(", ", same, func(n gate.Note) string { return n.Phase })), same[0].Message)
 	}
