@@ -51,20 +51,20 @@ type Metric struct {
 
 // The metrics.
 var (
-	TTFT = declare(Metric{Name: "ttft_ms", Word: "ttft", Label: "TTFT", Title: "Time to first token", Unit: Milliseconds, NeedsStream: true, fromPlan: TTFTFromPlan, Of: ttftOf,
+	TTFT = declare(Metric{Name: "ttft_ms", Word: "ttft", Label: "TTFT", Title: "Time to first token", Unit: Milliseconds, fromPlan: TTFTFromPlan, Of: ttftOf,
 		Latency: func(l *report.Latencies) report.Summary { return l.TTFT }})
-	TTFTFromPlan = declare(Metric{Name: "ttft_from_plan_ms", Label: "TTFT from plan", Heading: "TTFT", Unit: Milliseconds, NeedsStream: true, Of: fromPlanOf(ttftOf),
+	TTFTFromPlan = declare(Metric{Name: "ttft_from_plan_ms", Label: "TTFT from plan", Heading: "TTFT", Unit: Milliseconds, Of: fromPlanOf(ttftOf),
 		Latency: func(l *report.Latencies) report.Summary { return l.TTFTFromPlan }})
 	ITL = declare(Metric{Name: "itl_ms", Word: "itl", Label: "ITL", Title: "Inter-token latency", Unit: Milliseconds,
 		Latency: func(l *report.Latencies) report.Summary { return l.ITL }})
-	TPOT = declare(Metric{Name: "tpot_ms", Word: "tpot", Label: "TPOT", Title: "Time per output token", Unit: Milliseconds, NeedsStream: true, Of: tpotOf,
+	TPOT = declare(Metric{Name: "tpot_ms", Word: "tpot", Label: "TPOT", Title: "Time per output token", Unit: Milliseconds, Of: tpotOf,
 		Latency: func(l *report.Latencies) report.Summary { return l.TPOT }})
 	E2E = declare(Metric{Name: "e2e_ms", Word: "e2e", Label: "E2E", Title: "End to end", Unit: Milliseconds, fromPlan: E2EFromPlan, Of: e2eOf,
 		Latency: func(l *report.Latencies) report.Summary { return l.E2E }})
 	E2EFromPlan = declare(Metric{Name: "e2e_from_plan_ms", Label: "E2E from plan", Heading: "E2E", Unit: Milliseconds, Of: fromPlanOf(e2eOf),
 		Latency: func(l *report.Latencies) report.Summary { return l.E2EFromPlan }})
 
-	FirstAnswer = declare(Metric{Name: "first_answer_ms", Word: "first_answer", Label: "First answer", Unit: Milliseconds, NeedsStream: true, Of: firstAnswerOf,
+	FirstAnswer = declare(Metric{Name: "first_answer_ms", Word: "first_answer", Label: "First answer", Unit: Milliseconds, Of: firstAnswerOf,
 		PhaseOnly: func(p *report.Phase) report.Summary { return p.FirstAnswer }})
 	ChunkGap = declare(Metric{Name: "chunk_gap_ms", Label: "Chunk gap", Unit: Milliseconds,
 		PhaseOnly: func(p *report.Phase) report.Summary { return p.ChunkGap }})
@@ -72,10 +72,10 @@ var (
 		PhaseOnly: func(p *report.Phase) report.Summary { return p.SendLag }})
 
 	// These are in no report. The gate takes them from the records.
-	FirstWord       = declare(Metric{Name: "first_word_ms", Word: "first_word", Label: "first word after blanks", Unit: Milliseconds, NeedsStream: true, Of: firstWordOf})
-	TTFTWithConnect = declare(Metric{Name: "ttft_with_connect_ms", Word: "ttft_with_connect", Label: "TTFT with connecting", Unit: Milliseconds, NeedsStream: true, Of: ttftWithConnectOf})
-	Delivery        = declare(Metric{Name: "delivery_ms", Word: "delivery", Label: "wait per token for chunks", Unit: Milliseconds, NeedsStream: true, Of: deliveryOf})
-	LongestPause    = declare(Metric{Name: "longest_pause_ms", Word: "pause", Label: "pause between chunks", Unit: Milliseconds, NeedsStream: true, Of: longestPauseOf})
+	FirstWord       = declare(Metric{Name: "first_word_ms", Word: "first_word", Label: "first word after blanks", Unit: Milliseconds, Of: firstWordOf})
+	TTFTWithConnect = declare(Metric{Name: "ttft_with_connect_ms", Word: "ttft_with_connect", Label: "TTFT with connecting", Unit: Milliseconds, Of: ttftWithConnectOf})
+	Delivery        = declare(Metric{Name: "delivery_ms", Word: "delivery", Label: "wait per token for chunks", Unit: Milliseconds, Of: deliveryOf})
+	LongestPause    = declare(Metric{Name: "longest_pause_ms", Word: "pause", Label: "pause between chunks", Unit: Milliseconds, Of: longestPauseOf})
 	CharsPerToken   = declare(Metric{Name: "chars_per_token", Word: "chars_per_token", Label: "text per token counted", Unit: Characters, HigherIsBetter: true, Of: charsPerTokenOf})
 	NoText          = declare(Metric{Name: "no_text_rate", Word: "no_text", Label: "answers with no text", Unit: Share})
 	OddFinish       = declare(Metric{Name: "odd_finish_rate", Word: "odd_finish", Label: "odd finish reasons", Unit: Share})

@@ -62,7 +62,8 @@ func phaseOf(v *gate.Verdict, phase string) string {
 // worstRules returns the worst of the rules that gave the verdict, as many as fit a few lines, and the rest.
 // The figures of a disturbed run are none of the server's, so its reason speaks for its rules.
 func worstRules(v *gate.Verdict) (shown, rest []gate.Rule) {
-	const mostLines, lineWidth = 6, 74
+	const lineWidth = 74
+	mostLines := max(6-2*len(caveats(v)), 4) // They make room for what may not be left out.
 	rules := where(v.With(v.Verdict), func(r gate.Rule) bool { return r.Verdict != gate.Pass && r.Code != gate.CodeDisturbed })
 	rules = eachMetricFirst(rules)
 	count, lines := len(rules), 0
