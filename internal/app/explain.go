@@ -2,6 +2,9 @@ package app
 
 import (
 	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/analysis/gate/policy"
 
 	"github.com/assay/assay/internal/analysis/diagnose"
 	"github.com/assay/assay/internal/analysis/gate"
@@ -32,6 +35,14 @@ func leadingCause(v *gate.Verdict) *diagnose.Lead {
 	if v.Verdict != gate.Fail || len(failed) == 0 {
 		return nil
 	}
+	var evident []string
+	failed = slices.DeleteFunc(failed, func(r gate.Rule) bool {
+		why := evidentCause(v, r)
+		if why != "" && !slices.Contains(evident, why) {
+			evident = append(evident, why)
+		}
+		return why != ""
+	})
 	var baseline string
 	if len(v.Baselines) > 0 {
 		baseline = slices.MaxFunc(v.Baselines, func(a, b gate.RunRef) int { return a.Started.Compare(b.Started) }).Path
@@ -44,17 +55,48 @@ func leadingCause(v *gate.Verdict) *diagnose.Lead {
 	if err != nil { // The verdict stands without it.
 		return &diagnose.Lead{Summary: "No cause was looked for: " + err.Error()}
 	}
-	return d.Lead()
+	lead := d.Lead()
+	if lead.Cause != nil || len(evident) == 0 {
+		evident = append(evident, lead.Summary)
+	}
+	lead.Summary = strings.Join(evident, " ")
+	return lead
+}
+
+// variants holds the metrics that add one kind of wait to another metric, and what it means when only they grow.
+var variants = map[*metric.Metric]struct {
+	of    *metric.Metric
+	means string
+}{
+	metric.FirstWord:       {metric.TTFT, "The time went after the first token, which was blank."},
+	metric.FirstAnswer:     {metric.TTFT, "The time went between the first token and the answer, as in longer reasoning."},
+	metric.TTFTWithConnect: {metric.TTFT, "The time went in opening connections, as when the server or a proxy closes them."},
+	metric.Delivery:        {metric.TPOT, "Tokens were held back and sent together, as by a proxy that buffers the stream."},
+}
+
+// evidentCause says why a variant failed, if it grew by over twice as much as the metric that it adds to.
+func evidentCause(v *gate.Verdict, r gate.Rule) string {
+	variant, ok := variants[metric.Named(r.Metric)]
+	if !ok || r.Statistic != policy.Typical || r.Change == nil {
+		return ""
+	}
+	for _, plain := range v.Rules {
+		same := plain.Phase == r.Phase && plain.Group == r.Group && plain.Statistic == r.Statistic
+		if same && slices.Contains([]*metric.Metric{variant.of, variant.of.Under(true)}, metric.Named(plain.Metric)) && plain.Change != nil && *plain.Change < *r.Change/2 {
+			return variant.means
+		}
+	}
+	return ""
 }
 
 // slowedBy returns the parts of a reply whose slowness can fail a rule.
 func slowedBy(r gate.Rule) []diagnose.Part {
 	switch metric.Named(r.Metric) {
-	case metric.TTFT, metric.TTFTFromPlan, metric.FirstTTFT:
+	case metric.TTFT, metric.TTFTFromPlan, metric.TTFTWithConnect, metric.FirstTTFT:
 		return []diagnose.Part{diagnose.FirstToken}
-	case metric.ITL, metric.TPOT:
+	case metric.ITL, metric.TPOT, metric.Delivery, metric.LongestPause:
 		return []diagnose.Part{diagnose.Stream}
-	case metric.E2E, metric.E2EFromPlan, metric.Goodput, metric.Capacity, metric.TokenRate, metric.RequestRate:
+	case metric.FirstWord, metric.FirstAnswer, metric.E2E, metric.E2EFromPlan, metric.Goodput, metric.Capacity, metric.TokenRate, metric.RequestRate:
 		return []diagnose.Part{diagnose.FirstToken, diagnose.Stream}
 	}
 	return nil

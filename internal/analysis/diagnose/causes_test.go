@@ -68,6 +68,24 @@ func (w world) lostInQueue() world {
 	return w
 }
 
+// lostInPrefill gives stages by which all of a TTFT but a millisecond was spent in prefill.
+func (w world) lostInPrefill() world {
+	w.stages = func(ttft int64) *report.StageTimes { return &report.StageTimes{PrefillUS: new(ttft - 1000)} }
+	return w
+}
+
+// inTurn has one slot for requests that arrive in fours, and stages that tell the queue from prefill.
+func inTurn(prefill, itl float64) world {
+	w := with(func(s *shot) {
+		s.at = float64(s.n/4)*1000 + float64(s.n%4)
+		s.ttft, s.itl = prefill+float64(s.n%4)*(prefill+15*itl), itl
+	}, steady(tm.GPUMemoryBusy, "0", 0.9))
+	w.stages = func(ttft int64) *report.StageTimes {
+		return &report.StageTimes{QueueUS: new(ttft - int64(1000*prefill)), PrefillUS: new(int64(1000 * prefill))}
+	}
+	return w
+}
+
 func (w world) during(name string) world {
 	for at := int64(11); at < seconds; at += 15 {
 		w.events = append(w.events, tm.Event{Name: name, FromUS: at * second, ToUS: (at + 4) * second})
@@ -104,7 +122,15 @@ func TestTheTrueCauseLeads(t *testing.T) {
 		}), nil, PrefixCacheMiss, "all or nothing"},
 		"hits from a lower tier": {with(func(s *shot) { s.ttft += 20 }, steady(tm.CacheHits, tm.TierExternal, 0.9)),
 			new(with(nil, steady(tm.CacheHits, tm.TierExternal, 0.1))), PrefixCacheMiss, "lower tier"},
-		"a model that loads": {with(func(s *shot) { s.ttft += math.Max(0, 3000-s.at) }), nil, ColdStart, "opened the run"},
+		"slower prefill":          {with(func(s *shot) { s.ttft *= 3 }).lostInPrefill(), new(world{}.lostInPrefill()), SlowPrefill, "The prefill stage"},
+		"that, for some requests": {with(lateAtRandom()).lostInPrefill(), new(world{}.lostInPrefill()), SlowPrefill, "The prefill stage"},
+		"that, by the engine's metrics": {with(func(s *shot) { s.ttft += 90 }, steady(tm.EnginePrefill, "", 121)), new(with(nil, steady(tm.EnginePrefill, "", 31))),
+			SlowPrefill, "121 ms on average by the engine's own count, against 31 ms"},
+		"that, behind the queue that it makes": {inTurn(100, 10), new(inTurn(40, 10)), SlowPrefill, "100 ms for the slow requests, against 40 ms"},
+		"slower steps, behind that queue":      {inTurn(45, 13), new(inTurn(40, 10)), DecodeBound, "13 ms"},
+		"longer prompts, with stages":          {with(func(s *shot) { s.input, s.ttft = 2000, s.ttft+30 }).lostInPrefill(), new(world{}.lostInPrefill()), LongPrompts, "The prefill stage"},
+		"a hog, and so slower prefill":         {with(func(s *shot) { s.ttft *= 1.4 }, cpu(0.3, 1)...).lostInPrefill(), new(with(nil, cpu(0.01, 0.02)...).lostInPrefill()), HostCPU, "30%"},
+		"a model that loads":                   {with(func(s *shot) { s.ttft += math.Max(0, 3000-s.at) }), nil, ColdStart, "opened the run"},
 		"a longer round trip": {with(func(s *shot) { s.ttft += 30 }).and(func(r *report.Report) { r.Run.Target.RoundTripUS = new(int64(30_200)) }),
 			healthy, Network, "30.2 ms"},
 		"lost segments":    {with(inBursts(func(s *shot) { s.ttft += 210 }), signal(tm.TCPRetransmitShare, "", 0.0001, 0.05)), nil, Network, "sent again"},
@@ -172,6 +198,8 @@ func TestWhatOnlyLooksGuiltyIsNotNamed(t *testing.T) {
 		"a hog that costs a request under 20 ms":    {with(func(s *shot) { s.ttft, s.itl = 2, 0.1 }, steady(tm.CPUEngine, "", 0.5), steady(tm.CPUEngineWait, "", 0.5), steady(tm.CPUOther, "", 1)), nil, false},
 		"pauses that nothing counted":               {with(inBursts(func(s *shot) { s.pause = 900 })), nil, true},
 		"everything slower, for no seen reason":     {with(func(s *shot) { s.ttft, s.itl = s.ttft*1.4, s.itl*1.4 }), &world{}, true},
+		"a gateway's delay, and the same prefill":   {with(func(s *shot) { s.ttft += 90 }, steady(tm.EnginePrefill, "", 35)), new(with(nil, steady(tm.EnginePrefill, "", 31))), true},
+		"slow prefill, without a baseline":          {with(lateAtRandom()).lostInPrefill(), nil, true},
 		"a queue that the baseline has too":         {with(oneSlot), new(with(oneSlot)), false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -202,8 +230,9 @@ func TestAdviceFitsTheCause(t *testing.T) {
 		if !command.MatchString(s.check) {
 			t.Errorf("the check for %s names no command", s.code)
 		}
-		if slices.Contains([]Code{Queueing, ColdStart, LongPrompts, Overload}, s.code) && forbidden.MatchString(strings.Join(s.remedies, " ")) {
-			t.Errorf("%s has the remedies %q", s.code, s.remedies)
+		advice := strings.Join(advise(s.remedies, nil), " ")
+		if slices.Contains([]Code{Queueing, ColdStart, LongPrompts, Overload}, s.code) && forbidden.MatchString(advice) {
+			t.Errorf("%s has the remedies %q", s.code, advice)
 		}
 	}
 	remedies := func(w world) string {

@@ -42,7 +42,7 @@ func client(s *symptom) finding {
 	held := s.contrast(heldOf)
 	if share := (held.slow - orZero(held.calm)) / s.excess(); s.Part == FirstToken && s.shape != crowded && share >= 0.5 {
 		f := named(Measured, share, s.says("The wait in the client, under a concurrency cap or a rate limit", held, asTime))
-		f.remedies = []string{"Raise the scenario's cap or limit, if the server is meant to take the whole schedule."}
+		f.remedies = []remedy{clientCap.raise("Raise the scenario's cap or limit, if the server is meant to take the whole schedule.")}
 		// A cap is also reached because the server has a queue, or has become slower.
 		f.follows = s.phase.queue.basis != "" || s.phase.sameLoad()
 		return f

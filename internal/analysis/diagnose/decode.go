@@ -71,11 +71,6 @@ func decodeBound(s *symptom) finding {
 	if s.shape == stalled || !(share >= 0.5) {
 		return ruledOut("%s", steps)
 	}
-	for _, other := range []func(*symptom) finding{hostCPU, gpuThrottle, speculation} {
-		if other(s).state == isNamed {
-			return ruledOut("Decode was slower, but another cause accounts for that.")
-		}
-	}
 	f := named(Inferred, share, steps)
 	if streams := s.contrast(streamingOf); streams.order >= 0.75 && streams.slow >= 1.5*streams.calm {
 		f.add("%s", s.says("Streams decoded at once", streams, figure))
@@ -110,19 +105,26 @@ func decodeBound(s *symptom) finding {
 // fp8Capability is the first CUDA compute capability with FP8 arithmetic.
 const fp8Capability = 8.9
 
-func (p *phase) decodeRemedies() []string {
-	precision := "Use lower precision, so that each step reads fewer bytes: 8-bit or 4-bit weights. FP8 compute needs compute capability 8.9 or higher"
+func (p *phase) decodeRemedies() (remedies []remedy) {
+	fewerBits := "Use lower precision, so that each step reads fewer bytes: 8-bit or 4-bit weights. FP8 compute needs compute capability 8.9 or higher"
 	switch capability := p.run.setting("gpu.", ".compute_capability", ".compute_cap"); {
 	case capability >= fp8Capability:
-		precision += fmt.Sprintf(", and this GPU has %.1f.", capability)
+		fewerBits += fmt.Sprintf(", and this GPU has %.1f.", capability)
 	case known(capability):
-		precision += fmt.Sprintf(", and this GPU has %.1f: keep to weight-only formats.", capability)
+		fewerBits += fmt.Sprintf(", and this GPU has %.1f: keep to weight-only formats.", capability)
 	default:
-		precision += "."
+		fewerBits += "."
 	}
-	remedies := []string{precision + " Check the answers with the agreement scenario.", "Use tensor parallelism, which adds the memory bandwidth of several GPUs."}
+	bits := bitsOf("", p.run.Config.Of(telemetry.Server)[quantizationByName])
+	if bits <= 8 {
+		fewerBits = "Use lower precision, so that each step reads fewer bytes: 4-bit weights."
+	}
+	if !(bits <= 4) {
+		remedies = append(remedies, precision.lower(fewerBits+" Check the answers with the agreement scenario."))
+	}
+	remedies = append(remedies, modelFile.lower("Use a smaller model."), tensorParallel.raise("Use tensor parallelism, which adds the memory bandwidth of several GPUs."))
 	if streams := p.measured.median(streamingOf); streams <= lightLoad && p.queue.basis == "" && !p.run.has(telemetry.SpecAcceptance) {
-		remedies = append(remedies, fmt.Sprintf("Try speculative decoding, which pays only at light to medium load. Streams at once here: %s.", figure(streams)))
+		remedies = append(remedies, drafting.raise(fmt.Sprintf("Try speculative decoding, which pays only at light to medium load. Streams at once here: %s.", figure(streams))))
 	}
 	return remedies
 }

@@ -13,7 +13,9 @@ type Diagnosis struct {
 	Baseline  string `json:"baseline,omitempty"`
 	Simulated bool   `json:"simulated,omitempty"`
 	// Summary names the leading cause, or says that none was found.
-	Summary  string    `json:"summary"`
+	Summary string `json:"summary"`
+	// Changes are the settings that differ from the baseline's, as far as both runs recorded them.
+	Changes  []Change  `json:"changes,omitempty"`
 	Symptoms []Symptom `json:"symptoms"`
 	// Causes are best first. Each explains a symptom, so a run without symptoms has none.
 	Causes []Cause `json:"causes"`
@@ -24,6 +26,9 @@ type Diagnosis struct {
 	Bandwidth []Bandwidth `json:"bandwidth,omitempty"`
 	// Notes say what limits the diagnosis, such as gaps in the telemetry.
 	Notes []string `json:"notes"`
+
+	// sideIssue is set where the best cause is not why the run got slower.
+	sideIssue bool
 }
 
 // A Part is the part of a reply that is slow.
@@ -105,18 +110,22 @@ type Bandwidth struct {
 
 // A Lead is what a failed gate says of a diagnosis.
 type Lead struct {
-	Summary string `json:"summary"`
+	Summary string   `json:"summary"`
+	Changes []Change `json:"changes,omitempty"`
 	// Cause is nil where none was found.
 	Cause *Cause `json:"cause"`
 }
 
-// Lead returns the leading cause, with the summary.
+// Lead returns the leading cause, with the summary and the changes.
 func (d *Diagnosis) Lead() *Lead {
-	lead := &Lead{Summary: d.Summary}
-	if len(d.Causes) > 0 {
-		lead.Cause = &d.Causes[0]
+	return &Lead{Summary: d.Summary, Changes: d.Changes, Cause: d.leading()}
+}
+
+func (d *Diagnosis) leading() *Cause {
+	if len(d.Causes) == 0 || d.sideIssue {
+		return nil
 	}
-	return lead
+	return &d.Causes[0]
 }
 
 // A Code names a cause.
@@ -127,6 +136,7 @@ const (
 	Queueing            Code = "queueing"
 	LongPrompts         Code = "long-prompts"
 	PrefixCacheMiss     Code = "prefix-cache-miss"
+	SlowPrefill         Code = "slow-prefill"
 	ColdStart           Code = "cold-start"
 	Network             Code = "network"
 	StorageLatency      Code = "storage-latency"

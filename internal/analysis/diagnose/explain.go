@@ -34,6 +34,8 @@ func Explain(in analysis.Run, baseline *analysis.Run, o Options) (*Diagnosis, er
 		}
 		d.Baseline = baseline.Report.Run.ID
 		d.Notes = append(d.Notes, r.pair(before)...)
+		r.changes = r.changesSince(before)
+		d.Changes = distinct(r.changes)
 	}
 	var cases []inquiry
 	for _, p := range r.phases {
@@ -53,7 +55,8 @@ func Explain(in analysis.Run, baseline *analysis.Run, o Options) (*Diagnosis, er
 	}
 	d.rank(cases)
 	d.dismiss(r, cases)
-	d.Summary = r.preface(baseline != nil) + d.summarise(r)
+	d.sideIssue = len(d.Causes) > 0 && cases[0].overshadows(cases, d.Causes[0].Code)
+	d.Summary = r.preface(baseline != nil) + d.summarise(r, cases)
 	return d, nil
 }
 
@@ -70,9 +73,6 @@ func (d *Diagnosis) examine(p *phase) (cases []inquiry) {
 	symptoms, shared := p.symptoms()
 	if shared > 0 {
 		d.note(p, "symptoms that are as strong in the baseline are left out. Explain the run without a baseline to see them.")
-	}
-	if now, was := p.prefillTimes(); now >= 1.25*was && now-was >= floors[FirstToken].againstBaseline {
-		d.note(p, "prefill took %s on average by the engine's own count, against %s in the baseline.", asTime(now), asTime(was))
 	}
 	for _, s := range symptoms {
 		if only := p.run.options.Only; only != nil && !only(p.Name, s.Part) {
@@ -93,6 +93,7 @@ func (d *Diagnosis) examine(p *phase) (cases []inquiry) {
 			c.findings[suspect.code] = f
 			explained = explained || f.state == isNamed
 		}
+		c.yield()
 		if ordinary != "" && !explained {
 			d.note(p, "%s, as is usual for such a workload. %s", uncapitalise(ordinary), s.Message)
 		} else {
@@ -100,6 +101,28 @@ func (d *Diagnosis) examine(p *phase) (cases []inquiry) {
 		}
 	}
 	return cases
+}
+
+// overshadows reports whether most requests are slower than the baseline's for no known reason, while
+// a cause explains only a tail.
+func (c inquiry) overshadows(cases []inquiry, cause Code) bool {
+	for _, f := range c.findings {
+		if f.state == isNamed {
+			return false
+		}
+	}
+	return c.shape == regressed && c.Reach == Median &&
+		!slices.ContainsFunc(cases, func(o inquiry) bool { return o.Reach == Median && o.findings[cause].state == isNamed })
+}
+
+// yield rules out each cause that another accounts for.
+func (c inquiry) yield() {
+	for _, suspect := range suspects {
+		i := slices.IndexFunc(suspect.unless, func(other Code) bool { return c.findings[other].state == isNamed })
+		if f, asked := c.findings[suspect.code]; asked && i >= 0 && f.state != isRuledOut {
+			c.findings[suspect.code] = ruledOut("Another cause accounts for the time: %s.", suspect.unless[i])
+		}
+	}
 }
 
 func (d *Diagnosis) note(p *phase, format string, args ...any) {
@@ -132,9 +155,9 @@ func (d *Diagnosis) dismiss(r *run, cases []inquiry) {
 	}
 }
 
-func (d *Diagnosis) summarise(r *run) string {
+func (d *Diagnosis) summarise(r *run, cases []inquiry) string {
 	switch {
-	case len(d.Causes) > 0:
+	case d.leading() != nil:
 		c := d.Causes[0]
 		text := fmt.Sprintf("The leading cause is %s, in %s: %s.", c.Code, c.Phase, uncapitalise(c.Title))
 		if c.Basis == Correlation {
@@ -142,9 +165,18 @@ func (d *Diagnosis) summarise(r *run) string {
 		}
 		return text
 	case len(d.Symptoms) > 0:
-		return "No cause was found: nothing that was measured accounts for the symptom in " + d.Symptoms[0].Phase + ". " + d.Symptoms[0].Message
+		text := "No cause was found: nothing that was measured accounts for the symptom in " + d.Symptoms[0].Phase + ". " + d.Symptoms[0].Message
+		if f := cases[0].findings[SlowPrefill]; f.narrows {
+			text += " " + f.reason
+		}
+		if d.sideIssue {
+			text += fmt.Sprintf(" Only a few slow requests are explained, by %s.", d.Causes[0].Code)
+		}
+		return text
 	case !slices.ContainsFunc(r.phases, func(p *phase) bool { return len(p.measured) > 0 }):
 		return "No cause was found: no measured request has a first token, so there are no times to explain."
+	case r.options.Only != nil:
+		return "No cause was found: the slow requests are too few, or too little slower, to show a pattern."
 	case r.compared():
 		return "No cause was found: the run is not clearly slower than the baseline."
 	}

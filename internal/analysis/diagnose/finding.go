@@ -19,13 +19,15 @@ const (
 type finding struct {
 	state  state
 	reason string
+	// narrows marks a reason that says where the time went, though it names no cause.
+	narrows bool
 
 	basis Basis
 	// share is the part of the symptom that the cause explains, and weight how far that is believed.
 	share, weight float64
 	evidence      []string
 	// remedies come before those that the cause always has.
-	remedies []string
+	remedies []remedy
 	// An ordinary cause is the normal cost of the workload, and is not named.
 	ordinary bool
 	// A cause that follows is often the effect of another, and ranks after any that the phase has.

@@ -53,7 +53,7 @@ func kvPressure(s *symptom) finding {
 	if have := p.run.kvTokens(); have > 0 {
 		f.add("The engine has %s.", tokens(have))
 	}
-	f.remedies = []string{"Give the KV cache room for " + needed + " (vLLM's --kv-cache-memory-bytes or --gpu-memory-utilization, llama.cpp's --ctx-size)."}
+	f.remedies = []remedy{kvMemory.raise("Give the KV cache room for " + needed + " (vLLM's --kv-cache-memory-bytes or --gpu-memory-utilization, llama.cpp's --ctx-size).")}
 	return f
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay/assay/internal/analysis"
+
 	tm "github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
@@ -69,10 +71,48 @@ func TestACauseStandsWhereItsEvidencePutsIt(t *testing.T) {
 	}
 }
 
-func TestSlowerPrefillIsNoted(t *testing.T) {
-	d := explained(t, with(func(s *shot) { s.ttft += 90 }, steady(tm.EnginePrefill, "", 121)), new(with(nil, steady(tm.EnginePrefill, "", 31))), Options{})
-	if !strings.Contains(strings.Join(d.Notes, " "), "prefill took 121 ms on average by the engine's own count, against 31 ms") {
-		t.Error(d.Notes)
+// coldAndWarm makes every other request a cold one of a second phase. The server gives no times.
+func coldAndWarm(coldMS, warmMS float64) analysis.Run {
+	in := *with(func(s *shot) {
+		if s.n%2 == 0 {
+			s.cached, s.ttft = 0, s.ttft+coldMS
+		} else {
+			s.ttft += warmMS
+		}
+	}).run()
+	cold := in.Report.Phases[0]
+	cold.Name, cold.Plan.Cache = "cold", record.Cold
+	in.Report.Phases = append(in.Report.Phases, cold)
+	in.Report.Run.Engine.Slots = 8
+	for split := range in.Splits {
+		if *split.Record.CachedTokens == 0 {
+			split.Record.Phase = cold.Name
+		}
+	}
+	return in
+}
+
+func TestWithoutTheServersTimesPrefillIsNamedOnlyIfWarmPromptsAreSpared(t *testing.T) {
+	before := coldAndWarm(30, 0)
+	d, err := Explain(coldAndWarm(90, 0), &before, Options{})
+	if err != nil || !slices.Equal(codes(d), []Code{SlowPrefill}) || d.Causes[0].Basis != Inferred {
+		t.Errorf("only cold prompts are slower: %+v, %v", d, err)
+	}
+	d, err = Explain(coldAndWarm(90, 60), &before, Options{})
+	if err != nil || len(d.Causes) > 0 || !strings.Contains(d.Summary, "in prefill or on the way to it") {
+		t.Errorf("all prompts are slower alike: %+v, %v", d, err)
+	}
+}
+
+func TestACauseOfATailDoesNotLeadWhereAllRequestsAreSlower(t *testing.T) {
+	d := explained(t, with(func(s *shot) {
+		s.ttft += 200
+		if s.n%20 == 0 {
+			s.lag.ClientUS = 400_000
+		}
+	}), &world{}, Options{})
+	if lead := d.Lead(); !slices.Equal(codes(d), []Code{Client}) || lead.Cause != nil || !strings.HasSuffix(lead.Summary, "are explained, by client.") {
+		t.Errorf("%v, %+v", codes(d), lead)
 	}
 }
 

@@ -75,14 +75,6 @@ func (r *run) preface(withBaseline bool) (text string) {
 	return text
 }
 
-// prefillTimes gives the engine's mean prefill time in the phase, and in the baseline's.
-func (p *phase) prefillTimes() (now, was float64) {
-	if p.baseline == nil {
-		return unknown, unknown
-	}
-	return p.summary(telemetry.EnginePrefill).Mean, p.baseline.summary(telemetry.EnginePrefill).Mean
-}
-
 // pair gives each phase the baseline's of the same name, and says how the runs differ.
 func (r *run) pair(before *run) (notes []string) {
 	for _, p := range r.phases {

@@ -26,7 +26,7 @@ func longPrompts(s *symptom) finding {
 		return ruledOut("%s", lengths)
 	}
 	f := named(Inferred, share, lengths, fmt.Sprintf("Each further 1,000 uncached tokens went with %s more.", asTime(1000*s.contrast(ttftOf).rise()/work.rise())))
-	if prefill := s.contrast(func(r *request) float64 { return r.prefill }); prefill.known() {
+	if prefill := s.contrast(prefillOf); prefill.known() {
 		if prefill.rise() < 0.3*s.excess() {
 			return ruledOut("The prompts were longer, but that is not where the time went. %s", s.says("The prefill stage", prefill, asTime))
 		}
@@ -135,7 +135,7 @@ func fromLowerTier(s *symptom) finding {
 	default:
 		return ruledOut("No lower tier was in use.")
 	}
-	f.remedies = []string{"Enlarge the first tier, so that the working set stays in it."}
+	f.remedies = []remedy{cacheMemory.raise("Enlarge the first tier, so that the working set stays in it.")}
 	return f
 }
 
@@ -156,7 +156,7 @@ func (p *phase) missPattern(f finding) finding {
 	switch {
 	case reusing.max(func(r *request) float64 { return r.cached }) == 0, len(reusing) == 0 && !(orUnknown(p.Cache.HitRate) > 0):
 		f.add("Not one token hit, as when the cache is off or holds less than one round of the prompts.")
-		f.remedies = []string{"Turn the prefix cache on: drop llama.cpp's --no-cache-prompt, vLLM's --no-enable-prefix-caching or SGLang's --disable-radix-cache."}
+		f.remedies = []remedy{prefixCache.raise("Turn the prefix cache on: drop llama.cpp's --no-cache-prompt, vLLM's --no-enable-prefix-caching or SGLang's --disable-radix-cache.")}
 	case whole > 0 && whole+none >= 0.9:
 		f.add("Hits were all or nothing (%s whole), as with replicas without sticky routing, or whole prompts being evicted.", asShare(whole))
 	case len(reusing) > 0:

@@ -61,6 +61,6 @@ func (c *candidate) bringsAbout(effect *candidate) bool {
 func (c *candidate) cause() Cause {
 	return Cause{
 		Code: c.code, Title: c.title, Phase: c.of.Phase, Symptom: c.of.Message, Basis: c.basis, Evidence: c.evidence,
-		Check: c.check, Remedies: slices.Concat(c.finding.remedies, c.suspect.remedies),
+		Check: c.check, Remedies: advise(slices.Concat(c.finding.remedies, c.suspect.remedies), c.of.phase.run.changes),
 	}
 }

@@ -12,17 +12,24 @@ import (
 	"github.com/assay/assay/internal/app"
 )
 
-// The runs are real ones, which testdata/README.md describes. An empty code wants no cause at all.
-func TestRecordedFaults(t *testing.T) {
+// recorded unpacks the real runs that testdata/README.md describes.
+func recorded(t *testing.T) (dir string) {
+	t.Helper()
 	archive, err := zip.OpenReader(filepath.Join("testdata", "runs.zip"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer archive.Close()
-	dir := t.TempDir()
+	dir = t.TempDir()
 	if err := os.CopyFS(dir, archive); err != nil {
 		t.Fatal(err)
 	}
+	return dir
+}
+
+// An empty code wants no cause at all.
+func TestRecordedFaults(t *testing.T) {
+	dir := recorded(t)
 	for _, c := range []struct {
 		run, baseline string
 		want          diagnose.Code
@@ -52,9 +59,30 @@ func TestRecordedFaults(t *testing.T) {
 			if first.Code != c.want || !strings.Contains(strings.Join(first.Evidence, " "), c.says) {
 				t.Errorf("%s, with a baseline %t: want %q with %q, got %q with %q", c.run, baseline != "", c.want, c.says, first.Code, first.Evidence)
 			}
+			if slices.ContainsFunc(d.Causes, func(c diagnose.Cause) bool { return c.Code == diagnose.SlowPrefill }) {
+				t.Errorf("%s blames prefill", c.run)
+			}
 			if c.want != diagnose.StorageQueue && slices.ContainsFunc(d.Causes, func(c diagnose.Cause) bool { return strings.HasPrefix(string(c.Code), "storage") }) {
 				t.Errorf("%s blames storage", c.run)
 			}
 		}
+	}
+}
+
+// Most of the lost time is in the queue, which is only an effect.
+func TestRecordedSlowPrefillLeadsWithItsFlag(t *testing.T) {
+	dir := recorded(t)
+	slow, usual := filepath.Join(dir, "llama-tiny-batches"), filepath.Join(dir, "llama-whole-batches")
+	d, err := app.Explain(slow, usual, diagnose.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	lead := d.Lead()
+	if !slices.Equal(lead.Changes, []diagnose.Change{{Name: "-ub", Run: "2"}}) || lead.Cause == nil || lead.Cause.Code != diagnose.SlowPrefill ||
+		!strings.Contains(lead.Cause.Remedies[0], "-ub") {
+		t.Errorf("%+v, with the cause %+v", lead, lead.Cause)
+	}
+	if d, err = app.Explain(usual, slow, diagnose.Options{}); err != nil || len(d.Causes) > 0 {
+		t.Errorf("the other way round: %+v, %v", d, err)
 	}
 }

@@ -63,6 +63,8 @@ type run struct {
 	analysis.Run
 	options Options
 	phases  []*phase
+	// changes holds all that differs from the baseline, even where one repeats another.
+	changes []Change
 	// firstRequest may be of no phase, as a trial is.
 	firstRequest *request
 }

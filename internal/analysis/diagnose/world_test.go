@@ -152,7 +152,7 @@ func explained(t *testing.T, w world, baseline *world, o Options) *Diagnosis {
 		listed = append(listed, x.Code)
 	}
 	slices.Sort(listed)
-	if len(listed) != 18 || len(slices.Compact(listed)) != 18 {
+	if len(listed) != len(suspects) || len(slices.Compact(listed)) != len(suspects) {
 		t.Fatalf("the codes accounted for are %v", listed)
 	}
 	return d

@@ -16,7 +16,16 @@ func Diagnosis(d *diagnose.Diagnosis) *doc.Document {
 		tone = doc.Warn
 	}
 	return doc.New("Assay diagnosis"+phrase.If(d.Baseline != "", ", against a baseline"),
-		tone.Banner(d.Summary), SimulatedBanner(d.Simulated), doc.Section("Symptoms", Symptoms(d)), Causes(d))
+		changes(d.Changes), tone.Banner(d.Summary), SimulatedBanner(d.Simulated), doc.Section("Symptoms", Symptoms(d)), Causes(d))
+}
+
+func changes(all []diagnose.Change) (p doc.Pairs) {
+	const most = 8
+	for i, c := range all[:min(len(all), most)] {
+		p.Add(phrase.If(i == 0, "Changed"), c.String())
+	}
+	p.Add("", phrase.If(len(all) > most, fmt.Sprintf("and %d more", len(all)-most)))
+	return p
 }
 
 // Symptoms lists what a diagnosis set out to explain.

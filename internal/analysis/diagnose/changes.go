@@ -1,0 +1,130 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/evidence/setup"
+	"github.com/assay/assay/internal/evidence/telemetry"
+)
+
+// A Change is a setting that the run does not share with its baseline. A value is empty where it was not set.
+type Change struct {
+	// Name is a flag as it was typed, such as -ub, a word such as version or weights, or a name of config.json.
+	Name     string `json:"name"`
+	Baseline string `json:"baseline"`
+	Run      string `json:"run"`
+}
+
+// String gives the name and both values, shortened for a sentence.
+func (c Change) String() string {
+	return fmt.Sprintf("%.60s: %s → %s", c.Name, shortValue(c.Baseline), shortValue(c.Run))
+}
+
+func shortValue(value string) string {
+	const longest = 48
+	letters := []rune(strings.Join(strings.Fields(value), " "))
+	if len(letters) > longest {
+		return "…" + string(letters[len(letters)-longest:]) // paths and digests differ at their ends
+	}
+	return cmp.Or(string(letters), "unset")
+}
+
+// changesSince lists all that differs from the baseline, with what a user is likeliest to have changed first.
+func (r *run) changesSince(before *run) (all []Change) {
+	// What only one of the runs knows is not known to have changed.
+	add := func(name, was, now string) {
+		if was != now && was != "" && now != "" {
+			all = append(all, Change{name, was, now})
+		}
+	}
+	number := func(v float64) string {
+		if v == 0 {
+			return ""
+		}
+		return strconv.FormatFloat(v, 'g', 6, 64)
+	}
+	was, now := &before.Report.Run, &r.Report.Run
+	add("engine", was.Engine.Name, now.Engine.Name)
+	add("version", was.Engine.Version, now.Engine.Version)
+	add("weights", was.Engine.Weights, now.Engine.Weights)
+	add("model", was.Target.Model, now.Target.Model)
+	flags, others := settingChanges(before.Config, r.Config)
+	all = append(all, flags...)
+	add("slots", number(float64(was.Engine.Slots)), number(float64(now.Engine.Slots)))
+	add("context", number(float64(was.Engine.ContextTokens)), number(float64(now.Engine.ContextTokens)))
+	for _, p := range r.phases {
+		if b := p.baseline; b != nil {
+			add("rate", number(b.Plan.Load.Rate), number(p.Plan.Load.Rate))
+			add("concurrency", number(float64(b.Plan.Load.Concurrency)), number(float64(p.Plan.Load.Concurrency)))
+		}
+	}
+	return append(all, others...)
+}
+
+// bookkeeping matches the flags that two copies of one server must differ in, and that cost no time.
+var bookkeeping = regexp.MustCompile(`^(log_file|slot_save_path|pid_file|api_key(_file)?)$`)
+
+// settingChanges returns those in how the engine was started, and the rest. A client's are left out,
+// as is a part of a host that only one run saw.
+func settingChanges(before, after *setup.Config) (flags, others []Change) {
+	for _, c := range setup.Changes(before, after) {
+		host, name, _ := strings.Cut(c.Name, ".")
+		if !telemetry.Host(host).Serves() || !strings.Contains(name, ".") {
+			continue
+		}
+		if host != string(telemetry.Server) {
+			name = c.Name
+		}
+		flag, isFlag := strings.CutPrefix(name, setup.ProcessPrefix)
+		switch {
+		case !isFlag:
+			others = append(others, Change{name, c.Values[0], c.Values[1]})
+		case !bookkeeping.MatchString(plainName(flag)):
+			flags = append(flags, Change{strings.TrimPrefix(flag, "env."), c.Values[0], c.Values[1]})
+		}
+	}
+	return flags, others
+}
+
+// plainName is a setting's name without its group, its engine's prefix or its dashes.
+func plainName(name string) string {
+	name = strings.ToLower(name[strings.LastIndex(name, ".")+1:])
+	name = strings.ReplaceAll(strings.TrimLeft(name, "-"), "-", "_")
+	for _, prefix := range []string{"llama_arg_", "ollama_", "vllm_"} {
+		name = strings.TrimPrefix(name, prefix)
+	}
+	return name
+}
+
+// quantizationByName is the setting that is read from the name of the weights.
+const quantizationByName = "engine.quantization_by_name"
+
+// distinct leaves out each change that only repeats an earlier one, as a model's path repeats its flag.
+func distinct(all []Change) (kept []Change) {
+	for _, c := range all {
+		if !slices.ContainsFunc(kept, c.repeats) {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+func (c Change) repeats(earlier Change) bool {
+	if c == earlier {
+		return true
+	}
+	// Two flags may well go from one number to another together.
+	if strings.HasPrefix(c.Name, "-") && strings.HasPrefix(earlier.Name, "-") || c.Baseline == "" || c.Run == "" {
+		return false
+	}
+	if c.Name == quantizationByName {
+		return earlier.Name == "weights"
+	}
+	return path.Base(c.Baseline) == path.Base(earlier.Baseline) && path.Base(c.Run) == path.Base(earlier.Run)
+}
