@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/assay/assay/internal/base/words"
+
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/base/sanitize"
@@ -35,7 +37,7 @@ var shortened = []scenarios.Override{
 
 func engines() (baseline, upgrade sim.Config) {
 	baseline = sim.Config{
-		Version: "1.0.0", Seed: 1, Jitter: 0.05,
+		Version: "1.0.0", Seed: 1, Jitter: 0.05, Timings: []string{sim.ShapeVLLM},
 		FirstToken: 30 * time.Millisecond, PrefillPerToken: 120 * time.Microsecond, DecodePerToken: 10 * time.Millisecond,
 	}
 	upgrade = baseline
@@ -79,18 +81,20 @@ func Run(ctx context.Context, out, notes io.Writer, dir string, signer *keys.Sig
 	if err := render.Report(out, render.Text, rep); err != nil {
 		return err
 	}
-	d.step("2. An upgrade: the median holds, but one cold request in eight is far slower")
+	d.step("2. An upgrade: the median holds, but something is wrong with it")
 	if _, err := d.measure(ctx, upgraded, after); err != nil {
 		return err
 	}
-	d.step("3. The gate: assay gate baseline candidate")
-	if err := d.judge(ctx, before, after); err != nil {
-		return err
-	}
-	d.step("4. Someone halves the upgrade's cold p99 in report.json: assay verify")
+	d.step("3. Someone halves the upgrade's cold p99 in report.json: assay verify")
 	if err := d.tamper(ctx, after, filepath.Join(scratch, "tampered")); err != nil {
 		return err
 	}
+	d.step("4. The gate, on the true runs: assay gate baseline candidate")
+	if err := d.judge(ctx, before, after); err != nil {
+		return err
+	}
+	d.say(fmt.Sprintf("\nThe truth, which the gate was not told: version %s takes %g times as long to\nprefill %s of the prompts that miss its cache.",
+		upgraded.Version, upgraded.Slow.Factor, words.Percent(upgraded.Slow.Share)))
 	if kept {
 		d.say("\nThe runs are kept: assay verify " + sanitize.Line(before))
 	}

@@ -1,12 +1,14 @@
 package demo
 
 import (
-	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/assay/assay/internal/analysis/diagnose"
+	"github.com/assay/assay/internal/analysis/gate/policy"
 
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/app"
@@ -15,7 +17,7 @@ import (
 	"github.com/assay/assay/signing"
 )
 
-func TestTheDemoFailsItsUpgradeForTheColdTailAndKeepsRunsThatVerify(t *testing.T) {
+func TestTheDemoFailsItsUpgradeNamesTheCauseAndKeepsRunsThatVerify(t *testing.T) {
 	t.Setenv("ASSAY_HOME", t.TempDir())
 	simtest.Run(t, func(t *simtest.T) {
 		signer, err := new(keys.SignFlags).Resolve(t.Context())
@@ -31,16 +33,19 @@ func TestTheDemoFailsItsUpgradeForTheColdTailAndKeepsRunsThatVerify(t *testing.T
 
 		v, err := app.Gate{Trust: []signing.Policy{signer.Policy()}}.Judge(t.Context(), filepath.Join(dir, "baseline"), filepath.Join(dir, "candidate"))
 		t.Must(err)
-		var failed []string
-		for _, rule := range v.With(gate.Fail) {
-			failed = append(failed, strings.TrimSpace(fmt.Sprint(rule.Phase, " ", rule.Metric, " ", rule.Statistic)))
+		// The typical request holds, and so does all of the warm phase.
+		failed := v.With(gate.Fail)
+		if !slices.ContainsFunc(failed, func(r gate.Rule) bool { return r.Name() == "ttft_ms outliers" }) ||
+			slices.ContainsFunc(failed, func(r gate.Rule) bool { return r.Phase != "cold" || r.Statistic == policy.Typical }) {
+			t.Errorf("the rules that failed are %+v", failed)
 		}
-		// The medians hold, and so does all of the warm phase.
-		want := []string{"cold ttft_ms p95", "cold ttft_ms p99", "cold e2e_ms p95", "cold e2e_ms p99", "cold output_tokens_per_s"}
-		if !slices.Equal(failed, want) {
-			t.Errorf("the rules that failed are %q, want %q", failed, want)
+		upgrade := []diagnose.Change{{Name: "version", Baseline: "1.0.0", Run: "1.1.0"}}
+		if lead := v.Diagnosis; lead == nil || lead.Cause == nil || lead.Cause.Code != diagnose.SlowPrefill || !slices.Equal(lead.Changes, upgrade) {
+			t.Errorf("the diagnosis is %+v", lead)
 		}
-
+		if _, ending, _ := strings.Cut(out.String(), "== 4."); !strings.Contains(ending, string(diagnose.SlowPrefill)) {
+			t.Errorf("the demo does not end with the cause:\n%s", &out)
+		}
 		if Run(t.Context(), io.Discard, io.Discard, dir, signer) == nil {
 			t.Error("a second demo wrote over the first")
 		}
