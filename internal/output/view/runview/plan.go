@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/doc"
 	"github.com/assay/assay/internal/output/figure"
@@ -23,6 +24,8 @@ type PlanSummary struct {
 	MaxCost  *float64    `json:"max_cost"`
 	Warnings []string    `json:"warnings"`
 	Phases   []planPhase `json:"phases"`
+	// Gate is nil where no phase has latencies to compare, or only the server can settle their number.
+	Gate *gate.Forecast `json:"gate"`
 
 	plan *scenarios.Plan
 }
@@ -68,6 +71,7 @@ func SummarisePlan(p *scenarios.Plan) *PlanSummary {
 	total.MaxOutputTokens = capped(total.MaxOutputTokens, p.Limits.TotalTokens)
 	s.planAmounts = total
 	s.MaxCost = maxCost(p, total)
+	s.Gate = forecast(p)
 	return s
 }
 
@@ -123,6 +127,7 @@ func Plan(s *PlanSummary) *doc.Document {
 	return doc.New(phrase.Join(": ", "Assay plan", s.Name), doc.Paragraph(s.Description), phases,
 		doc.Section("Measured", t, doc.Note(phrase.If(anyUnknown, "A dash stands for what only the server can settle."))),
 		doc.Section("In all, with warm-up, sizing and priming", planBounds(s)),
+		forecastSection(s.Gate),
 		doc.Section("Warnings", warnings))
 }
 
