@@ -199,8 +199,10 @@ func TestWhatOnlyLooksGuiltyIsNotNamed(t *testing.T) {
 		"pauses that nothing counted":               {with(inBursts(func(s *shot) { s.pause = 900 })), nil, true},
 		"everything slower, for no seen reason":     {with(func(s *shot) { s.ttft, s.itl = s.ttft*1.4, s.itl*1.4 }), &world{}, true},
 		"a gateway's delay, and the same prefill":   {with(func(s *shot) { s.ttft += 90 }, steady(tm.EnginePrefill, "", 35)), new(with(nil, steady(tm.EnginePrefill, "", 31))), true},
-		"slow prefill, without a baseline":          {with(lateAtRandom()).lostInPrefill(), nil, true},
-		"a queue that the baseline has too":         {with(oneSlot), new(with(oneSlot)), false},
+		"slower prefill on a busier host": {with(func(s *shot) { s.ttft *= 1.4 }, steady(tm.CPUEngine, "", 0.92), steady(tm.CPUEngineWait, "", 0.08)).lostInPrefill(),
+			new(with(nil, steady(tm.CPUEngine, "", 1), steady(tm.CPUEngineWait, "", 0)).lostInPrefill()), true},
+		"slow prefill, without a baseline":  {with(lateAtRandom()).lostInPrefill(), nil, true},
+		"a queue that the baseline has too": {with(oneSlot), new(with(oneSlot)), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := explained(t, c.run, c.baseline, Options{})

@@ -85,6 +85,13 @@ func hostCPU(s *symptom) finding {
 	return ruledOut("%s", load)
 }
 
+// busierHost reports whether an engine that is paced by the processors had less of them than for the calm requests.
+func (s *symptom) busierHost() bool {
+	used, waited := s.read(telemetry.CPUEngine), s.read(telemetry.CPUEngineWait)
+	return computes(used.slow, orZero(waited.slow)) &&
+		(denied(used.slow, waited.slow)-denied(used.calm, waited.calm) >= 0.05 || s.read(telemetry.CPUOther).rise() >= 0.25)
+}
+
 func gpuThrottle(s *symptom) finding {
 	clock := highest(s.readings(telemetry.GPUClock), func(r reading) float64 { return -r.rise() })
 	drop := -clock.rise() / clock.calm

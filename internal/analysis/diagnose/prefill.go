@@ -33,6 +33,8 @@ func slowPrefill(s *symptom) finding {
 		return unmeasured("Part of the prompts came from a lower tier of the cache, and the time to load them counts as prefill.")
 	case !p.sameLoad() && s.slow.mean(inFlightOf) > s.calm.mean(inFlightOf), p.queue.ceiling >= 1.5*b.queue.ceiling && b.queue.basis != "":
 		return unmeasured("More requests shared the engine than in the baseline, which lengthens each one's prefill.")
+	case s.busierHost() && s.loss() <= 0.5:
+		return unmeasured("The host was busier than in the baseline, and a neighbour can take up to half of an engine's speed.")
 	case !prefill.known():
 		return prefillFromOutside(s, computed)
 	}

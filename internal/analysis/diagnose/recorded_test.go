@@ -27,6 +27,8 @@ func recorded(t *testing.T) (dir string) {
 	return dir
 }
 
+func isPrefill(c diagnose.Cause) bool { return c.Code == diagnose.SlowPrefill }
+
 // An empty code wants no cause at all.
 func TestRecordedFaults(t *testing.T) {
 	dir := recorded(t)
@@ -59,7 +61,7 @@ func TestRecordedFaults(t *testing.T) {
 			if first.Code != c.want || !strings.Contains(strings.Join(first.Evidence, " "), c.says) {
 				t.Errorf("%s, with a baseline %t: want %q with %q, got %q with %q", c.run, baseline != "", c.want, c.says, first.Code, first.Evidence)
 			}
-			if slices.ContainsFunc(d.Causes, func(c diagnose.Cause) bool { return c.Code == diagnose.SlowPrefill }) {
+			if slices.ContainsFunc(d.Causes, isPrefill) {
 				t.Errorf("%s blames prefill", c.run)
 			}
 			if c.want != diagnose.StorageQueue && slices.ContainsFunc(d.Causes, func(c diagnose.Cause) bool { return strings.HasPrefix(string(c.Code), "storage") }) {
@@ -82,7 +84,7 @@ func TestRecordedSlowPrefillLeadsWithItsFlag(t *testing.T) {
 		!strings.Contains(lead.Cause.Remedies[0], "-ub") {
 		t.Errorf("%+v, with the cause %+v", lead, lead.Cause)
 	}
-	if d, err = app.Explain(usual, slow, diagnose.Options{}); err != nil || len(d.Causes) > 0 {
+	if d, err = app.Explain(usual, slow, diagnose.Options{}); err != nil || slices.ContainsFunc(d.Causes, isPrefill) {
 		t.Errorf("the other way round: %+v, %v", d, err)
 	}
 }

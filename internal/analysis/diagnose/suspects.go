@@ -84,7 +84,7 @@ var suspects = []suspect{
 		code: SlowPrefill, title: "The same prompts took longer to prefill", part: FirstToken, test: slowPrefill,
 		effects: []Code{Queueing, Overload, PrefillInterference},
 		unless:  []Code{LongPrompts, PrefixCacheMiss, ColdStart, Network, StorageLatency, KVPressure, GPUThrottle, HostCPU},
-		check:   "Undo the changes one at a time, and run `assay duel` with --concurrency 1 after each.",
+		check:   "Run `assay duel` with --concurrency 1, which leaves out batching and drift, for one change at a time.",
 		remedies: []remedy{
 			prefillChunk.raise("Compute more of a prompt at once: llama.cpp's --ubatch-size and --batch-size, vLLM's --max-num-batched-tokens."),
 			gpuLayers.raise("On a GPU, keep every layer there (llama.cpp's --n-gpu-layers)."),
