@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/assay/assay/internal/evidence/telemetry"
+
 	"github.com/assay/assay/internal/base/words"
 
 	"github.com/assay/assay/internal/analysis/gate"
@@ -112,6 +114,8 @@ func (d *demo) measure(ctx context.Context, config sim.Config, dir string) (*rep
 	}
 	defer server.Close()
 	options := measure.Options{Endpoint: endpoint.Settings{URL: server.URL, Proxy: "none"}, Dir: dir, Progress: d.progress}
+	// The simulator sleeps where an engine would compute, so this machine's load is no evidence about it.
+	options.Telemetry.LocalHost = string(telemetry.Client)
 	rep, err := app.Measure(ctx, d.plan, options, d.signer)
 	return rep, errors.Join(err, context.Cause(ctx))
 }
