@@ -27,6 +27,7 @@ type Size struct{ Requests, Rounds int }
 // A Forecast says roughly what the default policy could tell from a plan, before it has been run.
 type Forecast struct {
 	// RequestNoise and RoundNoise are what it assumes: the standard deviations of a latency's logarithm.
+	// Separate runs are taken to differ as much as rounds do.
 	RequestNoise float64 `json:"request_noise"`
 	RoundNoise   float64 `json:"round_noise"`
 	// Runs is for two separate runs of the plan, and Duel for a duel that uses all of its default budget.
@@ -109,12 +110,14 @@ func (d design) typical(p Size) (fails float64, passes bool) {
 	stdErr := spread / math.Sqrt(float64(p.Rounds))
 	margin := func(alpha float64) float64 { return stats.MeanInterval(0, stdErr, p.Rounds, alpha).High }
 	var between drift
+	scatter := stdErr
 	if !d.interleaved {
 		between = drift{stats.Normal(falsePass) * wander, stats.Normal(driftAlpha) * min(spread, mostUnmeasured)}
+		scatter = math.Hypot(stdErr, wander)
 	}
 	// The estimate varies, and so does a margin that is itself taken from the rounds.
 	beyond := func(margin float64) float64 {
-		return margin + stats.Normal(missed)*math.Hypot(stdErr, margin/math.Sqrt(2*float64(p.Rounds-1)))
+		return margin + stats.Normal(missed)*math.Hypot(scatter, margin/math.Sqrt(2*float64(p.Rounds-1)))
 	}
 	rules := 0
 	for _, u := range usualRules {

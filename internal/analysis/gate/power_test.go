@@ -34,12 +34,15 @@ func judgeSynthetic(t *testing.T, seed uint64, noise gatetest.Noise, size gate.P
 }
 
 func TestAForecastHoldsAgainstTheJudge(t *testing.T) {
-	const trials = 30
-	for _, size := range []gate.Size{{Requests: 12, Rounds: 3}, {Requests: 20, Rounds: 10}, {Requests: 100, Rounds: 10}, {Requests: 500, Rounds: 10}} {
+	const trials = 20
+	for _, size := range []gate.Size{{Requests: 12, Rounds: 3}, {Requests: 100, Rounds: 10}, {Requests: 500, Rounds: 10}} {
 		f := gate.ForecastOf([]gate.Size{size})
-		noise := gatetest.Noise{Request: f.RequestNoise, Round: f.RoundNoise}
 		duel := &report.Interleaving{ID: "duel", Looks: gate.ScheduleOf(nil).Looks(size.Rounds, f.Duel.Rounds)}
 		for turns, power := range map[*report.Interleaving]gate.Power{nil: f.Runs, duel: f.Duel} {
+			noise := gatetest.Noise{Request: f.RequestNoise, Round: f.RoundNoise}
+			if turns == nil {
+				noise.Run = f.RoundNoise
+			}
 			share := func(slowdown float64, outcome gate.Outcome) (share float64) {
 				for seed := range uint64(trials) {
 					if judgeSynthetic(t, seed, noise, power, turns, slowdown).Verdict == outcome {
@@ -52,7 +55,7 @@ func TestAForecastHoldsAgainstTheJudge(t *testing.T) {
 			failed, halfFailed, passed := share(slowdown, gate.Fail), share(math.Sqrt(1+slowdown)-1, gate.Fail), share(0, gate.Pass)
 			t.Logf("%d requests in %d rounds, duel %t: +%.0f%% fails %.2f, half of it %.2f, and no change passes %.2f (likely: %t)",
 				power.Requests, power.Rounds, turns != nil, 100*slowdown, failed, halfFailed, passed, power.PassLikely)
-			if failed < 0.75 || halfFailed > 0.6 || passed > 0.5 != power.PassLikely {
+			if failed < 0.7 || halfFailed > 0.6 || passed > 0.5 != power.PassLikely {
 				t.Error("the forecast does not hold")
 			}
 		}

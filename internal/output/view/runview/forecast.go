@@ -33,7 +33,7 @@ func forecastSection(f *gate.Forecast) doc.Blocks {
 	p.Add("Two runs", powerWords(f.Runs))
 	p.Add("A duel", fmt.Sprintf("in up to %s, %s", words.Plural(f.Duel.Rounds, "round"), powerWords(f.Duel)))
 	return doc.Blocks{doc.Section("What a gate could detect", p,
-		doc.Note(fmt.Sprintf("Roughly, by the default policy, if requests vary by %s and rounds by %s.", words.Percent(f.RequestNoise), words.Percent(f.RoundNoise))))}
+		doc.Note(fmt.Sprintf("Roughly, by the default policy, if requests vary by %s, and rounds and separate runs by %s.", words.Percent(f.RequestNoise), words.Percent(f.RoundNoise))))}
 }
 
 func powerWords(p gate.Power) string {
