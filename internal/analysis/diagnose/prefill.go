@@ -31,7 +31,7 @@ func slowPrefill(s *symptom) finding {
 		return unmeasured("It is not known how many tokens the server had to compute.")
 	case p.lowerShare() >= 0.05:
 		return unmeasured("Part of the prompts came from a lower tier of the cache, and the time to load them counts as prefill.")
-	case !p.sameLoad() && s.slow.mean(inFlightOf) > s.calm.mean(inFlightOf), p.queue.ceiling >= 1.5*b.queue.ceiling && b.queue.basis != "":
+	case p.heavierThan(b) && s.slow.mean(inFlightOf) > s.calm.mean(inFlightOf), p.queue.ceiling >= 1.5*b.queue.ceiling && b.queue.basis != "":
 		return unmeasured("More requests shared the engine than in the baseline, which lengthens each one's prefill.")
 	case s.busierHost() && s.loss() <= 0.5:
 		return unmeasured("The host was busier than in the baseline, and a neighbour can take up to half of an engine's speed.")
@@ -73,16 +73,14 @@ func (s *symptom) prefillTimes() (contrast, string) {
 // prefillShare is the part of the lost time that a longer prefill explains, with the waits that come of it.
 func (s *symptom) prefillShare(prefill contrast) float64 {
 	share := prefill.rise() / s.excess()
-	if !s.phase.sameLoad() {
-		return share
-	}
-	if queueing(s).state == isNamed || overload(s).state == isNamed {
+	switch queued := queueing(s).state == isNamed || overload(s).state == isNamed; {
+	case queued && s.phase.sameLoad():
 		// A queue multiplies whatever makes each request hold its place longer.
 		stream := s.contrast(steadyStreamOf)
 		if longer := prefill.rise() + math.Max(stream.rise(), 0); longer >= 0.05*(prefill.calm+stream.calm) {
 			return math.Max(share, prefill.rise()/longer)
 		}
-	} else if s.Reach == Median && s.slow.median(inFlightOf) > 1 {
+	case !queued && s.Reach == Median && s.slow.median(inFlightOf) > 1:
 		// With places free, a request still waits for the prefill in progress.
 		return math.Max(share, prefill.rise()/prefill.calm*s.calm.mean(s.value)/s.excess())
 	}
@@ -97,8 +95,7 @@ func prefillFromOutside(s *symptom, computed string) finding {
 		return unmeasured("%s", needsPrefill)
 	}
 	for _, other := range p.run.phases {
-		if other.baseline == nil || len(other.measured) < fewRequests || !(other.measured.mean(workOf) <= work.calm/4) ||
-			other.Plan.Load.Concurrency < p.Plan.Load.Concurrency || other.Plan.Load.Rate < p.Plan.Load.Rate {
+		if other.baseline == nil || len(other.measured) < fewRequests || !(other.measured.mean(workOf) <= work.calm/4) || p.heavierThan(other) {
 			continue
 		}
 		lost, spared := compare(p.measured, p.baseline.measured, ttftOf), compare(other.measured, other.baseline.measured, ttftOf)

@@ -165,11 +165,11 @@ func waitForPlace(s *symptom) finding {
 // sameLoad reports whether the baseline had this load and as many places. A longer queue then comes
 // of slower service.
 func (p *phase) sameLoad() bool {
-	if p.baseline == nil {
-		return false
-	}
-	now, was := p.Plan.Load, p.baseline.Plan.Load
-	return now.Concurrency <= was.Concurrency && now.Rate <= was.Rate && p.queue.ceiling >= p.baseline.queue.ceiling
+	return p.baseline != nil && !p.heavierThan(p.baseline) && p.queue.ceiling >= p.baseline.queue.ceiling
+}
+
+func (p *phase) heavierThan(other *phase) bool {
+	return p.Plan.Load.Concurrency > other.Plan.Load.Concurrency || p.Plan.Load.Rate > other.Plan.Load.Rate
 }
 
 // growth finds a backlog that grows through each block of scheduled arrivals.
