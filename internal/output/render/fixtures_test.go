@@ -117,7 +117,7 @@ func samplePlan() *scenarios.Plan {
 		Price: &scenarios.Price{Input: 2, CachedInput: 1, Output: 10}, Limits: scenarios.Limits{RequestsPerMinute: 600},
 		Warnings: []string{"restart: 3 requests are too few to support a gate."},
 		Phases: []*scenarios.Phase{
-			{Phase: record.Phase{Name: "steady", Cache: record.Cold, Load: record.Load{Arrival: record.Poisson, Rate: 5}}, Summary: "5/s poisson, 1,000 tokens in, 100 out, cold",
+			{Phase: record.Phase{Name: "steady", Cache: record.Cold, Load: record.Load{Arrival: record.Poisson, Rate: 5, Rounds: 10}}, Summary: "5/s poisson, 1,000 tokens in, 100 out, cold",
 				Estimate: scenarios.Estimate{Requests: n(1000), InputTokens: n(1e6), OutputTokens: n(1e5), Span: new(200 * time.Second), MaxRequests: n(1100), MaxInputTokens: n(11e5), MaxOutputTokens: n(11e4)}},
 			{Phase: record.Phase{Name: "restart", Cache: record.EngineCold, Load: record.Load{Arrival: record.Closed, Concurrency: 1}}, Summary: "1 user, engine-cold",
 				Engine:   &scenarios.EngineStart{Restart: "systemctl restart vllm"},
