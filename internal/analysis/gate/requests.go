@@ -174,7 +174,7 @@ func pairs(baseline, candidate []request, interleaved bool) (all []pair) {
 // twinsOf returns a value of both requests of each pair that has it, in a group or with "" in any.
 func twinsOf(all []pair, group string, value func(*request) float64) (twins []stats.Twin) {
 	for _, p := range all {
-		if group != "" && !(p.baseline.in(group) && p.candidate.in(group)) {
+		if group != "" && (!p.baseline.in(group) || !p.candidate.in(group)) {
 			continue
 		}
 		if b, c := value(p.baseline), value(p.candidate); !math.IsNaN(b + c) {
