@@ -75,6 +75,11 @@ func (j *judge) twinShareTest(m *match, w want, r *Rule, figure *metric.Metric) 
 	if len(twins) == 0 {
 		return nil
 	}
+	// A round in which every request is slow is more often the host's doing than the server's, and is
+	// left to the other rules.
+	if w.statistic == policy.Outliers && !m.lengthsVary {
+		stats.LevelUnits(twins, m.twins(metric.E2E, ""))
+	}
 	var values []float64
 	for _, t := range twins {
 		values = append(values, t.Baseline)

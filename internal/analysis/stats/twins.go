@@ -115,6 +115,27 @@ func huber(values []float64) (centre, bound float64) {
 	return centre, bound
 }
 
+// LevelUnits takes out of some twins the median ratio that another figure's twins have in the same unit.
+// What is left is how each request differs from its neighbours. A unit too small for a median is left alone.
+func LevelUnits(twins, by []Twin) {
+	const fewest = 5
+	logs := map[int][]float64{}
+	for _, t := range by {
+		logs[t.Unit] = append(logs[t.Unit], logOf(t.Candidate)-logOf(t.Baseline))
+	}
+	halves := map[int]float64{}
+	for unit, all := range logs {
+		if len(all) >= fewest {
+			halves[unit] = median(all) / 2
+		}
+	}
+	for i, t := range twins {
+		factor := math.Exp(halves[t.Unit])
+		twins[i].Baseline *= factor
+		twins[i].Candidate /= factor
+	}
+}
+
 func clip(v, bound float64) float64 { return min(max(v, -bound), bound) }
 
 // median sorts its argument.
