@@ -147,7 +147,7 @@ func (d *design) warnings(api record.API) []string {
 	}
 	if d.Engine == nil && d.Agreement == nil && d.search == nil {
 		if rounds < gateRounds || !d.endless() && pass.requests() < gateRounds*gateRoundRequests {
-			add("too short to support a gate, which needs %d rounds of at least %d requests", gateRounds, gateRoundRequests)
+			add("too short to support a gate on small changes, which needs %d rounds of at least %d requests", gateRounds, gateRoundRequests)
 		}
 	}
 	if share := d.Cache.SharedPrefix; share > 0 {

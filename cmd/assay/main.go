@@ -60,7 +60,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		Example: `  assay demo
   assay run --url http://localhost:8000 --concurrency 8
   assay run cold-warm --url http://localhost:8000 --out before
-  assay gate before after`,
+  assay duel upgrade-gate --baseline http://old:8000 --candidate http://new:8000`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -25,7 +25,8 @@ const (
 func TestReadmeCommands(t *testing.T) {
 	t.Parallel()
 	bed := newTestbed(t, t.TempDir())
-	bed.declare("sim", "--port=8000") // the reader's own engine
+	bed.declare("sim", "--port=8000") // the reader's own engine, and its upgrade
+	bed.declare("sim", "--port=8001", "--engine-version=1.1.0")
 	followPage(t, bed, readmePage, "go test ./...", "go install ./cmd/assay")
 }
 

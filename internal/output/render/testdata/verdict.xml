@@ -40,7 +40,7 @@
       <system-out>output tokens/s: 399 → 399, 0.0% (-1.7 to +1.7), limit -10%. Surely within the tolerance.</system-out>
     </testcase>
     <testcase classname="gate.cold" name="error_rate">
-      <system-out>error rate: 0% → 0%, 0.0 pt (-1.3 to +1.3), limit +1 pt. No request failed.</system-out>
+      <system-out>error rate: 0% → 0%, 0.0 pt, limit +1 pt. No request failed.</system-out>
     </testcase>
     <testcase classname="gate.cold" name="e2e_ms p95 objective">
       <system-out>E2E p95: 2,154 ms (2,149 to 2,171), objective max 3,000 ms. Surely within the objective.</system-out>

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/assay/assay/internal/analysis/gate/policy"
-
 	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/doc"
@@ -183,8 +182,16 @@ func gist(n gate.Note) string {
 
 // changed gives the first few settings in which the runs differ, and names the next few.
 func changed(v *gate.Verdict) (p doc.Pairs) {
+	differences := v.Differences
+	// A diagnosis lists each change once, and the likeliest first.
+	if lead := v.Diagnosis; lead != nil && len(lead.Changes) > 0 {
+		differences = nil
+		for _, c := range lead.Changes {
+			differences = append(differences, gate.Difference{Name: c.Name, Baseline: c.Baseline, Candidate: c.Run})
+		}
+	}
 	var first, others []string
-	for _, d := range v.Differences {
+	for _, d := range differences {
 		d.Name = strings.TrimPrefix(d.Name, "server.process.") // What follows is a flag or a variable.
 		switch {
 		case d.Blocking:

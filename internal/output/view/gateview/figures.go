@@ -74,6 +74,9 @@ type Cells struct{ Baseline, Candidate, Move, Change, Interval, Limit string }
 
 // CellsOf writes the figures of a rule.
 func CellsOf(r gate.Rule) Cells {
+	if r.Verdict == gate.Pass && slices.Contains([]string{"flawless", "scheduled", "negligible"}, r.Code) {
+		r.Interval = nil // It passed for the reason that its code names, and the interval had no say.
+	}
 	bare := words.Number
 	if r.Unit == metric.Share {
 		bare = words.Percent
