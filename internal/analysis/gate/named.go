@@ -14,7 +14,7 @@ import (
 // does not also have is named, so that a new kind of finding is never passed over.
 var notAboutTheServer = []string{
 	"simulated", "few-samples", "phase-skipped", "groups-dropped", "shard", "merged", "no-tier-end", "capacity-not-reached",
-	"user-clock", "cache-unverified", "queue-unmeasured", "stage-coverage", "client-lag", "merged-reads",
+	"user-clock", "cache-unverified", "queue-unmeasured", "stage-coverage", "client-lag", "merged-reads", "resent",
 }
 
 func (j *judge) nameNewFindings() {
