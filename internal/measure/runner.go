@@ -159,7 +159,7 @@ func (r *Runner) describe(refused []string) report.Run {
 		Price: (*report.Price)(r.options.Price), Interleaving: r.options.Interleaving,
 	}
 	for name, value := range r.options.Labels {
-		run.Labels[name] = r.Redact(value)
+		run.Labels[name] = secret.Scrub(r.Redact(value))
 		if secret.Named(name) && strings.Trim(value, "0123456789") != "" {
 			run.Labels[name] = secret.Mask
 		}

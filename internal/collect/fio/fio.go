@@ -70,7 +70,8 @@ func Run(ctx context.Context, o Options) (*probe.Result, error) {
 	}
 	r := &probe.Result{Schema: probe.Schema, Started: time.Now().UTC().Truncate(time.Second), FileBytes: o.File, DurationUS: o.Duration.Microseconds()}
 	for _, path := range o.Paths {
-		if err := o.probePath(ctx, r, path); ctx.Err() != nil {
+		err := o.probePath(ctx, r, path)
+		if ctx.Err() != nil {
 			return nil, errors.New("interrupted")
 		} else if err != nil {
 			return nil, err

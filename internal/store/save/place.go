@@ -10,8 +10,8 @@ import (
 	"github.com/assay/assay/report"
 )
 
-// CheckOut refuses a folder to write to that is taken, or that lies in one of the runs, whose
-// signatures it would break. It sees through symbolic links.
+// CheckOut refuses a folder to write to that is taken, or that lies in one of the runs or in any other
+// signed one, whose signatures it would break. It sees through symbolic links.
 func CheckOut(out string, runs ...string) error {
 	at, err := resolved(out)
 	if err != nil {
@@ -27,8 +27,17 @@ func CheckOut(out string, runs ...string) error {
 				return fmt.Errorf("%s lies in the run %s, which must not change\nhint: give an --out beside it", out, dir)
 			}
 		}
+		if isSignedRun(at) && report.CheckFree(out) == nil {
+			return fmt.Errorf("%s lies in the run %s, which must not change\nhint: give an --out beside it", out, at)
+		}
 	}
 	return report.CheckFree(out)
+}
+
+func isSignedRun(dir string) bool {
+	_, noRun := os.Stat(filepath.Join(dir, "run.json"))
+	_, unsigned := os.Stat(filepath.Join(dir, "signatures"))
+	return noRun == nil && unsigned == nil
 }
 
 // resolved returns the real place of as much of a path as exists.

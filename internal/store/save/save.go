@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/compare"
@@ -49,6 +50,7 @@ func Comparison(ctx context.Context, dir string, runs []analysis.Run, signer *ke
 
 // Verdict writes a verdict in each of its forms into a new folder, and signs it.
 func Verdict(ctx context.Context, dir string, v *gate.Verdict, signer *keys.Signer) error {
+	dir = filepath.Clean(dir) // as CheckOut saw it
 	if err := report.CheckFree(dir); err != nil {
 		return err
 	}
