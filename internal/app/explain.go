@@ -77,8 +77,11 @@ var variants = map[*metric.Metric]struct {
 // evidentCause says why a variant failed, if it grew by over twice as much as the metric that it adds to.
 func evidentCause(v *gate.Verdict, r gate.Rule) string {
 	variant, ok := variants[metric.Named(r.Metric)]
-	if !ok || r.Statistic != policy.Typical || r.Change == nil {
+	if !ok || r.Change == nil {
 		return ""
+	}
+	if r.Metric == metric.Delivery.Name && r.Statistic == policy.Outliers { // They are counted against their own pace.
+		return variant.means
 	}
 	for _, plain := range v.Rules {
 		same := plain.Phase == r.Phase && plain.Group == r.Group && plain.Statistic == r.Statistic

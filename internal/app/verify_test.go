@@ -29,6 +29,9 @@ func TestAVerdictIsRecomputedWhereItsRunsAreAtHand(t *testing.T) {
 		v.Rules = slices.DeleteFunc(v.Rules, func(r gate.Rule) bool { return r.Verdict != gate.Pass })
 		t.Must(save.Verdict(t.Context(), filepath.Join(dir, "forged"), v, signer))
 
+		v.Candidate.Digest = "sha256:another"
+		t.Must(save.Verdict(t.Context(), filepath.Join(dir, "astray"), v, signer))
+
 		check := func(path, want string) {
 			t.Helper()
 			verified, err := folder.Verify(t.Context(), path, signer.Policy())
@@ -44,6 +47,15 @@ func TestAVerdictIsRecomputedWhereItsRunsAreAtHand(t *testing.T) {
 		const recomputed = "follows from its policy and the records of its 2 runs"
 		check(filepath.Join(dir, "true"), recomputed)
 		check(filepath.Join(dir, "forged"), "not trusted")
+		check(filepath.Join(dir, "astray"), "not trusted")
+
+		retitled := filepath.Join(dir, "retitled")
+		t.Must(os.CopyFS(retitled, os.DirFS(filepath.Join(dir, "true"))))
+		t.Must(os.RemoveAll(filepath.Join(retitled, "signatures")))
+		t.Must(os.WriteFile(filepath.Join(retitled, folder.VerdictMarkdownFile), []byte("## Assay gate: PASS\n"), 0o600))
+		if _, err := folder.Sign(t.Context(), retitled, signer); !folder.NotTrusted(err) {
+			t.Errorf("signing a verdict whose Markdown says otherwise gives %v", err)
+		}
 
 		apart := filepath.Join(t.TempDir(), "verdict")
 		t.Must(os.CopyFS(apart, os.DirFS(filepath.Join(dir, "true"))))

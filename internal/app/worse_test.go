@@ -39,7 +39,7 @@ type reply struct {
 	chunks               []chunk
 	promptTokens, tokens int
 	finish               string
-	closes               bool
+	closes, onlyReasons  bool
 }
 
 type chunk struct {
@@ -78,9 +78,13 @@ func scripted(t *simtest.T, seed uint64, spoil func(*reply)) string {
 		if r.status != http.StatusOK {
 			return
 		}
+		field := "content"
+		if r.onlyReasons {
+			field = "reasoning_content"
+		}
 		for _, c := range r.chunks {
 			time.Sleep(c.at - time.Since(began))
-			fmt.Fprintf(w, `data: {"choices":[{"delta":{"content":%q}}]}`+"\n\n", c.text)
+			fmt.Fprintf(w, `data: {"choices":[{"delta":{%q:%q}}]}`+"\n\n", field, c.text)
 			_ = http.NewResponseController(w).Flush()
 		}
 		fmt.Fprintf(w, `data: {"choices":[{"delta":{},"finish_reason":%q}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\ndata: [DONE]\n\n",
@@ -144,18 +148,28 @@ func TestTheGateJudgesWhatUsersReceive(t *testing.T) {
 			}
 		}
 	}
+	oneIn := func(n int, spoil func(*reply)) func(*reply) {
+		return later(func(r *reply) {
+			if r.n%n == 0 {
+				spoil(r)
+			}
+		})
+	}
 	for name, c := range map[string]struct {
 		phase               string
 		baseline, candidate func(*reply)
 		verdict             gate.Outcome
 		names               string
 	}{
-		"unchanged": {verdict: gate.Pass},
-		"answers with no text": {candidate: later(func(r *reply) {
-			if r.n%5 == 0 {
-				r.chunks = nil
+		"unchanged":                   {verdict: gate.Pass},
+		"answers with no text":        {candidate: oneIn(5, func(r *reply) { r.chunks = nil }), verdict: gate.Fail, names: "no_text_rate"},
+		"some never get to an answer": {candidate: oneIn(8, func(r *reply) { r.onlyReasons = true }), verdict: gate.Fail, names: "no_text_rate"},
+		"some are held back":          {candidate: oneIn(8, func(r *reply) { bunch(r, 100, 1) }), verdict: gate.Fail, names: "delivery_ms outliers"},
+		"some lose their text": {candidate: oneIn(8, func(r *reply) {
+			for i := range r.chunks {
+				r.chunks[i].text = "w"
 			}
-		}), verdict: gate.Fail, names: "no_text_rate"},
+		}), verdict: gate.Fail, names: "chars_per_token outliers"},
 		"a blank first token": {candidate: later(func(r *reply) {
 			r.chunks[0] = chunk{time.Millisecond, "\n"}
 		}), verdict: gate.Fail, names: "first_word_ms typical"},
@@ -184,6 +198,11 @@ func TestTheGateJudgesWhatUsersReceive(t *testing.T) {
 		}, verdict: gate.Fail, names: "error_rate"},
 
 		"speculative decoding": {phase: "workload: {output_tokens: 25}", candidate: later(func(r *reply) { bunch(r, 4, 1.6) }), verdict: gate.Pass, names: "larger-chunks"},
+		"and with an event for each token": {phase: "workload: {output_tokens: 25}", candidate: later(func(r *reply) {
+			for i := 1; i < len(r.chunks); i++ {
+				r.chunks[i].at = r.chunks[0].at + time.Duration((i+3)/4)*60*time.Millisecond + time.Duration(i)*100*time.Microsecond
+			}
+		}), verdict: gate.Pass},
 		"answers of any length": {phase: "workload: {output_tokens: 30, natural_stop: true}",
 			baseline: stopByChance(1), candidate: stopByChance(2), verdict: gate.Pass},
 	} {

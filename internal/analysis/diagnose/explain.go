@@ -176,7 +176,7 @@ func (d *Diagnosis) summarise(r *run, cases []inquiry) string {
 	case !slices.ContainsFunc(r.phases, func(p *phase) bool { return len(p.measured) > 0 }):
 		return "No cause was found: no measured request has a first token, so there are no times to explain."
 	case r.options.Only != nil:
-		return "No cause was found: the slow requests are too few, or too little slower, to show a pattern."
+		return "No cause was found: the times to the first token and between tokens show no pattern. The wait may be elsewhere, or in too few requests."
 	case r.compared():
 		return "No cause was found: the run is not clearly slower than the baseline."
 	}

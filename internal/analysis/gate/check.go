@@ -40,10 +40,14 @@ func outcomeIsTheWorst(v *Verdict) error {
 // rulesFollowFromIntervals also holds each rule's outcome against its own figures, which in the second
 // method are the ones that decided it.
 func rulesFollowFromIntervals(v *Verdict) error {
-	if _, err := policyOf(v); err != nil {
+	p, err := policyOf(v)
+	if err != nil {
 		return err
 	}
 	for i, r := range v.Rules {
+		if r.Advisory && !p.HasAdvisory() && r.Metric != metric.CharsPerToken.Name {
+			return fmt.Errorf("rules[%d] is advisory, and nothing in its policy is", i)
+		}
 		if err := r.checkOutcome(v); err != nil {
 			return fmt.Errorf("rules[%d], %s in %s, is %.64q, but %w", i, r.Name(), r.Phase, r.Verdict, err)
 		}
@@ -77,7 +81,7 @@ func (r *Rule) checkOutcome(v *Verdict) error {
 
 	// On this scale more is worse, and the neutral value is 0.
 	sign, neutral, room := 1.0, 0.0, *limit
-	if metric.Named(r.Metric).HigherIsBetter {
+	if r.HigherIsBetter() {
 		sign = -1
 	}
 	if r.Limit != nil {
@@ -127,19 +131,24 @@ func CanRecompute(v *Verdict) bool {
 	return err == nil
 }
 
-// Recompute judges a stored verdict's runs again, the candidate last, and holds its outcomes and figures
-// against the result. Wording is not compared. A difference is report.ErrMismatch.
-func Recompute(v *Verdict, runs []analysis.Run) error {
+// JudgeAgain judges runs, the candidate last, as a stored verdict's were.
+func JudgeAgain(v *Verdict, runs []analysis.Run) (*Verdict, error) {
 	p, err := policyOf(v)
 	if err != nil {
-		return frozen.Mismatchf("%w", err)
+		return nil, frozen.Mismatchf("%w", err)
 	}
 	o := Options{Allow: v.Allowed}
 	if v.JudgedAt != nil {
 		o.Now = *v.JudgedAt
 	}
 	last := len(runs) - 1
-	fresh, err := Judge(runs[:last], runs[last], p, o)
+	return Judge(runs[:last], runs[last], p, o)
+}
+
+// Recompute holds a stored verdict's outcomes and figures against those that its runs give. Wording is
+// not compared. A difference is report.ErrMismatch.
+func Recompute(v *Verdict, runs []analysis.Run) error {
+	fresh, err := JudgeAgain(v, runs)
 	if err != nil {
 		return err
 	}
@@ -189,7 +198,8 @@ func (v *Verdict) claims() []claim {
 		add("%s of %s %s: %s (%s), advisory %t, watched %t", r.Name(), r.Phase, r.Group, r.Verdict, r.Code, r.Advisory, r.Watched)
 		in := cmp.Or(r.Interval, &stats.Interval{})
 		for _, figure := range []*float64{r.Baseline, r.Candidate, r.Change, &in.Low, &in.High, r.Tolerance, r.Limit, r.Widened, r.EdgeMS} {
-			if last := &all[len(all)-1]; figure != nil {
+			if figure != nil {
+				last := &all[len(all)-1]
 				last.figures = append(last.figures, *figure)
 			}
 		}

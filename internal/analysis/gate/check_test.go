@@ -27,11 +27,17 @@ func TestAnEditedVerdictContradictsItself(t *testing.T) {
 		}
 	}
 	for name, edit := range map[string]func(*Verdict){
-		"the outcome":           func(v *Verdict) { v.Verdict = Pass },
-		"and the reasons":       func(v *Verdict) { v.Verdict, v.Reasons = Pass, nil },
-		"and each rule":         passAll,
-		"and the first method":  func(v *Verdict) { v.Verdict, v.Reasons, v.Method = Pass, nil, "" },
-		"with no rules at all":  func(v *Verdict) { v.Verdict, v.Reasons, v.Rules = Pass, nil, nil },
+		"the outcome":          func(v *Verdict) { v.Verdict = Pass },
+		"and the reasons":      func(v *Verdict) { v.Verdict, v.Reasons = Pass, nil },
+		"and each rule":        passAll,
+		"and the first method": func(v *Verdict) { v.Verdict, v.Reasons, v.Method = Pass, nil, "" },
+		"with no rules at all": func(v *Verdict) { v.Verdict, v.Reasons, v.Rules = Pass, nil, nil },
+		"which rules count": func(v *Verdict) {
+			v.Verdict, v.Reasons = Pass, nil
+			for i, r := range v.Rules {
+				v.Rules[i].Advisory = r.Verdict != Pass
+			}
+		},
 		"a figure":              func(v *Verdict) { *v.Rules[0].Candidate /= 2 },
 		"the policy":            func(v *Verdict) { v.Policy.Text = "tolerance: 90%" },
 		"what it has ruled out": func(v *Verdict) { v.RuledOut = "Typical latency is within 1%." },

@@ -35,11 +35,11 @@ func (t *traffic) oddFinishes() (count int64) {
 func (j *judge) countTest(m *match, w want, r *Rule) *test {
 	var shares []*stats.Share
 	for i, p := range m.all() {
-		if w.metric == metric.NoText {
-			shares = append(shares, p.NoText())
-		} else {
-			shares = append(shares, &stats.Share{Count: m.traffic[i].oddFinishes(), Total: p.Requests.OK})
+		count := m.traffic[i].unanswered
+		if w.metric == metric.OddFinish {
+			count = m.traffic[i].oddFinishes()
 		}
+		shares = append(shares, &stats.Share{Count: min(count, p.Requests.OK), Total: p.Requests.OK})
 	}
 	if slices.ContainsFunc(shares, func(s *stats.Share) bool { return s.Total == 0 }) {
 		return nil

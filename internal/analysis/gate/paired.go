@@ -137,6 +137,10 @@ var (
 		{metric.TTFTWithConnect, policy.Typical, watched, metric.TTFT, median},
 		{metric.Delivery, policy.Typical, watched, metric.ITL, median},
 		{metric: metric.CharsPerToken, statistic: policy.Typical, role: watched},
+		{metric.FirstWord, policy.Outliers, watched, metric.TTFT, tails},
+		{metric.FirstAnswer, policy.Outliers, watched, metric.TTFT, tails},
+		{metric.Delivery, policy.Outliers, watched, metric.ITL, tails},
+		{metric: metric.CharsPerToken, statistic: policy.Outliers, role: watched},
 	}
 	// guardRules hold whatever the policy says, as the error rate does: the latencies leave out what they count.
 	guardRules = []usualRule{{metric: metric.NoText, role: watched}, {metric: metric.OddFinish, role: watched}}

@@ -133,7 +133,7 @@ func TestAnOpenVerdictSaysWhatADecisionTakes(t *testing.T) {
 		t.Fatalf("the verdict is %s, having ruled out %q, with %+v", v.Verdict, v.RuledOut, v.Next)
 	}
 	// A round of both sides takes six seconds.
-	if n := v.Next; n.Rounds != 10+v.MoreRounds || math.Abs(n.Minutes-float64(n.Rounds)/10) > 1+n.Minutes/10 || n.MaxRounds < n.Rounds {
+	if n := v.Next; n.Rounds != max(10+v.MoreRounds, requestsForTails/10) || math.Abs(n.Minutes-float64(n.Rounds)/10) > 1+n.Minutes/10 || n.MaxRounds < n.Rounds {
 		t.Errorf("%d more rounds are said to take %+v", v.MoreRounds, n)
 	}
 }

@@ -55,7 +55,9 @@ type traffic struct {
 	// prompts counts the requests whose promptChars are known.
 	prompts, promptChars int64
 	// The rest are of those that succeeded.
-	streamed, chunks int64
+	streamed, chunks, bursts int64
+	// unanswered counts those with no text, or none but reasoning.
+	unanswered int64
 	// overclaimed counts the requests whose text does not bear out their count of tokens.
 	overclaimed int64
 	finishes    map[string]int64
@@ -96,6 +98,10 @@ func (t *traffic) add(rec *record.Record) {
 	if ok {
 		t.streamed += int64(metric.Streamed(rec))
 		t.chunks += int64(len(rec.ChunksUS))
+		t.bursts += bursts(rec.ChunksUS)
+		if rec.AnswerUS == nil {
+			t.unanswered++
+		}
 		if overclaims(rec) {
 			t.overclaimed++
 		}
@@ -121,6 +127,18 @@ func (t *traffic) add(rec *record.Record) {
 	}
 	r.tokens[1] = int32(metric.Streamed(rec) + rec.HiddenTokens)
 	t.requests = append(t.requests, r)
+}
+
+// bursts counts a reply's chunks, with those that came almost together as one.
+func bursts(chunksUS []int64) (count int64) {
+	const closeTogether = 10 // times shorter than the mean gap
+	last := len(chunksUS) - 1
+	for i, us := range chunksUS {
+		if i == 0 || closeTogether*(us-chunksUS[i-1])*int64(last) >= chunksUS[last]-chunksUS[0] {
+			count++
+		}
+	}
+	return count
 }
 
 // overclaims reports whether a reply claims far more tokens than it has chunks, and too many for its
@@ -177,7 +195,7 @@ func twinsOf(all []pair, group string, value func(*request) float64) (twins []st
 		if group != "" && (!p.baseline.in(group) || !p.candidate.in(group)) {
 			continue
 		}
-		if b, c := value(p.baseline), value(p.candidate); !math.IsNaN(b + c) {
+		if b, c := value(p.baseline), value(p.candidate); !math.IsNaN(b+c) && !math.IsInf(b+c, 0) {
 			twins = append(twins, stats.Twin{Unit: int(p.candidate.unit), Baseline: b, Candidate: c})
 		}
 	}

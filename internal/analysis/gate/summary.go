@@ -46,10 +46,11 @@ func ruledOut(v *Verdict) string {
 	// Bounds are rounded up, but not for an error of arithmetic.
 	points := func(shares []float64) float64 { return max(math.Ceil(100*slices.Max(shares)-1e-9), 1) }
 	var parts []string
-	if len(latency) > 0 {
+	// A bound that is this wide rules nothing out.
+	if len(latency) > 0 && slices.Max(latency) < 10 {
 		parts = append(parts, fmt.Sprintf("typical latency is within %s%%", words.Short(points(latency))))
 	}
-	if len(slow) > 0 {
+	if len(slow) > 0 && slices.Max(slow) < 0.9 {
 		parts = append(parts, fmt.Sprintf("slow requests grew by at most %.0f in 100", points(slow)))
 	}
 	if others > 0 && len(parts) > 0 {
@@ -69,6 +70,9 @@ func ruledOut(v *Verdict) string {
 
 // duelOverhead is how much longer a duel takes than its two runs would alone: each round has its own lead-in and tail.
 const duelOverhead = 1.5
+
+// requestsForTails is about what a steady server needs to pass the default rules on slow requests.
+const requestsForTails = 300
 
 // next sizes a duel that would probably decide.
 func (j *judge) next() *Next {
@@ -90,6 +94,9 @@ func (j *judge) next() *Next {
 		perRound *= duelOverhead
 	}
 	needed = max(needed*rounds/units, rounds)
+	if j.policy.DefaultRules { // A longer run is held to fewer slow requests, which takes so many to show.
+		needed = max(needed, requestsForTails*rounds/max(requests, 1))
+	}
 	return &Next{
 		Rounds: needed, Minutes: math.Ceil(perRound * float64(needed) / 60e6),
 		MaxRounds: min(max(2*needed, DefaultBudget(requests/rounds)), MostRounds),

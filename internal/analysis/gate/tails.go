@@ -18,6 +18,8 @@ const (
 	// both runs. On a batching engine a request twice as slow as its twin is common, but seldom slow in itself.
 	outlierFactor = 2.3
 	outlierShare  = 0.15
+	// A stream that is sent all at its end keeps its reader waiting almost twice as long as an even one.
+	heldBackFactor = 1.5
 	// A stall is longer than stallFactor times the baseline's p99, and longer than it by stallMS.
 	stallFactor = 3
 	stallMS     = 500
@@ -69,37 +71,59 @@ func (j *judge) tailTest(m *match, w want, r *Rule, figure *metric.Metric) (*tes
 	}), nil
 }
 
-// twinShareTest counts outliers, or stalls, on either side.
-func (j *judge) twinShareTest(m *match, w want, r *Rule, figure *metric.Metric) *test {
+// stallTest counts the stalls on either side.
+func (j *judge) stallTest(m *match, w want, r *Rule, figure *metric.Metric) *test {
 	twins := m.twins(figure, "")
 	if len(twins) == 0 {
 		return nil
 	}
-	// A round in which every request is slow is more often the host's doing than the server's, and is
-	// left to the other rules.
-	if w.statistic == policy.Outliers && !m.lengthsVary {
-		stats.LevelUnits(twins, m.twins(metric.E2E, ""))
-	}
 	var values []float64
 	for _, t := range twins {
 		values = append(values, t.Baseline)
-		if w.statistic == policy.Outliers {
-			values = append(values, t.Candidate)
-		}
 	}
-	slices.Sort(values)
-	slowest := func(share float64) float64 { return values[int(float64(len(values)-1)*(1-share))] }
+	p99 := slowest(values, 0.01)
+	edge := max(stallFactor*p99, p99+stallMS, w.beyond(p99))
+	r.EdgeMS = &edge
+	return j.twinShareTest(m, w, r, twins, func(own, _ float64) bool { return own > edge })
+}
 
-	var slow func(own, twin float64) bool
-	if w.statistic == policy.Outliers {
-		edge := slowest(outlierShare)
-		slow = func(own, twin float64) bool { return own >= edge && own > max(outlierFactor*twin, w.beyond(twin)) }
-	} else {
-		p99 := slowest(0.01)
-		edge := max(stallFactor*p99, p99+stallMS, w.beyond(p99))
-		slow = func(own, _ float64) bool { return own > edge }
-		r.EdgeMS = &edge
+// outlierTest counts the outliers on either side.
+func (j *judge) outlierTest(m *match, w want, r *Rule, figure *metric.Metric) *test {
+	twins, factor := m.twins(figure, ""), outlierFactor
+	switch {
+	case figure == metric.CharsPerToken:
+		twins = twinsOf(m.pairs, "", func(r *request) float64 { return 1 / r.figure(figure) })
+		w.minDifference = 0
+	case figure == metric.Delivery:
+		// Against its own pace, so that only holding back counts, and only as far as speed does not make up for it.
+		twins = twinsOf(m.pairs, "", func(r *request) float64 { return r.figure(figure) / r.figure(metric.TPOT) })
+		for i := range twins {
+			twins[i].Candidate *= min(m.typical[metric.TPOT].Ratio, 1)
+		}
+		factor, w.minDifference = heldBackFactor, 0
+	case !m.lengthsVary:
+		// A round in which every request is slow is more often the host's doing than the server's, and is
+		// left to the other rules.
+		stats.LevelUnits(twins, m.twins(metric.E2E, ""))
 	}
+	if len(twins) == 0 {
+		return nil
+	}
+	var values []float64
+	for _, t := range twins {
+		values = append(values, t.Baseline, t.Candidate)
+	}
+	edge := slowest(values, outlierShare)
+	return j.twinShareTest(m, w, r, twins, func(own, twin float64) bool { return own >= edge && own > max(factor*twin, w.beyond(twin)) })
+}
+
+// slowest returns the value from which the given share is counted. It sorts the values.
+func slowest(values []float64, share float64) float64 {
+	slices.Sort(values)
+	return values[int(float64(len(values)-1)*(1-share))]
+}
+
+func (j *judge) twinShareTest(m *match, w want, r *Rule, twins []stats.Twin, slow func(own, twin float64) bool) *test {
 	return j.slowShareTest(m, w, r, func(allowance float64) *stats.Gap {
 		allowed := slices.Clone(twins)
 		for i := range allowed {
@@ -117,13 +141,14 @@ func (j *judge) slowShareTest(m *match, w want, r *Rule, gap func(allowance floa
 	limit := tailPoints[w.statistic]
 	if limit > 0 {
 		// A run that could never rule so few out is held to what it can, and the verdict says how many.
-		limit = max(limit, fewestSlow/(float64(g.Candidate.Total)/float64(max(len(m.baselines), 1))*j.look.toCome))
+		limit = min(max(limit, fewestSlow/(float64(g.Candidate.Total)/float64(max(len(m.baselines), 1))*j.look.toCome)), 1)
 	}
 	r.Kind, r.Unit, r.Tolerance = Absolute, metric.Share, &limit
 	r.Baseline, r.Candidate, r.Change = new(g.Baseline.Value()), new(g.Candidate.Value()), &g.Difference
 	r.Units, r.Paired = m.candidate.Units(), j.verdict.Evidence.Interleaved
 	t := &test{rule: r, estimate: g.Difference, limit: limit, interval: g.ByUnits}
-	if d := m.driftFor(w); d.fail > 0 {
+	// Drift changes speed, and neither the shape of a stream nor its text.
+	if d := m.driftFor(w); d.fail > 0 && w.metric != metric.Delivery && w.metric.IsTime() {
 		t.kindest = gap(math.Exp(d.fail)).ByUnits
 	}
 	return t

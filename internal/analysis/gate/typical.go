@@ -25,8 +25,8 @@ func (j *judge) weighPhase(m *match) {
 	}
 
 	m.bunching = 1
-	perChunk := func(t *traffic) float64 { return float64(t.streamed) / float64(max(t.chunks, 1)) }
-	if pace, ratio := m.typical[metric.TPOT], perChunk(m.own())/perChunk(m.traffic[0]); pace != nil && pace.Ratio <= 1 && ratio > 1.1 {
+	perBurst := func(t *traffic) float64 { return float64(t.streamed) / float64(max(t.bursts, 1)) }
+	if pace, ratio := m.typical[metric.TPOT], perBurst(m.own())/perBurst(m.traffic[0]); pace != nil && pace.Ratio <= 1 && ratio > 1.1 {
 		m.bunching = min(ratio, mostBunching)
 	}
 }
@@ -47,8 +47,10 @@ func (j *judge) measureTwins(m *match, w want) error {
 		return nil
 	case w.statistic == policy.Typical:
 		t = j.typicalTest(m, w, r, "")
-	case w.statistic == policy.Outliers || w.statistic == policy.Stalls:
-		t = j.twinShareTest(m, w, r, figure)
+	case w.statistic == policy.Outliers:
+		t = j.outlierTest(m, w, r, figure)
+	case w.statistic == policy.Stalls:
+		t = j.stallTest(m, w, r, figure)
 	case w.statistic == "":
 		t = j.countTest(m, w, r)
 	default:
@@ -66,26 +68,34 @@ func (j *judge) measureTwins(m *match, w want) error {
 	if w.guard {
 		j.guards++
 	}
-	if w.written || w.role != watched || w.statistic != policy.Typical || j.standsOut(m, w, t) {
+	if w.written || w.role != watched || j.standsOut(m, w, t) {
 		j.add(r)
 		j.tests = append(j.tests, t)
 	}
 	return nil
 }
 
-// standsOut reports whether a watched ratio is worth a row: it is beyond its tolerance, and not merely
-// because the figure that it is a variant or a part of is. Those without a row still count as tried.
+// standsOut reports whether a watched figure is worth a row. One that is a variant or a part of another
+// must be beyond its tolerance, and not merely because the other is. Those without a row still count as tried.
 func (j *judge) standsOut(m *match, w want, t *test) bool {
 	const margin = 1.05
-	if w.metric == w.parent && t.rule.Group == "" {
+	beyond := t.badness(t.estimate) > t.badness(t.limit)
+	switch {
+	case w.statistic == "" || w.statistic == policy.Stalls || w.metric == w.parent && t.rule.Group == "":
 		return true
+	case w.statistic == policy.Outliers:
+		whole := slices.IndexFunc(j.rules, func(r *Rule) bool {
+			return w.parent != nil && r.Phase == m.name && r.Metric == w.parent.Under(m.scheduled()).Name && r.Statistic == w.statistic
+		})
+		beyond = beyond && (whole < 0 || t.estimate > max(*j.rules[whole].Change, 0)+t.limit)
+	default:
+		whole := m.typical[paced(w.parent)]
+		beyond = beyond && (whole == nil || whole.Ratio <= t.limit || t.estimate > margin*whole.Ratio)
 	}
-	whole := m.typical[paced(w.parent)]
-	if t.badness(t.estimate) > t.badness(t.limit) && (whole == nil || whole.Ratio <= t.limit || t.estimate > margin*whole.Ratio) {
-		return true
+	if !beyond {
+		j.unlisted++
 	}
-	j.unlisted++
-	return false
+	return beyond
 }
 
 // typicalTest compares the typical request of a phase, or of one of its groups. It is nil without twins.

@@ -7,6 +7,7 @@ import (
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/agreement"
 	"github.com/assay/assay/internal/analysis/diagnose"
+	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
 )
@@ -175,6 +176,11 @@ func (r *Rule) Name() string {
 		return r.Metric
 	}
 	return r.Metric + " " + r.Statistic
+}
+
+// HigherIsBetter reports which way the rule's figure should go. A share of outliers should always fall.
+func (r *Rule) HigherIsBetter() bool {
+	return metric.Named(r.Metric).HigherIsBetter && r.Statistic != policy.Outliers
 }
 
 // Decisive returns the rules that bear on the verdict, without the rows that repeat another's.

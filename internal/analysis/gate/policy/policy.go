@@ -54,6 +54,12 @@ func Default() *Policy {
 	return p
 }
 
+// HasAdvisory reports whether any rule or objective is advisory.
+func (p *Policy) HasAdvisory() bool {
+	return slices.ContainsFunc(slices.Concat(p.Rules, p.TwinRules), func(r Rule) bool { return r.Advisory }) ||
+		slices.ContainsFunc(p.Objectives, func(o Objective) bool { return o.Advisory })
+}
+
 func digest(text []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(text)) }
 
 // metricWords lists the metrics that an objective can name. A rule can name all but goodput, and those of twins.
@@ -107,7 +113,7 @@ func twinStatistics(m *metric.Metric) (all []string) {
 	case m.Of != nil && m.IsTime():
 		all = []string{Typical, Outliers, Stalls}
 	case m.Of != nil:
-		all = []string{Typical}
+		all = []string{Typical, Outliers}
 	}
 	if m.PerRequest() {
 		all = append(all, OverP95, OverP99)

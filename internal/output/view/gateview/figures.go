@@ -33,6 +33,10 @@ func figureName(r gate.Rule) string {
 	switch {
 	case r.Statistic == policy.Typical:
 		return of.Label + ", typical request"
+	case r.Statistic == policy.Outliers && of == metric.Delivery:
+		return "streams held back and sent together"
+	case r.Statistic == policy.Outliers && of == metric.CharsPerToken:
+		return "answers with far less text for their tokens"
 	case r.Statistic == policy.Outliers:
 		return of.Label + ", requests far slower than in the other run"
 	case r.Statistic == policy.Stalls && of == metric.LongestPause:
@@ -54,7 +58,7 @@ func overPercentile(r gate.Rule) bool {
 }
 
 // countsSlow reports whether a rule's figure is a share of slow requests, or of long gaps.
-func countsSlow(r gate.Rule) bool { return r.Kind == gate.Absolute && metric.Named(r.Metric).IsTime() }
+func countsSlow(r gate.Rule) bool { return r.Kind == gate.Absolute && r.Statistic != "" }
 
 // Bound returns the limit that decided a rule, on the scale of its interval, and which side of it is bad.
 // It is NaN where the rule has none.
@@ -63,7 +67,7 @@ func Bound(r gate.Rule) (limit float64, highIsBad bool) {
 	switch {
 	case r.Limit != nil:
 		return *r.Limit, r.Kind == gate.AtMost
-	case metric.Named(r.Metric).HigherIsBetter:
+	case r.HigherIsBetter():
 		return -tolerance, false
 	}
 	return tolerance, true
