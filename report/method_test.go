@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -30,7 +29,7 @@ func checked(t *testing.T, name, dir string) analysis.Run {
 	t.Helper()
 	rep, err := report.Check(dir)
 	succeeds(t, err)
-	return analysis.Run{Name: name, Path: dir, Report: rep}
+	return analysis.Run{Name: name, Path: dir, Report: rep, Records: report.Records(dir)}
 }
 
 // repeated writes the records of a run into a new one, as merging and publishing do.
@@ -87,8 +86,14 @@ func TestRunsOfDifferentMethodsCompareAndGate(t *testing.T) {
 			succeeds(t, compare.Check(stored, []analysis.Run{old, twin}))
 			next := repeated(t, old)
 			after, mixed := judgedAndCompared(t, old, next)
-			if len(after.Rules) == 0 || !reflect.DeepEqual(after.Rules, before.Rules) {
-				t.Errorf("the rules are %v, and under one method %v", after.Rules, before.Rules)
+			bothNew, _ := judgedAndCompared(t, repeated(t, next), next)
+			if after.Verdict != before.Verdict || len(after.Rules) == 0 || len(after.Rules) != len(bothNew.Rules) {
+				t.Fatalf("%s by %d rules, and under one method %s by %d", after.Verdict, len(after.Rules), before.Verdict, len(bothNew.Rules))
+			}
+			for i := range after.Rules {
+				if got, want := asJSON(t, after.Rules[i]), asJSON(t, bothNew.Rules[i]); got != want {
+					t.Errorf("a rule is %s, and between two new runs %s", got, want)
+				}
 			}
 			if after.Notes[0].Code != "recomputed" || !strings.Contains(string(mixed), `"values":["assay/1","`+further+`"]`) {
 				t.Errorf("the verdict or the comparison does not say that the methods differ: %v", after.Notes)
