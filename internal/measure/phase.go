@@ -90,7 +90,8 @@ func (p *phase) runRounds(ctx context.Context, n int) error {
 // runBlock brings the server into the phase's state, and measures some rounds as one unbroken load.
 func (p *phase) runBlock(ctx context.Context, rounds int) error {
 	interleaved := p.run.options.Interleaving != nil
-	block := scenarios.Block{Index: p.blocks, FirstRound: p.rounds, Rounds: rounds, Pace: p.pace}
+	pace := p.run.options.Paces.agree(p.log.Name, p.pace, p.log.Load.Scheduled())
+	block := scenarios.Block{Index: p.blocks, FirstRound: p.rounds, Rounds: rounds, Pace: pace}
 	part := p.work.Measure(block)
 	if part.Requests != nil {
 		p.sent += *part.Requests

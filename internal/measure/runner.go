@@ -46,6 +46,7 @@ type Options struct {
 	Interleaving *report.Interleaving
 	Start        Start
 	SameText     SameText
+	Paces        Paces
 	Progress     *progress.Printer
 	// OnRecord, if set, sees each record once it is stored.
 	OnRecord  func(*record.Record)

@@ -94,6 +94,49 @@ func TestBothSidesGetTheSameRequests(t *testing.T) {
 	}
 }
 
+// lastRound returns when each request of a run's last round was planned, in ms from the first.
+func lastRound(t testing.TB, dir string, purpose record.Purpose) (times []int64) {
+	t.Helper()
+	last := measured(t, dir)
+	for r, err := range report.Records(dir) {
+		must(t, err)
+		if r.Purpose == purpose && r.Block == last[len(last)-1].Block {
+			times = append(times, r.PlannedUS)
+		}
+	}
+	slices.Sort(times)
+	for i := range slices.Backward(times) {
+		times[i] = (times[i] - times[0] + 500) / 1000
+	}
+	return times
+}
+
+func TestBothSidesStartTheirLoadAlike(t *testing.T) {
+	for name, c := range map[string]struct {
+		arrival string
+		paceMS  [2]time.Duration
+		want    [2][]int64
+	}{
+		"the baseline is slower":  {"{concurrency: 4}", [2]time.Duration{120, 80}, [2][]int64{{0, 20, 40, 60}, {0, 20, 40, 60}}},
+		"the candidate is slower": {"{concurrency: 4}", [2]time.Duration{80, 120}, [2][]int64{{0, 20, 40, 60}, {0, 20, 40, 60}}},
+		"one is far slower":       {"{concurrency: 4}", [2]time.Duration{80, 800}, [2][]int64{{0, 20, 40, 60}, {0, 100, 200, 300}}},
+		"under a schedule":        {"{rate: 20, process: constant}", [2]time.Duration{90, 190}, [2][]int64{{0, 50, 100, 150}, {0, 50, 100, 150}}},
+	} {
+		simtest.Subtest(t, name, func(t *simtest.T) {
+			side := func(i int) Target {
+				return simulate(t, fmt.Sprint("side", i), sim.Config{FirstToken: c.paceMS[i] * time.Millisecond}, nil)
+			}
+			d := duelOf(t, planOf(t, "{requests: 16, rounds: 2, arrival: "+c.arrival+"}"), side(0), side(1), undecided)
+			d.MaxRounds = 2
+			fight(t, d)
+			got := [2][]int64{lastRound(t, d.Baseline.Dir, record.Warmup), lastRound(t, d.Candidate.Dir, record.Warmup)}
+			if !reflect.DeepEqual(got, c.want) {
+				t.Errorf("the lead-ins start at %v ms, want %v", got, c.want)
+			}
+		})
+	}
+}
+
 func TestSidesTakeTurnsAsABBA(t *testing.T) {
 	t.Parallel()
 	simtest.Run(t, func(t *simtest.T) {

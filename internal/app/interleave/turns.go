@@ -93,8 +93,9 @@ func (c *schedule) roundsAfter(turns, planned int) int {
 
 // newRunners checks each side's settings. Later sides get the first one's prompts as measure.SameText says.
 func (c *schedule) newRunners(looks []int, oneModel bool) error {
-	id := uuid.NewString()
+	id, paces := uuid.NewString(), measure.Paces{}
 	for i, s := range c.sides {
+		s.Paces = paces
 		s.Interleaving = &report.Interleaving{ID: id, Position: i, Restarted: c.restarted, Looks: looks}
 		if i > 0 {
 			s.SameText = measure.SameText{As: c.sides[0].runner.Runner, OneModel: oneModel}
