@@ -49,13 +49,15 @@ func rows() (all []row) {
 	}
 	for _, name := range []string{"closed-loop", "closed-loop-short", "poisson"} {
 		scheduled := name == "poisson"
-		all = append(all, row{design{name: "`" + name + "`", noise: mustRead(name).resampled(1, scheduled), scheduled: scheduled, budget: 100}, decisive})
+		all = append(all, row{design{name: "`" + name + "`", noise: mustRead(name).resampled(scheduled), scheduled: scheduled, budget: 100}, decisive})
 	}
 	all = append(all,
-		row{design{name: "`busy-host`", noise: mustRead("busy-host").resampled(1, false), budget: 100}, sound},
+		row{design{name: "`busy-host`", noise: mustRead("busy-host").resampled(false), budget: 100}, sound},
+		row{design{name: "`vllm`", noise: mustRead("vllm").resampled(false), budget: 100}, sound},
 		row{design{name: "Quiet, rounds of 10", noise: synthetic(gatetest.Quiet, 10, true), budget: 100}, decisive},
 		row{design{name: "Wandering, rounds of 10", noise: synthetic(gatetest.Noisy, 10, true), budget: 100}, []promise{{change: unchanged}, {change: ttftBeyond}, {change: ttft25}}},
-		row{design{name: "Wandering, 20 rounds of 50", noise: synthetic(gatetest.Noisy, 50, true), budget: 20}, sound},
+		row{design{name: "Wandering, 20 rounds of 50", noise: synthetic(gatetest.Noisy, 50, true), budget: 20},
+			append([]promise{{change: unchanged, maxFail: 0.02}}, sound[1:]...)},
 		row{design{name: "Wandering, 60 rounds of 200", noise: synthetic(gatetest.Noisy, 200, true), budget: 60},
 			[]promise{{change: unchanged, minPass: 0.85, maxFail: 0.01}, {change: ttft25, minFail: 0.99}}},
 	)

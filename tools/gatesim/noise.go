@@ -99,23 +99,17 @@ func answers(round []recorded, scheduled bool) (records []*record.Record) {
 	return records
 }
 
-// resampled draws from a recorded duel, with replacement, stretches of so many rounds that followed
-// each other. It swaps the sides of each stretch at random.
-func (r recording) resampled(stretch int, scheduled bool) noise {
+// resampled draws rounds from a recorded duel, with replacement, and swaps the sides of each at random.
+// Whichever side goes first in a round gets requests that went first.
+func (r recording) resampled(scheduled bool) noise {
 	return func(seed uint64, _ int) func() [][]*record.Record {
 		random := rand.New(rand.NewPCG(seed, 1))
-		a, b := r["baseline"], r["candidate"]
-		at, drawn := 0, 0
+		sides, round := [2][][]recorded{r["baseline"], r["candidate"]}, -1
 		return func() [][]*record.Record {
-			at = (at + 1) % len(a)
-			if drawn%stretch == 0 {
-				at = random.IntN(len(a))
-				if random.IntN(2) == 0 {
-					a, b = b, a
-				}
-			}
-			drawn++
-			return [][]*record.Record{answers(a[at], scheduled), answers(b[at], scheduled)}
+			round++
+			at := random.IntN(len(sides[0]))
+			swap := (at + round) % 2
+			return [][]*record.Record{answers(sides[1-swap][at], scheduled), answers(sides[swap][at], scheduled)}
 		}
 	}
 }

@@ -103,6 +103,22 @@ func duel(seed uint64, noise gatetest.Noise, rounds int, change func(int, *recor
 	return runs
 }
 
+func TestGoingSecondIsNeitherNoiseNorAChange(t *testing.T) {
+	// In A B B A the candidate goes second in even rounds. An odd number of rounds has one more of those.
+	inTurns := func(factor float64) func(int, *record.Record) {
+		return func(i int, r *record.Record) { slower(factor*[]float64{1.5, 1 / 1.5}[i/10%2], 1)(i, r) }
+	}
+	for _, rounds := range []int{38, 39} {
+		for factor, want := range map[float64]Outcome{1: Pass, 1.2: Fail} {
+			v := judged(t, "", Options{}, duel(1, gatetest.Quiet, rounds, inTurns(factor))...)
+			i := slices.IndexFunc(v.Rules, func(r Rule) bool { return r.Metric == "ttft_ms" && r.Statistic == "typical" })
+			if r := v.Rules[i]; r.Verdict != want || math.Abs(1+*r.Change-factor) > 0.02 {
+				t.Errorf("%d rounds: want %s at %v, got %s at %+.3f", rounds, want, factor, r.Verdict, *r.Change)
+			}
+		}
+	}
+}
+
 func TestAGrossChangeFailsInFewRounds(t *testing.T) {
 	for seed := range uint64(20) {
 		expect(t, judged(t, "", Options{}, duel(seed, gatetest.Noisy, 4, slower(2.92, 1))...), 1, "ttft_ms typical fail")

@@ -206,6 +206,15 @@ func (m *match) twins(of *metric.Metric, group string) []stats.Twin {
 	return twinsOf(m.pairs, group, func(r *request) float64 { return r.figure(of) })
 }
 
+// fairTwins is twins without the effect of the order in which a duel's sides took their turns.
+func (j *judge) fairTwins(m *match, of *metric.Metric, group string) []stats.Twin {
+	twins := m.twins(of, group)
+	if j.verdict.Evidence.Interleaved {
+		stats.LevelOrder(twins)
+	}
+	return twins
+}
+
 // sharesOf counts, unit by unit, the twins of which the baseline's is the worse, and the reverse.
 func sharesOf(twins []stats.Twin, worse func(own, twin float64) bool) (baseline, candidate *stats.Share) {
 	units := 0

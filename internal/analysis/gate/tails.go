@@ -89,7 +89,7 @@ func (j *judge) stallTest(m *match, w want, r *Rule, figure *metric.Metric) *tes
 
 // outlierTest counts the outliers on either side.
 func (j *judge) outlierTest(m *match, w want, r *Rule, figure *metric.Metric) *test {
-	twins, factor := m.twins(figure, ""), outlierFactor
+	twins, factor := j.fairTwins(m, figure, ""), outlierFactor
 	switch {
 	case figure == metric.CharsPerToken:
 		twins = twinsOf(m.pairs, "", func(r *request) float64 { return 1 / r.figure(figure) })
@@ -104,7 +104,7 @@ func (j *judge) outlierTest(m *match, w want, r *Rule, figure *metric.Metric) *t
 	case !m.lengthsVary:
 		// A round in which every request is slow is more often the host's doing than the server's, and is
 		// left to the other rules.
-		stats.LevelUnits(twins, m.twins(metric.E2E, ""))
+		stats.LevelUnits(twins, j.fairTwins(m, metric.E2E, ""))
 	}
 	if len(twins) == 0 {
 		return nil

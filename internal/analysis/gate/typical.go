@@ -15,7 +15,7 @@ func (j *judge) weighPhase(m *match) {
 	m.typical = map[*metric.Metric]*stats.Typical{}
 	m.drift = map[*metric.Metric]drift{}
 	for _, of := range []*metric.Metric{metric.E2E, metric.TTFT, metric.TPOT} {
-		m.typical[of] = stats.TypicalOf(m.twins(of.Under(m.scheduled()), ""), j.verdict.Evidence.Interleaved)
+		m.typical[of] = stats.TypicalOf(j.fairTwins(m, of.Under(m.scheduled()), ""), j.verdict.Evidence.Interleaved)
 		m.drift[of] = j.driftOf(m, of)
 		// What drifts is mostly the machine, which bears on every figure, so none is taken to drift less
 		// than E2E, unless that varies with the lengths of the answers.
@@ -102,7 +102,7 @@ func (j *judge) standsOut(m *match, w want, t *test) bool {
 func (j *judge) typicalTest(m *match, w want, r *Rule, group string) *test {
 	change, known := m.typical[w.metric]
 	if !known || group != "" {
-		change = stats.TypicalOf(m.twins(w.metric.Under(m.scheduled()), group), j.verdict.Evidence.Interleaved)
+		change = stats.TypicalOf(j.fairTwins(m, w.metric.Under(m.scheduled()), group), j.verdict.Evidence.Interleaved)
 	}
 	if change == nil {
 		return nil

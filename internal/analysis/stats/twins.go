@@ -136,6 +136,41 @@ func LevelUnits(twins, by []Twin) {
 	}
 }
 
+// LevelOrder takes out of a duel's twins the effect of going second, which changes sides with every unit.
+// An engine that spins for a while after its turn slows the other on the same cores. That cancels in the
+// estimate, but would count as noise. Unless it outweighs the rest of the noise it is left in, since what
+// is taken out by chance makes an interval too narrow.
+func LevelOrder(twins []Twin) {
+	const fewestEachWay = 5
+	var logs [][]float64
+	for _, t := range twins {
+		for len(logs) <= t.Unit {
+			logs = append(logs, nil)
+		}
+		logs[t.Unit] = append(logs[t.Unit], logOf(t.Candidate)-logOf(t.Baseline))
+	}
+	var means [2][]float64
+	for unit, all := range logs {
+		if len(all) > 0 {
+			means[unit%2] = append(means[unit%2], stat.Mean(all, nil))
+		}
+	}
+	if min(len(means[0]), len(means[1])) < fewestEachWay {
+		return
+	}
+	even, evenVariance := stat.MeanVariance(means[0], nil)
+	odd, oddVariance := stat.MeanVariance(means[1], nil)
+	effect := (even - odd) / 2
+	if effect*effect <= (evenVariance+oddVariance)/2 {
+		return
+	}
+	factors := [2]float64{math.Exp(effect / 2), math.Exp(-effect / 2)}
+	for i, t := range twins {
+		twins[i].Baseline *= factors[t.Unit%2]
+		twins[i].Candidate /= factors[t.Unit%2]
+	}
+}
+
 func clip(v, bound float64) float64 { return min(max(v, -bound), bound) }
 
 // median sorts its argument.
