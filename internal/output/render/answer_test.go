@@ -160,7 +160,7 @@ func TestTheWorstComesFirst(t *testing.T) {
 	}
 }
 
-func TestNoFormLeavesOutWhatIsWorse(t *testing.T) {
+func TestOnlyAShortFailureLeavesOutWhatIsWorse(t *testing.T) {
 	passed := ruleOf(metric.E2E, policy.Typical, gate.Relative, 100, 101, -0.02, 0.04, 0.1)
 	passed.Verdict, passed.Code = gate.Pass, "within"
 	advisory, openAdvisory, chance := typicalTTFT(), passed, ruleOf(metric.TPOT, policy.Typical, gate.Relative, 20, 27, -0.1, 0.9, 0.1)
@@ -182,6 +182,9 @@ func TestNoFormLeavesOutWhatIsWorse(t *testing.T) {
 	if _, read := junitOf(t, v); read != (junitCounts{Tests: 10, Skipped: 9}) {
 		t.Errorf("got %+v", read)
 	}
+	v.Verdict = gate.Fail
+	says(t, rendered(t, Verdict, Text, v), "Advisory", "6 further figures", "!The first thing.", "!turn 2")
+	says(t, rendered(t, full, Text, v), "The fifth thing.", "turn 2")
 }
 
 func TestRepeatedRowsDecideNothing(t *testing.T) {

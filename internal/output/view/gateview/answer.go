@@ -24,12 +24,18 @@ func Short(v *gate.Verdict, dir string) *doc.Document {
 	if dir != "" {
 		rest = "assay show " + words.Shell(dir) + " --full"
 	}
-	return doc.New(Title(v), headline(v), Answer(v), doc.Note("For every rule and note: "+rest))
+	also := caveats(v)
+	if v.Verdict == gate.Fail { // It needs no more reasons.
+		also = countWorse(also)
+	}
+	return doc.New(Title(v), headline(v), answer(v, also), doc.Note("For every rule and note: "+rest))
 }
 
 // Answer says what got worse or what was ruled out, why, and what to do.
-func Answer(v *gate.Verdict) doc.Blocks {
-	return doc.Blocks{SimulatedBanner(v), ruledOut(v), append(reasons(v), worst(v)...), slices.Concat(caveats(v), changed(v), advice(v), terms(v)), next(v)}
+func Answer(v *gate.Verdict) doc.Blocks { return answer(v, caveats(v)) }
+
+func answer(v *gate.Verdict, also doc.Pairs) doc.Blocks {
+	return doc.Blocks{SimulatedBanner(v), ruledOut(v), append(reasons(v), worst(v)...), slices.Concat(also, changed(v), advice(v), terms(v)), next(v)}
 }
 
 func ruledOut(v *gate.Verdict) doc.Paragraph {
@@ -146,7 +152,7 @@ func worseButPassed(v *gate.Verdict) []gate.Rule {
 	return rules
 }
 
-// caveats lists what is worse or unlike, and did not bear on the verdict. No form leaves any of it out.
+// caveats lists what is worse or unlike, and did not bear on the verdict.
 func caveats(v *gate.Verdict) (p doc.Pairs) {
 	for _, r := range worseButPassed(v) {
 		line := ruleLine(v, r)
@@ -167,6 +173,16 @@ func caveats(v *gate.Verdict) (p doc.Pairs) {
 		}
 	}
 	return p
+}
+
+// countWorse puts their number in the place of the caveats on what is worse, where there are over two.
+func countWorse(all doc.Pairs) doc.Pairs {
+	rest := slices.DeleteFunc(slices.Clone(all), func(item doc.Item) bool { return item.Label == "Worse" })
+	if count := len(all) - len(rest); count > 2 {
+		rest.Add("Worse", words.Count(count)+" further figures, which did not bear on the verdict")
+		return rest
+	}
+	return all
 }
 
 // firstSentence passes over the full stops in what a server is quoted as saying.
