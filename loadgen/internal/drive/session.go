@@ -76,7 +76,8 @@ func (d *driver) send(j *job, turn int) (out Outcome, sent bool) {
 	if turn > 0 || request.Delay > 0 || j.lag.ThrottleUS > 0 {
 		d.assignRound(j)
 	}
-	if d.starting.Err() != nil {
+	// A stop can reach a request in flight, and free its user, before it reaches starting.
+	if d.starting.Err() != nil || d.sending.Err() != nil {
 		return out, false
 	}
 	var settle func(*record.Record)
