@@ -14,9 +14,11 @@ func (all Paces) agree(phase string, own time.Duration, scheduled bool) time.Dur
 	if all == nil {
 		return own
 	}
-	shared := all[phase]
-	if shared == 0 || own > 0 && (own > shared) == scheduled {
-		all[phase] = own
+	switch shared := all[phase]; {
+	case scheduled || shared == 0:
+		all[phase] = max(shared, own)
+	case own > 0: // Zero is a pace that was not measured.
+		all[phase] = min(shared, own)
 	}
 	// Beside a far faster server, the users of a slow one would otherwise start almost in step.
 	return max(all[phase], own/2)

@@ -94,13 +94,13 @@ func TestBothSidesGetTheSameRequests(t *testing.T) {
 	}
 }
 
-// lastRound returns when each request of a run's last round was planned, in ms from the first.
-func lastRound(t testing.TB, dir string, purpose record.Purpose) (times []int64) {
+// lastLeadIn returns when each request of a run's last lead-in was planned, in ms from the first.
+func lastLeadIn(t testing.TB, dir string) (times []int64) {
 	t.Helper()
 	last := measured(t, dir)
 	for r, err := range report.Records(dir) {
 		must(t, err)
-		if r.Purpose == purpose && r.Block == last[len(last)-1].Block {
+		if r.Purpose == record.Warmup && r.Block == last[len(last)-1].Block {
 			times = append(times, r.PlannedUS)
 		}
 	}
@@ -129,7 +129,7 @@ func TestBothSidesStartTheirLoadAlike(t *testing.T) {
 			d := duelOf(t, planOf(t, "{requests: 16, rounds: 2, arrival: "+c.arrival+"}"), side(0), side(1), undecided)
 			d.MaxRounds = 2
 			fight(t, d)
-			got := [2][]int64{lastRound(t, d.Baseline.Dir, record.Warmup), lastRound(t, d.Candidate.Dir, record.Warmup)}
+			got := [2][]int64{lastLeadIn(t, d.Baseline.Dir), lastLeadIn(t, d.Candidate.Dir)}
 			if !reflect.DeepEqual(got, c.want) {
 				t.Errorf("the lead-ins start at %v ms, want %v", got, c.want)
 			}
