@@ -15,7 +15,12 @@ type method struct {
 	statistics []func(*Run, *PhaseLog) statistic
 }
 
-var methods = frozen.Methods[method]{Prefix: "assay/", All: []method{{}}}
+var methods = frozen.Methods[method]{Prefix: "assay/", All: []method{
+	{},
+	{statistics: []func(*Run, *PhaseLog) statistic{
+		newFinishTally,
+	}},
+}}
 
 // A statistic is computed for each phase. It must not depend on the order of the records, and must
 // leave a figure unknown where the records are too old to hold what it needs.

@@ -68,7 +68,7 @@ func TestARunIsCheckedByTheMethodThatItNames(t *testing.T) {
 		omitted.Method, omitted.Run = further, next.Report.Run
 		for _, forged := range []*report.Report{&added, &omitted} {
 			succeeds(t, os.WriteFile(filepath.Join(next.Path, "report.json"), []byte(asJSON(t, forged)), 0o666))
-			if _, err := report.Check(next.Path); !errors.Is(err, report.ErrMismatch) || !strings.Contains(err.Error(), "phases[0].groups") {
+			if _, err := report.Check(next.Path); !errors.Is(err, report.ErrMismatch) || !strings.Contains(err.Error(), "phases[0].") {
 				t.Errorf("%s, with the figures of another method than %s: %v", dir, forged.Method, err)
 			}
 		}

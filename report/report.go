@@ -47,7 +47,9 @@ type Phase struct {
 	Plan     PhaseLog `json:"plan"`
 	Requests Counts   `json:"requests"`
 	// Failures counts failed and cancelled requests by cause, the commonest first.
-	Failures    []Failure   `json:"failures"`
+	Failures []Failure `json:"failures"`
+	// Finishes counts the requests by their finish reason, the commonest first. Method assay/1 has none.
+	Finishes    []Finish    `json:"finish_reasons,omitempty"`
 	Tokens      Tokens      `json:"tokens"`
 	Concurrency Concurrency `json:"concurrency"`
 	Rate        Rate        `json:"rate"`
@@ -125,6 +127,13 @@ type Failure struct {
 	Cause   record.Status `json:"cause"`
 	Count   int64         `json:"count"`
 	Message string        `json:"message,omitempty"`
+}
+
+// A Finish counts the requests that had one finish reason, in lower case. (none) stands for a whole
+// answer that had none, and (other) for what is no plain word, or past the first 31 in the alphabet.
+type Finish struct {
+	Reason string `json:"reason"`
+	Count  int64  `json:"count"`
 }
 
 // Tokens are sums over the requests that succeeded. A sum is nil unless each of them gave its part.

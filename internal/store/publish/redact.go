@@ -51,7 +51,7 @@ func (h hosts) redactNames(names []string) []string {
 	return out
 }
 
-var plainWord = regexp.MustCompile(`^[a-z_]{0,32}$`)
+var plainWord = regexp.MustCompile(`^[A-Za-z_]{0,32}$`)
 
 // redactRecord leaves out what the server wrote, apart from a kept answer. No figure changes.
 func redactRecord(r *record.Record) {
