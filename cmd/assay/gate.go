@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/series"
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/output/render"
 	"github.com/assay/assay/internal/store/keys"
@@ -54,22 +55,50 @@ func (f *gateFlags) deliver(cmd *cobra.Command, v *gate.Verdict, dir string, sig
 	return exitStatus(v.ExitStatus())
 }
 
+// A historyChoice holds the flags that take the gate's baseline from a history.
+type historyChoice struct {
+	dir string
+	series.Choice
+}
+
+func (h *historyChoice) register(cmd *cobra.Command) {
+	fs := cmd.Flags()
+	fs.StringVar(&h.dir, "history", "", "take the baseline, the drift and the anchor from the runs in this `DIR`")
+	fs.StringSliceVar(&h.By, "by", nil, "with --history, "+byUsage)
+	fs.StringArrayVar(&h.Until, "until", nil, "end the history at the latest run with this `LABEL=VALUE`; of several, the first that a run has")
+}
+
+func (h *historyChoice) judge(cmd *cobra.Command, g app.Gate, runs []string) (*gate.Verdict, error) {
+	switch given := cmd.Flags().Changed; {
+	case !given("history") && (given("by") || given("until")):
+		return nil, errors.New("--by and --until are for --history")
+	case !given("history"):
+		return g.Judge(cmd.Context(), runs...)
+	case h.dir == "":
+		return nil, errors.New("--history is empty: is a variable unset?")
+	case len(runs) > 1:
+		return nil, errors.New("--history gives the baseline, so name only the candidate")
+	}
+	return g.JudgeByHistory(cmd.Context(), h.dir, h.Choice, runs[0])
+}
+
 func gateCommand() *cobra.Command {
 	var (
 		flags gateFlags
 		out   string
+		past  historyChoice
 		trust = keys.TrustFlags{Threshold: 1}
 		sign  = keys.SignFlags{KeyFlag: "sign-key"}
 	)
 	cmd := &cobra.Command{
-		Use:   "gate [BASELINE]... CANDIDATE",
+		Use:   "gate ([BASELINE]... | --history DIR) CANDIDATE",
 		Short: "Verify runs and judge a candidate: pass, fail or inconclusive",
-		Long: `Verify runs and judge a candidate against baselines, objectives, or both.
+		Long: `Verify runs and judge a candidate against baselines or a history, objectives, or both.
 
 Each run needs one of the keys named, and the signers that the policy requires.
 Exit status: 0 pass, 1 fail, 2 could not judge, 3 no verdict, 4 not trusted.`,
 		Example: `  assay gate before after
-  assay gate monday tuesday after --policy policy.yaml --key ci.pub
+  assay gate --history runs after --policy policy.yaml --key ci.pub
   assay gate before after --format markdown --out verdict --sign-key ci.key`,
 		Args: arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -80,7 +109,7 @@ Exit status: 0 pass, 1 fail, 2 could not judge, 3 no verdict, 4 not trusted.`,
 			if err := g.AlsoTrust(cmd.Context(), &trust); err != nil {
 				return err
 			}
-			v, err := g.Judge(cmd.Context(), args...)
+			v, err := past.judge(cmd, g, args)
 			if err != nil {
 				return err
 			}
@@ -99,6 +128,7 @@ Exit status: 0 pass, 1 fail, 2 could not judge, 3 no verdict, 4 not trusted.`,
 		},
 	}
 	flags.register(cmd)
+	past.register(cmd)
 	trust.Register(cmd.Flags())
 	cmd.Flags().StringVar(&out, "out", "", "write the verdict, signed, into this new `DIR`")
 	sign.Register(cmd.Flags())

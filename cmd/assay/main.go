@@ -66,7 +66,7 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	addCommands(root, "Get started", demoCommand(), scenariosCommand(), planCommand())
 	addCommands(root, "Measure", runCommand(), watchCommand(), mergeCommand())
-	addCommands(root, "Judge and compare", duelCommand(), gateCommand(), compareCommand(), overheadCommand(), predictedCommand())
+	addCommands(root, "Judge and compare", duelCommand(), gateCommand(), historyCommand(), compareCommand(), overheadCommand(), predictedCommand())
 	addCommands(root, "Read a run, and find causes", showCommand(), explainCommand(), telemetryCommand(), configCommand(), probeCommand(), attachCommand())
 	addCommands(root, "Sign and verify", verifyCommand(), signCommand(), keygenCommand())
 	addCommands(root, "Assay itself", simCommand(), selftestCommand(), truthServerCommand(), versionCommand())

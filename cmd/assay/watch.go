@@ -73,7 +73,7 @@ func showTrend(cmd *cobra.Command, args []string, format render.Format, dir stri
 	if more {
 		return errors.New("--trend only shows a history, and takes nothing else but --format")
 	}
-	return watch.ShowTrend(cmd.OutOrStdout(), format, dir)
+	return watch.ShowTrend(cmd.Context(), cmd.OutOrStdout(), format, dir)
 }
 
 // watchStatus ends a watch that reached its count as its last check would end a run.

@@ -44,23 +44,29 @@ func leadingCause(v *gate.Verdict) *diagnose.Lead {
 		return why != ""
 	})
 	var baseline string
-	if len(v.Baselines) > 0 {
-		baseline = slices.MaxFunc(v.Baselines, func(a, b gate.RunRef) int { return a.Started.Compare(b.Started) }).Path
+	if reference := v.Reference(); reference != nil {
+		baseline = reference.Path
 	}
-	d, err := Explain(v.Candidate.Path, baseline, diagnose.Options{Only: func(phase string, part diagnose.Part) bool {
-		return slices.ContainsFunc(failed, func(r gate.Rule) bool {
-			return (r.Phase == phase || r.Metric == metric.Capacity.Name) && slices.Contains(slowedBy(r), part)
-		})
-	}})
-	if err != nil { // The verdict stands without it.
-		return &diagnose.Lead{Summary: "No cause was looked for: " + err.Error()}
-	}
-	lead := d.Lead()
+	lead := causeOf(v.Candidate.Path, baseline, failed)
 	if lead.Cause != nil || len(evident) == 0 {
 		evident = append(evident, lead.Summary)
 	}
 	lead.Summary = strings.Join(evident, " ")
 	return lead
+}
+
+// causeOf diagnoses only the parts of a run that could fail the given rules. A result stands without a
+// diagnosis, so an error goes into the summary.
+func causeOf(dir, baseline string, rules []gate.Rule) *diagnose.Lead {
+	d, err := Explain(dir, baseline, diagnose.Options{Only: func(phase string, part diagnose.Part) bool {
+		return slices.ContainsFunc(rules, func(r gate.Rule) bool {
+			return (r.Phase == phase || r.Metric == metric.Capacity.Name) && slices.Contains(slowedBy(r), part)
+		})
+	}})
+	if err != nil {
+		return &diagnose.Lead{Summary: "No cause was looked for: " + err.Error()}
+	}
+	return d.Lead()
 }
 
 // variants holds the metrics that add one kind of wait to another metric, and what it means when only they grow.
@@ -84,7 +90,7 @@ func evidentCause(v *gate.Verdict, r gate.Rule) string {
 		return variant.means
 	}
 	for _, plain := range v.Rules {
-		same := plain.Phase == r.Phase && plain.Group == r.Group && plain.Statistic == r.Statistic
+		same := plain.Phase == r.Phase && plain.Group == r.Group && plain.Statistic == r.Statistic && plain.Against == r.Against
 		if same && slices.Contains([]*metric.Metric{variant.of, variant.of.Under(true)}, metric.Named(plain.Metric)) && plain.Change != nil && *plain.Change < *r.Change/2 {
 			return variant.means
 		}

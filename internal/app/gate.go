@@ -92,13 +92,18 @@ func (g Gate) Judge(ctx context.Context, dirs ...string) (*gate.Verdict, error) 
 		return nil, unreadable
 	}
 	last := len(runs) - 1
-	v, err := gate.Judge(runs[:last], runs[last], g.Policy, g.Options)
+	return g.judge(ctx, runs[:last], runs[last])
+}
+
+// judge adds to the verdict its cause, or the command that would decide it.
+func (g Gate) judge(ctx context.Context, baselines []analysis.Run, candidate analysis.Run) (*gate.Verdict, error) {
+	v, err := gate.Judge(baselines, candidate, g.Policy, g.Options)
 	if err != nil {
 		return nil, err
 	}
 	v.Diagnosis = leadingCause(v)
 	if v.Next != nil {
-		v.Next.Command = duelCommand(ctx, v, runs[0], runs[last])
+		v.Next.Command = duelCommand(ctx, v, baselines[0], candidate)
 	}
 	return v, nil
 }

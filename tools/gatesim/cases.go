@@ -15,6 +15,9 @@ var (
 	paceBeyond = change{name: "TPOT +10.1%", pace: 0.101}
 	ttft25     = change{name: "TTFT +25%", ttft: 0.25}
 	pace25     = change{name: "TPOT +25%", pace: 0.25}
+	ttft15     = change{name: "TTFT +15%", ttft: 0.15}
+	all15      = change{name: "All +15%", ttft: 0.15, pace: 0.15}
+	creep      = change{name: "TTFT +3% a run", ttft: 0.03, creeps: true}
 	doubled    = change{name: "TTFT doubled", ttft: 1}
 	tripled    = change{name: "5% tripled", tripled: 0.05}
 )
@@ -75,12 +78,12 @@ func rows() (all []row) {
 			}
 		}
 	}
-	drifting := gatetest.Quiet
-	drifting.Run = 0.05
+	adrift := gatetest.Quiet
+	adrift.Run = 0.05
 	separate := func(name string, n gatetest.Noise, baselines int, runNoise float64, promises ...promise) row {
 		return row{design{name: name, noise: synthetic(n, 100, false), baselines: baselines, runNoise: runNoise}, promises}
 	}
-	return append(all,
+	all = append(all,
 		row{design{name: "Two runs of `restarts`", noise: restarts.replayed(equal), baselines: 1, trials: len(equal)},
 			[]promise{{change: unchanged, maxFail: 0.05}, {change: doubled}}},
 		row{design{name: "Two runs of `restarts`", noise: restarts.replayed(slower), baselines: 1, trials: len(slower)},
@@ -90,10 +93,11 @@ func rows() (all []row) {
 			promise{change: ttft25, minFail: 0.95}, promise{change: pace25, minFail: 0.95}, promise{change: tripled, maxPass: 0.01, minFail: 0.8}),
 		separate("Two runs, wandering", gatetest.Noisy, 1, 0,
 			promise{change: unchanged, maxFail: 0.01}, promise{change: ttft25, maxPass: 0.01}, promise{change: doubled, minFail: 0.95}),
-		separate("Two runs, quiet, 5% drift", drifting, 1, 0, promise{change: unchanged}, promise{change: ttft25}),
-		separate("The same with `run_noise: 5%`", drifting, 1, 0.05, promise{change: unchanged, maxFail: 0.01}, promise{change: ttft25, maxPass: 0.01}),
-		separate("The same with five baselines", drifting, 5, 0, promise{change: unchanged, maxFail: 0.01}, promise{change: ttft25, maxPass: 0.01}),
+		separate("Two runs, quiet, 5% drift", adrift, 1, 0, promise{change: unchanged}, promise{change: ttft25}),
+		separate("The same with `run_noise: 5%`", adrift, 1, 0.05, promise{change: unchanged, maxFail: 0.01}, promise{change: ttft25, maxPass: 0.01}),
+		separate("The same with five baselines", adrift, 5, 0, promise{change: unchanged, maxFail: 0.01}, promise{change: ttft25, maxPass: 0.01}),
 	)
+	return append(all, historyRows()...)
 }
 
 // holds reports whether a promise holds, give or take what room returns for each share.

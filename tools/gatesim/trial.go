@@ -27,7 +27,12 @@ type design struct {
 	runNoise          float64
 	// trials, if set, is the number of different trials that there are.
 	trials int
+	// trial, if set, replaces all of the above but the name.
+	trial trial
 }
+
+// A trial gives one outcome, and the measured requests that each side had by then.
+type trial func(c change, seed uint64) (gate.Outcome, int64, error)
 
 // A change is what is truly different about the candidate.
 type change struct {
@@ -36,6 +41,8 @@ type change struct {
 	ttft, pace float64
 	// tripled is the share of the requests that take three times as long to their first token.
 	tripled float64
+	// creeps has the change add up from run to run.
+	creeps bool
 }
 
 func (c change) apply(r *record.Record, random *rand.Rand) {
@@ -51,9 +58,11 @@ func (c change) apply(r *record.Record, random *rand.Rand) {
 	*r.FinishUS = move(*r.FinishUS)
 }
 
-// run returns one verdict under the default policy, as a duel or the gate would reach it, and the
-// measured requests that each side had by then.
-func (d design) run(c change, seed uint64) (*gate.Verdict, int64, error) {
+// run is the trial of a verdict under the default policy, as a duel or the gate would reach it.
+func (d design) run(c change, seed uint64) (gate.Outcome, int64, error) {
+	if d.trial != nil {
+		return d.trial(c, seed)
+	}
 	policy := gate.DefaultPolicy()
 	policy.RunNoise = d.runNoise
 	schedule, looks := gate.ScheduleOf(policy), []int{plannedRounds}
@@ -82,8 +91,11 @@ func (d design) run(c change, seed uint64) (*gate.Verdict, int64, error) {
 			runs = append(runs, logs[k].Run())
 		}
 		v, err := gate.Judge(runs[1:], runs[0], policy, gate.Options{Decode: gatetest.Decode})
-		if err != nil || i == len(looks)-1 || !v.Open() || v.Hopeless(looks[i], d.budget) {
-			return v, runs[0].Report.Phases[0].Requests.OK, err
+		if err != nil {
+			return "", 0, err
+		}
+		if i == len(looks)-1 || !v.Open() || v.Hopeless(looks[i], d.budget) {
+			return v.Verdict, runs[0].Report.Phases[0].Requests.OK, nil
 		}
 	}
 }
@@ -99,11 +111,8 @@ func (d design) repeat(c change, trials int, seed uint64) (sum tally, err error)
 	var all errgroup.Group
 	all.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range trials {
-		all.Go(func() error {
-			v, n, err := d.run(c, seed<<32|uint64(i))
-			if err == nil {
-				outcomes[i], requests[i] = v.Verdict, n
-			}
+		all.Go(func() (err error) {
+			outcomes[i], requests[i], err = d.run(c, seed<<32|uint64(i))
 			return err
 		})
 	}

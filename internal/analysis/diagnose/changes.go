@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/evidence/telemetry"
+	"github.com/assay/assay/report"
 )
 
 // A Change is a setting that the run does not share with its baseline. A value is empty where it was not set.
@@ -35,36 +37,57 @@ func shortValue(value string) string {
 	return cmp.Or(string(letters), "unset")
 }
 
-// changesSince lists all that differs from the baseline, with what a user is likeliest to have changed first.
-func (r *run) changesSince(before *run) (all []Change) {
-	// What only one of the runs knows is not known to have changed.
-	add := func(name, was, now string) {
-		if was != now && was != "" && now != "" {
-			all = append(all, Change{name, was, now})
+// Settings are what a run recorded of its server.
+type Settings struct {
+	Model  string        `json:"model"`
+	Engine report.Engine `json:"engine"`
+	Config *setup.Config `json:"config,omitempty"`
+}
+
+// SettingsOf returns a run's.
+func SettingsOf(r analysis.Run) Settings {
+	return Settings{r.Report.Run.Target.Model, r.Report.Run.Engine, r.Config}
+}
+
+// Since lists each change once, with what a user is likeliest to have changed first.
+func (s Settings) Since(before Settings) []Change { return distinct(s.changesSince(before, nil)) }
+
+// changesSince also gives the changes in the load their place.
+func (s Settings) changesSince(was Settings, load []Change) []Change {
+	flags, others := settingChanges(was.Config, s.Config)
+	return slices.Concat(
+		certain(Change{"engine", was.Engine.Name, s.Engine.Name}, Change{"version", was.Engine.Version, s.Engine.Version},
+			Change{"weights", was.Engine.Weights, s.Engine.Weights}, Change{"model", was.Model, s.Model}),
+		flags,
+		certain(numberChange("slots", was.Engine.Slots, s.Engine.Slots), numberChange("context", was.Engine.ContextTokens, s.Engine.ContextTokens)),
+		certain(load...), others)
+}
+
+// changesSince lists all that differs from the baseline.
+func (r *run) changesSince(before *run) []Change {
+	var load []Change
+	for _, p := range r.phases {
+		if b := p.baseline; b != nil {
+			load = append(load, numberChange("rate", b.Plan.Load.Rate, p.Plan.Load.Rate), numberChange("concurrency", b.Plan.Load.Concurrency, p.Plan.Load.Concurrency))
 		}
 	}
-	number := func(v float64) string {
+	return SettingsOf(r.Run).changesSince(SettingsOf(before.Run), load)
+}
+
+// certain keeps the true changes. What only one of the runs knows is not known to have changed.
+func certain(all ...Change) []Change {
+	return slices.DeleteFunc(all, func(c Change) bool { return c.Baseline == c.Run || c.Baseline == "" || c.Run == "" })
+}
+
+// numberChange takes a zero for unknown.
+func numberChange[T int | float64](name string, was, now T) Change {
+	text := func(v T) string {
 		if v == 0 {
 			return ""
 		}
-		return strconv.FormatFloat(v, 'g', 6, 64)
+		return strconv.FormatFloat(float64(v), 'g', 6, 64)
 	}
-	was, now := &before.Report.Run, &r.Report.Run
-	add("engine", was.Engine.Name, now.Engine.Name)
-	add("version", was.Engine.Version, now.Engine.Version)
-	add("weights", was.Engine.Weights, now.Engine.Weights)
-	add("model", was.Target.Model, now.Target.Model)
-	flags, others := settingChanges(before.Config, r.Config)
-	all = append(all, flags...)
-	add("slots", number(float64(was.Engine.Slots)), number(float64(now.Engine.Slots)))
-	add("context", number(float64(was.Engine.ContextTokens)), number(float64(now.Engine.ContextTokens)))
-	for _, p := range r.phases {
-		if b := p.baseline; b != nil {
-			add("rate", number(b.Plan.Load.Rate), number(p.Plan.Load.Rate))
-			add("concurrency", number(float64(b.Plan.Load.Concurrency)), number(float64(p.Plan.Load.Concurrency)))
-		}
-	}
-	return append(all, others...)
+	return Change{name, text(was), text(now)}
 }
 
 // bookkeeping matches the flags that two copies of one server must differ in, and that cost no time.

@@ -55,6 +55,8 @@ func (j *judge) nameOf(i int) string {
 	switch {
 	case i >= len(j.baselines):
 		return "the candidate"
+	case j.anchored:
+		return "the anchor"
 	case len(j.baselines) == 1:
 		return "the baseline"
 	}
@@ -200,7 +202,7 @@ func settingsApart(baseline, candidate json.RawMessage) string {
 
 func (j *judge) noteDrift() {
 	switch {
-	case len(j.baselines) != 1 || j.verdict.Evidence.Interleaved:
+	case len(j.baselines) != 1 || j.verdict.Evidence.Interleaved || j.verdict.History.showsDrift():
 	case j.policy.RunNoise > 0:
 		j.note("drift-unmeasured", "", "Drift between these two separate runs is unmeasured. The policy's run_noise of %s stands in for it.", words.Percent(j.policy.RunNoise))
 	case j.verdict.Method != policy.ByIntervals:

@@ -44,6 +44,11 @@ func rulesFollowFromIntervals(v *Verdict) error {
 	if err != nil {
 		return err
 	}
+	if h := v.History; h != nil && h.Series != nil {
+		if err := h.Series.Check(); err != nil {
+			return fmt.Errorf("history.series: %w", err)
+		}
+	}
 	for i, r := range v.Rules {
 		if r.Advisory && !p.HasAdvisory() && r.Metric != metric.CharsPerToken.Name {
 			return fmt.Errorf("rules[%d] is advisory, and nothing in its policy is", i)
@@ -131,7 +136,7 @@ func CanRecompute(v *Verdict) bool {
 	return err == nil
 }
 
-// JudgeAgain judges runs, the candidate last, as a stored verdict's were.
+// JudgeAgain judges runs, in the order of Runs, as a stored verdict's were.
 func JudgeAgain(v *Verdict, runs []analysis.Run) (*Verdict, error) {
 	p, err := policyOf(v)
 	if err != nil {
@@ -141,8 +146,11 @@ func JudgeAgain(v *Verdict, runs []analysis.Run) (*Verdict, error) {
 	if v.JudgedAt != nil {
 		o.Now = *v.JudgedAt
 	}
-	last := len(runs) - 1
-	return Judge(runs[:last], runs[last], p, o)
+	o.History = v.History
+	if v.Anchor != nil {
+		o.Anchor = &runs[len(v.Baselines)]
+	}
+	return Judge(runs[:len(v.Baselines)], runs[len(runs)-1], p, o)
 }
 
 // Recompute holds a stored verdict's outcomes and figures against those that its runs give. Wording is
@@ -188,14 +196,14 @@ func nearlyEqual(a, b float64) bool {
 func (v *Verdict) claims() []claim {
 	all := []claim{{what: "the outcome " + string(v.Verdict)}}
 	add := func(format string, args ...any) { all = append(all, claim{what: fmt.Sprintf(format, args...)}) }
-	for _, r := range append(slices.Clone(v.Baselines), v.Candidate) {
+	for _, r := range v.Runs() {
 		add("the run %s of %s, model %s on %s %s, simulated %t, labels %v", r.ID, r.Started.UTC(), r.Model, r.Engine, r.EngineVersion, r.Simulated, r.Labels)
 	}
 	for _, r := range v.Reasons {
 		add("the reason %s (%s) in %q", r.Code, r.Verdict, r.Phase)
 	}
 	for _, r := range v.Rules {
-		add("%s of %s %s: %s (%s), advisory %t, watched %t", r.Name(), r.Phase, r.Group, r.Verdict, r.Code, r.Advisory, r.Watched)
+		add("%s of %s %s: %s (%s), advisory %t, watched %t", r.Name(), r.Phase, r.Group+r.Against, r.Verdict, r.Code, r.Advisory, r.Watched)
 		in := cmp.Or(r.Interval, &stats.Interval{})
 		for _, figure := range []*float64{r.Baseline, r.Candidate, r.Change, &in.Low, &in.High, r.Tolerance, r.Limit, r.Widened, r.EdgeMS} {
 			if figure != nil {
@@ -203,6 +211,9 @@ func (v *Verdict) claims() []claim {
 				last.figures = append(last.figures, *figure)
 			}
 		}
+	}
+	for _, l := range cmp.Or(v.History, &History{}).Learned {
+		all = append(all, claim{fmt.Sprintf("the level and drift of %s in %s", l.Metric, l.Phase), []float64{l.Value, float64(l.Runs), l.Drift}})
 	}
 	for _, n := range v.Notes {
 		if n.Worse {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/series"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/report"
 )
@@ -32,6 +33,10 @@ type Options struct {
 	Now time.Time
 	// Allow names differences to go on despite, from policy.Allowable.
 	Allow []string
+	// History, if set, is where the one baseline came from, and gives the levels and the drift.
+	History *History
+	// Anchor is the history's oldest whole run from its anchor on, unless that is the baseline.
+	Anchor *analysis.Run
 	// Decode, if set, reads histograms in place of report.Summary.Buckets.
 	Decode func(report.Summary) ([]report.Bucket, error)
 }
@@ -64,6 +69,10 @@ type judge struct {
 	duelUnits int
 	// toPass and toFail are the fewest units in which there could be either verdict, or 0 where none is in sight.
 	toPass, toFail int
+
+	// own holds the candidate's figures as a history has them, and anchored is set while it is held against the anchor.
+	own      []series.Figure
+	anchored bool
 }
 
 // Judge gives the verdict on a candidate. With no baseline it judges the policy's objectives alone.
@@ -81,29 +90,42 @@ func Judge(baselines []analysis.Run, candidate analysis.Run, p *Policy, o Option
 	if o.Now.IsZero() {
 		o.Now = time.Now()
 	}
-	m := methodOf(p)
-	stored := append(slices.Clone(baselines), candidate)
-	runs, err := analysis.Aligned(stored, m.needs)
-	if err != nil {
+	if o.History != nil && p.Method == policy.ByIntervals {
+		return nil, fmt.Errorf("%s asks for the method %s, which takes no history\nhint: leave its method out", p.Path, p.Method)
+	}
+	j := &judge{policy: p, options: o}
+	if err := j.weigh(baselines, candidate); err != nil {
 		return nil, err
 	}
-	j := &judge{runs: runs, baselines: runs[:len(baselines)], candidate: runs[len(baselines)], policy: p, options: o, matched: map[*policy.Selector]bool{}}
-	j.begin(cmp.Or(p.Method, methods.Latest()))
-	for i, r := range runs {
-		if r.Report != stored[i].Report {
-			j.note("recomputed", "", "The run of %s is stored by method %s. Its figures here are recomputed from its records by %s.", j.nameOf(i), stored[i].Report.Method, r.Report.Method)
-		}
-	}
-	if j.admit() {
-		if err := m.weigh(j); err != nil {
-			return nil, err
-		}
+	if err := j.holdAgainstAnchor(candidate); err != nil {
+		return nil, err
 	}
 	j.conclude()
 	if j.traffic != nil {
 		j.sumUp()
 	}
 	return j.verdict, nil
+}
+
+// weigh settles every rule.
+func (j *judge) weigh(baselines []analysis.Run, candidate analysis.Run) error {
+	m := methodOf(j.policy)
+	stored := append(slices.Clone(baselines), candidate)
+	runs, err := analysis.Aligned(stored, m.needs)
+	if err != nil {
+		return err
+	}
+	j.runs, j.baselines, j.candidate, j.matched = runs, runs[:len(baselines)], runs[len(baselines)], map[*policy.Selector]bool{}
+	j.begin(cmp.Or(j.policy.Method, methods.Latest()))
+	for i, r := range runs {
+		if r.Report != stored[i].Report {
+			j.note("recomputed", "", "The run of %s is stored by method %s. Its figures here are recomputed from its records by %s.", j.nameOf(i), stored[i].Report.Method, r.Report.Method)
+		}
+	}
+	if err := j.takeHistory(candidate); err != nil || !j.admit() {
+		return err
+	}
+	return m.weigh(j)
 }
 
 // byIntervals is the first method: each figure must surely be within its tolerance.

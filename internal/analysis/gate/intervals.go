@@ -57,6 +57,8 @@ type test struct {
 	role      role
 	failAlpha float64
 	drift     drift
+	// learned is set for the typical request where a history gives its whole margin.
+	learned *learned
 	// leastMargin is the least that the worse end lies from the estimate, at this look.
 	leastMargin float64
 	// kindest, if set, replaces interval for the end that decides a failure.

@@ -166,6 +166,7 @@ func (j *judge) sampleTest(m *match, w want, r *Rule, samples []*stats.Sample) *
 	c := stats.Ratio(baselines, own, j.pairing())
 	r.Baseline, r.Change, r.Units, r.Paired = &c.Baseline, new(c.Ratio-1), c.Units, c.Paired
 	t.ratio, t.estimate, t.neutral, t.interval, t.between = true, c.Ratio, 1, c.Interval, c.DriftMargin
+	j.learnSample(t)
 	if t.higherIsBetter {
 		t.limit = 1 - w.tolerance
 		if m.scheduled() {

@@ -221,10 +221,10 @@ func (j *judge) recast(m *match, w want, t *test) {
 	switch {
 	case w.metric == metric.TokenRate:
 		t.role = watched
-		t.drift = m.drift[metric.E2E]
+		t.drift = t.drift.atLeast(m.drift[metric.E2E])
 	case w.metric.PerRequest():
 		t.role = mirrored
-		t.drift = m.drift[paced(w.metric)]
+		t.drift = t.drift.atLeast(m.drift[paced(w.metric)])
 		// The few samples beyond a percentile may all be one round's, which leaving out a round does not show.
 		if whole := m.typical[paced(w.metric)]; whole != nil {
 			own := t.interval

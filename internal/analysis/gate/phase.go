@@ -31,6 +31,8 @@ type match struct {
 	// typical and drift are kept for TTFT, TPOT and E2E.
 	typical map[*metric.Metric]*stats.Typical
 	drift   map[*metric.Metric]drift
+	// learned has what a history says of those three.
+	learned map[*metric.Metric]*learned
 	// bunching is how many times more tokens the candidate has in a chunk, where it is no slower for that. Otherwise it is 1.
 	bunching float64
 }

@@ -47,6 +47,7 @@ func (j *judge) settleTests() {
 	for _, t := range j.tests {
 		counts[t.role]++
 	}
+	j.setLearnedMargins()
 	for _, t := range j.tests {
 		share := 1 / float64(j.verdict.Evidence.Looks)
 		if t.role == outliers { // They are few, so the last looks are the ones that can tell.
@@ -68,6 +69,9 @@ func (j *judge) settleTests() {
 
 // bestAt and worstAt return the ends of a test's interval at a chance, on the scale of badness.
 func (t *test) bestAt(alpha, drift float64) float64 {
+	if t.learned != nil {
+		return t.badness(t.estimate) - drift
+	}
 	interval := t.interval
 	if t.kindest != nil {
 		interval = t.kindest
@@ -77,6 +81,9 @@ func (t *test) bestAt(alpha, drift float64) float64 {
 }
 
 func (t *test) worstAt(alpha float64) float64 {
+	if t.learned != nil {
+		return t.badness(t.estimate) + t.drift.pass
+	}
 	_, worst := t.ends(t.interval(alpha))
 	return max(worst, t.badness(t.estimate)+max(t.drift.pass, t.leastMargin))
 }
@@ -106,7 +113,7 @@ func (j *judge) settleOne(t *test) {
 	if r.Limit != nil {
 		bound = "objective"
 	}
-	r.Watched = t.role == watched
+	r.Watched = t.role == watched || j.anchored
 	estimate, limit, neutral := t.badness(t.estimate), t.badness(t.limit)+slack, t.badness(t.neutral)
 	t.interval = remembering(t.interval)
 	if t.interval(falsePass) == nil {
@@ -138,9 +145,9 @@ func (j *judge) settleOne(t *test) {
 	case estimate > limit && best > neutral:
 		r.JudgedBy = ""
 		r.settle(Fail, "regressed", "Beyond the tolerance, and surely worse.")
-	case t.role == watched && estimate <= limit:
+	case r.Watched && estimate <= limit:
 		r.settle(Pass, "no-sign", "Within the tolerance. This figure is watched, and need not be proved.")
-	case t.role == watched && t.bestAt(suspectAlpha, t.drift.fail) <= neutral:
+	case r.Watched && t.role != typical && t.bestAt(suspectAlpha, t.drift.fail) <= neutral:
 		r.settle(Pass, CodeWorseByChance, "Beyond the tolerance, but by no more than chance often gives.")
 	case estimate <= limit:
 		r.settle(Inconclusive, "uncertain", "Within the %s, but not surely.", bound)
@@ -183,7 +190,7 @@ func (j *judge) settleWithoutInterval(t *test, within bool) {
 	}
 	switch {
 	case t.role == mirrored:
-	case t.role == watched && within:
+	case t.rule.Watched && within:
 		t.rule.settle(Pass, "no-sign", "Within the tolerance. This figure is watched, and need not be proved.")
 	case t.rule.Group != "":
 		t.rule.settle(Pass, CodeWorseByChance, "Beyond the tolerance, but seen in one %s only.", j.unitOf(t))
@@ -225,7 +232,7 @@ func (j *judge) askFor(t *test, alpha, margin, room, drift float64) {
 	if !t.rule.Advisory && t.unit == "" {
 		j.duelUnits = max(j.duelUnits, needed)
 	}
-	if drift >= room || t.kindest != nil && t.aboutSpeed() && t.badness(t.estimate) > t.badness(t.limit) && margin < room {
+	if drift >= room || t.learned != nil || t.kindest != nil && t.aboutSpeed() && t.badness(t.estimate) > t.badness(t.limit) && margin < room {
 		t.rule.Code = "drift"
 		t.rule.Reason += " The runs may differ by as much with no change, so more rounds cannot settle it: run a duel."
 		return

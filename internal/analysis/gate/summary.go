@@ -24,6 +24,7 @@ func (j *judge) sumUp() {
 	if v.Verdict == Inconclusive && len(j.baselines) > 0 && (disturbed || onlyOpen && j.duelUnits+v.MoreRounds > 0) {
 		v.Next = j.next()
 	}
+	j.nameLargeDrift()
 }
 
 // ruledOut words the worse ends of the intervals that had to be proved.

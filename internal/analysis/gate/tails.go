@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/analysis/metric"
+	"github.com/assay/assay/internal/analysis/series"
 	"github.com/assay/assay/internal/analysis/stats"
 )
 
@@ -52,6 +53,9 @@ func (j *judge) tailTest(m *match, w want, r *Rule, figure *metric.Metric) (*tes
 		r.Kind, r.Unit, r.Tolerance = Absolute, metric.Share, nil
 		r.settle(Skipped, "too-few-samples", "There are too few samples for a %s.", percentile)
 		return nil, nil
+	}
+	if l := j.learn(series.Key{Phase: m.name, Metric: figure.Name, Statistic: percentile}, 0); l != nil {
+		level = math.Log(l.baseline)
 	}
 	edge := w.beyond(math.Exp(level))
 	if figure == metric.ITL {

@@ -14,8 +14,12 @@ import (
 func (j *judge) weighPhase(m *match) {
 	m.typical = map[*metric.Metric]*stats.Typical{}
 	m.drift = map[*metric.Metric]drift{}
+	m.learned = map[*metric.Metric]*learned{}
 	for _, of := range []*metric.Metric{metric.E2E, metric.TTFT, metric.TPOT} {
 		m.typical[of] = stats.TypicalOf(j.fairTwins(m, of.Under(m.scheduled()), ""), j.verdict.Evidence.Interleaved)
+		if j.learnTypical(m, of) {
+			continue
+		}
 		m.drift[of] = j.driftOf(m, of)
 		// What drifts is mostly the machine, which bears on every figure, so none is taken to drift less
 		// than E2E, unless that varies with the lengths of the answers.
@@ -103,6 +107,7 @@ func (j *judge) typicalTest(m *match, w want, r *Rule, group string) *test {
 	change, known := m.typical[w.metric]
 	if !known || group != "" {
 		change = stats.TypicalOf(j.fairTwins(m, w.metric.Under(m.scheduled()), group), j.verdict.Evidence.Interleaved)
+		m.learned[paced(w.parent)].follow(change)
 	}
 	if change == nil {
 		return nil
@@ -116,6 +121,9 @@ func (j *judge) typicalTest(m *match, w want, r *Rule, group string) *test {
 	}
 	t.drift = m.driftFor(w)
 	t.limit = 1 + w.tolerance
+	if group == "" {
+		t.learned = m.learned[w.metric]
+	}
 	// A slow wander of one server's speed hides in a few rounds, and would pass one that is just beyond the
 	// tolerance. So a pass must be clear of that by a part of the spread between rounds, and an early one by more.
 	t.leastMargin = min(0.75*change.Spread, math.Log(t.limit)/3.5) * math.Sqrt(j.look.toCome)

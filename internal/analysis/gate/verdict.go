@@ -44,7 +44,10 @@ type Verdict struct {
 	// Diagnosis has the leading cause, where a rule about speed failed.
 	Diagnosis *diagnose.Lead `json:"diagnosis,omitempty"`
 
-	Baselines []RunRef  `json:"baselines"`
+	Baselines []RunRef `json:"baselines"`
+	// Anchor and History are set where the baseline came from a history, the former unless it is the baseline.
+	Anchor    *RunRef   `json:"anchor,omitempty"`
+	History   *History  `json:"history,omitempty"`
 	Candidate RunRef    `json:"candidate"`
 	Policy    PolicyRef `json:"policy"`
 	Evidence  Evidence  `json:"evidence"`
@@ -74,6 +77,30 @@ func (v *Verdict) ExitStatus() int {
 
 // Open reports whether more rounds could change the verdict. A duel stops once it is false.
 func (v *Verdict) Open() bool { return v.Verdict == Inconclusive && v.MoreRounds > 0 }
+
+// Runs returns those that were judged request by request: the baselines, any anchor, and the candidate.
+func (v *Verdict) Runs() []RunRef {
+	runs := slices.Clone(v.Baselines)
+	if v.Anchor != nil {
+		runs = append(runs, *v.Anchor)
+	}
+	return append(runs, v.Candidate)
+}
+
+// Crept reports whether the candidate failed against the anchor alone.
+func (v *Verdict) Crept() bool {
+	failed := v.With(Fail)
+	return v.Anchor != nil && len(failed) > 0 && !slices.ContainsFunc(failed, func(r Rule) bool { return r.Against == "" })
+}
+
+// Reference returns the run against which a failure is best explained: the latest baseline, or after creep the anchor.
+// It is nil where there is no baseline.
+func (v *Verdict) Reference() *RunRef {
+	if v.Crept() || len(v.Baselines) == 0 {
+		return v.Anchor
+	}
+	return new(slices.MaxFunc(v.Baselines, func(a, b RunRef) int { return a.Started.Compare(b.Started) }))
+}
 
 // Next sizes a duel that would probably decide an inconclusive verdict.
 type Next struct {
@@ -137,6 +164,8 @@ type Rule struct {
 	Phase string `json:"phase"`
 	// Group, if set, narrows it to one kind of request: a tag, or a turn.
 	Group string `json:"group,omitempty"`
+	// Against is AgainstAnchor where the rule's baseline is a history's anchor.
+	Against string `json:"against,omitempty"`
 	// Metric is the figure's name in report.json where it has one, such as ttft_from_plan_ms.
 	Metric string `json:"metric"`
 	// Statistic is the one that was judged, and Asked the one that the policy named.

@@ -97,6 +97,10 @@ var (
 	Capacity = declare(Metric{Name: "capacity", Word: "capacity", Label: "capacity", HigherIsBetter: true})
 	Goodput  = declare(Metric{Name: "goodput", Word: "goodput", Label: "goodput", Unit: Share, HigherIsBetter: true})
 
+	// These two are only followed through a history.
+	HitRate     = declare(Metric{Name: "hit_rate", Label: "hit rate", Unit: Share, HigherIsBetter: true})
+	ReadLatency = declare(Metric{Name: "read_latency_ms", Label: "read latency", Unit: Milliseconds})
+
 	CommonShare = declare(Metric{Name: "common_share", Label: "common share", Unit: Share, HigherIsBetter: true})
 	BeyondSelf  = declare(Metric{Name: "common_share_beyond_self", Label: "common share beyond self", Unit: Share, HigherIsBetter: true})
 	Score       = declare(Metric{Name: "score", Label: "score", Unit: Share, HigherIsBetter: true})

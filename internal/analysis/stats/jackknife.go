@@ -28,7 +28,7 @@ func (s series) variance() float64 {
 type spread struct{ variance, df float64 }
 
 // margin is how far the truth may lie to one side of the estimate, but for a chance of alpha.
-func (s spread) margin(alpha float64) float64 { return student(s.df, alpha) * math.Sqrt(s.variance) }
+func (s spread) margin(alpha float64) float64 { return Student(s.df, alpha) * math.Sqrt(s.variance) }
 
 // independentSpread returns the spread of the candidate less the mean of the baselines, all independent.
 // The degrees of freedom are Welch's.
@@ -66,7 +66,8 @@ func pairedSpread(baselines []series, candidate series) (spread, bool) {
 	return spread{diff.variance(), float64(len(diff.values) - 1)}, true
 }
 
-func student(df, alpha float64) float64 {
+// Student is Normal for a standard deviation that is estimated with so many degrees of freedom.
+func Student(df, alpha float64) float64 {
 	return -distuv.StudentsT{Sigma: 1, Nu: df}.Quantile(alpha)
 }
 
@@ -76,7 +77,8 @@ func Normal(alpha float64) float64 { return -distuv.UnitNormal.Quantile(alpha) }
 // nearZero stands in for a zero, which has no logarithm. For a latency it is one microsecond.
 const nearZero = 0.001
 
-func logOf(v float64) float64 {
+// Log is the natural logarithm, which takes a zero for a very small value.
+func Log(v float64) float64 {
 	if v <= 0 {
 		v = nearZero
 	}
@@ -89,7 +91,7 @@ const maxUnits = 100_000
 // UnitsFor estimates how many units in all would shrink a margin, taken from n of them at alpha, to
 // the given part of its width. The answer is more than n.
 func UnitsFor(n int, alpha, part float64) int {
-	width := func(n int) float64 { return student(float64(n-1), alpha) / math.Sqrt(float64(n)) }
+	width := func(n int) float64 { return Student(float64(n-1), alpha) / math.Sqrt(float64(n)) }
 	n = max(n, 2)
 	want := part * width(n)
 	// Student's t is above the normal quantile and falls with the units, which brackets the answer.
@@ -98,14 +100,14 @@ func UnitsFor(n int, alpha, part float64) int {
 		return max(n+1, int(math.Ceil(min(root*root, maxUnits))))
 	}
 	low := needs(Normal(alpha))
-	high := needs(student(float64(low-1), alpha))
+	high := needs(Student(float64(low-1), alpha))
 	return low + sort.Search(high-low, func(i int) bool { return width(low+i) <= want })
 }
 
 // Widening returns the factor by which a margin from n units grows when alpha goes from one value to another.
 func Widening(n int, from, to float64) float64 {
 	df := float64(max(n-1, 1))
-	return student(df, to) / student(df, from)
+	return Student(df, to) / Student(df, from)
 }
 
 // MeanInterval returns Student's interval for the mean of n independent values.
@@ -113,6 +115,6 @@ func MeanInterval(mean, stdErr float64, n int, alpha float64) *Interval {
 	if n < 2 {
 		return nil
 	}
-	m := student(float64(n-1), alpha) * stdErr
+	m := Student(float64(n-1), alpha) * stdErr
 	return &Interval{mean - m, mean + m}
 }

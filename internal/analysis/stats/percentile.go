@@ -112,7 +112,7 @@ func (pl *pool) percentile(pct int) *Sample {
 	s.without.ids, r.upTo.ids, r.below.ids = pl.ids, pl.ids, pl.ids
 	for _, u := range pl.units {
 		rest := n - u.total()
-		s.without.values = append(s.without.values, logOf(float64(pl.all.at(rankOf(pct, rest), u))/1000))
+		s.without.values = append(s.without.values, Log(float64(pl.all.at(rankOf(pct, rest), u))/1000))
 		r.upTo.values = append(r.upTo.values, float64(pl.all.upTo(r.us)-u.upTo(r.us))/float64(rest))
 		r.below.values = append(r.below.values, float64(pl.all.upTo(r.us-1)-u.upTo(r.us-1))/float64(rest))
 	}
@@ -144,5 +144,24 @@ func (r *ranks) shares(d direction) series {
 func (r *ranks) reach(d direction, share float64) float64 {
 	n := r.all.total()
 	rank := r.rank + int64(d)*int64(math.Round(min(share, 1)*float64(n)))
-	return math.Abs(logOf(float64(r.all.at(rank, nil))/1000) - logOf(float64(r.us)/1000))
+	return math.Abs(Log(float64(r.all.at(rank, nil))/1000) - Log(float64(r.us)/1000))
+}
+
+// Middle returns the geometric mean of a latency without its fastest and its slowest tenth, or nil where the
+// phase has none. It varies less between runs than the median, which on a batching engine may sit on a cliff.
+func (p *Phase) Middle(m *metric.Metric) (*Sample, error) {
+	pl, err := p.pooled(m)
+	if err != nil || pl.all.total() == 0 {
+		return nil, err
+	}
+	low := pl.all.total() / 10
+	high := pl.all.total() - low
+	var sum float64
+	below := low
+	for _, b := range pl.all {
+		upTo := min(max(b.Count, low), high)
+		sum += float64(upTo-below) * Log(float64(b.US)/1000)
+		below = upTo
+	}
+	return &Sample{Value: math.Exp(sum / float64(high-low))}, nil
 }

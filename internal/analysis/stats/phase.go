@@ -160,7 +160,7 @@ func quotient(parts []part) *Sample {
 	}
 	value, without := leaveOut(parts)
 	for i, v := range without.values {
-		without.values[i] = logOf(v)
+		without.values[i] = Log(v)
 	}
 	return &Sample{Value: value, Units: len(parts), without: without}
 }

@@ -38,7 +38,7 @@ func (s *Sample) Interval(alpha float64) *Interval {
 	if s.Units < 2 {
 		return nil
 	}
-	t := student(float64(s.Units-1), alpha)
+	t := Student(float64(s.Units-1), alpha)
 	end := func(d direction) float64 {
 		m := t * math.Sqrt(max(s.without.variance(), resolution/2))
 		if s.ranks != nil {
@@ -102,12 +102,12 @@ func Ratio(baselines []*Sample, candidate *Sample, o Options) *Change {
 	var logs []float64
 	var without []series
 	for _, b := range baselines {
-		logs = append(logs, logOf(b.Value))
+		logs = append(logs, Log(b.Value))
 		without = append(without, b.without)
 		c.Units = min(c.Units, b.Units)
 	}
 	mean, k := stat.Mean(logs, nil), float64(len(baselines))
-	c.Baseline, c.Ratio = baselines[0].Value, math.Exp(logOf(candidate.Value)-mean)
+	c.Baseline, c.Ratio = baselines[0].Value, math.Exp(Log(candidate.Value)-mean)
 	if k > 1 {
 		c.Baseline = math.Exp(mean)
 		c.between = spread{max(stat.Variance(logs, nil), 0) * (1 + 1/k), k - 1}
@@ -167,7 +167,7 @@ func (c *Change) rankMargin(d direction, alpha float64) float64 {
 		}
 		others = append(others, b.ranks.shares(-d))
 	}
-	t := student(c.within.df, alpha)
+	t := Student(c.within.df, alpha)
 	if pair, ok := pairedSpread(others, own); ok && c.Paired {
 		// What the runs have in common cancels, so each keeps only its share of what is left.
 		if alone := independentSpread(others, own); alone.variance > 0 {

@@ -41,8 +41,8 @@ func TypicalOf(twins []Twin, interleaved bool) *Typical {
 	var level float64
 	units := 0
 	for i, t := range twins {
-		logs[i] = logOf(t.Candidate) - logOf(t.Baseline)
-		level += logOf(t.Baseline) / n
+		logs[i] = Log(t.Candidate) - Log(t.Baseline)
+		level += Log(t.Baseline) / n
 		units = max(units, t.Unit+1)
 	}
 	centre, bound := huber(logs)
@@ -95,12 +95,12 @@ func (t *Typical) Interval(alpha float64) *Interval {
 // huber returns the value from which the clipped distances sum to zero, and the bound at which they are
 // clipped. That is wide enough to leave half of them whole.
 func huber(values []float64) (centre, bound float64) {
-	centre = median(slices.Clone(values))
+	centre = Median(slices.Clone(values))
 	distances := make([]float64, len(values))
 	for i, v := range values {
 		distances[i] = math.Abs(v - centre)
 	}
-	bound = max(clipAt, 1.01*median(distances))
+	bound = max(clipAt, 1.01*Median(distances))
 	for range 100 {
 		var step float64
 		for _, v := range values {
@@ -121,12 +121,12 @@ func LevelUnits(twins, by []Twin) {
 	const fewest = 5
 	logs := map[int][]float64{}
 	for _, t := range by {
-		logs[t.Unit] = append(logs[t.Unit], logOf(t.Candidate)-logOf(t.Baseline))
+		logs[t.Unit] = append(logs[t.Unit], Log(t.Candidate)-Log(t.Baseline))
 	}
 	halves := map[int]float64{}
 	for unit, all := range logs {
 		if len(all) >= fewest {
-			halves[unit] = median(all) / 2
+			halves[unit] = Median(all) / 2
 		}
 	}
 	for i, t := range twins {
@@ -147,7 +147,7 @@ func LevelOrder(twins []Twin) {
 		for len(logs) <= t.Unit {
 			logs = append(logs, nil)
 		}
-		logs[t.Unit] = append(logs[t.Unit], logOf(t.Candidate)-logOf(t.Baseline))
+		logs[t.Unit] = append(logs[t.Unit], Log(t.Candidate)-Log(t.Baseline))
 	}
 	var means [2][]float64
 	for unit, all := range logs {
@@ -173,8 +173,8 @@ func LevelOrder(twins []Twin) {
 
 func clip(v, bound float64) float64 { return min(max(v, -bound), bound) }
 
-// median sorts its argument.
-func median(values []float64) float64 {
+// Median sorts its argument.
+func Median(values []float64) float64 {
 	slices.Sort(values)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }

@@ -109,7 +109,7 @@ func (m *metrics) Describe(chan<- *prometheus.Desc) {}
 func (m *metrics) Collect(to chan<- prometheus.Metric) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	p := exposition{to, map[series]bool{}}
+	p := exposition{to, map[seriesKey]bool{}}
 	stale := m.stale()
 	p.gauge(infoDesc, 1, m.subject.URL, m.subject.Scenario, m.subject.Digest)
 	p.gauge(intervalDesc, m.every.Seconds())
@@ -131,10 +131,10 @@ func (m *metrics) Collect(to chan<- prometheus.Metric) {
 // An exposition sends the metrics of one scrape.
 type exposition struct {
 	to   chan<- prometheus.Metric
-	seen map[series]bool
+	seen map[seriesKey]bool
 }
 
-type series struct {
+type seriesKey struct {
 	desc   *prometheus.Desc
 	labels string
 }
@@ -143,7 +143,7 @@ type series struct {
 // stands, since a repeat would fail the whole scrape.
 func (p exposition) add(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
 	clean := words.Each(labels, func(label string) string { return clip(sanitize.Line(label), labelRunes) })
-	if key := (series{desc, strings.Join(clean, "\n")}); !p.seen[key] {
+	if key := (seriesKey{desc, strings.Join(clean, "\n")}); !p.seen[key] {
 		p.seen[key] = true
 		p.to <- prometheus.MustNewConstMetric(desc, kind, value, clean...)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/measure/progress"
-	"github.com/assay/assay/internal/output/render"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/history"
 	"github.com/assay/assay/internal/store/keys"
@@ -21,8 +20,6 @@ import (
 const (
 	// MaxKeep bounds the checks, whose notes are held in memory.
 	MaxKeep = 10_000
-	// trendRows is how many checks are shown after each one.
-	trendRows = 8
 )
 
 // Options say when to check, and what to keep.
@@ -68,6 +65,7 @@ type watcher struct {
 	Options
 	subject history.Subject
 	store   *history.Store
+	runs    *history.Folder
 	metrics *metrics
 	notes   *progress.Printer
 	// measure makes a run in dir, and fills the check in.
@@ -114,7 +112,7 @@ func open(ctx context.Context, plan *scenarios.Plan, run measure.Options, signer
 
 func newWatcher(o Options, subject history.Subject, store *history.Store, notes *progress.Printer) *watcher {
 	return &watcher{
-		Options: o, subject: subject, store: store, notes: notes,
+		Options: o, subject: subject, store: store, runs: &history.Folder{Dir: store.Path(".")}, notes: notes,
 		metrics: newMetrics(o.Every, subject, store.LastSuccess(subject)), stopServing: func() {},
 	}
 }
@@ -164,7 +162,7 @@ func (w *watcher) check(ctx context.Context) history.Check {
 	}
 	w.warn("the check's note is not written", w.store.End(c))
 	w.warn("old runs are not deleted", w.store.Prune(w.Keep))
-	_ = writeTrend(w.Trend, render.Text, w.store.History, trendRows) // a closed pipe must not end the watch
+	w.warn("the trend is not shown", w.showTrend(context.WithoutCancel(ctx)))
 	return c
 }
 
@@ -187,15 +185,4 @@ func capNotes(limits scenarios.Limits, o Options) (lines []string) {
 		lines = append(lines, fmt.Sprintf("the cap of %g on the cost is for each check: up to %.6g %s", cost, cost*checks, over))
 	}
 	return lines
-}
-
-// ShowTrend renders the whole history in a folder.
-func ShowTrend(w io.Writer, format render.Format, dir string) error {
-	h, err := history.Read(dir)
-	if err != nil {
-		return err
-	} else if len(h.Checks)+len(h.Unread) == 0 {
-		return fmt.Errorf("%s holds no checks\nhint: give the folder that assay watch had as --out", dir)
-	}
-	return writeTrend(w, format, h, len(h.Checks))
 }

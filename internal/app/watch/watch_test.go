@@ -138,24 +138,18 @@ func TestTextFromAServerStaysText(t *testing.T) {
 	expect(t, trend.String(), "!\nforged", "!\x1b")
 }
 
-func TestTheTrendComparesOnlyLikeWithLike(t *testing.T) {
+func TestTheTrendListsChecksThatMadeNoRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
-		scripted(t, dir, 5, func(ctx context.Context, c *history.Check) {
+		scripted(t, dir, 3, func(ctx context.Context, c *history.Check) {
 			healthy(ctx, c)
-			switch c.Number {
-			case 1:
-				c.Model, c.Phases[0].TTFT.P50 = "other", new(777.0)
-			case 3:
-				c.Outcome, c.Reason, c.Cause, c.Phases[0].TTFT.P50 = history.Partial, "capped", nil, new(888.0)
-			case 5:
-				c.Phases[0].TTFT.P50 = new(100.0)
+			if c.Number == 3 {
+				c.Outcome, c.Reason, c.Cause = history.Partial, "capped", nil
 			}
 		}).loop(t.Context())
 		var out strings.Builder
-		must(t, ShowTrend(&out, "", dir))
-		expect(t, strings.Join(strings.Fields(out.String()), " "), "3 2000-01-01 00:02:00 partial capped", "storage-latency in warm",
-			"75% confirmed 2.00 8.00", "check 5 is 2.50x the median of 2 earlier checks (40.0 ms)", "are left out", "!777", "!888")
+		must(t, ShowTrend(t.Context(), &out, "", dir))
+		expect(t, strings.Join(strings.Fields(out.String()), " "), "3 2000-01-01 00:02:00 partial capped", "storage-latency in warm", "Last success 2000-01-01 00:01:00")
 	})
 }
 

@@ -69,6 +69,8 @@ func verdictChecks(v *gate.Verdict) html.Checks {
 	drift := check(doc.Warn, "Drift is unmeasured", "The runs did not take turns, so a change of the machine looks like one of the server.")
 	if v.Evidence.Interleaved {
 		drift = check(doc.Good, "The runs took turns", "Both met the same drift.")
+	} else if v.History != nil && len(v.History.Learned) > 0 {
+		drift = check(doc.Good, "Drift is learned from the history", gateview.Drift(v.History))
 	} else if len(v.Baselines) > 1 {
 		drift = check(doc.Good, words.Plural(len(v.Baselines), "baseline"), "Their spread is part of each interval.")
 	}
@@ -89,6 +91,16 @@ func verdictChecks(v *gate.Verdict) html.Checks {
 func verdictCommands(v *gate.Verdict) html.Commands {
 	again := "assay gate"
 	gateview.EachRun(v, func(_ string, r gate.RunRef) { again += " " + words.Shell(cmp.Or(r.Path, r.ID)) })
+	if h := v.History; h != nil {
+		args := []string{"assay", "gate", "--history", h.Path, cmp.Or(v.Candidate.Path, v.Candidate.ID)}
+		for _, name := range h.By {
+			args = append(args, "--by", name)
+		}
+		for _, label := range h.Until {
+			args = append(args, "--until", label)
+		}
+		again = words.Shell(args...)
+	}
 	again = phrase.Join(" ", again, phrase.If(v.Policy.Path != "", "--policy "+words.Shell(v.Policy.Path)),
 		phrase.If(len(v.Allowed) > 0, "--allow "+words.Shell(strings.Join(v.Allowed, ","))), "--key signer.pub")
 	return html.Commands{verifyCommand(" of a stored verdict"), command("Judge the runs again.", again)}

@@ -48,3 +48,11 @@ func Shorten(text string, most int) string {
 	}
 	return text
 }
+
+// Few joins the first so many items, and counts the others.
+func Few(items []string, most int) string {
+	if len(items) > most {
+		return strings.Join(items[:most], ", ") + " and " + words.Plural(len(items)-most, "other")
+	}
+	return strings.Join(items, ", ")
+}

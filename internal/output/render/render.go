@@ -5,7 +5,9 @@ package render
 import (
 	"io"
 
+	"github.com/assay/assay/internal/analysis/series"
 	"github.com/assay/assay/internal/output/doc"
+	"github.com/assay/assay/internal/output/view/historyview"
 
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/analysis/gate"
@@ -30,6 +32,18 @@ func Comparison(w io.Writer, format Format, c *compare.Comparison) error {
 		return page.Comparison(w, c, nil)
 	}
 	return Write(w, format, c, compareview.Comparison)
+}
+
+// History writes a history, and more at its end. In text and Markdown it lists every run only if full is set.
+func History(w io.Writer, format Format, h *series.History, full bool, more doc.Block) error {
+	if format == HTML {
+		return page.History(w, h, more)
+	}
+	return Write(w, format, h, func(h *series.History) *doc.Document {
+		d := historyview.History(h, full)
+		d.Add(more)
+		return d
+	})
 }
 
 // Verdict writes a gate's verdict, in text and Markdown in short. As JSON it is the content of verdict.json.

@@ -1,5 +1,5 @@
-// Package folder opens, signs and verifies the folders that Assay writes: runs, comparisons and
-// verdicts. It joins the signatures, which know nothing of figures, to the recomputation.
+// Package folder opens, signs and verifies the folders that Assay writes: runs, comparisons,
+// verdicts and a history's entries. It joins the signatures, which know nothing of figures, to the recomputation.
 package folder
 
 import (
@@ -18,6 +18,7 @@ const (
 	Run        Kind = "run"
 	Comparison Kind = "comparison"
 	Verdict    Kind = "verdict"
+	Entry      Kind = "entry"
 )
 
 // The names of files that Assay writes into its folders.
@@ -26,6 +27,7 @@ const (
 	ComparisonFile      = "comparison.json"
 	VerdictFile         = "verdict.json"
 	VerdictMarkdownFile = "verdict.md"
+	EntryFile           = "entry.json"
 	// RunsFolder holds the runs of a comparison.
 	RunsFolder = "runs"
 )
@@ -39,6 +41,7 @@ var marks = []struct {
 	{Run, []string{"run.json", "report.json", "requests.jsonl"}},
 	{Comparison, []string{ComparisonFile, RunsFolder}},
 	{Verdict, []string{VerdictFile, VerdictMarkdownFile}},
+	{Entry, []string{EntryFile}},
 	{Run, []string{"signatures"}},
 }
 
@@ -69,9 +72,16 @@ func KindOf(dir string) (Kind, error) {
 func (k Kind) Check(dir string) error {
 	kind, err := KindOf(dir)
 	if err == nil && kind != k {
-		err = fmt.Errorf("%s holds a %s, not a %s", dir, kind, k)
+		err = fmt.Errorf("%s holds %s, not %s", dir, kind.withArticle(), k.withArticle())
 	}
 	return err
+}
+
+func (k Kind) withArticle() string {
+	if k == Entry {
+		return "a history's entry"
+	}
+	return "a " + string(k)
 }
 
 // Predicate is the type of the in-toto statement by which such a folder is signed.

@@ -45,11 +45,15 @@ func OpenRunToJudge(ctx context.Context, dir string, policies ...signing.Policy)
 
 // CheckSignatures checks a run's signatures and files, but not its figures. The policies are as for OpenRun.
 func CheckSignatures(ctx context.Context, dir string, policies ...signing.Policy) (digest string, signers []analysis.Signer, err error) {
+	return Run.checkSignatures(ctx, dir, policies)
+}
+
+func (k Kind) checkSignatures(ctx context.Context, dir string, policies []signing.Policy) (digest string, signers []analysis.Signer, err error) {
 	if len(policies) == 0 {
-		digest, err = signing.Unchanged(ctx, dir, Run.Predicate())
+		digest, err = signing.Unchanged(ctx, dir, k.Predicate())
 	}
 	for _, policy := range policies {
-		result, err := signing.Verify(ctx, dir, Run.Predicate(), policy)
+		result, err := signing.Verify(ctx, dir, k.Predicate(), policy)
 		if err != nil {
 			return "", nil, err
 		}

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/analysis/series"
 	"github.com/assay/assay/internal/base/frozen"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/report"
@@ -43,7 +43,7 @@ func checkVerdict(ctx context.Context, dir string) (string, error) {
 	}
 	var runs []analysis.Run
 	altered := false
-	for _, ref := range append(slices.Clone(v.Baselines), v.Candidate) {
+	for _, ref := range v.Runs() {
 		run, ok := findRun(ctx, dir, ref)
 		if !ok {
 			return fmt.Sprintf(notRecomputed, found, "no folder beside it, or at "+words.Quote(ref.Path)+", holds that run"), nil
@@ -61,7 +61,34 @@ func checkVerdict(ctx context.Context, dir string) (string, error) {
 	if err := gate.Recompute(v, runs); err != nil {
 		return "", fmt.Errorf("%s: %w", filepath.Join(dir, VerdictFile), err)
 	}
-	return found + "; it follows from its policy and the records of its " + words.Plural(len(runs), "run"), nil
+	more, err := checkSeries(ctx, v.History)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", filepath.Join(dir, VerdictFile), err)
+	}
+	return found + "; it follows from its policy and the records of its " + words.Plural(len(runs), "run") + more, nil
+}
+
+// checkSeries holds the figures that a verdict took from a history against those runs that are still there.
+func checkSeries(ctx context.Context, h *gate.History) (string, error) {
+	if h == nil || h.Series == nil {
+		return "", nil
+	}
+	checked := 0
+	for i, r := range h.Series.Runs {
+		run, err := OpenRunToJudge(ctx, filepath.Join(h.Path, filepath.FromSlash(r.Path)))
+		if err != nil || run.Digest != r.Digest {
+			continue
+		}
+		figures, err := series.Figures(run, nil)
+		if err == nil {
+			err = h.Series.CheckRun(i, figures)
+		}
+		if err != nil {
+			return "", frozen.Mismatchf("history.series: %w", err)
+		}
+		checked++
+	}
+	return fmt.Sprintf(", and from the figures of %s in its history, of which %d were at hand and agree", words.Plural(len(h.Series.Runs), "run"), checked), nil
 }
 
 // checkHeading holds the Markdown, which is what a pull request shows, to the verdict's outcome.

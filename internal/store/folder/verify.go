@@ -25,6 +25,8 @@ func (k Kind) recompute(ctx context.Context, dir string) (string, error) {
 		return checkComparison(ctx, dir)
 	case Verdict:
 		return checkVerdict(ctx, dir)
+	case Entry:
+		return checkEntry(dir)
 	}
 	return checkRun(dir)
 }

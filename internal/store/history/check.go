@@ -1,5 +1,3 @@
-// Package history keeps the checks of a watch in a folder: a signed run for each that reached the
-// server, and beside it a note of what the trend and the metrics need. The notes are not signed.
 package history
 
 import (
@@ -27,7 +25,8 @@ const (
 	Unfinished  Outcome = "unfinished"  // the check is going on, or the watch was killed during it
 )
 
-// A Check is one run of a watch, or one attempt at it. Its stored form is called its note.
+// A Check is one run of a watch, or one attempt at it. Its stored form is called its note, lies beside
+// its run if it made one, and is not signed.
 type Check struct {
 	Schema string `json:"schema"`
 	// Name is that of the run's folder, and starts with Number.

@@ -26,8 +26,8 @@ const (
 // entryName matches a check's folder and its note.
 var entryName = regexp.MustCompile(`^((\d{6,12})-\d{8}T\d{6}Z)(\.json)?$`)
 
-// A History is what a folder holds.
-type History struct {
+// A Log is the checks that a folder holds.
+type Log struct {
 	// Checks are in the order in which they were made, whatever the clock did.
 	Checks []Check `json:"checks"`
 	// Unread says what is wrong with each note that is left out.
@@ -36,9 +36,9 @@ type History struct {
 	highest int
 }
 
-// Read lists a folder's checks. It changes nothing, and a watch may be running.
-func Read(dir string) (History, error) {
-	var h History
+// ReadLog lists a folder's checks. It changes nothing, and a watch may be running.
+func ReadLog(dir string) (Log, error) {
+	var h Log
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return h, err
@@ -71,7 +71,7 @@ func Read(dir string) (History, error) {
 
 // A Store is a history that one watch may add to.
 type Store struct {
-	History
+	Log
 	dir  string
 	lock *flock.Flock
 }
@@ -88,7 +88,7 @@ func Open(dir string) (*Store, error) {
 	} else if !free {
 		return nil, fmt.Errorf("another watch is using %s\nhint: give each watch its own folder; assay watch --trend %[1]s shows this one", dir)
 	}
-	if s.History, err = Read(dir); err != nil {
+	if s.Log, err = ReadLog(dir); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	for i, c := range s.Checks {

@@ -47,7 +47,7 @@ func add(t *testing.T, s *Store, outcome Outcome, at time.Time) Check {
 
 func wantKept(t *testing.T, dir string, want ...int) {
 	t.Helper()
-	h, err := Read(dir)
+	h, err := ReadLog(dir)
 	must(t, err)
 	var got []int
 	for _, c := range h.Checks {

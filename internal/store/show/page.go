@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/analysis/gate"
@@ -84,7 +83,7 @@ func comparisonPage(w io.Writer, dir string, c *compare.Comparison) error {
 // those of its runs. A page that is printed has no links, since nobody knows where it will be put.
 func StoredVerdict(w io.Writer, format render.Format, dir string, v *gate.Verdict) error {
 	pages := map[string]string{}
-	for _, run := range append(slices.Clone(v.Baselines), v.Candidate) {
+	for _, run := range v.Runs() {
 		pages[run.Path] = link(dir, filepath.Join(run.Path, folder.PageFile))
 	}
 	return render.VerdictOptions{Pages: pages}.Write(w, format, v)

@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/output/doc"
 	"github.com/assay/assay/internal/output/export"
 	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/output/view/historyview"
 	"github.com/assay/assay/internal/output/view/runview"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
@@ -31,6 +32,12 @@ func Folder(w io.Writer, format render.Format, dir string, full bool) error {
 			return unreadable(err)
 		}
 		return Comparison(w, format, dir, c)
+	case folder.Entry:
+		e, err := folder.ReadEntry(dir)
+		if err != nil {
+			return unreadable(err)
+		}
+		return render.Write(w, format, e, historyview.Entry)
 	case folder.Verdict:
 		v, err := folder.ReadVerdict(dir)
 		if err != nil {

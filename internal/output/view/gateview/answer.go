@@ -35,7 +35,7 @@ func Short(v *gate.Verdict, dir string) *doc.Document {
 func Answer(v *gate.Verdict) doc.Blocks { return answer(v, caveats(v)) }
 
 func answer(v *gate.Verdict, also doc.Pairs) doc.Blocks {
-	return doc.Blocks{SimulatedBanner(v), ruledOut(v), append(reasons(v), worst(v)...), slices.Concat(also, changed(v), advice(v), terms(v)), next(v)}
+	return doc.Blocks{SimulatedBanner(v), ruledOut(v), append(reasons(v), worst(v)...), slices.Concat(also, history(v), changed(v), advice(v), acceptStep(v), terms(v)), next(v)}
 }
 
 func ruledOut(v *gate.Verdict) doc.Paragraph {
@@ -56,7 +56,7 @@ func reasons(v *gate.Verdict) (list doc.List) {
 
 // ruleLine names a rule and gives its figures.
 func ruleLine(v *gate.Verdict, r gate.Rule) doc.Item {
-	return doc.Item{Label: placed(figureName(r), phaseOf(v, r.Phase), r.Group), Text: inOneLine(r)}
+	return doc.Item{Label: placed(figureName(r), phaseOf(v, r.Phase), r.Group, against(r)), Text: inOneLine(r)}
 }
 
 // phaseOf is empty where the verdict has no other phase.
@@ -112,7 +112,7 @@ func worst(v *gate.Verdict) (list doc.List) {
 	}
 	if len(rest) > 0 {
 		phases := group.Names(rest, func(r gate.Rule) string { return phaseOf(v, r.Phase) })
-		list.Add("", phrase.Join(", in ", "and "+words.Count(len(rest))+" more", firstFew(phases)))
+		list.Add("", phrase.Join(", in ", "and "+words.Count(len(rest))+" more", phrase.Few(phases, few)))
 	}
 	// More rounds are the cure for an uncertain rule. Any other that is open has to say what it lacks.
 	lacking := where(shown, func(r gate.Rule) bool { return r.Verdict == gate.Inconclusive && r.Code != "uncertain" })
@@ -124,14 +124,6 @@ func worst(v *gate.Verdict) (list doc.List) {
 
 // few is how many of a list's items the short form has room for.
 const few = 3
-
-// firstFew joins the first few items, and counts the others.
-func firstFew(items []string) string {
-	if len(items) > few {
-		return strings.Join(items[:few], ", ") + " and " + words.Plural(len(items)-few, "other")
-	}
-	return strings.Join(items, ", ")
-}
 
 // terms spells out the abbreviations in the rules that are named.
 func terms(v *gate.Verdict) (p doc.Pairs) {
@@ -217,7 +209,7 @@ func changed(v *gate.Verdict) (p doc.Pairs) {
 			others = append(others, d.Name)
 		}
 	}
-	p.Add("Changed", phrase.Join("; also ", strings.Join(first, "; "), firstFew(others)))
+	p.Add("Changed", phrase.Join("; also ", strings.Join(first, "; "), phrase.Few(others, few)))
 	return p
 }
 
@@ -262,11 +254,10 @@ func advice(v *gate.Verdict) (p doc.Pairs) {
 	return p
 }
 
-// explainStep takes the latest baseline, as the gate's own diagnosis does.
 func explainStep(v *gate.Verdict) string {
 	command := "assay explain " + pathOf(v.Candidate)
-	if len(v.Baselines) > 0 {
-		command += " --baseline " + pathOf(slices.MaxFunc(v.Baselines, func(a, b gate.RunRef) int { return a.Started.Compare(b.Started) }))
+	if reference := v.Reference(); reference != nil {
+		command += " --baseline " + pathOf(*reference)
 	}
 	return "Run `" + command + "`."
 }

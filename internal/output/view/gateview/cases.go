@@ -74,5 +74,5 @@ func addRule(s *junit.Suite, r gate.Rule, more string) {
 	}
 	// Named as the policy asked, so that a case keeps its history whatever the samples carry.
 	r = asAsked(r)
-	s.AddCase(class(r.Phase), placed(r.Name(), r.Group)+phrase.If(r.Limit != nil, " objective"), outcome, r.Code, message, phrase.Join(". ", figures, more))
+	s.AddCase(class(r.Phase), placed(r.Name(), r.Group, against(r))+phrase.If(r.Limit != nil, " objective"), outcome, r.Code, message, phrase.Join(". ", figures, more))
 }

@@ -19,7 +19,9 @@ import (
 // This file puts one rule into words.
 
 // RuleName names a rule for a reader who knows its phase.
-func RuleName(r gate.Rule) string { return placed(figureName(r), r.Group) }
+func RuleName(r gate.Rule) string { return placed(figureName(r), r.Group, against(r)) }
+
+func against(r gate.Rule) string { return phrase.If(r.Against != "", "since the "+r.Against) }
 
 // placed says where something was found, if anywhere.
 func placed(name string, places ...string) string {

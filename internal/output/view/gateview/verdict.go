@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/output/group"
+	"github.com/assay/assay/internal/output/view/historyview"
 
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/base/words"
@@ -26,7 +27,7 @@ func Full(v *gate.Verdict) *doc.Document {
 		undecided = doc.Folded("Undecided", ruleTables(v.With(gate.Inconclusive)))
 	}
 	advisory := where(v.Rules, func(r gate.Rule) bool { return r.Advisory && r.Verdict != gate.Skipped })
-	d := doc.New(Title(v), headline(v), SimulatedBanner(v), ruledOut(v), reasons(v), append(caveats(v), changed(v)...), next(v),
+	d := doc.New(Title(v), headline(v), SimulatedBanner(v), ruledOut(v), reasons(v), slices.Concat(caveats(v), history(v), changed(v), acceptStep(v)), next(v),
 		doc.Section("Failed", ruleTables(v.With(gate.Fail))),
 		doc.Section("Leading cause", LeadingCause(v)),
 		undecided,
@@ -37,6 +38,9 @@ func Full(v *gate.Verdict) *doc.Document {
 		doc.Note(phrase.If(len(v.Rules) > 0, IntervalNote(v))),
 		doc.Folded("What the rules mean", RuleGlossary(v)),
 		doc.Section("Notes", Notes(v)))
+	if v.History != nil {
+		d.Add(historyview.LeftOut(v.History.LeftOut))
+	}
 	for _, a := range v.Agreements {
 		d.Add(doc.Folded("Answers in "+a.Phase, compareview.Agreement(&a.Result, "baseline", "candidate")))
 	}
@@ -147,6 +151,9 @@ func DifferenceTable(all []gate.Difference) doc.Table {
 func EachRun(v *gate.Verdict, visit func(side string, r gate.RunRef)) {
 	for _, b := range v.Baselines {
 		visit("Baseline", b)
+	}
+	if v.Anchor != nil {
+		visit("Anchor", *v.Anchor)
 	}
 	visit("Candidate", v.Candidate)
 }

@@ -1,0 +1,96 @@
+package series
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/assay/assay/internal/analysis/stats"
+)
+
+const (
+	// baselineRuns is the most runs that a baseline is the mean of, and slopeRuns the most while the figure keeps moving.
+	baselineRuns, slopeRuns = 20, 3
+	// levelAlpha is the chance that pure noise is taken for a step, a slope or a run that stands apart.
+	levelAlpha = 0.01
+	// guessDF is the weight of a guess at the drift, in runs. Two or three runs say so little of it that,
+	// by themselves, they would excuse a server that is many times slower.
+	guessDF = 3
+)
+
+// A Level is where a figure stands after the last run, and how far runs stray with no change.
+type Level struct {
+	// Value is the mean of so many Runs.
+	Value float64 `json:"value"`
+	Runs  int     `json:"runs"`
+	// Drift is a standard deviation, in logs unless the figure is a share. It is 0 where no run had a peer.
+	Drift float64 `json:"drift"`
+
+	df float64
+	// residuals has a value for each run, and 0 for one that did not count.
+	residuals []float64
+}
+
+// Margin returns how far a further run strays to one side of the mean of so many, but for a chance of alpha.
+func (l *Level) Margin(runs int, alpha float64) float64 {
+	return stats.Student(l.df, alpha) * l.Drift * math.Sqrt(1+1/float64(runs))
+}
+
+// level leaves steps, steady slopes and runs that stand apart out of the drift, or creep would hide
+// behind the spread that it causes. guess is what the drift would be taken for without earlier runs.
+func (t *fitted) level(guess float64) *Level {
+	l := &Level{residuals: make([]float64, len(t.Values))}
+	guessed := guessDF * guess * guess
+	withinStretches, df := t.noise()
+	total := withinStretches * withinStretches * df
+	for i, start := range t.starts {
+		y := t.stretch(i)
+		residuals, most := append([]float64(nil), y...), baselineRuns
+		floats.AddConst(-stat.Mean(y, nil), residuals)
+		if len(y) > 2 {
+			offLine := lineResiduals(y)
+			explained := floats.Dot(residuals, residuals) - floats.Dot(offLine, offLine)
+			critical := stats.Student(df-1+guessDF, levelAlpha/2)
+			if explained > critical*critical*(total-explained+guessed)/(df-1+guessDF) {
+				residuals, most = offLine, slopeRuns
+				total, df = total-explained, df-1
+			}
+		}
+		for k, r := range residuals {
+			l.residuals[t.runs[t.at[start+k]]] = r
+		}
+		l.Runs = min(len(y), most)
+		l.Value = t.unscaled(stat.Mean(y[len(y)-l.Runs:], nil))
+	}
+	if df > 0 {
+		l.df = df + guessDF
+		l.Drift = math.Sqrt(max(total/df, (total+guessed)/l.df))
+	}
+	return l
+}
+
+// lineResiduals returns what a straight line through the values leaves of them.
+func lineResiduals(y []float64) []float64 {
+	x := floats.Span(make([]float64, len(y)), 0, 1)
+	intercept, slope := stat.LinearRegression(x, y, nil, false)
+	residuals := make([]float64, len(y))
+	for i := range y {
+		residuals[i] = y[i] - intercept - slope*x[i]
+	}
+	return residuals
+}
+
+// Independent returns how many independent figures some levels of one series amount to: 1 where
+// they all drift together, and their number where each drifts alone.
+func Independent(levels []*Level) float64 {
+	var shared float64
+	for _, a := range levels {
+		for _, b := range levels {
+			product := floats.Dot(a.residuals, b.residuals)
+			shared += product * product / max(floats.Dot(a.residuals, a.residuals)*floats.Dot(b.residuals, b.residuals), math.SmallestNonzeroFloat64)
+		}
+	}
+	n := float64(len(levels))
+	return max(n*n/max(shared, n, 1), 1)
+}
