@@ -52,7 +52,7 @@ func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pa
 		e.rec.PromptChars += utf8.RuneCountInString(m.Content)
 	}
 	if c.config.Admit == nil {
-		r.Messages = nil // the body is made, and only Admit would read them again
+		r.Messages, r.Tokens = nil, nil // the body is made, and only Admit would read them again
 	}
 	e.request = r
 	return drive.Call{Request: r, Size: e.prepared.Size(), Send: e.send}
@@ -60,9 +60,9 @@ func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pa
 
 func (c *Client) body(r *record.Request) []byte {
 	if c.config.Fields != nil {
-		return c.protocol.Body(c.config.Model, r.Messages, c.config.Fields(r))
+		return c.protocol.Body(c.config.Model, r, c.config.Fields(r))
 	}
-	return c.protocol.Body(c.config.Model, r.Messages, c.protocol.PlainFields(r.OutputTokens), r.Extra)
+	return c.protocol.Body(c.config.Model, r, c.protocol.PlainFields(r.OutputTokens), r.Extra)
 }
 
 func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) drive.Outcome {

@@ -243,6 +243,7 @@ func (r *Runner) Finish(ctx context.Context, stopped error) (*report.Report, err
 	if stopped != nil {
 		j.note("stopped: %v", stopped)
 	}
+	r.noteUnforced()
 	r.options.Timing.joinStages(ctx, r.options.Dir, j, r.poller)
 	j.findings = append(j.findings, r.telemetry.Close()...)
 	r.Close()

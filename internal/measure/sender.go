@@ -7,6 +7,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/assay/assay/internal/measure/budget"
@@ -36,13 +37,24 @@ type sender struct {
 	nextSeq, lastUnmeasured int64
 	// sawCachedTokens is set once the server has reported any.
 	sawCachedTokens bool
+	// unforced is set once a length that the plan would force was not, because of a grammar.
+	unforced atomic.Bool
+}
+
+func (s *sender) fields(request *record.Request) json.RawMessage {
+	forced := !request.NaturalStop
+	fields := s.body.Fields(request)
+	if forced && request.NaturalStop {
+		s.unforced.Store(true)
+	}
+	return fields
 }
 
 func (s *sender) newClient() (err error) {
 	s.close()
 	config := s.timing.configure(s.server, s.endpoint.Config())
 	config.Origin = s.origin
-	config.Fields = func(request *record.Request) json.RawMessage { return s.body.Fields(request) }
+	config.Fields = s.fields
 	if s.budget != nil {
 		config.Admit = s.budget.Admit
 	}

@@ -3,6 +3,7 @@ package measure
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,8 +27,14 @@ type sizer struct {
 	count  func(context.Context, []record.Message) (int, error)
 	cheap  bool
 	// counted remembers the answers, for a runner that must send the same text.
-	counted map[string]int
+	counted map[promptHash]int
 	binder  *scenarios.Binder
+}
+
+type promptHash [sha256.Size]byte
+
+func hashOf(messages []record.Message) promptHash {
+	return sha256.Sum256([]byte(record.Flatten(messages)))
 }
 
 // SameText has a run's prompts sized against another runner's server, so that both get the same text.
@@ -65,11 +72,11 @@ func newSizer(ctx context.Context, s *sender, trial *record.Record) *sizer {
 	for _, counter := range s.server.Counters() {
 		count := func(ctx context.Context, m []record.Message) (int, error) { return counter(ctx, s.server, m) }
 		if n, err := count(ctx, trialPrompt); err == nil && (trial.InputTokens == nil || n == *trial.InputTokens) {
-			return &sizer{method: sizedByTokenize, count: count, cheap: true, counted: map[string]int{}}
+			return &sizer{method: sizedByTokenize, count: count, cheap: true, counted: map[promptHash]int{}}
 		}
 	}
 	if trial.InputTokens != nil {
-		return &sizer{method: sizedByUsage, count: s.countByUsage, counted: map[string]int{}}
+		return &sizer{method: sizedByUsage, count: s.countByUsage, counted: map[promptHash]int{}}
 	}
 	return &sizer{method: unsized}
 }
@@ -97,7 +104,7 @@ func (z *sizer) borrow() *sizer {
 	borrowed := &sizer{method: sizedByAnother, cheap: z.cheap}
 	if z.count != nil {
 		borrowed.count = func(ctx context.Context, messages []record.Message) (int, error) {
-			if n, ok := z.counted[record.Flatten(messages)]; ok {
+			if n, ok := z.counted[hashOf(messages)]; ok {
 				return n, nil
 			}
 			return z.count(ctx, messages)
@@ -112,7 +119,7 @@ func (z *sizer) countAndRemember(ctx context.Context, messages []record.Message)
 		return 0, fmt.Errorf("%w: %w", errCannotCount, err)
 	}
 	if z.counted != nil {
-		z.counted[record.Flatten(messages)] = n
+		z.counted[hashOf(messages)] = n
 	}
 	return n, nil
 }

@@ -4,6 +4,7 @@ package protocol
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -84,18 +85,22 @@ func ForPath(path string) (found *Protocol) {
 	return found
 }
 
-// Body encodes a request. Its further fields are those of the given JSON objects.
-func (p *Protocol) Body(model string, messages []record.Message, objects ...[]byte) []byte {
-	size := 512
-	for _, m := range messages {
+// Body encodes a request, for a model unless it names its own. Its further fields are those of the given JSON objects.
+func (p *Protocol) Body(model string, r *record.Request, objects ...[]byte) []byte {
+	size := 512 + 8*len(r.Tokens)
+	for _, m := range r.Messages {
 		size += len(m.Content) + len(m.Extra) + 32
 	}
 	w := &jx.Writer{Buf: make([]byte, 0, size)}
 	w.RawStr(`{"model":`)
-	w.Str(model)
+	w.Str(cmp.Or(r.Model, model))
 	w.Comma()
 	w.FieldStart(p.PromptField)
-	p.Encode(w, messages)
+	if p.RawPrompt && r.Tokens != nil {
+		writeTokens(w, r.Tokens)
+	} else {
+		p.Encode(w, r.Messages)
+	}
 	if p.Streams {
 		w.RawStr(`,"stream":true`)
 	}
@@ -142,6 +147,17 @@ func writeMessages(w *jx.Writer, messages []record.Message, content func(record.
 		w.RawStr(`,"content":`)
 		content(m)
 		w.ObjEnd()
+	}
+	w.ArrEnd()
+}
+
+func writeTokens(w *jx.Writer, ids []int) {
+	w.ArrStart()
+	for i, id := range ids {
+		if i > 0 {
+			w.Comma()
+		}
+		w.Int(id)
 	}
 	w.ArrEnd()
 }

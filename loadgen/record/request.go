@@ -75,8 +75,12 @@ func Flatten(messages []Message) string {
 // A Request is one prompt, apart from any route or engine.
 type Request struct {
 	// ID is set by the client that sends the request, to the value of X-Request-Id.
-	ID       string
+	ID string
+	// Model, if set, is asked in place of the client's.
+	Model    string
 	Messages []Message
+	// Tokens is a prompt of token ids, in place of Messages. Only the completions route takes one.
+	Tokens []int
 	// InputTokens is the length that the prompt was sized to, template included; 0 if unknown.
 	InputTokens int
 	// OutputTokens caps the answer. Unless NaturalStop is set, the server is asked to reach it.

@@ -112,7 +112,7 @@ func (b *Budget) Admit(ctx context.Context, r *record.Request) (settle func(*rec
 // mostInput bounds a prompt's tokens: by its sized length and tolerance, or else by its bytes. No
 // prompt can be sized to less than the template.
 func (b *Budget) mostInput(r *record.Request) int64 {
-	bytes := int64(len(r.Extra) + templateAllowance)
+	bytes := int64(len(r.Extra) + len(r.Tokens) + templateAllowance)
 	for _, m := range r.Messages {
 		bytes += int64(len(m.Content) + 8)
 	}

@@ -28,6 +28,8 @@ type dialect struct {
 	identify func(context.Context, *Server) bool
 	// anyModel marks an engine that answers to any model name.
 	anyModel bool
+	// toolGrammar marks an engine that holds a tool call to a grammar even where the model chose to make it.
+	toolGrammar bool
 	// fields are the optional body fields to offer, beside the temperature and the request for usage.
 	fields []string
 	// otherCap lists the APIs on which the engine wants the protocol's other name for the length cap.

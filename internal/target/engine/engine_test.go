@@ -194,7 +194,7 @@ func TestBodyFields(t *testing.T) {
 		},
 		{
 			request: record.Request{NaturalStop: true, Extra: []byte(`{"temperature":2,"n":3,"top_p":1}`)},
-			want:    `{"max_tokens":8,` + usage + `,"top_p":1}`, optional: "temperature stream_options.include_usage ignore_eos",
+			want:    `{"max_tokens":8,"stream_options":{"include_usage":true},"temperature":2,"top_p":1}`, optional: "temperature stream_options.include_usage ignore_eos",
 		},
 		{
 			settings: endpoint.Settings{ExtraBody: []byte(`{"ignore_eos":null,"stream_options":{"include_usage":null,"x":1}}`)},

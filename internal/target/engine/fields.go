@@ -48,6 +48,7 @@ type Body struct {
 	protocol    *protocol.Protocol
 	temperature float64
 	extra       object
+	toolGrammar bool
 	cache       *sync.Map // by fieldsKey, since most requests share their fields
 }
 
@@ -59,7 +60,7 @@ type fieldsKey struct {
 // Body returns the fields that the engine is expected to take.
 func (s *Server) Body(temp float64) (Body, error) {
 	extra, err := parseExtra(s.ExtraBody)
-	b := Body{Cap: s.Protocol.Cap, protocol: s.Protocol, temperature: temp, extra: extra}
+	b := Body{Cap: s.Protocol.Cap, protocol: s.Protocol, temperature: temp, extra: extra, toolGrammar: s.dialect.toolGrammar}
 	if slices.Contains(s.dialect.otherCap, s.API) {
 		b.Cap = s.Protocol.OtherCap
 	}
@@ -132,26 +133,40 @@ func (b Body) Temperature() *float64 {
 	return &b.temperature
 }
 
-// Fields returns a request's fields as a JSON object.
-func (b Body) Fields(r *record.Request) json.RawMessage {
-	if len(r.Extra) > 0 {
-		return b.withID(b.encode(r), r.ID)
-	}
-	key := fieldsKey{r.OutputTokens, r.NaturalStop, r.Keep != nil}
-	fields, ok := b.cache.Load(key)
-	if !ok {
-		fields, _ = b.cache.LoadOrStore(key, b.encode(r))
-	}
-	return b.withID(fields.(json.RawMessage), r.ID)
+// encoded holds a request's fields, and says whether they have a grammar.
+type encoded struct {
+	fields  json.RawMessage
+	grammar bool
 }
 
-// encode lays the plan's fields over those of a dataset's row, and the user's over both.
-func (b Body) encode(r *record.Request) json.RawMessage {
+// Fields returns a request's fields as a JSON object. No length is forced beside a grammar: it then sets
+// the request's NaturalStop, so that the record says what was sent.
+func (b Body) Fields(r *record.Request) json.RawMessage {
+	e := b.remembered(r)
+	r.NaturalStop = r.NaturalStop || e.grammar
+	return b.withID(e.fields, r.ID)
+}
+
+func (b Body) remembered(r *record.Request) encoded {
+	if len(r.Extra) > 0 {
+		return b.encode(r)
+	}
+	key := fieldsKey{r.OutputTokens, r.NaturalStop, r.Keep != nil}
+	e, ok := b.cache.Load(key)
+	if !ok {
+		e, _ = b.cache.LoadOrStore(key, b.encode(r))
+	}
+	return e.(encoded)
+}
+
+// encode lays the plan's fields over those of a dataset's row, but for its temperature, and the user's over both.
+func (b Body) encode(r *record.Request) encoded {
 	var fields object
 	if json.Unmarshal(r.Extra, &fields) != nil || fields == nil {
 		fields = object{}
 	}
-	delete(fields, temperature) // the report gives the plan's, so a row's must not be sent
+	own := fields[temperature]
+	delete(fields, temperature) // It is sent only if the server takes one.
 	delete(fields, "n")
 	length := json.RawMessage(strconv.Itoa(r.OutputTokens))
 	forced := !r.NaturalStop && r.OutputTokens > 0
@@ -162,6 +177,8 @@ func (b Body) encode(r *record.Request) json.RawMessage {
 		switch {
 		case name == temperature && r.Keep != nil: // answers can be compared only without sampling
 			fields[name] = json.RawMessage("0")
+		case name == temperature && own != nil:
+			fields[name] = own
 		case name == temperature:
 			fields[name] = strconv.AppendFloat(nil, b.temperature, 'g', -1, 64)
 		case name == ignoreEOS && forced:
@@ -176,7 +193,8 @@ func (b Body) encode(r *record.Request) json.RawMessage {
 		fields.merge(object{"stream_options": json.RawMessage(`{}`)})
 	}
 	fields.merge(b.extra)
-	return fields.marshal()
+	grammar := b.unforce(fields)
+	return encoded{fields.marshal(), grammar}
 }
 
 // merge lays over's fields on o. Objects are merged in turn, and null removes a field.

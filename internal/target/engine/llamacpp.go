@@ -19,7 +19,7 @@ import (
 func init() {
 	register(&dialect{
 		name: "llama.cpp", owners: []string{"llamacpp"}, identify: identifyLlama, anyModel: true, health: "/health",
-		fields: []string{ignoreEOS}, cacheCounts: report.CountsTrue, cacheBlock: 1,
+		fields: []string{ignoreEOS}, toolGrammar: true, cacheCounts: report.CountsTrue, cacheBlock: 1,
 		counters: []Counter{countLikeLlama}, reset: eraseLlamaSlots, timing: timingRequest{fields: []string{returnProgress}},
 		metrics: Metrics{route: "/metrics", Rules: []meter.Rule{
 			{Signal: telemetry.EngineRunning, Of: "llamacpp:requests_processing"},

@@ -37,7 +37,7 @@ func prefetch(ctx context.Context, p Plan) *queue {
 		for s := range p.Sessions {
 			s.Purpose = cmp.Or(s.Purpose, record.Measure)
 			j := &job{Session: s, firstRound: s.Round, call: p.Prepare(s.First, s.Turns > 1)}
-			j.First.Messages = nil // the call has all that is needed
+			j.First.Messages, j.First.Tokens = nil, nil // the call has all that is needed
 			if !q.put(ctx, j, full) {
 				return
 			}

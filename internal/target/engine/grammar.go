@@ -1,0 +1,15 @@
+package engine
+
+import "github.com/assay/assay/internal/protocol"
+
+// unforce takes whatever forces a length out of a body that has a grammar, whoever put either there, and
+// reports whether it has one.
+func (b Body) unforce(fields object) bool {
+	mayCall := len(fields["tools"]) > len("[]") && string(fields["tool_choice"]) != `"none"`
+	grammar := protocol.Grammar(fields.marshal()) != "" || b.toolGrammar && mayCall
+	if grammar {
+		delete(fields, ignoreEOS)
+		delete(fields, minTokens)
+	}
+	return grammar
+}
