@@ -1,12 +1,13 @@
 package main
 
 import (
+	"errors"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/app/interleave"
+	"github.com/assay/assay/internal/app/rollout"
 	"github.com/assay/assay/report"
 )
 
@@ -15,6 +16,7 @@ func duelCommand() *cobra.Command {
 		flags                     runFlags
 		judging                   gateFlags
 		duel                      interleave.Duel
+		listener                  rollout.Options
 		baseline, candidate, file string
 	)
 	cmd := &cobra.Command{
@@ -24,11 +26,18 @@ func duelCommand() *cobra.Command {
 
 Both get the same requests at the same times. It writes DIR/baseline, DIR/candidate
 and DIR/verdict, each signed, and exits as gate does. In a targets file the first
-target is the baseline, and start and stop commands let the two share a machine.`,
+target is the baseline, and start and stop commands let the two share a machine.
+
+With --listen it waits for Argo Rollouts or Flagger to ask about a revision, and
+runs one duel for each, in a folder of DIR. Caps are for each duel.`,
 		Example: `  assay duel upgrade-gate --baseline http://old:8000 --candidate http://new:8000
-  assay duel upgrade-gate --targets targets.yaml --allow-commands --max-time 1h`,
+  assay duel upgrade-gate --targets targets.yaml --allow-commands --max-time 1h
+  assay duel upgrade-gate --baseline http://stable:8000 --candidate http://canary:8000 --listen 9878 --out duels`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if err := checkListenFlags(cmd); err != nil {
+				return err
+			}
 			if duel.Gate, err = judging.load(cmd); err != nil {
 				return err
 			}
@@ -36,25 +45,21 @@ target is the baseline, and start and stop commands let the two share a machine.
 				return err
 			}
 			out := flags.options.Dir
-			if err := report.CheckFree(out); err != nil {
-				return err
-			}
 			if err := duel.SetTargets(flags.options, baseline, candidate, file); err != nil {
 				return err
 			}
 			if err := interleave.CheckShared(flags.options, []interleave.Target{duel.Baseline, duel.Candidate}); err != nil {
 				return err
 			}
+			if cmd.Flags().Changed("listen") {
+				listener.Dir, listener.Verdicts = out, cmd.OutOrStdout()
+				return rollout.Serve(cmd.Context(), duel, listener)
+			}
+			if err := report.CheckFree(out); err != nil {
+				return err
+			}
 			duel.Args, _ = cmd.Context().Value(argsKey{}).([]string)
-			reports, err := duel.Run(cmd.Context())
-			if err != nil {
-				return err
-			}
-			// A candidate that answered nothing fails the gate. Without a baseline there is nothing to judge by.
-			if err := app.CheckAnswered(reports[0]); err != nil {
-				return err
-			}
-			v, err := duel.Judge(cmd.Context())
+			v, err := duel.Decide(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -67,8 +72,22 @@ target is the baseline, and start and stop commands let the two share a machine.
 	fs.StringVar(&file, "targets", "", "a YAML `FILE` with the two targets")
 	fs.IntVar(&duel.MaxRounds, "max-rounds", 0, "the most rounds of each phase (default: 60, or enough for 1,000 requests)")
 	durationFlag(fs, &duel.MaxTime, "max-time", "add no rounds after this long")
+	fs.StringVar(&listener.Listen, "listen", "", "duel when a rollout's controller asks at this `ADDR`: PORT (on loopback) or HOST:PORT")
+	fs.IntVar(&listener.Keep, "keep", 20, "with --listen, keep the last `N` duels")
 	judging.register(cmd)
 	flags.register(cmd)
 	_ = fs.MarkHidden("url")
 	return cmd
+}
+
+func checkListenFlags(cmd *cobra.Command) error {
+	switch given := cmd.Flags().Changed; {
+	case !given("listen") && given("keep"):
+		return errors.New("--keep is for --listen")
+	case given("listen") && !given("out"):
+		return errors.New("--listen needs a folder for its duels\nhint: add --out DIR")
+	case given("listen") && (given("format") || given("full")):
+		return errors.New("--listen prints a line for each verdict, and takes neither --format nor --full\nhint: assay show prints a stored verdict in any form")
+	}
+	return nil
 }

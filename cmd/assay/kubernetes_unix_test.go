@@ -94,9 +94,14 @@ func (c *cluster) read(path ...string) string {
 
 func newCluster(t *testing.T) *cluster {
 	t.Parallel()
+	return clusterOf(t, "base", "job", "cronjob")
+}
+
+// clusterOf has the Secrets, and the ConfigMaps of some folders of the manifests.
+func clusterOf(t *testing.T, parts ...string) *cluster {
 	c := &cluster{t: t, dir: t.TempDir(), spied: t.TempDir(), configMaps: map[string]map[string]string{}}
 	c.testbed = c.newTestbed()
-	for _, part := range []string{"base", "job", "cronjob"} {
+	for _, part := range parts {
 		var k struct {
 			Generators []struct {
 				Name        string
@@ -148,9 +153,8 @@ func (c *cluster) assay(args ...string) {
 	c.exec(c.testbed, append([]string{"assay"}, args...), []string{"ASSAY_KEY_PASSWORD="}, exitDone)
 }
 
-// pod readies a pod's volumes, and returns a function that runs its containers in turn. The
-// status is that of the last.
-func (c *cluster) pod(b testbed, p kubePod, fields map[string]string, status int) func() {
+// volumes readies a pod's, and returns their folders by name.
+func (c *cluster) volumes(p kubePod) map[string]string {
 	volumes := map[string]string{}
 	for _, v := range p.Volumes {
 		volumes[v.Name] = c.t.TempDir()
@@ -161,6 +165,12 @@ func (c *cluster) pod(b testbed, p kubePod, fields map[string]string, status int
 			c.check(os.WriteFile(filepath.Join(volumes[v.Name], name), []byte(text), 0o600))
 		}
 	}
+	return volumes
+}
+
+// pod returns a function that runs a pod's containers in turn. The status is that of the last.
+func (c *cluster) pod(b testbed, p kubePod, fields map[string]string, status int) func() {
+	volumes := c.volumes(p)
 	var steps []func()
 	for i, container := range slices.Concat(p.InitContainers, p.Containers) {
 		argv, env := c.resolve(container, volumes, fields)
@@ -190,9 +200,16 @@ func (c *cluster) resolve(container kubeContainer, volumes, fields map[string]st
 	for _, from := range container.EnvFrom {
 		maps.Copy(values, c.configMaps[from.ConfigMap.Name])
 	}
+	expand := func(text string) string {
+		return regexp.MustCompile(`\$\(\w+\)`).ReplaceAllStringFunc(text, func(ref string) string {
+			if value, ok := values[ref[2:len(ref)-1]]; ok {
+				return value
+			}
+			return ref
+		})
+	}
 	for _, e := range container.Env {
-		value := regexp.MustCompile(`\$\(\w+\)`).ReplaceAllStringFunc(e.Value, func(ref string) string { return cmp.Or(values[ref[2:len(ref)-1]], ref) })
-		found := true
+		value, found := expand(e.Value), true
 		if path := e.From.Field.Path; path != "" {
 			value, found = fields[path]
 		} else if s := e.From.Secret; s.Name != "" {
@@ -207,7 +224,7 @@ func (c *cluster) resolve(container kubeContainer, volumes, fields map[string]st
 		env = append(env, name+"="+local(value))
 	}
 	for _, arg := range container.Command {
-		argv = append(argv, local(arg))
+		argv = append(argv, local(expand(arg)))
 	}
 	return argv, env
 }
@@ -348,26 +365,40 @@ func TestKubernetesCronJob(t *testing.T) {
 	c.wantVerdict(check("wednesday", exitGateFailed, "--seed=3", "--decode-per-token=12ms"), gate.Fail)
 }
 
+// An apiServer is a real one, with a namespace in which a pod template that the restricted standard would refuse draws a warning.
+type apiServer struct {
+	t       *testing.T
+	kubectl func(args ...string) *exec.Cmd
+}
+
+var kubeCreate = []string{"create", "--namespace=bench", "--validate=strict", "--warnings-as-errors", "-f", "-"}
+
+func (a apiServer) run(input string, args ...string) (string, error) {
+	cmd := a.kubectl(args...)
+	cmd.Stdin = strings.NewReader(input)
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func (a apiServer) must(input string, args ...string) string {
+	a.t.Helper()
+	out, err := a.run(input, args...)
+	if err != nil {
+		a.t.Fatalf("kubectl %q: %v\n%s", args, err, out)
+	}
+	return out
+}
+
 func TestRealKubernetesAcceptsTheManifests(t *testing.T) {
-	kubectl := enginetest.Kubernetes(t)
-	run := func(input string, args ...string) (string, error) {
-		cmd := kubectl(args...)
-		cmd.Stdin = strings.NewReader(input)
-		out, err := cmd.CombinedOutput()
-		return string(out), err
-	}
-	must := func(input string, args ...string) string {
-		out, err := run(input, args...)
-		if err != nil {
-			t.Fatalf("kubectl %q: %v\n%s", args, err, out)
-		}
-		return out
-	}
-	// A pod template that the restricted standard would refuse then draws a warning.
-	must(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "bench", "labels": {"pod-security.kubernetes.io/warn": "restricted"}}}`, "create", "-f", "-")
-	create := []string{"create", "--namespace=bench", "--validate=strict", "--warnings-as-errors", "-f", "-"}
-	built := must("", "kustomize", manifests)
-	out := must(built, create...)
+	api := apiServer{t, enginetest.Kubernetes(t)}
+	api.must(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "bench", "labels": {"pod-security.kubernetes.io/warn": "restricted"}}}`, "create", "-f", "-")
+	wantJobsAccepted(t, api)
+	wantRolloutsAccepted(t, api)
+}
+
+func wantJobsAccepted(t *testing.T, api apiServer) {
+	built := api.must("", "kustomize", manifests)
+	out := api.must(built, kubeCreate...)
 	for _, made := range []string{"job.batch/assay created", "cronjob.batch/assay-check created", "persistentvolumeclaim/assay-results created"} {
 		if !strings.Contains(out, made) {
 			t.Errorf("no %q in\n%s", made, out)
@@ -379,7 +410,7 @@ func TestRealKubernetesAcceptsTheManifests(t *testing.T) {
 		}
 	}
 	spoilt := strings.NewReplacer("completionMode:", "completionMood:", "runAsNonRoot: true", "runAsNonRoot: false").Replace(built)
-	if out, _ := run(spoilt, append(create, "--dry-run=server")...); !strings.Contains(out, "unknown field") || !strings.Contains(out, "PodSecurity") {
+	if out, _ := api.run(spoilt, append(kubeCreate, "--dry-run=server")...); !strings.Contains(out, "unknown field") || !strings.Contains(out, "PodSecurity") {
 		t.Errorf("spoilt manifests were not refused:\n%s", out)
 	}
 }

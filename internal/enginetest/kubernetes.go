@@ -54,6 +54,12 @@ func Kubernetes(t testing.TB) (kubectl func(args ...string) *exec.Cmd) {
 	}
 }
 
+// RolloutCRDs returns the folders that hold the custom resource definitions of Argo Rollouts and Flagger.
+func RolloutCRDs(t testing.TB) (argo, flagger string) {
+	t.Helper()
+	return installed(t, "kubernetes", "argo-rollouts-crds"), installed(t, "kubernetes", "flagger-crds")
+}
+
 func etcd(t testing.TB, dir string) (url string) {
 	url = "http://" + loopback(FreePort(t))
 	peers := url

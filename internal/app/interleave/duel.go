@@ -60,6 +60,34 @@ func (d *Duel) SetTargets(common measure.Options, baselineURL, candidateURL, fil
 	return nil
 }
 
+// Check finds what is wrong with the targets' settings, and reaches no server.
+func (d Duel) Check() error {
+	c, err := newSchedule(d.Plan, []Target{d.Baseline, d.Candidate})
+	if err == nil {
+		err = c.newRunners(nil, true)
+	}
+	if err != nil {
+		return err
+	}
+	for _, s := range c.sides {
+		s.runner.Close()
+	}
+	return nil
+}
+
+// Decide runs the duel and judges it.
+func (d Duel) Decide(ctx context.Context) (*gate.Verdict, error) {
+	reports, err := d.Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A candidate that answered nothing fails the gate. Without a baseline there is nothing to judge by.
+	if err := app.CheckAnswered(reports[0]); err != nil {
+		return nil, err
+	}
+	return d.Judge(ctx)
+}
+
 // Run adds rounds until the gate can decide or the budget ends, and signs both runs. It looks for a
 // verdict only at a few numbers of rounds that are fixed beforehand, since every look is another
 // chance to be fooled by noise.

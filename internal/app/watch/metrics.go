@@ -1,11 +1,9 @@
 package watch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -230,18 +228,16 @@ const DefaultListen = "127.0.0.1:9877"
 
 const scrapeTimeout = 30 * time.Second
 
-// listenAddress takes a missing host for loopback, not for every interface. It is empty for off.
+// listenAddress is empty for off.
 func listenAddress(given string) (string, error) {
 	if given == "off" {
 		return "", nil
-	} else if !strings.Contains(given, ":") {
-		given = ":" + given
 	}
-	host, port, err := net.SplitHostPort(given)
-	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
+	address, ok := network.ListenAddress(given)
+	if !ok {
 		return "", errors.New("--listen: write PORT, HOST:PORT or off, as in 9877 or 0.0.0.0:9877")
 	}
-	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
+	return address, nil
 }
 
 func (m *metrics) handler() http.Handler {

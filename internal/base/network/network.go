@@ -3,8 +3,11 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"net"
+	"strconv"
+	"strings"
 )
 
 // A Fake stands in for the system's network.
@@ -37,4 +40,16 @@ func Listen(ctx context.Context, address string) (net.Listener, error) {
 		return fake.Listen(address)
 	}
 	return net.Listen("tcp", address)
+}
+
+// ListenAddress reads a user's PORT or HOST:PORT. It takes a missing host for loopback, not for every interface.
+func ListenAddress(given string) (address string, ok bool) {
+	if !strings.Contains(given, ":") {
+		given = ":" + given
+	}
+	host, port, err := net.SplitHostPort(given)
+	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
+		return "", false
+	}
+	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), true
 }
