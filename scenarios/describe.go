@@ -160,6 +160,9 @@ func (d *design) warnings(api record.API) []string {
 	if d.traced() && pass.requests() < d.Requests {
 		add("the trace has only %d of the %d requests asked for", pass.requests(), d.Requests)
 	}
+	if _, fillers := d.fillers(0); fillers > d.allowance() {
+		add("the working set takes %d unmeasured requests", fillers)
+	}
 	if d.narrowed {
 		add("agreement sends its prompts as they are, primed and one at a time, so other settings of load, cache and input length do not apply")
 	}

@@ -77,7 +77,7 @@ func newDesign(ctx context.Context, p spec.Phase, key draw.Key, in *input) (*des
 	if d.Engine != nil && !d.endless() && d.pass.sessions < int64(d.Engine.Times) {
 		return nil, fmt.Errorf("%d sessions are too few for %d starts of the engine; raise requests", d.pass.sessions, d.Engine.Times)
 	}
-	return d, nil
+	return d, d.checkExcess()
 }
 
 // narrowToAgreement removes whatever else could change an answer: batching, the cache's state, and

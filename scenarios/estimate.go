@@ -37,6 +37,7 @@ func (d *design) estimate() Estimate {
 		span, _ := d.extent(d.pass)
 		e.Span = &span
 	}
+	e.PerBlock = d.unmeasured()
 	e.limit(d.bound(false))
 	return e
 }
@@ -79,12 +80,8 @@ func (d *design) bound(andBelow bool) cost {
 	case d.primesEveryPrompt():
 		again = measured
 	}
-	blocks := int64(1)
-	if d.Arrival.Idle > 0 || d.Engine != nil {
-		blocks = int64(d.Rounds)
-	}
 	once := pass.firstTurn.times(boundedSamples).plus(d.probeBound()).plus(cost{1, trialInputTokens, probeOutputTokens}.times(trialRequests))
-	return measured.plus(again).plus(perBlock.times(blocks)).plus(once)
+	return measured.plus(again).plus(perBlock.times(d.blocks())).plus(once)
 }
 
 // probeBound covers the counts that are generations. The others cost nothing.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"sort"
 	"strconv"
 
 	"github.com/assay/assay/internal/base/words"
@@ -127,6 +128,12 @@ func (p *Plan) add(ctx context.Context, s spec.Phase, in *input) error {
 			return fmt.Errorf("phase %s: %w", phase.Name, phase.err)
 		}
 	}
+	if q := phases[0].Search; q != nil && q.To < s.Search.To {
+		message := fmt.Sprintf("phase %s: the search ends at a concurrency of %s, not %s, since more users would take far more requests "+
+			"than a step measures; raise --requests to go further", s.Name, number(q.To), number(s.Search.To))
+		p.note(message)
+		p.Findings = append(p.Findings, struct{ Code, Message string }{"search-shortened", message})
+	}
 	p.Phases = append(p.Phases, phases...)
 	p.warn(phases)
 	return nil
@@ -165,15 +172,19 @@ func newPoint(ctx context.Context, s spec.Phase, setting string, value float64, 
 // newSearch plans a search as its first step, with the bounds of its worst case.
 func newSearch(ctx context.Context, s spec.Phase, key draw.Key, in *input) *Phase {
 	q := s.Search
-	top := newPoint(ctx, s, q.By, q.To, key, in)
-	p := newPoint(ctx, s, q.By, q.From, key, in)
+	at := func(value float64) *Phase { return newPoint(ctx, s, q.By, value, key, in) }
+	p, top, to := at(q.From), at(q.To), q.To
+	if _, excess := errors.AsType[excessError](top.err); excess && p.err == nil && q.By == spec.Concurrency {
+		to = q.From + float64(sort.Search(int(q.To-q.From), func(i int) bool { return at(q.From+float64(i+1)).err != nil }))
+		top = at(to)
+	}
 	if p.err != nil || top.err != nil {
 		return &Phase{Phase: record.Phase{Name: s.Name}, err: cmp.Or(p.err, top.err)}
 	}
 	p.design.search = &s
 	p.Name, p.Summary = s.Name, p.design.summary()
 	p.Estimate = Estimate{}
-	p.Search = &Search{Setting: q.By, From: q.From, To: q.To, Precision: q.Precision, MaxSteps: q.MaxSteps}
+	p.Search = &Search{Setting: q.By, From: q.From, To: to, Precision: q.Precision, MaxSteps: q.MaxSteps}
 	if d := top.design; !d.endless() {
 		p.Estimate.limit(d.bound(true).times(int64(q.MaxSteps)))
 	}

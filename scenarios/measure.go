@@ -140,8 +140,11 @@ func (d *design) tailAtMost(measured int64, pace time.Duration) int64 {
 		return 0
 	case d.Scheduled():
 		return d.arrivalsIn(2*pace.Seconds(), measured)
-	case users > 1:
+	case users > 1 && d.endless():
 		return tailPerUser * users
+	case users > 1:
+		allowed := d.allowance() / d.meanTurns()
+		return min(tailPerUser*users, max(users, allowed/2), allowed)
 	}
 	return 0
 }

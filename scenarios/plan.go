@@ -91,6 +91,8 @@ type Estimate struct {
 	// These cover the measured requests, and are nil where only a server can tell.
 	Requests, InputTokens, OutputTokens *int64
 	Span                                *time.Duration
+	// PerBlock is about how many unmeasured requests a block adds, however few it measures.
+	PerBlock int64
 	// These bound all that one pass over the planned rounds can send, with trials, sizing probes and
 	// ten Samples, and are nil where nothing bounds it. Text counts a token a byte, and a search
 	// counts its worst case. The rounds are taken as one block, or one each with Idle or Engine.
