@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/base/secret"
 	"github.com/assay/assay/internal/base/textfile"
-	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/report"
 )
@@ -54,7 +54,7 @@ func (r *Recorder) events() ([]telemetry.Event, []report.Finding) {
 	}
 	events, err := readEvents(r.options.Events, r.origin, r.now())
 	for i := range events {
-		events[i].Name = clip(setup.MaskText(r.redact(events[i].Name)))
+		events[i].Name = clip(secret.MaskText(r.redact(events[i].Name)))
 	}
 	if err != nil {
 		return events, []report.Finding{{Code: "telemetry-events", Message: "events may be missing or misnamed: " + err.Error()}}

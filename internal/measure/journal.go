@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay/assay/internal/base/secret"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
@@ -64,6 +65,9 @@ func (j *journal) logPhase(p report.PhaseLog) {
 // store appends a record. A failed write ends the run, but the requests in flight were sent, so their
 // records are still tried: after a failure the writer frees disk space that it had set aside.
 func (j *journal) store(rec *record.Record) {
+	if rec.Error != "" { // A server may quote a key of its own, or one from a file's row.
+		rec.Error = secret.Scrub(rec.Error)
+	}
 	j.sawServerTimes = j.sawServerTimes || len(rec.ServerTimings) > 0
 	if j.writer == nil {
 		j.early = append(j.early, rec)

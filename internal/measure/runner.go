@@ -160,10 +160,7 @@ func (r *Runner) describe(refused []string) report.Run {
 		Price: (*report.Price)(r.options.Price), Interleaving: r.options.Interleaving,
 	}
 	for name, value := range r.options.Labels {
-		run.Labels[name] = secret.Scrub(r.Redact(value))
-		if secret.Named(name) && strings.Trim(value, "0123456789") != "" {
-			run.Labels[name] = secret.Mask
-		}
+		run.Labels[secret.Scrub(r.Redact(name))] = secret.MaskLabel(name, r.Redact(value))
 	}
 	t := &run.Target
 	t.Temperature = s.body.Temperature()

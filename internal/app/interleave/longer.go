@@ -44,8 +44,8 @@ func (d Duel) longerCommand(maxRounds int) string {
 var rewrittenFlags = []string{"--max-rounds", "--max-time", "--out", "--identity-token", "--label"}
 
 func maskLabel(label string) string {
-	if name, _, _ := strings.Cut(label, "="); secret.Named(name) {
-		return name + "=" + secret.Mask
+	if name, value, ok := strings.Cut(label, "="); ok {
+		return name + "=" + secret.MaskLabel(name, value)
 	}
 	return label
 }

@@ -18,27 +18,11 @@ const Mask = "[redacted]"
 // shortest is the length below which a value cannot be told from ordinary text.
 const shortest = 4
 
-var secretName = regexp.MustCompile(`(?i)(key|token|secret|passw(or)?d|credentials?|auth(orization)?|cookie|sig(nature)?|session|jwt|bearer)([^a-z]|$)`)
-
-// Named reports whether a header, field or parameter has a name that suggests a secret.
-func Named(name string) bool { return secretName.MatchString(name) }
-
 // shortWord matches placeholders such as "test" and "none", which are also parts of longer words.
 var shortWord = regexp.MustCompile(`^[A-Za-z]{1,7}$`)
 
 // letters matches a run of letters, or an escape that must not be taken for the start of one.
 var letters = regexp.MustCompile(`\\u[0-9A-Fa-f]{4}|\\[nrt]|%[0-9A-Fa-f]{2}|[A-Za-z]+`)
-
-var (
-	providersKey = regexp.MustCompile(`(^|[\s"'=:])(sk-|hf_|gsk_|nvapi-|xai-|AIza)[\w-]{6,}`)
-	urlPassword  = regexp.MustCompile(`(\w):[^\s:/@]+@`)
-)
-
-// Scrub masks what looks like a provider's key or a URL's password. It is for messages that quote
-// the command line, where a secret in the wrong place belongs to no Set.
-func Scrub(text string) string {
-	return urlPassword.ReplaceAllString(providersKey.ReplaceAllString(text, "${1}"+Mask), "${1}:"+Mask+"@")
-}
 
 // A Set is the secrets of one endpoint. The zero value is empty. Add must not run beside Redact.
 type Set struct {
@@ -50,7 +34,7 @@ type Set struct {
 // Add adds a value, and the spellings in which a server might echo it.
 func (s *Set) Add(value string) {
 	value = strings.TrimSpace(value)
-	if len(value) < shortest {
+	if len(value) < shortest || slices.Contains(s.forms, value) || slices.Contains(s.words, value) {
 		return
 	}
 	if shortWord.MatchString(value) {
@@ -128,40 +112,4 @@ func (s *Set) Redact(text string) string {
 		}
 		return word
 	})
-}
-
-// MaskJSON returns a JSON value in which the strings under secret names are masked, and adds them to the set.
-func (s *Set) MaskJSON(value json.RawMessage) json.RawMessage { return s.maskJSON(value, false) }
-
-func (s *Set) maskJSON(value json.RawMessage, secret bool) json.RawMessage {
-	var (
-		text   *string
-		list   []json.RawMessage
-		object map[string]json.RawMessage
-		masked any
-	)
-	switch {
-	case json.Unmarshal(value, &text) == nil:
-		if text == nil {
-			return value
-		} else if secret {
-			s.Add(*text)
-			*text = Mask
-		}
-		masked = s.Redact(*text)
-	case json.Unmarshal(value, &list) == nil:
-		for i := range list {
-			list[i] = s.maskJSON(list[i], secret)
-		}
-		masked = list
-	case json.Unmarshal(value, &object) == nil:
-		for name := range object {
-			object[name] = s.maskJSON(object[name], secret || Named(name))
-		}
-		masked = object
-	default:
-		return value
-	}
-	out, _ := json.Marshal(masked) // made of what was just decoded
-	return out
 }

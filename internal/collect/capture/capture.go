@@ -106,7 +106,7 @@ func (s settings) process(m host.Machine, pid int) {
 			secretFollows = false
 			continue
 		}
-		flag, secretFollows = name, !joined && setup.IsSecret(name)
+		flag, secretFollows = name, !joined && secret.Named(name)
 		if joined {
 			flags[flag] = append(flags[flag], value)
 		} else if flags[flag] == nil { // a switch, unless values follow

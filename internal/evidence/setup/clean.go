@@ -2,7 +2,6 @@ package setup
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -19,24 +18,9 @@ const (
 )
 
 var (
-	// -hft is llama.cpp's short flag for a Hugging Face token.
-	alsoSecret  = regexp.MustCompile(`(?i)(^|[^a-z])(hft|pass(phrase)?|pwd?|(api|access)[-_]?keys|secrets|headers?)([^a-z]|$)`)
-	notSecret   = regexp.MustCompile(`(?i)(bos|eos|pad|per)[-_]token`)
-	urlUser     = regexp.MustCompile(`(://)[^\s/]*@`)
 	urlQuery    = regexp.MustCompile(`(://[^\s?"']*\?)[^\s"']+`)
-	bearer      = regexp.MustCompile(`(?i)\b(bearer|basic) +[\w.~+/=-]{8,}`)
-	authorized  = regexp.MustCompile(`(?i)(authorization *[=:] *)[^\s"'][^\n"']*`) // a scheme, and then the secret
-	flagValue   = regexp.MustCompile(`(--[\w.-]+) +("[^"]*"|'[^']*'|[^\s-]\S*)`)
-	assignment  = regexp.MustCompile(`([\w.-]+)(["']?\s*[=:]\s*)`)
-	assignedTo  = regexp.MustCompile(`^((?i:basic|bearer|token) +)?("(\\.|[^"\\])*"|'[^']*'|(,,|[^\s,;&}])+)`)
 	mountPrefix = regexp.MustCompile(`^mount\..*\.`)
 )
-
-// IsSecret reports whether a setting or a flag of this name holds a secret.
-func IsSecret(name string) bool {
-	name = notSecret.ReplaceAllString(mountPrefix.ReplaceAllString(name, ""), "")
-	return secret.Named(name) || alsoSecret.MatchString(name)
-}
 
 // NewSection makes settings fit to store. It masks secrets by their names and by their forms, and then
 // wherever else they appear; redact masks the run's own. A long value, such as a chat template, becomes a digest.
@@ -45,7 +29,7 @@ func NewSection(host telemetry.Host, from string, settings map[string]string, re
 	s := maps.Clone(settings)
 	var found secret.Set
 	for name, value := range s {
-		if IsSecret(name) && !slices.Contains([]string{"true", "false", "none", secret.Mask}, strings.ToLower(value)) {
+		if secret.Holds(mountPrefix.ReplaceAllString(name, ""), value) {
 			s[name] = secret.Mask
 			if len(value) >= shortestSought {
 				found.Add(value)
@@ -58,37 +42,9 @@ func NewSection(host telemetry.Host, from string, settings map[string]string, re
 		if len(value) > longestValue {
 			value = fmt.Sprintf("%d bytes, sha256 %.8x", len(value), sha256.Sum256([]byte(value)))
 		}
-		cleaned[secret.Scrub(found.Redact(redact(name)))] = strings.ToValidUTF8(MaskText(value), "\ufffd")
+		cleaned[secret.Scrub(found.Redact(redact(name)))] = strings.ToValidUTF8(secret.MaskText(urlQuery.ReplaceAllString(value, "${1}"+secret.Mask)), "\ufffd")
 	}
 	return Section{host, from, cleaned}
-}
-
-// MaskText masks what is a secret by its form, or by the name that it is given to.
-func MaskText(text string) string {
-	if strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
-		text = string(new(secret.Set).MaskJSON([]byte(text)))
-	}
-	text = urlUser.ReplaceAllString(text, "${1}"+secret.Mask+"@")
-	text = urlQuery.ReplaceAllString(text, "${1}"+secret.Mask)
-	text = bearer.ReplaceAllString(text, "${1} "+secret.Mask)
-	text = authorized.ReplaceAllString(text, "${1}"+secret.Mask)
-	text = flagValue.ReplaceAllStringFunc(text, func(pair string) string {
-		if name, _, _ := strings.Cut(pair, " "); IsSecret(name) {
-			return name + " " + secret.Mask
-		}
-		return pair
-	})
-	var masked strings.Builder
-	for at := assignment.FindStringSubmatchIndex(text); at != nil; at = assignment.FindStringSubmatchIndex(text) {
-		name := text[at[2]:at[3]]
-		masked.WriteString(text[:at[1]])
-		text = text[at[1]:]
-		if value := assignedTo.FindString(text); value != "" && IsSecret(name) && !strings.Contains(value, secret.Mask) {
-			masked.WriteString(secret.Mask)
-			text = text[len(value):]
-		}
-	}
-	return secret.Scrub(masked.String() + text)
 }
 
 var (

@@ -31,21 +31,6 @@ func TestChanges(t *testing.T) {
 	}
 }
 
-func TestMaskText(t *testing.T) {
-	for text, want := range map[string]string{
-		"Authorization: Basic SECRET":             "Authorization: [redacted]",
-		"-H 'Proxy-Authorization: NTLM SECRET' x": "-H 'Proxy-Authorization: [redacted]' x",
-		`Authorization: "Basic SECRET"`:           "Authorization: [redacted]",
-		"auth=Token SECRET n=1":                   "auth=[redacted] n=1",
-		"backup --password SECRET --level 3":      "backup --password [redacted] --level 3",
-		"snapshot of pool 2":                      "snapshot of pool 2",
-	} {
-		if got := MaskText(text); got != want {
-			t.Errorf("%q gives %q, want %q", text, got, want)
-		}
-	}
-}
-
 func FuzzClean(f *testing.F) {
 	f.Add(`a=1 {"b":"c"} http://d/`, "e")
 	f.Fuzz(func(t *testing.T, text, name string) {

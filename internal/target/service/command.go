@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/assay/assay/internal/base/secret"
 )
 
 const (
@@ -20,8 +22,8 @@ const (
 
 // A process is a shell command in a process group of its own.
 type process struct {
-	what string
-	cmd  *exec.Cmd
+	what, command string
+	cmd           *exec.Cmd
 	// Its output goes to a file: a server that is left in the background would die when a pipe closed.
 	output *os.File
 	exited chan struct{}
@@ -44,7 +46,7 @@ func launch(what, command string) (*process, error) {
 		return nil, fmt.Errorf("the %s command: %w", what, err)
 	}
 	_ = os.Remove(output.Name()) // where an open file cannot be removed, release tries again
-	p := &process{what: what, cmd: shell(command), output: output, exited: make(chan struct{})}
+	p := &process{what: what, command: command, cmd: shell(command), output: output, exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = output, output
 	unreleased.Add(1)
 	if err := p.cmd.Start(); err != nil {
@@ -76,7 +78,7 @@ func (p *process) failure(cause error) error {
 	if size > tailBytes {
 		_, text, _ = strings.Cut(text, "\n") // half a line could be half a secret
 	}
-	text = strings.TrimSpace(text)
+	text = strings.TrimSpace(secret.CommandOutput(p.command, text))
 	if text != "" {
 		return fmt.Errorf("the %s command: %w; its output ends:\n%s", p.what, cause, text)
 	}
