@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/base/textfile"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/signing"
@@ -56,7 +56,7 @@ func loadSigners(ctx context.Context, s policy.Signers) (required signing.Policy
 		required.Identities = append(required.Identities, signing.Identity(id))
 	}
 	if s.TrustedRoot != "" {
-		required.TrustedRoot, err = os.ReadFile(s.TrustedRoot)
+		required.TrustedRoot, err = textfile.Read(s.TrustedRoot, textfile.MaxKeyBytes)
 	}
 	return required, err
 }

@@ -11,6 +11,9 @@ import (
 	"strings"
 )
 
+// MaxKeyBytes is the most that a file of keys, tokens or certificates may hold.
+const MaxKeyBytes = 4 << 20
+
 // Read returns the bytes of a file or a pipe that has no more of them than limit.
 func Read(path string, limit int) ([]byte, error) {
 	f, err := os.Open(path)

@@ -61,7 +61,7 @@ func userSigner(ctx context.Context) (*Signer, error) {
 	}
 	// The public key is derived each time, so a crash or a race cannot leave a mismatched pair.
 	want := s.signer.PublicKey().PEM()
-	if have, _ := os.ReadFile(public); !bytes.Equal(have, want) {
+	if have, _ := textfile.ReadRegular(public, maxSmallFile); !bytes.Equal(have, want) {
 		if err := publish(public, want, 0o644, os.Rename); err != nil {
 			s.PublicKeyPath = "" // a read-only home can still sign
 		}

@@ -143,7 +143,7 @@ func (e *Endpoint) readHeaders() error {
 func (e *Endpoint) readCertificates() error {
 	e.tls = &tls.Config{MinVersion: tls.VersionTLS12}
 	if e.CAFile != "" {
-		pem, err := os.ReadFile(e.CAFile)
+		pem, err := textfile.Read(e.CAFile, textfile.MaxKeyBytes)
 		if err != nil {
 			return fmt.Errorf("the CA file: %w", err)
 		}
@@ -164,12 +164,27 @@ func (e *Endpoint) readCertificates() error {
 	if strings.Contains(e.ClientCert+e.ClientKey, "-----") {
 		return errors.New("the client certificate and its key must be paths of files, not their contents")
 	}
-	pair, err := tls.LoadX509KeyPair(e.ClientCert, cmp.Or(e.ClientKey, e.ClientCert))
+	pair, err := readKeyPair(e.ClientCert, e.ClientKey)
 	if err != nil {
 		return fmt.Errorf("the client certificate %s: %w", e.ClientCert, err)
 	}
 	e.tls.Certificates = []tls.Certificate{pair}
 	return nil
+}
+
+// readKeyPair takes the key from the certificate's file where it has none of its own.
+func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	cert, err := textfile.Read(certFile, textfile.MaxKeyBytes)
+	key := cert
+	if err == nil && keyFile != "" && keyFile != certFile {
+		key, err = textfile.Read(keyFile, textfile.MaxKeyBytes)
+	}
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	certText, _ := textfile.Decode(cert)
+	keyText, _ := textfile.Decode(key)
+	return tls.X509KeyPair([]byte(certText), []byte(keyText))
 }
 
 func (e *Endpoint) findProxy() (err error) {
