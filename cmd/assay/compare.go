@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/app/interleave"
+	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/output/render"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/report"
@@ -32,6 +33,7 @@ func compareCommand() *cobra.Command {
 		Long: `Set runs side by side at matched load, with intervals and the settings that differ.
 
 It recomputes each run's figures. With --trust, each also needs one of those keys.
+--publish signs the runs anew, so without --trust they must be your own.
 With --targets it makes the runs itself, in turns.`,
 		Example: `  assay compare vllm sglang
   assay compare concurrency-sweep --targets targets.yaml --out engines --publish`,
@@ -91,7 +93,7 @@ func (f *compareFlags) compareFolders(cmd *cobra.Command, args []string) (err er
 	if err = cmp.Or(err, cobra.MinimumNArgs(2)(cmd, args)); err != nil {
 		return fmt.Errorf("%w\nusage: %s", err, cmd.UseLine())
 	}
-	o := app.CompareOptions{Out: f.options.Dir, Publish: f.publish}
+	o := app.CompareOptions{Out: f.options.Dir, Publish: f.publish, Progress: progress.New(cmd.ErrOrStderr())}
 	if len(f.trust.Keys) > 0 {
 		policy, err := f.trust.Resolve(cmd.Context())
 		if err != nil {

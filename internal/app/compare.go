@@ -2,12 +2,14 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/analysis/predict"
+	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/internal/store/publish"
@@ -24,6 +26,9 @@ type CompareOptions struct {
 	Signer *keys.Signer
 	// Publish leaves host names and server messages out of the stored runs, which are then signed anew.
 	Publish bool
+	// JustMade says that this process measured the runs, so that their signatures have nothing to add.
+	JustMade bool
+	Progress *progress.Printer
 }
 
 // Compare sets run folders side by side.
@@ -35,6 +40,11 @@ func Compare(ctx context.Context, dirs []string, o CompareOptions) (*compare.Com
 	if o.Out == "" {
 		return compare.Build(runs)
 	}
+	if len(o.Trust) == 0 && !o.JustMade {
+		if err := o.checkOwn(ctx, runs); err != nil {
+			return nil, err
+		}
+	}
 	if inPlace := dirs[0] == folder.RunDir(o.Out, runs[0].Name); !inPlace {
 		if err := save.CheckOut(o.Out, dirs...); err != nil {
 			return nil, err
@@ -45,6 +55,21 @@ func Compare(ctx context.Context, dirs []string, o CompareOptions) (*compare.Com
 		}
 	}
 	return save.Comparison(ctx, o.Out, runs, o.Signer)
+}
+
+// checkOwn looks for runs that the user has not signed. Such a run may stand in a comparison under its own
+// signatures, with a warning, but is never signed anew.
+func (o CompareOptions) checkOwn(ctx context.Context, runs []analysis.Run) error {
+	own := o.Signer.OwnPolicy(ctx)
+	for _, run := range runs {
+		_, _, err := folder.CheckSignatures(ctx, run.Path, own)
+		if err != nil && o.Publish {
+			return fmt.Errorf("%w\nhint: --publish signs each run as yours; name its signer with --trust KEY, or vouch for it with assay sign", err)
+		} else if err != nil {
+			o.Progress.Note("warning: %s is not signed by you, and your signature on the comparison covers its files; --trust KEY checks its signer", run.Path)
+		}
+	}
+	return nil
 }
 
 func (o CompareOptions) copyIn(ctx context.Context, runs []analysis.Run) ([]analysis.Run, error) {

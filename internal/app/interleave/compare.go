@@ -53,6 +53,7 @@ func Compare(ctx context.Context, plan *scenarios.Plan, targets []Target, o app.
 		}
 		return nil, nil, err
 	}
+	o.JustMade = true
 	comparison, err := app.Compare(context.WithoutCancel(ctx), dirs, o)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w\nhint: the runs are kept in %s", err, into)

@@ -93,6 +93,15 @@ func (s *Signer) Fingerprint() string {
 	return ""
 }
 
+// OwnPolicy trusts what this user has signed: with the signer's key, or with the per-user key.
+func (s *Signer) OwnPolicy(ctx context.Context) signing.Policy {
+	own := s.Policy()
+	if key, err := userPublicKey(ctx); err == nil && key.Fingerprint() != s.Fingerprint() {
+		own.Keys, own.Threshold = append(own.Keys, key), 1
+	}
+	return own
+}
+
 // Policy trusts this signer's key alone. For a keyless signer it trusts nobody.
 func (s *Signer) Policy() signing.Policy {
 	if key := s.signer.PublicKey(); key != nil {
