@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -17,19 +15,10 @@ import (
 	"github.com/assay/assay/internal/base/version"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/target/endpoint"
-	"github.com/assay/assay/internal/target/service"
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	// A second signal ends the process at once, but not while that would leave a server running.
-	context.AfterFunc(ctx, func() {
-		service.AwaitStopped()
-		stop()
-	})
-	// A closed pipe must not end a run before its report is written and its servers are stopped.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	os.Exit(assay(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(assay(untilSignalled(), os.Args[1:], os.Stdout, os.Stderr))
 }
 
 // The exit statuses. Where several apply, the order is 4, 2, 1, 3.
@@ -61,8 +50,9 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
   assay run --url http://localhost:8000 --concurrency 8
   assay run cold-warm --url http://localhost:8000 --out before
   assay duel upgrade-gate --baseline http://old:8000 --candidate http://new:8000`,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return refuseRepeats(cmd, args) },
 	}
 	addCommands(root, "Get started", demoCommand(), scenariosCommand(), planCommand())
 	addCommands(root, "Measure", runCommand(), watchCommand(), mergeCommand())

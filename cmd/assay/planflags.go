@@ -69,24 +69,17 @@ func (p *planFlags) register(fs *pflag.FlagSet) {
 			flag.NoOptDefVal = "true"
 		}
 	}
-	fs.Var(setter{"KEY=VALUE", func(text string) error {
+	fs.Var(pairs{setter{"KEY=VALUE", func(text string) error {
 		key, value, ok := strings.Cut(text, "=")
 		if !ok {
 			return errors.New("write KEY=VALUE, as in arrival.concurrency=8")
 		}
 		p.add(key, value, "--set "+key)
 		return nil
-	}}, "set", "set any key of the scenario by its dotted path (repeatable)")
+	}}}, "set", "set any key of the scenario by its dotted path (repeatable)")
 }
 
-// add lets a repeated flag replace its earlier value, as flags do.
 func (p *planFlags) add(key, value, source string) {
-	for i, o := range p.overrides {
-		if o.Source == source {
-			p.overrides[i].Value = value
-			return
-		}
-	}
 	p.overrides = append(p.overrides, scenarios.Override{Key: key, Value: value, Source: source})
 }
 

@@ -113,6 +113,24 @@ func TestASignalLeavesASignedPartialReport(t *testing.T) {
 	}
 }
 
+func TestSignalsInQuickSuccessionCountAsOne(t *testing.T) {
+	p := startRunProcess(t, "", "--duration 1h --concurrency 2")
+	p.signalAfter(3, syscall.SIGTERM)
+	for range 5 {
+		time.Sleep(time.Millisecond)
+		_ = p.cmd.Process.Signal(syscall.SIGTERM) // It may have ended.
+	}
+	p.wantExit(exitNoVerdict, "wrote and signed")
+}
+
+func TestAnIgnoredHangUpStaysIgnored(t *testing.T) {
+	p := startRunProcess(t, "trap '' HUP", "--duration 1h")
+	p.signalAfter(1, syscall.SIGHUP)
+	p.signalAfter(5, syscall.SIGTERM)
+	p.wantExit(exitNoVerdict, "PARTIAL")
+	p.wantReport("partial", 6)
+}
+
 func TestARunOverTLSIsTimedByTheKernelOnLinux(t *testing.T) {
 	p := startRunProcess(t, "", "--duration 1h --ca-file cert.pem --client-cert cert.pem --client-key key.pem")
 	p.signalAfter(3, syscall.SIGINT)

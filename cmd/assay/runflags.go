@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -25,25 +23,32 @@ type runFlags struct {
 	planFlags
 	sign    keys.SignFlags
 	options measure.Options
+	// claimed is the folder that was made for want of --out.
+	claimed string
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
 	fs, o, e := cmd.Flags(), &f.options, &f.options.Endpoint
 	fs.SortFlags = false
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		defer func() { releaseFolder(f.claimed) }()
+		return run(cmd, args)
+	}
 	e.KeyEnv, e.KeyOptional, o.Labels = endpoint.DefaultKeyEnv, true, map[string]string{}
 
 	fs.StringVar(&e.URL, "url", "", "the server's `URL`, with or without /v1 or the route")
 	fs.StringVar(&e.Model, "model", "", "the model's `NAME` (default: the one that the server lists)")
 	fs.StringVar(&o.Dir, "out", "", "the `DIR` to write, which must be new or empty (default: under assay-runs)")
 	f.planFlags.register(fs)
-	fs.Var(setter{"K=V", func(text string) error {
+	fs.Var(pairs{setter{"K=V", func(text string) error {
 		name, value, ok := strings.Cut(text, "=")
 		if !ok || name == "" {
 			return errors.New("write NAME=VALUE")
 		}
 		o.Labels[name] = value
 		return nil
-	}}, "label", "a label for the report (repeatable)")
+	}}}, "label", "a label for the report (repeatable)")
 	durationFlag(fs, &e.Timeout, "timeout", "limit on a whole request (default 10m)")
 	durationFlag(fs, &e.StallTimeout, "stall-timeout", "limit on any silence within a request (default 2m)")
 	durationFlag(fs, &o.WaitReady, "wait-ready", "wait this long for a server that is starting")
@@ -92,18 +97,10 @@ func (f *runFlags) prepare(cmd *cobra.Command, args []string) (*scenarios.Plan, 
 		f.options.Progress.Note("warning: %s", warning)
 	}
 	if f.options.Dir == "" {
-		f.options.Dir = newFolderName(cmd.Name())
+		f.claimed, err = claimFolder(cmd.Name())
+		f.options.Dir = f.claimed
 	}
-	return plan, signer, nil
-}
-
-func newFolderName(kind string) string {
-	base := filepath.Join("assay-runs", time.Now().UTC().Format("2006-01-02-150405")+"-"+kind)
-	for name, n := base, 2; ; name, n = fmt.Sprintf("%s-%d", base, n), n+1 {
-		if _, err := os.Lstat(name); err != nil {
-			return name
-		}
-	}
+	return plan, signer, err
 }
 
 func resolveSigner(cmd *cobra.Command, flags *keys.SignFlags) (*keys.Signer, error) {

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// refuseRepeats holds every command to one rule: a flag is either a list, which takes each of its values,
+// or may have only one. It quotes no value, since that may be a key.
+func refuseRepeats(cmd *cobra.Command, args []string) error {
+	if cmd.DisableFlagParsing {
+		return nil
+	}
+	again := pflag.NewFlagSet("", pflag.ContinueOnError)
+	again.AddFlagSet(cmd.Flags())
+	given := map[string]string{}
+	var repeated error
+	_ = again.ParseAll(args, func(flag *pflag.Flag, value string) error { // Any other fault has been reported.
+		name := "--" + flag.Name
+		switch flag.Value.(type) {
+		case pflag.SliceValue:
+			return nil
+		case pairs:
+			key, rest, _ := strings.Cut(value, "=")
+			name, value = name+" "+strings.TrimSpace(key), rest
+		}
+		if earlier, ok := given[name]; ok && earlier != value {
+			repeated = fmt.Errorf("%s is given twice, with different values\nhint: %s", name, repeatHint(flag))
+		}
+		given[name] = value
+		return repeated
+	})
+	return repeated
+}
+
+// pairs is a repeatable flag of the form KEY=VALUE, which takes one value for each key.
+type pairs struct{ setter }
+
+func repeatHint(flag *pflag.Flag) string {
+	switch {
+	case flag.Name == "url":
+		return "a run measures one server; assay duel and assay compare --targets take several"
+	case strings.Contains(flag.Usage, "a list makes a sweep"):
+		return "keep one, or for a sweep write them with commas, as in 1,2,4"
+	case flag.Name == "slo" || flag.Name == "price":
+		return "write them as one, with commas"
+	}
+	return "keep one"
+}
