@@ -29,9 +29,13 @@ func (a Answer) String() string {
 func answerOf(revision, duelDir string, v *gate.Verdict) Answer {
 	var laidOut strings.Builder
 	_ = text.Write(&laidOut, doc.New("", doc.Paragraph(gateview.Title(v)+". "+gateview.Tally(v)), gateview.Answer(v)))
-	summary := []rune(strings.Join(strings.Fields(laidOut.String()), " "))
-	if len(summary) > summaryRunes {
-		summary = append(summary[:summaryRunes], '…')
+	return Answer{Verdict: v.Verdict, Revision: revision, Summary: inOneLine(laidOut.String()), Folder: verdictIn(duelDir)}
+}
+
+func inOneLine(message string) string {
+	line := []rune(strings.Join(strings.Fields(message), " "))
+	if len(line) > summaryRunes {
+		line = append(line[:summaryRunes], '…')
 	}
-	return Answer{Verdict: v.Verdict, Revision: revision, Summary: string(summary), Folder: verdictIn(duelDir)}
+	return string(line)
 }

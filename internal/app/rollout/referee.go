@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -35,9 +36,9 @@ func (r *referee) decide(ctx context.Context, revision string) (Answer, error) {
 		dir, v, err = r.fight(ctx, revision)
 	}
 	if err != nil {
-		err = fmt.Errorf("no verdict on revision %s: %s", revision, sanitize.Lines(secret.Scrub(err.Error())))
-		r.notes.Note("%v", err)
-		return Answer{}, err
+		cause := fmt.Sprintf("no verdict on revision %s: %s", revision, sanitize.Lines(secret.Scrub(err.Error())))
+		r.notes.Note("%s", cause)
+		return Answer{}, errors.New(inOneLine(cause))
 	}
 	return answerOf(revision, dir, v), nil
 }

@@ -35,8 +35,9 @@ spec:
             - --baseline=$(STABLE_URL)
             - --candidate=$(CANARY_URL)
             - --model=$(MODEL)
-            # Together these stay below the 30 minutes for which the controller waits.
+            # These are chosen for the 30 minutes that a controller waits. The planned rounds run whatever the time.
             - --wait-ready=2m
+            - --timeout=30s
             - --max-time=20m
             - --key=env://SIGNING_KEY
             # There is no password. The NetworkPolicy beside the controller's manifest says who may call.
