@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -93,6 +94,18 @@ func (p *ciProject) shell(dir string, env map[string]string, commands string) in
 	return cmd.ProcessState.ExitCode()
 }
 
+// expect checks an exit status, and that each text is in the log, or after a ! is not.
+func (p *ciProject) expect(name string, status, want int, texts ...string) {
+	p.t.Helper()
+	wrong := slices.DeleteFunc(texts, func(text string) bool {
+		text, absent := strings.CutPrefix(text, "!")
+		return absent != strings.Contains(p.log, text)
+	})
+	if status != want || len(wrong) > 0 {
+		p.t.Fatalf("%s: exit status %d, want %d; unmet: %q\n%s", name, status, want, wrong, p.log)
+	}
+}
+
 func (p *ciProject) commit(dir, commands string) {
 	p.t.Helper()
 	if p.shell(dir, nil, commands+"\ngit add -A\ngit -c user.name=t -c user.email=t@example.invalid commit -qm change") != 0 {
@@ -124,6 +137,10 @@ func (p *ciProject) newJob() map[string]string {
 	if p.shell(p.workspace, nil, "git clone -q --depth 1 'file://"+p.origin+"' .") != 0 {
 		p.t.Fatal(p.log)
 	}
+	return p.jobEnv()
+}
+
+func (p *ciProject) jobEnv() map[string]string {
 	env := map[string]string{"CI": "true", "HOME": p.t.TempDir(), "PATH": p.tools + ":" + os.Getenv("PATH")}
 	maps.Copy(env, p.env)
 	return env

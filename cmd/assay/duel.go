@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/app/interleave"
 	"github.com/assay/assay/internal/app/rollout"
 	"github.com/assay/assay/report"
@@ -18,6 +19,7 @@ func duelCommand() *cobra.Command {
 		duel                      interleave.Duel
 		listener                  rollout.Options
 		baseline, candidate, file string
+		failedIn                  string
 	)
 	cmd := &cobra.Command{
 		Use:   "duel [SCENARIO] (--baseline URL --candidate URL | --targets FILE)",
@@ -40,6 +42,11 @@ runs one duel for each, in a folder of DIR. Caps are for each duel.`,
 			}
 			if duel.Gate, err = judging.load(cmd); err != nil {
 				return err
+			}
+			if cmd.Flags().Changed("failed-in") {
+				if duel.Gate.Policy, err = app.FailedRules(failedIn); err != nil {
+					return err
+				}
 			}
 			if duel.Plan, duel.Signer, err = flags.prepare(cmd, args); err != nil {
 				return err
@@ -74,7 +81,9 @@ runs one duel for each, in a folder of DIR. Caps are for each duel.`,
 	durationFlag(fs, &duel.MaxTime, "max-time", "add no rounds after this long")
 	fs.StringVar(&listener.Listen, "listen", "", "duel when a rollout's controller asks at this `ADDR`: PORT (on loopback) or HOST:PORT")
 	fs.IntVar(&listener.Keep, "keep", 20, "with --listen, keep the last `N` duels")
+	fs.StringVar(&failedIn, "failed-in", "", "judge only the rules that failed in the verdict in this `DIR`, on its terms")
 	judging.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("failed-in", "policy")
 	flags.register(cmd)
 	_ = fs.MarkHidden("url")
 	return cmd

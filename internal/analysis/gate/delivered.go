@@ -79,7 +79,7 @@ func (j *judge) kindErrors(m *match, own report.Group, classic []want) {
 	w := classic[slices.IndexFunc(classic, func(w want) bool { return w.metric == metric.ErrorRate })]
 	r := &Rule{Phase: m.name, Group: own.Name, Metric: metric.ErrorRate.Name, Units: m.candidate.Units()}
 	t := j.gapTest(r, shares, w.tolerance)
-	if t.estimate <= t.limit {
+	if t.estimate <= t.limit && !j.chosen(r) {
 		j.unlisted++
 		return
 	}

@@ -134,7 +134,7 @@ func (j *judge) byIntervals() error {
 		return err
 	}
 	j.capacities()
-	j.decide()
+	j.settleChosen(j.decide)
 	j.unmatched()
 	return nil
 }

@@ -22,7 +22,7 @@ func (j *judge) byPairs() error {
 	}
 	j.capacities()
 	j.nameNewFindings()
-	j.settleTests()
+	j.settleChosen(j.settleTests)
 	j.unmatched()
 	return nil
 }

@@ -17,7 +17,7 @@ func (j *judge) sumUp() {
 	v := j.verdict
 	v.fewestUnits = min(j.toPass, cmp.Or(j.toFail, j.toPass))
 	onlyOpen := !slices.ContainsFunc(v.Reasons, func(r Reason) bool { return r.Code != CodeRulesOpen })
-	if onlyOpen {
+	if onlyOpen && len(j.policy.Only) == 0 {
 		v.RuledOut = ruledOut(v)
 	}
 	disturbed := slices.ContainsFunc(v.Reasons, func(r Reason) bool { return r.Code == CodeDisturbed })

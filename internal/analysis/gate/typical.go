@@ -85,7 +85,7 @@ func (j *judge) standsOut(m *match, w want, t *test) bool {
 	const margin = 1.05
 	beyond := t.badness(t.estimate) > t.badness(t.limit)
 	switch {
-	case w.statistic == "" || w.statistic == policy.Stalls || w.metric == w.parent && t.rule.Group == "":
+	case j.chosen(t.rule) || w.statistic == "" || w.statistic == policy.Stalls || w.metric == w.parent && t.rule.Group == "":
 		return true
 	case w.statistic == policy.Outliers:
 		whole := slices.IndexFunc(j.rules, func(r *Rule) bool {

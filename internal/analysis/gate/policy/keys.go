@@ -24,6 +24,7 @@ func (p *Policy) keys() y.Keys {
 		"default_rules":        y.Into(&p.DefaultRules, y.Boolean),
 		"rules":                y.Each(p.readRule),
 		"objectives":           y.Each(p.readObjective),
+		"only":                 p.readOnly,
 		"max_age":              y.Into(&p.MaxAge, age),
 		"allow":                y.List(&p.Allow, y.OneOf[string](Allowable...)),
 		"signers":              p.readSigners,

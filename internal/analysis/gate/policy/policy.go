@@ -38,6 +38,8 @@ type Policy struct {
 	TwinRules  []Rule
 	Objectives []Objective
 	Agreement  Agreement
+	// Only, if set, limits the verdict to these of its rules.
+	Only []Row
 
 	Signers Signers
 	Expect  Expect
