@@ -28,6 +28,8 @@ type process struct {
 	output *os.File
 	exited chan struct{}
 	err    error
+	// orphaned is set once what the command left in the background seems to have died.
+	orphaned atomic.Pointer[error]
 }
 
 // unreleased counts the commands that have been launched and not yet released.
@@ -46,17 +48,12 @@ func launch(what, command string) (*process, error) {
 		return nil, fmt.Errorf("the %s command: %w", what, err)
 	}
 	_ = os.Remove(output.Name()) // where an open file cannot be removed, release tries again
-	p := &process{what: what, command: command, cmd: shell(command), output: output, exited: make(chan struct{})}
-	p.cmd.Stdout, p.cmd.Stderr = output, output
+	p := &process{what: what, command: command, output: output, exited: make(chan struct{})}
 	unreleased.Add(1)
-	if err := p.cmd.Start(); err != nil {
+	if err := p.start(); err != nil {
 		p.release()
 		return nil, fmt.Errorf("the %s command: %w", what, err)
 	}
-	go func() {
-		p.err = p.cmd.Wait()
-		close(p.exited)
-	}()
 	return p, nil
 }
 
@@ -67,6 +64,14 @@ func (p *process) done() bool {
 	default:
 		return false
 	}
+}
+
+// died returns why nothing is left of a server that the command put in the background, or nil.
+func (p *process) died() error {
+	if cause := p.orphaned.Load(); cause != nil && !p.groupLives() {
+		return *cause
+	}
+	return nil
 }
 
 // failure words an error with the end of the command's output, but not the command, which may hold a key.

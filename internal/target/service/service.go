@@ -55,8 +55,8 @@ func (s *Service) bringUp(ctx context.Context, what, command string, wasDown boo
 	if err != nil {
 		return 0, err
 	}
-	for ; ctx.Err() == nil; time.Sleep(pollEvery) {
-		ended := p.done()
+	for ; ctx.Err() == nil; time.Sleep(pauseAfter(time.Since(began))) {
+		ended, death := p.done(), p.died()
 		if ended && p.err != nil {
 			return 0, p.failure(p.err)
 		}
@@ -64,9 +64,17 @@ func (s *Service) bringUp(ctx context.Context, what, command string, wasDown boo
 		if ready && (wasDown || ended) {
 			return time.Since(began), nil
 		}
+		if death != nil {
+			return 0, p.failure(death)
+		}
 		wasDown = wasDown || !ready
 	}
 	return 0, p.failure(context.Cause(ctx))
+}
+
+// pauseAfter asks a server that takes minutes less often, and still times it to half a percent.
+func pauseAfter(waited time.Duration) time.Duration {
+	return min(max(pollEvery, waited/200), time.Second)
 }
 
 // Stop runs the command, if there is one, ends whatever the start command left, and waits until the

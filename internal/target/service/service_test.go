@@ -93,6 +93,30 @@ func TestAServerThatNeverGetsReady(t *testing.T) {
 	}
 }
 
+func TestABackgroundServerThatDiesIsNotWaitedFor(t *testing.T) {
+	s := fileServer(t)
+	s.Wait = time.Minute
+	const dies = "(sleep 0.05; echo no such model; exit 9) &"
+	for _, command := range []string{dies, dies + " sleep 0.1", "(echo no such model; exit 9) &"} {
+		_, err := s.Start(t.Context(), command)
+		if err == nil || !strings.Contains(err.Error(), "exit status 9; its output ends:\nno such model") {
+			t.Errorf("%s: %v", command, err)
+		}
+		s.Close()
+	}
+}
+
+func TestAServerThatAnotherProgramStartsIsWaitedFor(t *testing.T) {
+	s := fileServer(t)
+	for _, command := range []string{"true", "true &"} {
+		supervisor := time.AfterFunc(100*time.Millisecond, func() { _ = os.WriteFile("up", nil, 0o600) })
+		defer supervisor.Stop()
+		_, err := s.Start(t.Context(), command)
+		must(t, err)
+		must(t, s.Stop(t.Context(), "rm up"))
+	}
+}
+
 func TestAStopCommandIsJudgedByTheServer(t *testing.T) {
 	s := fileServer(t)
 	must(t, os.WriteFile("up", nil, 0o600))

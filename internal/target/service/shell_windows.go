@@ -7,11 +7,21 @@ import (
 	"syscall"
 )
 
-func shell(command string) *exec.Cmd {
-	cmd := exec.Command("cmd.exe")
-	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `/S /C "` + command + `"`, CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
-	return cmd
+func (p *process) start() error {
+	p.cmd = exec.Command("cmd.exe")
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `/S /C "` + p.command + `"`, CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+	p.cmd.Stdout, p.cmd.Stderr = p.output, p.output
+	if err := p.cmd.Start(); err != nil {
+		return err
+	}
+	go func() {
+		p.err = p.cmd.Wait()
+		close(p.exited)
+	}()
+	return nil
 }
+
+func (p *process) groupLives() bool { return !p.done() }
 
 func endGroup(p *process) {
 	if p.done() {
