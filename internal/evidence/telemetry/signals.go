@@ -21,6 +21,8 @@ var (
 	SpecAcceptance  = declare("spec_acceptance", "engine", Ratio, Share, "Draft tokens that were accepted")
 	SpecAcceptRate  = declare("spec_accept_rate", "engine", Gauge, Share, "The same, from an engine that gives only its own running figure")
 	TierReadTime    = declare("tier_read_time", "engine", Distribution, Millis, "Time that a request spent reading KV blocks from storage")
+	LMCacheHits     = declare("lmcache_hits", "engine", Ratio, Share, "Tokens that LMCache had, of those looked up in it, up to 10 s late")
+	LMCacheReadTime = declare("lmcache_read_time", "engine", Ratio, Millis, "Mean time of a retrieval from LMCache, up to 10 s late")
 )
 
 // The signals of a GPU.

@@ -8,9 +8,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/assay/assay/internal/target/endpoint"
@@ -36,6 +38,8 @@ type dialect struct {
 	otherCap    []record.API
 	cacheCounts report.CacheCounts
 	cacheBlock  int
+	// cacheSwitch is the setting without which the engine gives no count of cached tokens.
+	cacheSwitch string
 	health      string
 	counters    []Counter
 	reset       func(context.Context, *Server) (string, error)
@@ -48,9 +52,10 @@ var dialects []*dialect
 
 func register(d *dialect) { dialects = append(dialects, d) }
 
-// unknown serves for any server that is not recognised, such as a gateway.
+// unknown serves for any server that is not recognised, such as a gateway. It has no health route,
+// since LiteLLM answers /health by sending a request to every model that it has.
 var unknown = &dialect{
-	name: "unknown", fields: []string{ignoreEOS, minTokens}, health: "/health",
+	name: "unknown", fields: []string{ignoreEOS, minTokens},
 	counters: []Counter{countLikeVLLM, countLikeLlama}, reset: resetLikeVLLM, timing: anyTiming,
 }
 
@@ -123,6 +128,14 @@ func Answers(ctx context.Context, e *endpoint.Endpoint) bool {
 	return err == nil || status != 0 && status < http.StatusInternalServerError
 }
 
+// MissingCacheFlag returns the engine's flag for counts of cached tokens, unless that is known to be on.
+func (s *Server) MissingCacheFlag() string {
+	if name := s.dialect.cacheSwitch; name != "" && s.Settings[name] != "true" {
+		return "--" + strings.ReplaceAll(name, "_", "-")
+	}
+	return ""
+}
+
 // A Counter asks the server how many tokens a prompt has, without generating any.
 type Counter func(context.Context, *Server, []record.Message) (int, error)
 
@@ -154,7 +167,8 @@ func (s *Server) readVersion(ctx context.Context, route string) bool {
 	return true
 }
 
-const maxSettings = 1000
+// Beyond maxSettings, those that come last by name are only counted, under leftOutSetting.
+const maxSettings, leftOutSetting = 4000, "settings_left_out"
 
 // readSettings records the JSON object at a route as settings, and decodes it into reply. The names
 // that match volatile differ from one start or one moment to the next, and are left out.
@@ -164,6 +178,12 @@ func (s *Server) readSettings(ctx context.Context, route string, volatile *regex
 		return false
 	}
 	s.flatten("", page, volatile)
+	if names := slices.Sorted(maps.Keys(s.Settings)); len(names) > maxSettings {
+		for _, name := range names[maxSettings:] {
+			delete(s.Settings, name)
+		}
+		s.Settings[leftOutSetting] = strconv.Itoa(len(names) - maxSettings)
+	}
 	return true
 }
 
@@ -178,9 +198,7 @@ func (s *Server) flatten(name string, value json.RawMessage, volatile *regexp.Re
 	case volatile != nil && volatile.MatchString(name) || strings.Count(name, ".") > deepest || string(value) == "null":
 	case json.Unmarshal(value, &object) == nil:
 		for key := range object {
-			if len(s.Settings)+len(object) <= maxSettings {
-				s.flatten(strings.TrimPrefix(name+"."+key, "."), object[key], volatile)
-			}
+			s.flatten(strings.TrimPrefix(name+"."+key, "."), object[key], volatile)
 		}
 	case json.Unmarshal(value, &text) == nil:
 		s.Settings[name] = text

@@ -4,24 +4,25 @@ import (
 	"context"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/target/meter"
 )
 
-// SGLang leaves out a cached count of zero, so its counts need a warm control. Its health route
-// generates a token, so readiness goes by the list of models.
+// Older releases of SGLang leave out a cached count of zero, so its counts need a warm control. Its health
+// route generates a token, so readiness goes by the list of models.
 func init() {
 	register(&dialect{
 		name: "sglang", owners: []string{"sglang"}, fields: []string{ignoreEOS, continuousUsage},
-		identify: identifySGLang,
+		identify: identifySGLang, cacheSwitch: "enable_cache_report",
 		reset: func(ctx context.Context, s *Server) (string, error) {
 			_, err := s.Call(ctx, http.MethodPost, s.AtRoot("/flush_cache"), nil)
 			return "the flush route answered 200", err
 		},
 		timing:  timingRequest{idField: true},
-		metrics: Metrics{route: "/metrics", Rules: append(sglangRules("sglang:"), sglangRules("sglang_")...)},
+		metrics: Metrics{route: "/metrics", Rules: slices.Concat(sglangRules("sglang:"), sglangRules("sglang_"), lmcacheRules)},
 	})
 }
 
@@ -35,12 +36,13 @@ func identifySGLang(ctx context.Context, s *Server) bool {
 	return ok && info.Version != ""
 }
 
-// sglangRules leaves out the tensor-parallel ranks after the first, which repeat its values.
+// sglangRules counts each data-parallel rank once, whichever of its other ranks export. Under priority
+// scheduling, the total is the series without a priority.
 func sglangRules(prefix string) []meter.Rule {
-	const firstRank = "{tp_rank=0|}"
+	ranks := []string{"tp_rank", "pp_rank", "moe_ep_rank"}
 	rules := []meter.Rule{
-		{Signal: telemetry.EngineRunning, Of: "@num_running_reqs" + firstRank},
-		{Signal: telemetry.EngineWaiting, Of: "@num_queue_reqs" + firstRank},
+		{Signal: telemetry.EngineRunning, Of: "@num_running_reqs{priority=}", Repeats: ranks},
+		{Signal: telemetry.EngineWaiting, Of: "@num_queue_reqs{priority=}", Repeats: ranks},
 		meanTime(telemetry.EngineTTFT, "@time_to_first_token_seconds"),
 		meanTime(telemetry.EngineQueueTime, "@queue_time_seconds"),
 		{Signal: telemetry.PromptTokens, Of: "@prompt_tokens_total"},
@@ -49,7 +51,7 @@ func sglangRules(prefix string) []meter.Rule {
 		{Signal: telemetry.CacheHits, Device: telemetry.TierLocal, Of: "@cached_tokens_total{cache_source=device|total|}", Over: "@prompt_tokens_total"},
 		{Signal: telemetry.CacheHits, Device: telemetry.TierExternal, Of: "@cached_tokens_total{cache_source!=device|total|}", Over: "@prompt_tokens_total"},
 		{Signal: telemetry.ExternalHits, By: "cache_source", Of: "@cached_tokens_total{cache_source!=device|total|}", Over: "@prompt_tokens_total"},
-		{Signal: telemetry.Preemptions, Of: "@num_retracted_requests_total" + firstRank},
+		{Signal: telemetry.Preemptions, Of: "@num_retracted_requests_total{priority=}", Repeats: ranks},
 		{Signal: telemetry.SpecAcceptRate, Of: "@spec_accept_rate", Max: true},
 	}
 	for i, r := range rules {

@@ -36,6 +36,8 @@ var trtllmMetrics = Metrics{
 		meanTime(telemetry.EngineTTFT, "trtllm_time_to_first_token_seconds"),
 		meanTime(telemetry.EngineQueueTime, "trtllm_request_queue_time_seconds"),
 		meanTime(telemetry.EnginePrefill, "trtllm_request_prefill_time_seconds"),
+		{Signal: telemetry.PromptTokens, Of: "trtllm_prompt_tokens_total"},
+		{Signal: telemetry.OutputTokens, Of: "trtllm_generation_tokens_total"},
 		{Signal: telemetry.KVUse, Of: "trtllm_kv_cache_utilization", Max: true},
 		{Signal: telemetry.CacheHits, Device: telemetry.TierLocal, Of: "trtllm_kv_cache_reused_blocks_total", Over: "trtllm_kv_cache_reused_blocks_total trtllm_kv_cache_missed_blocks_total"},
 		{Signal: telemetry.SpecAcceptance, Of: "trtllm_spec_decode_num_accepted_tokens_total", Over: "trtllm_spec_decode_num_draft_tokens_total"},

@@ -21,7 +21,7 @@ func init() {
 	})
 }
 
-var vllmMetrics = Metrics{route: "/metrics", CacheProof: true, info: map[string]string{"vllm:cache_config_info": "cache"}, Rules: []meter.Rule{
+var vllmMetrics = Metrics{route: "/metrics", CacheProof: true, info: map[string]string{"vllm:cache_config_info": "cache"}, Rules: append([]meter.Rule{
 	{Signal: telemetry.EngineRunning, Of: "vllm:num_requests_running"},
 	{Signal: telemetry.EngineWaiting, Of: "vllm:num_requests_waiting"},
 	meanTime(telemetry.EngineTTFT, "vllm:time_to_first_token_seconds"),
@@ -33,10 +33,10 @@ var vllmMetrics = Metrics{route: "/metrics", CacheProof: true, info: map[string]
 	{Signal: telemetry.KVUse, Of: "vllm:gpu_cache_usage_perc", Max: true},
 	{Signal: telemetry.CacheHits, Device: telemetry.TierLocal, Of: "vllm:prefix_cache_hits_total", Over: "vllm:prefix_cache_queries_total"},
 	{Signal: telemetry.CacheHits, Device: telemetry.TierExternal, Of: "vllm:external_prefix_cache_hits_total", Over: "vllm:prefix_cache_queries_total"},
-	{Signal: telemetry.ExternalHits, By: "source", Of: "vllm:prompt_tokens_cached_by_source_total{source=host|disk|p2p}", Over: "vllm:prompt_tokens_total"},
+	{Signal: telemetry.ExternalHits, By: "source", Of: "vllm:prompt_tokens_cached_by_source_total{source!=device}", Over: "vllm:prompt_tokens_total"},
 	{Signal: telemetry.Preemptions, Of: "vllm:num_preemptions_total"},
 	{Signal: telemetry.SpecAcceptance, Of: "vllm:spec_decode_num_accepted_tokens_total", Over: "vllm:spec_decode_num_draft_tokens_total"},
-}}
+}, lmcacheRules...)}
 
 func identifyVLLM(ctx context.Context, s *Server) bool {
 	s.readInfo(ctx)

@@ -54,6 +54,8 @@ type feed struct {
 	to    *output
 	part  part
 	bound float64 // of a bucket
+	// original is shared by the cells that repeat one value.
+	original string
 }
 
 type outputKey struct {
@@ -74,6 +76,7 @@ type output struct {
 	sums    [2]float64
 	fed     [2]bool
 	buckets map[float64]float64
+	counted map[string]float64 // by original
 }
 
 // A Value is one signal of one device, since the reading before.
@@ -152,7 +155,7 @@ func (m *Meter) newCell(key, name string, labels map[string]string) *cell {
 	c := &cell{}
 	for _, t := range m.terms[name] {
 		rule := &m.rules[t.rule]
-		f := feed{part: t.part}
+		f := feed{part: t.part, original: rule.original(name, labels)}
 		device := cmp.Or(strings.TrimPrefix(labels[rule.By], "/dev/"), rule.Device)
 		var err error
 		if t.part == bucket {
@@ -177,7 +180,7 @@ func (m *Meter) output(key outputKey, rule *Rule) *output {
 		m.full = true
 		return nil
 	}
-	o = &output{outputKey: key, Rule: rule, kind: rule.Signal.Info().Kind}
+	o = &output{outputKey: key, Rule: rule, kind: rule.Signal.Info().Kind, counted: map[string]float64{}}
 	at, _ := slices.BinarySearchFunc(m.outputs, key.rule+1, func(o *output, rule int) int { return o.rule - rule })
 	m.outputs, m.byKey[key] = slices.Insert(m.outputs, at, o), o
 	return o
@@ -188,6 +191,7 @@ func (m *Meter) End() Reading {
 	for _, o := range m.outputs {
 		o.sums, o.fed = [2]float64{}, [2]bool{}
 		clear(o.buckets)
+		clear(o.counted)
 	}
 	r := Reading{Unchanged: true, Truncated: m.full}
 	for key, c := range m.cells {
@@ -241,6 +245,10 @@ func (f feed) add(c *cell) bool {
 		}
 		o.buckets[f.bound] += v
 		return true
+	case f.original != "":
+		more := max(0, v-o.counted[f.original])
+		o.counted[f.original] += more
+		o.sums[f.part] += more
 	case o.Max && o.fed[f.part]:
 		o.sums[f.part] = max(o.sums[f.part], v)
 	default:

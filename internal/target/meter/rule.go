@@ -2,6 +2,8 @@
 package meter
 
 import (
+	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,6 +30,9 @@ type Rule struct {
 	Map func(float64) float64
 	// Max combines a gauge's values by their maximum and not their sum, for ranks that repeat one value.
 	Max bool
+	// Repeats lists labels that only tell apart ranks which repeat one value. Of the series that differ in
+	// nothing else, the greatest counts.
+	Repeats []string
 	// Slack is how far a counter may fall without having been reset.
 	Slack float64
 }
@@ -37,6 +42,16 @@ const NoValue = -maxValue
 
 func (r *Rule) covers(device string) bool {
 	return (r.Skip == nil || !r.Skip.MatchString(device)) && (r.Only == nil || r.Only.MatchString(device))
+}
+
+// original names the value that a series may be one repeat of.
+func (r *Rule) original(name string, labels map[string]string) string {
+	if r.Repeats == nil {
+		return ""
+	}
+	rest := maps.Clone(labels)
+	maps.DeleteFunc(rest, func(label, _ string) bool { return slices.Contains(r.Repeats, label) })
+	return fmt.Sprintf("%s%q", name, rest)
 }
 
 type part int
