@@ -21,7 +21,7 @@ func predictedCommand() *cobra.Command {
 
 FILE is AISim's requests.jsonl or Vidur's request_metrics.csv, made from the trace
 that assay show exports. The gap is split by stage, and nothing is fitted.`,
-		Example: `  assay show before --format aisim > trace.jsonl   # simulate with block_size: 16
+		Example: `  assay show before --format aisim > trace.jsonl   # simulate with trace and KV blocks of 16
   assay predicted before out/requests.jsonl`,
 		Args: arguments(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -29,7 +29,7 @@ that assay show exports. The gap is split by stage, and nothing is fitted.`,
 			if err == nil {
 				err = render.Write(cmd.OutOrStdout(), format, r, runview.Predicted)
 			}
-			if err == nil && (r.OtherWorkload() || r.RunStatus != string(report.Complete)) {
+			if err == nil && (r.OtherWorkload() || r.Coverage.Low() || r.RunStatus != string(report.Complete)) {
 				return exitStatus(exitNoVerdict)
 			}
 			return err

@@ -57,6 +57,9 @@ func TestEveryFigureIsOfOnePopulation(t *testing.T) {
 	if want := (Coverage{Measured: 7, Compared: 2, Failed: 2, Missing: 1, Unfinished: 1, Unjoined: 1, Traced: 7}); r.Coverage != want {
 		t.Errorf("the coverage is %+v, want %+v", r.Coverage, want)
 	}
+	if c := r.Constant; c.Answer != Unknown || !strings.Contains(c.Reason, "Only 2 of the 7") {
+		t.Errorf("the answer is %+v", c)
+	}
 	if m := r.TTFT.Measured; m.Mean != 50 || m.P50 != 40 || m.P99 != 60 || len(m.TooFew) != 4 || r.E2E.Gap.Mean != 20 || r.Decode.Gap.Mean != 0 {
 		t.Errorf("TTFT is %+v, decode %+v and E2E %+v", r.TTFT, r.Decode, r.E2E)
 	}

@@ -88,6 +88,8 @@ func (r *Result) judge() Constant {
 	switch {
 	case r.OtherWorkload():
 		return say(Unknown, "The simulator was not given this trace as it is, so the gap is not the simulator's error.")
+	case r.Coverage.Low():
+		return say(Unknown, "Only %d of the %d measured requests could be compared, and the others may have gone otherwise.", r.Coverage.Compared, r.Coverage.Measured)
 	case least-predicted > c.Tolerance:
 		return say(Cannot, "Of the gap of %.2f ms, at most %.2f ms was spent outside what %s models. The other %.2f ms is in queueing and prefill, which it does model.",
 			gap.Mean, measured-least, r.Simulator, least-predicted)

@@ -43,6 +43,9 @@ type Coverage struct {
 	Estimated int `json:"estimated_lengths"`
 }
 
+// Low reports whether more requests are left out than the 5% that the gap's p95 could pass over.
+func (c Coverage) Low() bool { return 100*c.Compared < 95*c.Measured }
+
 // The names of the checks.
 const (
 	Arrivals = "arrivals"

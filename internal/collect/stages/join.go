@@ -85,18 +85,27 @@ func (j *joiner) write(r *record.Record, add func(report.StageEvidence) error) e
 	}
 	for i, s := range sources {
 		if s.fromReply != nil && len(r.ServerTimings) > 0 {
-			if t := s.fromReply(r); t != (report.StageTimes{}) {
+			if t := s.fromReply(r); t != (report.StageTimes{}) && !placeholder(t) {
 				found[i] = append(found[i], t)
 				j.gaveAny[i] = true
 			}
 		}
-		for _, t := range firstAndOther(found[i]) {
+		for _, t := range firstAndOther(slices.DeleteFunc(found[i], placeholder)) {
 			if err := add(report.StageEvidence{ID: r.ID, Source: s.name, StageTimes: t}); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// placeholder reports whether times are the zeros that a server or a gateway writes where it measured nothing.
+// A queue may take no time, but not all the work up to a token.
+func placeholder(t report.StageTimes) bool {
+	return (t.PrefillUS != nil || t.UndividedUS != nil) && !slices.ContainsFunc(everyStage, func(s report.Stage) bool {
+		us := t.Of(s)
+		return us != nil && *us != 0
+	})
 }
 
 // take returns, for each source, the times of the pieces that are this request's alone.

@@ -122,6 +122,19 @@ func TestEvidenceGoesToOneRequestOrToNone(t *testing.T) {
 	}
 }
 
+func TestZerosAreNoEvidence(t *testing.T) {
+	for field, text := range map[string]string{
+		record.TimingsField: `{"prompt_n":0,"prompt_ms":0}`, record.MetricsField: `{"time_to_first_token_ms":0,"queue_time_ms":0}`,
+		record.NVExtField: `{"ttft_ms":0}`, record.HeaderField: "server_queue;dur=0, server_ttft;dur=0, queue;dur=0, prefill;dur=0",
+	} {
+		r := reply("a", "")
+		r.ServerTimings = []record.ServerTiming{{Field: field, Text: text}}
+		if stages := joined(t, new(Store), r).Phases[0].Stages; stages != nil {
+			t.Errorf("%s gives %+v", text, stages)
+		}
+	}
+}
+
 func TestNoEvidenceLeavesNoFiles(t *testing.T) {
 	r := reply("a", "")
 	r.ServerTimings = []record.ServerTiming{{Field: record.HeaderField, Text: "cdn-cache;desc=MISS"}}

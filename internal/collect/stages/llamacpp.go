@@ -18,7 +18,7 @@ func fromLlama(r *record.Record) (t report.StageTimes) {
 	var timings struct {
 		Prompt *float64 `json:"prompt_ms"`
 	}
-	if !decodeField(r, record.TimingsField, &timings) || timings.Prompt == nil {
+	if !decodeField(r, record.TimingsField, &timings) || timings.Prompt == nil || *timings.Prompt == 0 {
 		return t
 	}
 	t.PrefillUS = micros(timings.Prompt, millis)

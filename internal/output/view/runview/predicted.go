@@ -54,7 +54,7 @@ func checkList(r *predict.Result) (p doc.Pairs) {
 	hints := map[string]string{
 		"Vidur " + predict.Lengths: "Vidur cuts prompts to its max_tokens",
 		"Vidur " + predict.Reuse:   "Vidur's trace has no cache reuse, which bears on prefill",
-		"AISim " + predict.Reuse:   fmt.Sprintf("this bears on prefill; the trace needs block_size: %d", predict.BlockTokens),
+		"AISim " + predict.Reuse:   fmt.Sprintf("this bears on prefill; AISim needs block_size: %d for the trace, and as engine.workers.aggregated.kv_cache.block_size", predict.BlockTokens),
 	}
 	for _, c := range r.Checks {
 		name := strings.ToUpper(c.Name[:1]) + InWords(c.Name[1:])
