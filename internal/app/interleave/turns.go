@@ -93,6 +93,7 @@ func (c *schedule) roundsAfter(turns, planned int) int {
 
 // newRunners checks each side's settings. Later sides get the first one's prompts as measure.SameText says.
 func (c *schedule) newRunners(looks []int, oneModel bool) error {
+	c.warnOfLoad(looks)
 	id, paces := uuid.NewString(), measure.Paces{}
 	for i, s := range c.sides {
 		s.Paces = paces
