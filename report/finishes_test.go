@@ -23,7 +23,9 @@ func TestFinishReasonsAreTallied(t *testing.T) {
 }
 
 func TestTheTallyOfFinishReasonsIsBoundedInAnyOrder(t *testing.T) {
-	records := steady(200, func(i int, r *record.Record) { r.FinishReason = string([]byte{'a' + byte(i*7%10), 'a' + byte(i/10%10)}) })
+	records := steady(200, func(i int, r *record.Record) {
+		r.FinishReason = string([]byte{'a' + byte(i*7%10), 'a' + byte(i/10%10)})
+	})
 	forward := onePhase(t, closedLoop("p", 1), records...).Finishes
 	slices.Reverse(records)
 	backward := onePhase(t, closedLoop("p", 1), records...).Finishes

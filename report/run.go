@@ -63,6 +63,8 @@ type Target struct {
 	Refused   []string `json:"refused_fields,omitempty"`
 	TimeoutUS int64    `json:"timeout_us"`
 	StallUS   int64    `json:"stall_timeout_us"`
+	// ServerTiming says that the server was asked for each request's own times.
+	ServerTiming bool `json:"server_timing,omitempty"`
 	// RoundTripUS is the shortest time that opening a TCP connection took.
 	RoundTripUS *int64 `json:"round_trip_us"`
 }

@@ -125,6 +125,9 @@ func (r *Runner) Open(ctx context.Context) error {
 	r.journal.note("%s: model %s on %s", s.endpoint.Shown(), s.endpoint.Describe().Model, on)
 	r.service = service.Service{Ready: s.server.Ready, Wait: o.WaitReady}
 
+	if flag := s.server.MissingCacheFlag(); flag != "" && reply.CachedTokens == nil {
+		r.journal.find("no-cached-count", "", "the server gives no count of cached tokens, by which to verify a cache state; start it with %s", flag)
+	}
 	r.trialTokens = reply.InputTokens
 	r.chooseSizer(ctx, reply)
 	if err := r.sizePhases(ctx); err != nil {
@@ -165,6 +168,7 @@ func (r *Runner) describe(refused []string) report.Run {
 	t := &run.Target
 	t.Temperature = s.body.Temperature()
 	t.Fields, t.Refused = append([]string{s.body.Cap}, s.body.Optional...), refused
+	t.ServerTiming = r.options.Timing.asks()
 	t.Headers = r.options.Timing.headerNames(s.server, t.Headers)
 	if rtt := s.client.RoundTrip(); rtt > 0 {
 		t.RoundTripUS = new(rtt.Microseconds())

@@ -4,12 +4,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/assay/assay/internal/base/secret"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/doc"
 	"github.com/assay/assay/internal/output/html"
 	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/internal/output/view/runview"
+	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/report"
 )
 
@@ -22,16 +25,22 @@ func verifyCommand(what string) html.Command {
 		"assay verify DIR --key signer.pub")
 }
 
-// timingHeader is sent by --server-timing.
-const timingHeader = "X-Trtllm-Return-Metrics"
+// timingHeader is sent by --server-timing, and traceHeader where spans are collected.
+const timingHeader, traceHeader = "X-Trtllm-Return-Metrics", "Traceparent"
 
-// askedForTimes goes by the traces that --server-timing leaves, since a run does not record the flag.
+// limitFlag is empty for a limit that is the default, or was not recorded.
+func limitFlag(flag string, us int64, usual time.Duration) string {
+	limit := time.Duration(us) * time.Microsecond
+	return phrase.If(us > 0 && limit != usual, flag+" "+limit.String())
+}
+
+// askedForTimes also goes by the traces that --server-timing leaves, for runs that do not record the flag.
 func askedForTimes(r *report.Report) bool {
 	t := r.Run.Target
 	asks := func(name string) bool {
 		return name == "return_progress" || name == "nvext.extra_fields" || name == timingHeader
 	}
-	return slices.ContainsFunc(slices.Concat(t.Fields, t.Refused, t.Headers), asks) ||
+	return t.ServerTiming || slices.ContainsFunc(slices.Concat(t.Fields, t.Refused, t.Headers), asks) ||
 		slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Code == "no-server-timing" })
 }
 
@@ -55,11 +64,15 @@ func runCommands(r *report.Report) doc.Blocks {
 	body := runview.CompactJSON(t.ExtraBody)
 	run := phrase.Join(" ", "assay run scenario.json --url", url, phrase.If(t.Model != "", "--model "+words.Shell(t.Model)), phrase.If(t.API != "", "--api "+words.Shell(string(t.API))),
 		phrase.If(t.Protocol == "HTTP/2", "--http2"), phrase.If(body != "", "--extra-body "+words.Shell(body)),
-		phrase.If(askedForTimes(r), "--server-timing"), "--out again")
-	headers := slices.DeleteFunc(slices.Clone(t.Headers), func(name string) bool { return name == timingHeader })
+		phrase.If(askedForTimes(r), "--server-timing"), limitFlag("--timeout", t.TimeoutUS, loadgen.DefaultTimeout),
+		limitFlag("--stall-timeout", t.StallUS, loadgen.DefaultStallTimeout),
+		phrase.If(t.Proxy != "" && !r.Run.Redacted, "--proxy "+words.Shell(t.Proxy)), "--out again")
+	headers := slices.DeleteFunc(slices.Clone(t.Headers), func(name string) bool { return name == timingHeader || name == traceHeader })
 	settings := runview.CompactJSON(r.Run.Settings)
 	needs := phrase.Join("; ", phrase.If(len(headers) > 0, "the headers "+strings.Join(headers, ", ")),
 		phrase.If(strings.Contains(settings, `"dataset":`) || strings.Contains(settings, `"trace":`), "the workload's files, beside scenario.json"),
+		phrase.If(slices.Contains(t.Headers, traceHeader), "--otlp-listen or --otlp-file, for the server's spans"),
+		phrase.If(strings.Contains(body, secret.Mask), "the secrets in --extra-body"),
 		phrase.If(strings.Contains(settings, "(not recorded)"), "the engine's commands"))
 	return doc.Blocks{html.Commands{
 		verifyCommand(", and that every figure follows from the records"),

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/chart"
 	"github.com/assay/assay/internal/output/html"
+	"github.com/assay/assay/report"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -54,6 +56,14 @@ func TestStoredSettingsReproduceThePlan(t *testing.T) {
 		if again, err := scenarios.Load(t.Context(), path); err != nil || again.Digest != plan.Digest {
 			t.Errorf("the settings of %q make another plan, or none: %v", name, err)
 		}
+	}
+}
+
+func TestTheCommandRepeatsWhatWasAskedOfTheServer(t *testing.T) {
+	target := report.Target{URL: "http://h", ServerTiming: true, TimeoutUS: 5e6, StallUS: 120e6, Proxy: "http://p:1"}
+	got := fmt.Sprint(runCommands(&report.Report{Run: report.Run{Target: target}}))
+	if want := "--url http://h --server-timing --timeout 5s --proxy http://p:1 --out again"; !strings.Contains(got, want) {
+		t.Errorf("want %q in %s", want, got)
 	}
 }
 
