@@ -7,9 +7,12 @@ import (
 
 // With so few trials a share may stray from its promise by three standard errors. The program itself allows none.
 func TestPromisesHold(t *testing.T) {
-	const trials = 12
-	room := func(p float64) float64 { return 3 * math.Sqrt(p*(1-p)/trials) }
 	for _, r := range rows() {
+		trials := 12
+		if r.trial != nil { // Each is a whole history. Package series holds their rates on plain figures.
+			trials = 2
+		}
+		room := func(p float64) float64 { return 3 * math.Sqrt(p*(1-p)/float64(trials)) }
 		for _, p := range r.promises {
 			if p.String() == "" || r.budget == 60 { // Those duels are too long for a quick test.
 				continue

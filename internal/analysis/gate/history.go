@@ -157,20 +157,20 @@ func (j *judge) learnSample(t *test) {
 // These are the chances that drift fails a typical request against the baseline, and against the anchor.
 const learnedAlpha, anchorAlpha = 0.005, 0.002
 
-// setLearnedMargins divides that chance among the figures only as far as they drift apart.
+// setLearnedMargins has the typical requests of all phases share that chance.
 func (j *judge) setLearnedMargins() {
 	tests := slices.DeleteFunc(slices.Clone(j.tests), func(t *test) bool { return t.learned == nil })
 	var levels []*series.Level
+	var runs []int
 	for _, t := range tests {
-		levels = append(levels, t.learned.Level)
+		levels, runs = append(levels, t.learned.Level), append(runs, t.learned.runs)
 	}
 	alpha := learnedAlpha
 	if j.anchored {
 		alpha = anchorAlpha
 	}
-	alpha /= series.Independent(levels)
-	for _, t := range tests {
-		t.drift = t.learned.margins(t.learned.runs, alpha)
+	for i, margin := range series.Together(levels, runs, alpha) {
+		tests[i].drift = drift{levels[i].Margin(runs[i], falsePass), margin}
 	}
 }
 

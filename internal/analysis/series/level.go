@@ -13,10 +13,10 @@ const (
 	// baselineRuns is the most runs that a baseline is the mean of, and slopeRuns the most while the figure keeps moving.
 	baselineRuns, slopeRuns = 20, 3
 	// levelAlpha is the chance that pure noise is taken for a step, a slope or a run that stands apart.
-	levelAlpha = 0.01
-	// guessDF is the weight of a guess at the drift, in runs. Two or three runs say so little of it that,
-	// by themselves, they would excuse a server that is many times slower.
-	guessDF = 3
+	levelAlpha = 0.006
+	// Two or three runs say so little of the drift that Student's t would excuse a server that is many times
+	// slower. So a margin ends at mostDeviations, and a guess with the weight of guessDF runs keeps it from being too narrow.
+	mostDeviations, guessDF = 8, 3
 )
 
 // A Level is where a figure stands after the last run, and how far runs stray with no change.
@@ -27,14 +27,16 @@ type Level struct {
 	// Drift is a standard deviation, in logs unless the figure is a share. It is 0 where no run had a peer.
 	Drift float64 `json:"drift"`
 
-	df float64
+	// seen is the drift that the runs show, with df degrees of freedom, and blended has the guess in it too.
+	seen, blended, df float64
 	// residuals has a value for each run, and 0 for one that did not count.
 	residuals []float64
 }
 
 // Margin returns how far a further run strays to one side of the mean of so many, but for a chance of alpha.
 func (l *Level) Margin(runs int, alpha float64) float64 {
-	return stats.Student(l.df, alpha) * l.Drift * math.Sqrt(1+1/float64(runs))
+	margin := max(min(stats.Student(l.df, alpha), mostDeviations)*l.seen, stats.Student(l.df+guessDF, alpha)*l.blended)
+	return margin * math.Sqrt(1+1/float64(runs))
 }
 
 // level leaves steps, steady slopes and runs that stand apart out of the drift, or creep would hide
@@ -64,8 +66,8 @@ func (t *fitted) level(guess float64) *Level {
 		l.Value = t.unscaled(stat.Mean(y[len(y)-l.Runs:], nil))
 	}
 	if df > 0 {
-		l.df = df + guessDF
-		l.Drift = math.Sqrt(max(total/df, (total+guessed)/l.df))
+		l.seen, l.blended, l.df = math.Sqrt(max(total, 0)/df), math.Sqrt(max(total+guessed, 0)/(df+guessDF)), df
+		l.Drift = max(l.seen, l.blended, leastNoise)
 	}
 	return l
 }
@@ -81,9 +83,30 @@ func lineResiduals(y []float64) []float64 {
 	return residuals
 }
 
-// Independent returns how many independent figures some levels of one series amount to: 1 where
-// they all drift together, and their number where each drifts alone.
-func Independent(levels []*Level) float64 {
+// Together returns a margin for each of some levels of one series. A further run strays beyond any
+// of them with a chance of about alpha. runs is as for Margin, by level.
+//
+// Most drift is common to all figures, so one that shows less than the others has probably been lucky, and
+// is given a little more. Where they drift apart there are more chances to stray, but also more evidence of
+// how far, so each counts for less than one in dividing the chance.
+func Together(levels []*Level, runs []int, alpha float64) (margins []float64) {
+	const mostLuck, weight = 1.15, 0.7
+	var variance float64
+	for _, l := range levels {
+		variance += l.seen * l.seen / float64(len(levels))
+	}
+	alpha /= max(weight*independent(levels), 1)
+	for i, l := range levels {
+		raised := *l
+		raised.seen = min(max(math.Sqrt(variance), l.seen), mostLuck*l.seen)
+		margins = append(margins, raised.Margin(runs[i], alpha))
+	}
+	return margins
+}
+
+// independent returns how many independent figures some levels amount to: 1 where they all drift
+// together, and their number where each drifts alone.
+func independent(levels []*Level) float64 {
 	var shared float64
 	for _, a := range levels {
 		for _, b := range levels {
