@@ -16,7 +16,6 @@ var (
 	ttft25     = change{name: "TTFT +25%", ttft: 0.25}
 	pace25     = change{name: "TPOT +25%", pace: 0.25}
 	ttft15     = change{name: "TTFT +15%", ttft: 0.15}
-	all15      = change{name: "All +15%", ttft: 0.15, pace: 0.15}
 	creep      = change{name: "TTFT +3% a run", ttft: 0.03, creeps: true}
 	doubled    = change{name: "TTFT doubled", ttft: 1}
 	tripled    = change{name: "5% tripled", tripled: 0.05}

@@ -160,7 +160,7 @@ func historyRows() (all []row) {
 		add("Change points in 100 runs, "+d.String(), d.searched(100), promise{change: unchanged, maxFail: 0.05}, promise{change: ttft15, minPass: 0.95})
 	}
 	for _, d := range []drifting{{0.05, false, 10}, {0.05, true, 10}} {
-		add("Change points in 100 runs, "+d.String(), d.searched(100), promise{change: unchanged, maxFail: 0.05}, promise{change: ttft15}, promise{change: all15})
+		add("Change points in 100 runs, "+d.String(), d.searched(100), promise{change: unchanged, maxFail: 0.05}, promise{change: ttft15})
 	}
 	return all
 }

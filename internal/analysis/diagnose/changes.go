@@ -44,9 +44,13 @@ type Settings struct {
 	Config *setup.Config `json:"config,omitempty"`
 }
 
-// SettingsOf returns a run's.
+// SettingsOf leaves out the client's.
 func SettingsOf(r analysis.Run) Settings {
-	return Settings{r.Report.Run.Target.Model, r.Report.Run.Engine, r.Config}
+	s := Settings{Model: r.Report.Run.Target.Model, Engine: r.Report.Run.Engine}
+	if r.Config != nil {
+		s.Config = setup.New(slices.DeleteFunc(slices.Clone(r.Config.Sections), func(s setup.Section) bool { return !s.Host.Serves() })...)
+	}
+	return s
 }
 
 // Since lists each change once, with what a user is likeliest to have changed first.

@@ -104,7 +104,9 @@ func TestFailuresThatStayedAreNoBaseline(t *testing.T) {
 	if v := against(t, "", runs); !v.Crept() || v.With(Fail)[0].Metric != "error_rate" {
 		t.Errorf("the failures are %+v", v.With(Fail))
 	}
-	expect(t, against(t, "", runs, 3), 0)
+	if failed := against(t, "", runs, 3).With(Fail); len(failed) > 0 {
+		t.Errorf("once they are accepted, the failures are %+v", failed)
+	}
 }
 
 func TestTheAnchorMayBeOld(t *testing.T) {

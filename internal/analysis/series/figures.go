@@ -111,11 +111,12 @@ func (f *phaseFigures) speed() {
 	}
 }
 
-// reads gives the read latency of the server's slowest device.
+// reads gives the read latency of the server's slowest device, of those that were read more than now and then.
 func (f *phaseFigures) reads(t *telemetry.Timeline) {
+	const fewestReads = 50
 	var slowest *float64
 	for _, s := range slices.Concat(t.OfServer(telemetry.DiskReadLatency), t.OfServer(telemetry.ReadLatency)) {
-		if sum := s.Phases[f.Name]; sum.Weight > 0 && (slowest == nil || sum.Mean > *slowest) {
+		if sum := s.Phases[f.Name]; sum.Weight >= fewestReads && (slowest == nil || sum.Mean > *slowest) {
 			slowest = &sum.Mean
 		}
 	}

@@ -29,10 +29,14 @@ func fitTo(values []float64, breaks []int, alpha float64) *fit {
 	alpha /= 2 * float64(len(values)) // either way, and at any place
 	f := fitWithout(values, breaks, suspects(values, breaks), alpha)
 	deviation, df := f.noise()
+	belongs := func(place, stretch int) bool {
+		y := f.stretch(stretch)
+		return math.Abs(values[place]-stat.Mean(y, nil)) < stats.Student(df, alpha)*deviation*math.Sqrt(1+1/float64(len(y)))
+	}
 	apart := slices.DeleteFunc(slices.Clone(f.apart), func(place int) bool {
-		stretch := f.stretch(f.stretchAt(place))
-		distance := math.Abs(values[place] - stat.Mean(stretch, nil))
-		return df < leastDF || distance < stats.Student(df, alpha)*deviation*math.Sqrt(1+1/float64(len(stretch)))
+		// One that lies between two stretches may belong to either.
+		next, _ := slices.BinarySearch(f.at, place)
+		return df < leastDF || belongs(place, f.stretchAt(place)) || next < len(f.at) && belongs(place, f.stretchAt(f.at[next]))
 	})
 	if len(apart) < len(f.apart) {
 		return fitWithout(values, breaks, apart, alpha)

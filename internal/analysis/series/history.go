@@ -85,7 +85,7 @@ func New(members []Member, leftOut []LeftOut, by []string) (*History, error) {
 	return h, nil
 }
 
-// searched reports whether a figure's changes are looked for. A disk that is hardly read has no steady latency.
+// searched reports whether a figure's changes are looked for. A disk's latency is there to explain the others.
 func (k Key) searched() bool { return k.Chief() && k.Metric != metric.ReadLatency.Name }
 
 // fitAll fits each figure that is searched, from a run on. They share the chance alpha.

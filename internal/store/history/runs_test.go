@@ -1,9 +1,11 @@
 package history
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/assay/assay/internal/analysis/series"
@@ -93,5 +95,36 @@ func TestSampleEntries(t *testing.T) {
 	must(t, err)
 	if s := h.Series[0]; len(h.LeftOut) > 0 || len(s.Runs) != 2 || s.Runs[s.AnchorIndex()].Accepted.Reason != "A sample" || len(s.Figures) == 0 {
 		t.Errorf("got %+v, and left out %v", s, h.LeftOut)
+	}
+}
+
+// BenchmarkThousandRuns opens a history for the first time, and again.
+func BenchmarkThousandRuns(b *testing.B) {
+	f := Folder{Dir: b.TempDir(), Trust: []signing.Policy{signer.Policy()}}
+	id := runID(sampleRun)
+	for i := range 1000 {
+		dir := f.Path(strconv.Itoa(i))
+		must(b, folder.Copy(sampleRun, dir, []string{"signatures"}, folder.RefuseExisting))
+		for _, name := range []string{runFile, "report.json"} {
+			text, err := os.ReadFile(filepath.Join(dir, name))
+			must(b, err)
+			must(b, os.WriteFile(filepath.Join(dir, name), bytes.ReplaceAll(text, []byte(id), []byte(strconv.Itoa(i))), 0o600))
+		}
+		_, err := signer.Sign(b.Context(), dir, folder.Run.Predicate())
+		must(b, err)
+	}
+	for _, name := range []string{"new", "seen"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if name == "new" {
+					must(b, os.RemoveAll(filepath.Dir(cached("any"))))
+				}
+				c, err := (&Folder{Dir: f.Dir, Trust: f.Trust}).Read(b.Context())
+				must(b, err)
+				if h, err := series.New(c.Members, c.LeftOut, nil); err != nil || len(h.Series[0].Runs) != 1000 {
+					b.Fatal(err, c.LeftOut)
+				}
+			}
+		})
 	}
 }
