@@ -13,6 +13,7 @@ import (
 	"sort"
 	"strconv"
 
+	"github.com/assay/assay/internal/base/secret"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/draw"
@@ -225,14 +226,14 @@ func (p *Plan) pairTwins() {
 	}
 }
 
-// settings writes the scenario without what may be private: commands, and the folders of files.
+// settings writes the scenario without what may be private: secrets, commands, and the folders of files.
 func settings(s spec.Scenario) (json.RawMessage, error) {
 	base := func(path *string) {
 		if *path != "" {
 			*path = filepath.Base(*path)
 		}
 	}
-	s.Phases = slices.Clone(s.Phases)
+	s.Description, s.Phases = secret.MaskText(s.Description), slices.Clone(s.Phases)
 	for i := range s.Phases {
 		p := &s.Phases[i]
 		base(&p.Workload.Dataset)

@@ -41,7 +41,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // argsKey finds the command line in a command's context.
 type argsKey struct{}
 
-func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+func rootCommand(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:     "assay",
 		Short:   "Benchmark an OpenAI-compatible LLM endpoint, and sign the result",
@@ -66,6 +66,11 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	layOutHelp(root)
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetArgs(args)
+	return root
+}
+
+func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := rootCommand(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/spf13/pflag"
 )
 
 func TestAFlagGivenTwiceIsUsedTwiceOrRefused(t *testing.T) {
@@ -33,6 +35,21 @@ func TestAFlagGivenTwiceIsUsedTwiceOrRefused(t *testing.T) {
 		if (status == exitDone) != (want == "") || !strings.Contains(stderr.String(), want) {
 			t.Errorf("%s: status %d and %q, want %q", line, status, &stderr, want)
 		}
+	}
+}
+
+func TestEveryFlagThatHelpCallsRepeatableIs(t *testing.T) {
+	t.Parallel()
+	for _, cmd := range rootCommand(nil).Commands() {
+		if cmd.PersistentPreRunE != nil || cmd.PersistentPreRun != nil {
+			t.Errorf("%s replaces the check for repeated flags", cmd.Name())
+		}
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			err := refuseRepeats(cmd, []string{"--" + f.Name + "=a=1", "--" + f.Name + "=b=2"})
+			if err != nil && strings.Contains(f.Usage, "repeatable") {
+				t.Errorf("%s: %v", cmd.Name(), err)
+			}
+		})
 	}
 }
 

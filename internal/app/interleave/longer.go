@@ -65,5 +65,8 @@ func (d Duel) withoutSecrets(word string) string {
 			word = e.Secrets.Redact(word)
 		}
 	}
+	if strings.ContainsAny(word, " {") { // a shell command or a body
+		return secret.MaskText(word)
+	}
 	return secret.Scrub(word)
 }

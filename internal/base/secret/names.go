@@ -28,14 +28,15 @@ var (
 	lookupKey = regexp.MustCompile(` (cache|sort|routing|partition|primary|public|num|input|output|prompt) key `)
 	// -hft is llama.cpp's short flag for a Hugging Face token.
 	sureName = regexp.MustCompile(`(token|secrets?|passw(or)?ds?|passphrases?|passcode|credentials?|authorization|cookies?|jwt|bearer) |` +
-		` (hft|pass|pwd?|pat|headers?|dsn) |[a-z] key |(api|access|auth|secret|private|master|license) ?(keys?|tokens) `)
+		` (hft|pass|pwd?|pat|headers?|dsn|salt) |[a-z] key |(api|access|auth|secret|private|master|license) ?(keys?|tokens) `)
 	likelyName   = regexp.MustCompile(` (keys?|auth|sig|signature) `)
 	doubtfulName = regexp.MustCompile(`(keys?|auth|sig|signature|session|sessionid) `)
 
 	// ordinaryPart is a short word, a number with any unit, or a name such as v2 or h100.
 	ordinaryPart = regexp.MustCompile(`^([A-Za-z][a-z]{0,11}|[A-Z]{1,5}|\d{1,4}[a-zµ]{0,3}|20\d{6}|[A-Za-z]{1,2}\d{1,4})$`)
 	partBreak    = regexp.MustCompile(`[-_.:/ ,]`)
-	notAValue    = regexp.MustCompile(`(?i)^(|true|false|none|null|\d{1,3}(\.\d+)?(ms|s)?)$`)
+	// notAValue matches switches, small numbers, times, and the types in a JSON schema.
+	notAValue = regexp.MustCompile(`(?i)^(|true|false|none|null|\d{1,3}|[\d.]{1,6}[mnuµ]?s|string|integer|number|boolean|object|array)$`)
 )
 
 // wordsOf gives apiKey, API_KEY and --api-key alike as " api key ".
@@ -79,7 +80,10 @@ func Holds(name, value string) bool { return suspect(name).covers(value) }
 // MaskLabel returns what may be stored of a label, which its author wrote to be read.
 func MaskLabel(name, value string) string {
 	s := suspect(name)
-	if s.covers(value) && (s == sure || !ordinary(value)) {
+	if s == likely || strings.Trim(value, "0123456789") == "" {
+		s = min(s, doubtful)
+	}
+	if s.covers(value) {
 		return Mask
 	}
 	return MaskText(value)

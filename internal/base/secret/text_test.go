@@ -58,6 +58,14 @@ func TestNoSecretSurvivesInABody(t *testing.T) {
 	}
 }
 
+func TestABodyWithoutSecretsIsStoredAsItIs(t *testing.T) {
+	const body = `{"guided_json":"{\"b\": 1, \"a\": 2}","schema":{"properties":{"name":{"type":"string"},"password":{"type":"string"}}},` +
+		`"session":"nightly","stop_token_ids":[128009],"thinking_token_budget":4096}`
+	if got := string(new(Set).MaskJSON([]byte(body))); got != body {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestACommandsOutputLosesItsSecrets(t *testing.T) {
 	t.Setenv("HF_TOKEN", "from-the-environment")
 	t.Setenv("K", "under-a-plain-name")
