@@ -26,7 +26,9 @@ func (a Answer) String() string {
 	return fmt.Sprintf("%s (revision %s, in %s)", a.Summary, a.Revision, a.Folder)
 }
 
-func answerOf(revision, duelDir string, v *gate.Verdict) Answer {
+func answerOf(revision, duelDir string, whole *gate.Verdict) Answer {
+	v := new(*whole)
+	v.Next = nil // Its command is for a shell, and would be cut short.
 	var laidOut strings.Builder
 	_ = text.Write(&laidOut, doc.New("", doc.Paragraph(gateview.Title(v)+". "+gateview.Tally(v)), gateview.Answer(v)))
 	return Answer{Verdict: v.Verdict, Revision: revision, Summary: inOneLine(laidOut.String()), Folder: verdictIn(duelDir)}
