@@ -181,7 +181,22 @@ func (c *cacheCase) nothingReusable() bool {
 	return all.repeated == 0 || all.repeated*100 < all.input
 }
 
+// unexplainedHits returns the hit rate of a phase with nothing reusable, if the server contradicts that, and otherwise 0.
+func (c *cacheCase) unexplainedHits() float64 {
+	switch h, k := c.hits, c.counters; {
+	case !c.nothingReusable():
+	case c.counted && h.beyond*100 > h.requests:
+		return shareOf(h.cached, h.input)
+	case k != nil && k.Hits-c.foreign() > c.cache.load.allowed:
+		return shareOf(k.Hits, k.Queries)
+	}
+	return 0
+}
+
 func (c *cacheCase) warm(confirming int64) (Verdict, string) {
+	if hit := c.unexplainedHits(); hit > 0 {
+		return Unverified, fmt.Sprintf("the server found %s of the input cached, though the plan knows of next to no text that it had sent before", words.Percent(hit))
+	}
 	if c.nothingReusable() {
 		return Unverified, "next to nothing in these prompts had been sent before, so there was nothing to reuse"
 	}

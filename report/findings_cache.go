@@ -24,7 +24,7 @@ func (c *cacheCase) findings(n *notes, p *Phase) {
 		state = "reusing its shared prefixes"
 	}
 	switch {
-	case p.Cache.Intent == record.Replay && c.nothingReusable():
+	case p.Cache.Intent == record.Replay && c.nothingReusable() && c.unexplainedHits() == 0:
 		// A workload that shares nothing has no cache state to fall short of.
 	case p.Cache.Verdict == Refuted:
 		advice := cacheAdvice[p.Cache.Intent]

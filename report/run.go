@@ -19,6 +19,7 @@ type Run struct {
 	Scenario string            `json:"scenario"`
 	Settings json.RawMessage   `json:"settings"`
 	Digest   string            `json:"plan_digest"`
+	Files    []WorkloadFile    `json:"files,omitempty"`
 	Labels   map[string]string `json:"labels,omitempty"`
 	Price    *Price            `json:"price,omitempty"`
 	// Interleaving is set where this run took turns with others.
@@ -32,6 +33,17 @@ type Run struct {
 	Redacted bool `json:"redacted,omitempty"`
 	// AttachedTo is set where this run is another with further evidence.
 	AttachedTo *Origin `json:"attached_to,omitempty"`
+}
+
+// A WorkloadFile is a dataset or a trace of the plan.
+type WorkloadFile struct {
+	Name     string `json:"name"`
+	Format   string `json:"format"`
+	Requests int64  `json:"requests"`
+	// Digest is the SHA-256 of the rows, however they are spelt.
+	Digest string `json:"rows_digest"`
+	// Corrections name what was read otherwise for a run that lists no files, whose plan digest is thus another.
+	Corrections []string `json:"corrections,omitempty"`
 }
 
 // A Client describes the program and the machine that sent the load.

@@ -49,8 +49,8 @@ func (a *assigner) assign(r row, i, id int64) sessionPlan {
 		}
 		a.place = r.place
 		s.seed = s.seed.sharing(a.replay, 0)
-		if w.remembers() {
-			s.reusable = a.blocks.reusable(r, d.input.BlockSize)
+		if d.input != nil {
+			s.reusable = w.reusable(&a.blocks, r)
 		}
 	case d.primesEveryPrompt():
 		s.reusable = []int{w.wholeTokens(r)}
@@ -80,32 +80,3 @@ func (a *assigner) inGroup(s sessionPlan, i int64) sessionPlan {
 	s.reusable = []int{tokens}
 	return s
 }
-
-// rememberedBlocks is the least number of recent block ids that a replay remembers.
-const rememberedBlocks = 1 << 20
-
-// A blockSet holds recent block ids, in two generations so that the older can be dropped at once.
-type blockSet struct{ recent, older map[uint64]bool }
-
-// reusable returns, for each turn, the tokens of its leading blocks that earlier turns had.
-func (s *blockSet) reusable(r row, blockSize int) []int {
-	tokens := make([]int, len(r.Turns))
-	for i, t := range r.Turns {
-		n := 0
-		for n < len(t.Blocks) && s.has(t.Blocks[n]) {
-			n++
-		}
-		if t.Messages == nil {
-			tokens[i] = min(n*blockSize, t.InputTokens)
-		}
-		for _, id := range t.Blocks {
-			if s.recent == nil || len(s.recent) == rememberedBlocks {
-				s.older, s.recent = s.recent, map[uint64]bool{}
-			}
-			s.recent[id] = true
-		}
-	}
-	return tokens
-}
-
-func (s *blockSet) has(id uint64) bool { return s.recent[id] || s.older[id] }

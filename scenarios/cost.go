@@ -56,6 +56,9 @@ func (r row) size() size {
 			asked, bound, context = 0, 0, 0
 		}
 		asked += n
+		if t.Tokens != nil {
+			n += nonceTokens
+		}
 		switch {
 		case t.Messages != nil:
 			most := int64(textBytes(t) + len(t.Extra) + messageAllowance*len(t.Messages))

@@ -118,7 +118,7 @@ const (
 func (p *Plan) warn(points []*Phase) {
 	each := make([][]string, len(points))
 	for i, point := range points {
-		each[i] = point.design.warnings(p.API)
+		each[i] = point.design.warnings()
 	}
 	for i, point := range points {
 		for _, warning := range each[i] {
@@ -137,7 +137,7 @@ func (p *Plan) note(warning string) {
 	}
 }
 
-func (d *design) warnings(api record.API) []string {
+func (d *design) warnings() []string {
 	var list []string
 	add := func(format string, args ...any) { list = append(list, fmt.Sprintf(format, args...)) }
 	pass := d.pass
@@ -165,9 +165,6 @@ func (d *design) warnings(api record.API) []string {
 	}
 	if d.narrowed {
 		add("agreement sends its prompts as they are, primed and one at a time, so other settings of load, cache and input length do not apply")
-	}
-	if pass.chatOnly && api != "" && api != record.Chat {
-		add("only the chat route sends a message's further fields, such as name or tool_calls")
 	}
 	return list
 }

@@ -41,6 +41,8 @@ type design struct {
 	pool int64
 	goal goal
 	pass *pass
+	// lengthAsked says that the phase sets the answers' length, whatever a file says.
+	lengthAsked bool
 	// narrowed says that an agreement phase had settings that it cannot follow.
 	narrowed bool
 	// search is the phase as it was written, if this is one of its steps.
@@ -55,7 +57,8 @@ func newDesign(ctx context.Context, p spec.Phase, key draw.Key, in *input) (*des
 	if d.Agreement != nil {
 		d.narrowToAgreement()
 	}
-	if in != nil && !in.HasOutputLengths && d.Workload.OutputTokens == nil {
+	d.lengthAsked = d.Workload.OutputTokens != nil
+	if in != nil && !in.HasOutputLengths && !d.lengthAsked && !d.usesRecordedLengths() {
 		d.Workload.OutputTokens = spec.Fixed(spec.DefaultOutputTokens)
 	}
 	if err := d.chooseRows(); err != nil {
@@ -106,15 +109,15 @@ func (d *design) chooseRows() error {
 	switch {
 	case d.traced():
 		window := *cmp.Or(w.Window, &spec.Window{})
-		d.source = d.input.source.replayed(window, w.Speedup, d.Duration.D()).withOutputLengths(w.OutputTokens, d.key)
+		d.source = d.input.source.replayed(window, w.Speedup, d.Duration.D()).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
 		d.goal.requests = d.Requests
 		return nil
 	case d.input != nil:
 		distinct = d.input.Rows
-		d.source = d.input.source.cycle(distinct).withOutputLengths(w.OutputTokens, d.key)
+		d.source = d.input.source.cycle(distinct).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
 	case d.Agreement != nil:
 		distinct = int64(len(questions))
-		d.source = inMemory(questionRows()).cycle(distinct).withOutputLengths(w.OutputTokens, d.key)
+		d.source = inMemory(questionRows()).cycle(distinct).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
 	default:
 		distinct = endlessShapes
 		d.source = synthetic(w.Kinds(), d.key)

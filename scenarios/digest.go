@@ -55,16 +55,54 @@ func (d *design) normalised() spec.Phase {
 	}
 	w := &s.Workload
 	if d.input != nil {
-		w.TimeUnit, w.Encoding = "", "" // The rows show what these did.
+		w.TimeUnit, w.Encoding, w.IgnoreColumns = "", "", "" // The rows show what these did.
 		w.BlockSize = d.input.BlockSize
 		if d.traced() {
-			w.Trace = d.input.ContentSHA256
+			w.Trace = d.rowsDigest()
 		} else {
-			w.Dataset = d.input.ContentSHA256
+			w.Dataset = d.rowsDigest()
 		}
 	}
 	if e := s.Engine; e != nil {
 		s.Engine = &spec.Engine{Unload: e.Unload, Times: e.Times, DropPageCache: e.DropPageCache}
 	}
 	return s
+}
+
+// A reading is a part of a file that its ContentSHA256 does not cover. It enters the digest only of a phase
+// whose requests it changes, so that the others keep the digest that the first release gave them.
+type reading struct{ what, hash string }
+
+func (d *design) readings() (all []reading) {
+	in := d.input
+	add := func(applies bool, what, hash string) {
+		if applies {
+			all = append(all, reading{what, hash})
+		}
+	}
+	forced := !d.Workload.NaturalStop
+	add(d.usesRecordedLengths(), "a recorded answer sets the length", "lengths="+in.LengthsSHA256)
+	add(forced && !d.lengthAsked && in.Capped > 0, "a recorded max_tokens is only a cap", "caps="+in.LengthsSHA256)
+	add(forced && len(in.Grammars) > 0, "no length is forced beside a grammar", "grammars")
+	add(d.usesOwnTemperatures() && in.Sampled > 0, "a row's temperature is sent", "temperatures")
+	add(in.severalModels(), "a row goes to its model", "models="+in.ModelsSHA256)
+	return all
+}
+
+func (d *design) rowsDigest() string {
+	digest := d.input.ContentSHA256
+	for _, r := range d.readings() {
+		digest += " " + r.hash
+	}
+	return digest
+}
+
+// usesRecordedLengths reports whether answers are as long as those that the file recorded. An agreement
+// phase does not cut its answers to the length of a text.
+func (d *design) usesRecordedLengths() bool {
+	return !d.lengthAsked && (d.input.Recorded > 0 || d.input.Estimated > 0 && d.Agreement == nil)
+}
+
+func (d *design) usesOwnTemperatures() bool {
+	return d.input != nil && d.input.Temperatures > 0 && !d.input.planTemperature && d.Agreement == nil
 }

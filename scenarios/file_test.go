@@ -80,7 +80,7 @@ func TestAFileInAnotherEncoding(t *testing.T) {
 	expect(t, "digest", named.Digest, want.Digest)
 	expect(t, "findings", len(named.Findings), 0)
 
-	unnamed := load(t, "cold-warm", legacy)
+	unnamed := load(t, "cold-warm", legacy, "requests=3", "cache.pool=3")
 	expect(t, "prompt without the encoding", second(unnamed), "Dzie\ufffd dobry")
 	if len(unnamed.Findings) != 1 {
 		t.Fatalf("the findings of two phases are %v, want one", unnamed.Findings)

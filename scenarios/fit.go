@@ -99,6 +99,8 @@ func (f *fitter) refusal(r row, turn, tokens int) error {
 func (f *fitter) tokens(r row, t workfile.Turn, fresh bool) int {
 	extra := messageAllowance
 	switch {
+	case t.Tokens != nil:
+		return t.InputTokens + nonceTokens
 	case t.Messages == nil && fresh:
 		return t.InputTokens
 	case t.Messages == nil:
@@ -120,6 +122,9 @@ func (f *fitter) clip(t workfile.Turn, tokens int) workfile.Turn {
 	room := f.context - t.OutputTokens
 	if t.Messages == nil {
 		t.InputTokens = max(1, min(t.InputTokens, room-room/100-2))
+		if t.Tokens != nil {
+			t.InputTokens = max(1, min(t.InputTokens, room-nonceTokens))
+		}
 		return t
 	}
 	if tokens > room {

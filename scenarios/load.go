@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"strconv"
 
 	"github.com/assay/assay/internal/base/secret"
-	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/draw"
 	"github.com/assay/assay/scenarios/internal/spec"
@@ -28,12 +26,12 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 		return nil, err
 	}
 	plan := &Plan{
-		Name: s.Name, Description: s.Description, API: s.API, Temperature: s.Temperature,
+		Name: s.Name, Description: s.Description, API: s.API, Temperature: *cmp.Or(s.Temperature, new(0.0)),
 		Limits: Limits(s.Limits), Price: (*Price)(s.Price), seed: s.Seed,
 	}
 	files := inputs{}
 	for i := range s.Phases {
-		in, err := files.open(ctx, s.Phases[i].Workload)
+		in, err := files.open(ctx, s.Phases[i].Workload, s.Temperature != nil)
 		if err != nil {
 			return nil, err
 		}
@@ -42,9 +40,12 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 		if err := plan.add(ctx, s.Phases[i], in); err != nil {
 			return nil, err
 		}
-		plan.noteLosses(in)
 	}
 	plan.pairTwins()
+	plan.accountForFiles()
+	if !slices.ContainsFunc(plan.Phases, func(p *Phase) bool { return p.design.usesOwnTemperatures() }) {
+		s.Temperature = &plan.Temperature
+	}
 	if plan.Digest, err = plan.digest(); err != nil {
 		return nil, err
 	}
@@ -88,24 +89,7 @@ func (p *Plan) followRoute(in *input) {
 	}
 	p.API = cmp.Or(p.API, record.API(in.API))
 	if string(p.API) != in.API {
-		p.note(fmt.Sprintf("%s was written for the %s route, and %s may refuse its fields", filepath.Base(in.Path), in.API, p.API))
-	}
-}
-
-// noteLosses warns of the rows of a file that are left out, and of the bytes that did not decode.
-func (p *Plan) noteLosses(in *input) {
-	if in == nil {
-		return
-	}
-	for _, reason := range slices.Sorted(maps.Keys(in.Skipped)) {
-		p.note(fmt.Sprintf("%s: %s left out: %s", filepath.Base(in.Path), words.Plural(in.Skipped[reason], "row"), reason))
-	}
-	u := in.Undecoded
-	message := fmt.Sprintf("%s has bytes that do not decode in %s, first in line %d, and each is read as U+FFFD; "+
-		"name the file's encoding with --encoding NAME, such as windows-1252", filepath.Base(in.Path), words.Plural(u.Lines, "line"), u.FirstLine)
-	if u.Lines > 0 && !slices.Contains(p.Warnings, message) {
-		p.note(message)
-		p.Findings = append(p.Findings, struct{ Code, Message string }{"undecodable-text", message})
+		p.find("file-altered", in, "it was written for the %s route, and %s may refuse its fields", in.API, p.API)
 	}
 }
 
@@ -132,8 +116,7 @@ func (p *Plan) add(ctx context.Context, s spec.Phase, in *input) error {
 	if q := phases[0].Search; q != nil && q.To < s.Search.To {
 		message := fmt.Sprintf("phase %s: the search ends at a concurrency of %s, not %s, since more users would take far more requests "+
 			"than a step measures; raise --requests to go further", s.Name, number(q.To), number(s.Search.To))
-		p.note(message)
-		p.Findings = append(p.Findings, struct{ Code, Message string }{"search-shortened", message})
+		p.findOnce("search-shortened", message)
 	}
 	p.Phases = append(p.Phases, phases...)
 	p.warn(phases)

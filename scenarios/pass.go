@@ -33,8 +33,6 @@ type pass struct {
 	head []row
 	// pool holds the prompts of a warm phase.
 	pool []row
-	// chatOnly says that some message has fields that only the chat route sends.
-	chatOnly bool
 }
 
 // A goal says where a pass ends: when the one field that is set is reached, or else with the rows.
@@ -130,9 +128,6 @@ func (p *pass) add(turns int, r fitted, copies int64) {
 		if t.Messages == nil {
 			p.shortest = min(cmp.Or(p.shortest, t.InputTokens), t.InputTokens)
 			p.longest = max(p.longest, t.InputTokens)
-		}
-		for _, m := range t.Messages {
-			p.chatOnly = p.chatOnly || len(m.Extra) > 0
 		}
 	}
 }

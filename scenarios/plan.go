@@ -33,10 +33,29 @@ type Plan struct {
 	Warnings []string
 	// Findings are those of the Warnings that a run's report must carry too.
 	Findings []struct{ Code, Message string }
+	// Files describes the datasets and traces.
+	Files []File
 	// Settings is the normalised scenario, without commands and with only the base names of files.
 	Settings json.RawMessage
 
 	seed uint64
+}
+
+// A File is a dataset or a trace, as the plan reads it.
+type File struct {
+	// Name has no folder.
+	Name, Format string
+	Requests     int64
+	// Digest is the hex SHA-256 of the rows, however they are spelt.
+	Digest string
+	// Corrections name what the first release read otherwise, so that it gave the plan another digest.
+	Corrections []string
+	// Models counts the requests that name each model. With SeveralModels, each request goes to its own,
+	// if the server has it. Otherwise all go to the run's.
+	Models        map[string]int
+	SeveralModels bool
+	// MessageFields counts the requests with messages whose further fields, such as tool_calls, only the chat route sends.
+	MessageFields int64
 }
 
 // Limits cap what a run may use. Zero means no cap.
@@ -62,6 +81,8 @@ type Phase struct {
 	// Search is set where the phase stands for a capacity search. Run its steps, not the phase.
 	Search   *Search
 	Estimate Estimate
+	// FileRequests is the number of requests in the phase's file, where the server's speed decides how many of them are sent.
+	FileRequests int64
 
 	design *design
 	shard  shard

@@ -57,8 +57,11 @@ func (seed promptSeed) sharing(head promptSeed, share float64) promptSeed {
 
 // request makes a turn's whole prompt.
 func (w *Workload) request(t workfile.Turn, seed promptSeed) record.Request {
-	req := record.Request{OutputTokens: t.OutputTokens, NaturalStop: w.design.Workload.NaturalStop, Extra: t.Extra}
+	req := w.withoutPrompt(t)
 	switch {
+	case t.Tokens != nil && w.binding.API == record.Completions:
+		req.Tokens = slices.Concat(nonceIDs(seed.nonce), t.Tokens[:t.InputTokens])
+		req.InputTokens = len(req.Tokens)
 	case t.Messages == nil:
 		req.Messages = []record.Message{{Role: "user", Content: w.render(t, seed)}}
 		req.InputTokens = t.InputTokens
@@ -161,7 +164,7 @@ type sessionPlan struct {
 // single returns the plan's first turn as a session, without a user's pauses and cancellations.
 func (w *Workload) single(s sessionPlan, purpose record.Purpose) record.Session {
 	req := w.request(s.Turns[0], s.seed)
-	req.Tags = s.tags
+	req.Tags = append(req.Tags, s.tags...)
 	if len(s.reusable) > 0 {
 		req.ReusableTokens = s.reusable[0]
 	}
@@ -228,7 +231,7 @@ func (c *conversation) next(last *record.Record, answer string) record.Request {
 	if t.Whole {
 		s.seed.words, s.seed.label = words, uint64(words)
 		req = w.request(t, s.seed)
-		req.ReusableTokens = w.commonBlocks(s.Turns[c.turn-1], t)
+		req.ReusableTokens = w.sharedWith(s.Turns[c.turn-1], t)
 		if c.turn < len(s.reusable) {
 			req.ReusableTokens = s.reusable[c.turn]
 		}
@@ -238,28 +241,16 @@ func (c *conversation) next(last *record.Record, answer string) record.Request {
 			text := w.text.Render(prose.Segment{Seed: uint64(words), End: max(1, w.sizer.BareWords(t.InputTokens))})
 			added = []record.Message{{Role: "user", Content: text}}
 		}
-		req = record.Request{OutputTokens: t.OutputTokens, NaturalStop: w.design.Workload.NaturalStop, Extra: t.Extra}
+		req = w.withoutPrompt(t)
 		req.Messages = slices.Concat(c.history, []record.Message{{Role: "assistant", Content: answer}}, added)
 		if last != nil && last.InputTokens != nil {
 			req.ReusableTokens = *last.InputTokens
 		}
 	}
 	c.history = req.Messages
-	req.Tags = s.tags
+	req.Tags = append(req.Tags, s.tags...)
 	w.addPauseAndCancel(&req, s, c.turn)
 	return req
-}
-
-// commonBlocks returns the tokens with which two turns' block ids say that both begin.
-func (w *Workload) commonBlocks(a, b workfile.Turn) int {
-	n := 0
-	for n < min(len(a.Blocks), len(b.Blocks)) && a.Blocks[n] == b.Blocks[n] {
-		n++
-	}
-	if n == 0 {
-		return 0
-	}
-	return min(n*w.design.input.BlockSize, a.InputTokens, b.InputTokens)
 }
 
 // answerToKeep identifies a prompt whose answer is to be recorded.

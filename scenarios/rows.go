@@ -121,7 +121,7 @@ func (src rowSource) first(n, bytes int64) (rows []row, err error) {
 func (r row) bytes() int64 {
 	var n int
 	for _, t := range r.Turns {
-		n += 200 + textBytes(t) + len(t.Reference) + len(t.Extra) + 8*len(t.Blocks)
+		n += 200 + textBytes(t) + len(t.Reference) + len(t.Extra) + 8*len(t.Blocks) + 8*len(t.Tokens)
 	}
 	return int64(n)
 }
@@ -163,21 +163,27 @@ func (src rowSource) repeat(n int64) rowSource {
 	}
 }
 
-// withOutputLengths gives each turn its answer's length: the one asked for, or else its own, or else the default.
-func (src rowSource) withOutputLengths(asked *spec.Length, key draw.Key) rowSource {
+// withOutputLengths gives each turn its answer's length: the one asked for, or else its own, or else the
+// default. CapOnly stays set only where the turn's cap is its length.
+func (src rowSource) withOutputLengths(asked *spec.Length, byText bool, key draw.Key) rowSource {
 	key = key.Named("output")
-	length := cmp.Or(asked, spec.Fixed(spec.DefaultOutputTokens))
-	unset := func(t workfile.Turn) bool { return asked != nil || t.OutputTokens == 0 }
+	fallback := cmp.Or(asked, spec.Fixed(spec.DefaultOutputTokens))
 	return func(from int64, visit func(row) bool) error {
 		i := from
 		return src(from, func(r row) bool {
-			if slices.ContainsFunc(r.Turns, unset) {
-				r.Turns = slices.Clone(r.Turns)
-			}
+			shared := true
 			for t := range r.Turns {
-				if unset(r.Turns[t]) {
-					r.Turns[t].OutputTokens = drawLength(length, key.At(i).At(int64(t)))
+				tokens, capOnly := r.Turns[t].Length(byText)
+				if asked != nil || tokens == 0 {
+					tokens, capOnly = drawLength(fallback, key.At(i).At(int64(t))), false
 				}
+				if tokens == r.Turns[t].OutputTokens && capOnly == r.Turns[t].CapOnly {
+					continue
+				}
+				if shared {
+					r.Turns, shared = slices.Clone(r.Turns), false
+				}
+				r.Turns[t].OutputTokens, r.Turns[t].CapOnly = tokens, capOnly
 			}
 			i++
 			return visit(r)
@@ -231,6 +237,17 @@ const inMemoryBytes = 8 << 20
 type input struct {
 	*workfile.File
 	source rowSource
+	// planTemperature says that the scenario chose a temperature, which then stands for the rows' own.
+	planTemperature bool
+}
+
+// severalModels reports whether the requests differ in the model that they name. A file's only model
+// is no part of the plan, but a choice for the run.
+func (in *input) severalModels() bool {
+	for _, n := range in.Models {
+		return int64(n) < in.Requests
+	}
+	return false
 }
 
 type inputKey struct {
@@ -242,8 +259,10 @@ type inputKey struct {
 type inputs map[inputKey]*input
 
 // open returns nil for a synthetic workload.
-func (files inputs) open(ctx context.Context, w spec.Workload) (*input, error) {
-	key := inputKey{w.File(), workfile.Options{TimeUnit: w.Unit(), BlockSize: w.BlockSize, Encoding: w.Encoding, IgnoreTimes: w.Trace == ""}}
+func (files inputs) open(ctx context.Context, w spec.Workload, planTemperature bool) (*input, error) {
+	key := inputKey{w.File(), workfile.Options{
+		TimeUnit: w.Unit(), BlockSize: w.BlockSize, Encoding: w.Encoding, IgnoreTimes: w.Trace == "", Ignore: w.IgnoreColumns,
+	}}
 	if in, ok := files[key]; ok || key.path == "" {
 		return in, nil
 	}
@@ -251,7 +270,7 @@ func (files inputs) open(ctx context.Context, w spec.Workload) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &input{File: f, source: streamed(f)}
+	in := &input{File: f, source: streamed(f), planTemperature: planTemperature}
 	rows, err := in.source.first(f.Rows, inMemoryBytes)
 	if err != nil {
 		return nil, err

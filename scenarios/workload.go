@@ -29,6 +29,11 @@ type Binding struct {
 	CountIsCheap bool
 	// ContextTokens is the most that a prompt and its answer may have together, or 0 if that is unknown.
 	ContextTokens int
+	// API is the route in use. Only the completions route is sent token ids.
+	API record.API
+	// Model returns the model that is to answer a row which names one, or with "" none. It is called
+	// concurrently, and only for a file with several. If it is nil, rows go to the models that they name.
+	Model func(named string) string
 }
 
 // ErrCannotSize means that a Binding's Count does not grow with the prompt as a tokenizer's would.
@@ -84,8 +89,11 @@ type Workload struct {
 	sharedNonces  draw.Key
 	// textTokens holds the counted lengths of primed text prompts, by their place in the file.
 	textTokens map[int64]int
-	samples    atomic.Int64
-	err        atomic.Pointer[error]
+	// A text of n bytes has about textOverhead + n*textDensity tokens, if the density is not 0.
+	textOverhead int
+	textDensity  float64
+	samples      atomic.Int64
+	err          atomic.Pointer[error]
 }
 
 // A Block is a run of consecutive rounds that is sent as one unbroken load. A plain run has one, of
@@ -164,6 +172,7 @@ func (b *Binder) workload(ctx context.Context, p *Phase) (*Workload, error) {
 	if tokens, known := b.sizer.Template(); known {
 		w.TemplateTokens = &tokens
 	}
+	w.countReplayed(ctx)
 	return w, w.countPrimed(ctx)
 }
 

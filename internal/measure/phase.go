@@ -25,6 +25,7 @@ type phase struct {
 	pace           time.Duration
 	blocks, rounds int
 	sent           int64 // the measured requests planned for the blocks so far
+	ended          int64 // the measured requests that have a record
 	// start, if set, is when the phase is to begin, from the run's origin. due is when its next traffic is.
 	start *time.Duration
 	due   time.Time
@@ -63,6 +64,9 @@ func (p *phase) find(code, format string, args ...any) {
 // claim marks a record as the phase's.
 func (p *phase) claim(rec *record.Record) {
 	rec.Phase, rec.Block = p.log.Name, p.blocks
+	if rec.Measured {
+		p.ended++
+	}
 	if p.onEnd != nil {
 		p.onEnd(rec)
 	}

@@ -86,7 +86,12 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 			return nil, fmt.Errorf("phase %s has shell commands, which a file may not run unasked\nhint: read them, then add --allow-commands", p.Name)
 		}
 	}
+	return newRunner(plan, o)
+}
+
+func newRunner(plan *scenarios.Plan, o Options) (*Runner, error) {
 	o.Endpoint.API = cmp.Or(o.Endpoint.API, plan.API)
+	o.Endpoint.FileModels = namedModels(plan)
 	o.Price = cmp.Or(o.Price, plan.Price)
 	target, err := endpoint.New(o.Endpoint)
 	if err != nil {
@@ -112,29 +117,11 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 // of a request stops the run.
 func (r *Runner) Open(ctx context.Context) error {
 	o, s := r.options, r.sender
-	s.origin = wholeMicrosecond(time.Now())
-	t := &trial{sender: s, temperature: r.plan.Temperature, waitReady: o.WaitReady}
-	reply, err := t.run(ctx)
+	refused, err := r.meet(ctx)
 	if err != nil {
 		return err
 	}
-	on := strings.TrimSpace(s.server.Identity.Name + " " + s.server.Identity.Version)
-	if on == "unknown" {
-		on = "an engine that Assay does not know"
-	}
-	r.journal.note("%s: model %s on %s", s.endpoint.Shown(), s.endpoint.Describe().Model, on)
-	r.service = service.Service{Ready: s.server.Ready, Wait: o.WaitReady}
-
-	if flag := s.server.MissingCacheFlag(); flag != "" && reply.CachedTokens == nil {
-		r.journal.find("no-cached-count", "", "the server gives no count of cached tokens, by which to verify a cache state; start it with %s", flag)
-	}
-	r.trialTokens = reply.InputTokens
-	r.chooseSizer(ctx, reply)
-	if err := r.sizePhases(ctx); err != nil {
-		return err
-	}
-
-	run := r.describe(t.refused)
+	run := r.describe(refused)
 	o.Start.schedule(ctx, &run, r.phases, s)
 	if err := r.journal.create(o.Dir, run); err != nil {
 		return err
@@ -150,6 +137,32 @@ func (r *Runner) Open(ctx context.Context) error {
 	return r.journal.writeErr
 }
 
+// meet tries the server and sizes every phase's prompts. It returns the body's fields that the server would not take.
+func (r *Runner) meet(ctx context.Context) (refused []string, _ error) {
+	o, s := r.options, r.sender
+	s.origin = wholeMicrosecond(time.Now())
+	t := &trial{sender: s, temperature: r.plan.Temperature, waitReady: o.WaitReady}
+	reply, err := t.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	on := strings.TrimSpace(s.server.Identity.Name + " " + s.server.Identity.Version)
+	if on == "unknown" {
+		on = "an engine that Assay does not know"
+	}
+	r.journal.note("%s: model %s on %s", s.endpoint.Shown(), s.endpoint.Describe().Model, on)
+	r.service = service.Service{Ready: s.server.Ready, Wait: o.WaitReady}
+
+	if flag := s.server.MissingCacheFlag(); flag != "" && reply.CachedTokens == nil {
+		r.journal.find("no-cached-count", "", "the server gives no count of cached tokens, by which to verify a cache state; start it with %s", flag)
+	}
+	r.trialTokens = reply.InputTokens
+	r.chooseSizer(ctx, reply)
+	r.noteModels()
+	r.noteRoute()
+	return t.refused, r.sizePhases(ctx)
+}
+
 // describe returns the content of run.json. refused lists the body's fields that the server would not take.
 func (r *Runner) describe(refused []string) report.Run {
 	s := r.sender
@@ -159,7 +172,7 @@ func (r *Runner) describe(refused []string) report.Run {
 			Version: version.String(), Go: runtime.Version(), OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(),
 			Clock: s.client.Clock(),
 		},
-		Scenario: r.plan.Name, Settings: r.plan.Settings, Digest: r.plan.Digest, Labels: map[string]string{},
+		Scenario: r.plan.Name, Settings: r.plan.Settings, Digest: r.plan.Digest, Files: r.files(), Labels: map[string]string{},
 		Price: (*report.Price)(r.options.Price), Interleaving: r.options.Interleaving,
 	}
 	for name, value := range r.options.Labels {
@@ -245,6 +258,7 @@ func (r *Runner) Finish(ctx context.Context, stopped error) (*report.Report, err
 		j.note("stopped: %v", stopped)
 	}
 	r.noteUnforced()
+	r.noteUnreached()
 	r.options.Timing.joinStages(ctx, r.options.Dir, j, r.poller)
 	j.findings = append(j.findings, r.telemetry.Close()...)
 	r.Close()

@@ -125,12 +125,10 @@ func (z *sizer) countAndRemember(ctx context.Context, messages []record.Message)
 }
 
 // bind ties a plan to the sizer, and to a nonce that makes this run's prompts new.
-func (z *sizer) bind(plan *scenarios.Plan, contextTokens int, sharedNonce uint64) {
+func (z *sizer) bind(plan *scenarios.Plan, binding scenarios.Binding) {
 	var nonce [8]byte
 	rand.Read(nonce[:])
-	binding := scenarios.Binding{
-		Nonce: binary.LittleEndian.Uint64(nonce[:]), SharedNonce: sharedNonce, CountIsCheap: z.cheap, ContextTokens: contextTokens,
-	}
+	binding.Nonce, binding.CountIsCheap = binary.LittleEndian.Uint64(nonce[:]), z.cheap
 	if z.count != nil {
 		binding.Count = z.countAndRemember
 	}
@@ -158,7 +156,10 @@ func (r *Runner) sizePhases(ctx context.Context) error {
 }
 
 func (r *Runner) newPhases(ctx context.Context) error {
-	r.sizer.bind(r.plan, r.sender.server.Identity.ContextTokens, r.options.Start.sharedNonce(r.plan))
+	server := r.sender.server
+	r.sizer.bind(r.plan, scenarios.Binding{
+		SharedNonce: r.options.Start.sharedNonce(r.plan), ContextTokens: server.Identity.ContextTokens, API: server.API, Model: r.rowsModel(),
+	})
 	r.phases = nil
 	for _, planned := range r.plan.Phases {
 		p, err := newPhase(ctx, r, planned)

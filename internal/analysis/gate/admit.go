@@ -122,7 +122,8 @@ func (j *judge) block(d Difference) bool {
 
 func (j *judge) compareRuns(b, c *report.Run) {
 	if b.Digest != c.Digest && !j.block(Difference{Name: policy.AllowPlan, Baseline: b.Digest, Candidate: c.Digest}) {
-		j.refuse("plan-differs", "", "The runs differ in plan digest, so they did not send the same workload%s. Run both from one scenario, or pass --allow plan.", settingsApart(b.Settings, c.Settings))
+		j.refuse("plan-differs", "", "The runs differ in plan digest, so they did not send the same workload%s.%s Run both from one scenario, or pass --allow plan.",
+			settingsApart(b.Settings, c.Settings), filesApart(b, c))
 	}
 	if b.Shard.String() != c.Shard.String() {
 		j.refuse("shard", "", "The runs are not the same part of their plan: the baseline is %s and the candidate is %s. Join a run's shards with assay merge first.", b.Shard, c.Shard)

@@ -2,6 +2,7 @@ package jsonfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 
@@ -16,8 +17,15 @@ var ErrCutShort = errors.New("the file may be cut short")
 // and the strings in such arrays. It only finds where each ends, so that errors have a line and one
 // record is in memory at a time. A record is valid during its visit.
 func Records(in *textfile.Reader, visit func(line int, record []byte) error) error {
+	return Items(in, func(line, _ int, record []byte) error { return visit(line, record) })
+}
+
+// Items is Records, and also tells which array each record is in: they are numbered from 1, and 0 is none.
+// An array may hold arrays.
+func Items(in *textfile.Reader, visit func(line, list int, record []byte) error) error {
 	var record []byte
-	var opened int // the line of the array being read
+	var opened int // the line of the outer array being read
+	var depth, lists int
 	for {
 		c, _, err := in.ReadRune()
 		line := in.Line + 1
@@ -30,14 +38,18 @@ func Records(in *textfile.Reader, visit func(line int, record []byte) error) err
 		case c == '\n':
 			in.Line++
 		case c == ' ', c == '\t', c == ',', c == '\ufeff': // Joined files have byte-order marks inside.
-		case c == '[' && opened == 0:
-			opened = line
-		case c == ']' && opened != 0:
-			opened = 0
-		case c == '{', c == '"' && opened != 0:
+		case c == '[' && depth < 2:
+			opened = cmp.Or(opened, line)
+			depth++
+			lists++
+		case c == ']' && depth > 0:
+			if depth--; depth == 0 {
+				opened = 0
+			}
+		case c == '{', c == '"' && depth == 1:
 			record, err = readRecord(in, append(record[:0], byte(c)))
 			if err == nil {
-				err = textfile.At(line, visit(line, record))
+				err = textfile.At(line, visit(line, lists*min(depth, 1), record))
 			}
 		default:
 			_ = in.UnreadRune() // It follows a successful ReadRune.

@@ -38,6 +38,8 @@ const DefaultKeyEnv = "OPENAI_API_KEY"
 type Settings struct {
 	Name, URL, Model string
 	API              record.API
+	// FileModels are those that the workload's rows name, the commonest first. One may stand in for Model.
+	FileModels []string
 	// KeyEnv names the variable that holds the API key. If it is empty no key is sent.
 	KeyEnv string
 	// KeyOptional lets that variable be unset.

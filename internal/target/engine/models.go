@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -91,16 +92,45 @@ func (s *Server) findModel(ctx context.Context) (model, error) {
 		return model{}, s.Failure("cannot list the models at "+call.URL, call.Status, call.Message)
 	}
 	if s.Model == "" {
-		return s.onlyModel()
+		return s.chooseModel()
 	}
-	if i := slices.IndexFunc(s.models, func(m model) bool { return m.answersTo(s.Model) }); i >= 0 {
-		return s.models[i], nil
+	if m, ok := s.listed(s.Model); ok {
+		return m, nil
 	}
 	if len(s.models) > 0 {
 		s.Unlisted = true
 		return model{OwnedBy: s.models[0].OwnedBy}, nil
 	}
 	return model{}, nil
+}
+
+// listed finds a model in the server's list. An adapter has the context of its parent.
+func (s *Server) listed(name string) (m model, ok bool) {
+	i := slices.IndexFunc(s.models, func(m model) bool { return m.answersTo(name) })
+	if i < 0 {
+		return m, false
+	}
+	m = s.models[i]
+	if parent := slices.IndexFunc(s.models, func(p model) bool { return p.ID == m.Parent }); parent >= 0 && m.MaxModelLen == 0 {
+		m.MaxModelLen = s.models[parent].MaxModelLen
+	}
+	return m, true
+}
+
+// Lists reports whether the server's list of models has a name.
+func (s *Server) Lists(name string) bool {
+	return slices.ContainsFunc(s.models, func(m model) bool { return m.answersTo(name) })
+}
+
+// chooseModel takes the one model that the rows name, or else the server's only one, or else the commonest of the rows'.
+func (s *Server) chooseModel() (model, error) {
+	only, err := s.onlyModel()
+	if i := slices.IndexFunc(s.FileModels, s.Lists); i >= 0 && (len(s.FileModels) == 1 || err != nil) {
+		s.Model = s.FileModels[i]
+		only, _ = s.listed(s.Model)
+		return only, nil
+	}
+	return only, err
 }
 
 func (s *Server) listModels(ctx context.Context) error {
@@ -115,6 +145,21 @@ func (s *Server) listModels(ctx context.Context) error {
 	}
 	s.models = list
 	return err
+}
+
+// Assume returns, without calling it, an unknown engine that lists every model which the workload names.
+func Assume(e *endpoint.Endpoint) *Server {
+	s := &Server{Endpoint: e, dialect: unknown}
+	for _, name := range e.FileModels {
+		if name != "" {
+			s.models = append(s.models, model{ID: name})
+		}
+	}
+	if s.Model == "" && len(e.FileModels) == 1 {
+		s.Model = e.FileModels[0]
+	}
+	s.Model = cmp.Or(s.Model, "MODEL")
+	return s
 }
 
 // onlyModel chooses the model where that needs no guess: adapters, and other names for the same

@@ -15,11 +15,12 @@ type Scenario struct {
 	Description string `json:"description,omitempty" doc:"One line on what the scenario measures."`
 	Seed        uint64 `json:"seed" range:"0.." doc:"Seeds every prompt, length and arrival time. Default: 1."`
 	// API is empty where neither the file nor an override chose one.
-	API         record.API `json:"api,omitempty" doc:"The route to call. Default: chat."`
-	Temperature float64    `json:"temperature" range:"0..100" doc:"Sent with every request. Default: 0."`
-	Limits      Limits     `json:"limits,omitzero" doc:"Caps on what the whole run may use, sizing and priming included."`
-	Price       *Price     `json:"price,omitempty" doc:"Prices per million tokens."`
-	Phases      []Phase    `json:"phases" doc:"The phases, run in order. Each is a row of the report."`
+	API record.API `json:"api,omitempty" doc:"The route to call. Default: chat."`
+	// Temperature is nil unless it was chosen, and then beats those of a file's rows.
+	Temperature *float64 `json:"temperature,omitempty" range:"0..100" doc:"Sent with every request. Default: 0, or what a file's row says."`
+	Limits      Limits   `json:"limits,omitzero" doc:"Caps on what the whole run may use, sizing and priming included."`
+	Price       *Price   `json:"price,omitempty" doc:"Prices per million tokens."`
+	Phases      []Phase  `json:"phases" doc:"The phases, run in order. Each is a row of the report."`
 }
 
 // Limits cap what a run may use.
@@ -74,11 +75,12 @@ type Workload struct {
 	Dataset string `json:"dataset,omitempty" doc:"A file of prompts or lengths, sent in file order. Relative to the scenario file."`
 	Trace   string `json:"trace,omitempty" doc:"A file of timed requests to replay. Relative to the scenario file."`
 	// Speedup is 1 by default with a Trace.
-	Speedup   float64 `json:"speedup,omitempty" range:"1e-6..1e9" doc:"Replay the trace this many times faster. Default: 1."`
-	Window    *Window `json:"window,omitempty" doc:"Replay only this part of the trace, in the trace's own time."`
-	TimeUnit  string  `json:"time_unit,omitempty" enum:"s,ms,us,ns" doc:"The unit of the trace's times, where the file does not settle it."`
-	BlockSize int     `json:"block_size,omitempty" range:"1..1e6" doc:"The tokens that a block id stands for, where the file does not settle it."`
-	Encoding  string  `json:"encoding,omitempty" doc:"The encoding of a dataset or trace that has no byte-order mark, such as windows-1250. Default: UTF-8."`
+	Speedup       float64 `json:"speedup,omitempty" range:"1e-6..1e9" doc:"Replay the trace this many times faster. Default: 1."`
+	Window        *Window `json:"window,omitempty" doc:"Replay only this part of the trace, in the trace's own time."`
+	TimeUnit      string  `json:"time_unit,omitempty" enum:"s,ms,us,ns" doc:"The unit of the trace's times, where the file does not settle it."`
+	BlockSize     int     `json:"block_size,omitempty" range:"1..1e6" doc:"The tokens that a block id stands for, where the file does not settle it."`
+	Encoding      string  `json:"encoding,omitempty" doc:"The encoding of a dataset or trace that has no byte-order mark, such as windows-1250. Default: UTF-8."`
+	IgnoreColumns string  `json:"ignore_columns,omitempty" doc:"Columns or keys of a dataset or trace that are not to be read, with commas between."`
 	// TooLong is always set.
 	TooLong string `json:"too_long" enum:"refuse,clip,skip" doc:"What to do with prompts beyond the model's context. Default: refuse."`
 }

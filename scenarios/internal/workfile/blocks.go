@@ -70,7 +70,8 @@ func (e *blockEvidence) add(line int, t *Turn) {
 	e.full.narrow(line, tokens/(ids+1)+1, tokens/ids)
 }
 
-func (e *blockEvidence) settle(flag int, qwen bool) (int, error) {
+// settle takes the flag, then the size that the rows state, then the only one that fits.
+func (e *blockEvidence) settle(flag, stated int, qwen bool) (int, error) {
 	fit := e.partial
 	if fit.emptied != 0 {
 		fit = e.full
@@ -88,6 +89,10 @@ func (e *blockEvidence) settle(flag int, qwen bool) (int, error) {
 		return 0, fmt.Errorf("--block-size is %d, but the lengths and the numbers of hash_ids need %v; correct it or leave it out", flag, fit)
 	case flag != 0:
 		return flag, nil
+	case stated != 0 && (e.partial.holds(stated) || e.full.holds(stated)):
+		return stated, nil
+	case stated != 0:
+		return 0, fmt.Errorf("block_size is %d, but the lengths and the numbers of hash_ids need %v; correct it", stated, fit)
 	case fit.only() != 0:
 		return fit.only(), nil
 	case fit.low == 1 && fit.high == maxTokens:

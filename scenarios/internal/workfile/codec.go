@@ -5,9 +5,26 @@ import (
 	"time"
 )
 
-// appendRow writes all of a row but its line. ContentSHA256 hashes these bytes, so changing them
-// changes the digest of every plan that uses a file.
+// appendRow writes all of a row but its line.
 func appendRow(b []byte, r Row) []byte {
+	b = appendContent(b, r)
+	for i := range r.Turns {
+		t := &r.Turns[i]
+		b = appendUints(appendText(appendLengths(b, t), t.Model), uint64(len(t.Tokens)))
+		for _, id := range t.Tokens {
+			b = appendUints(b, uint64(id))
+		}
+	}
+	return b
+}
+
+func appendLengths(b []byte, t *Turn) []byte {
+	return appendUints(b, bit(t.CapOnly), uint64(t.Recorded), uint64(t.Estimated))
+}
+
+// appendContent writes the bytes that ContentSHA256 hashes, so changing them changes the digest of
+// every plan that uses a file.
+func appendContent(b []byte, r Row) []byte {
 	b = appendUints(b, uint64(r.At), uint64(len(r.Turns)))
 	for i := range r.Turns {
 		t := &r.Turns[i]
@@ -82,6 +99,13 @@ func (d *decoder) row() Row {
 			t.Messages = append(t.Messages, Message{d.text(), d.text(), d.bytes()})
 		}
 		t.Reference, t.Expected, t.Extra = d.text(), d.text(), d.bytes()
+	}
+	for i := range r.Turns {
+		t := &r.Turns[i]
+		t.CapOnly, t.Recorded, t.Estimated, t.Model = d.uint() == 1, int(d.uint()), int(d.uint()), d.text()
+		for range d.uint() {
+			t.Tokens = append(t.Tokens, int(d.uint()))
+		}
 	}
 	return r
 }

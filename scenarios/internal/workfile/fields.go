@@ -2,8 +2,7 @@ package workfile
 
 import (
 	"errors"
-	"fmt"
-	"slices"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -18,12 +17,19 @@ const (
 	fTime field = iota
 	fInputTokens
 	fOutputTokens
+	fCap      // the most that a request allowed
+	fRecorded // the tokens that its answer had
+	fUsage
+	fTokens
 	fBlocks
 	fSession
 	fDelay
 	fPrompt
 	fInstruction
 	fInput
+	fFallback // the prompt, where a record has no other
+	fContext
+	fChoices
 	fSystem
 	fRole
 	fMessages
@@ -31,9 +37,12 @@ const (
 	fTurns
 	fBody
 	fURL
+	fModel
 	fExtra
+	fRequest // any of the fields that are passed on to the server
 	fExpected
 	fReference
+	fAnswer // a recorded answer that only sets a length
 	fImage
 	fAudio
 	fVideo
@@ -49,28 +58,39 @@ type alias struct {
 	rank   int           // among a field's names, the lowest present is used
 	unit   time.Duration // that the name states
 	format string        // that the name belongs to
+	added  bool          // the first release passed it over, so reading it may change a plan's digest
 }
 
+// fieldNames lists each field's names, the preferred first. A bar precedes the added ones.
 var fieldNames = [numFields]string{
-	fTime:         "timestamp arrived_at created_time arrival_time arrival arrival_timestamp time_offset start_time request_time datetime time ts created_at",
-	fInputTokens:  "input_length input_tokens ContextTokens request_tokens num_prefill_tokens prompt_tokens prompt_len prompt_length input_len num_input_tokens prefill_tokens isl",
-	fOutputTokens: "output_length output_tokens GeneratedTokens response_tokens num_decode_tokens completion_tokens output_len num_output_tokens decode_tokens osl max_completion_tokens max_output_tokens max_tokens max_new_tokens",
+	fTime:         "timestamp arrived_at created_time arrival_time arrival arrival_timestamp time_offset start_time request_time datetime time ts created_at | relative_timestamp timestamp_start_unix_ms",
+	fInputTokens:  "input_length input_tokens ContextTokens request_tokens num_prefill_tokens prompt_tokens prompt_len prompt_length input_len num_input_tokens prefill_tokens isl | prompt_tokens_count input_tokens_count usage.prompt_tokens usage.input_tokens",
+	fOutputTokens: "output_length output_tokens GeneratedTokens response_tokens num_decode_tokens completion_tokens output_len num_output_tokens decode_tokens osl",
+	fCap:          "max_completion_tokens max_output_tokens max_tokens max_new_tokens",
+	fRecorded:     "| output_tokens_count completion_tokens_count usage.completion_tokens usage.output_tokens expected_output_len output_token_ids",
+	fUsage:        "| usage",
+	fTokens:       "| prompt_token_ids input_token_ids input_ids prompt_ids token_ids",
 	fBlocks:       "hash_ids block_ids",
 	fSession:      "session_id",
 	fDelay:        "delay",
 	fPrompt:       "prompt text_input text texts prompts user_prompt prompt_text input_text question query",
 	fInstruction:  "instruction",
 	fInput:        "input",
-	fSystem:       "system system_prompt instructions",
+	fFallback:     "| content problem change_request user_input inputs questions turn",
+	fContext:      "| context contexts retrieved_contexts passage passages document documents article",
+	fChoices:      "| choices options",
+	fSystem:       "system system_prompt instructions | prefix",
 	fRole:         "role",
-	fMessages:     "messages",
+	fMessages:     "messages | chat_messages",
 	fConversation: "conversations conversation",
 	fTurns:        "turns",
-	fBody:         "body",
+	fBody:         "body | payload request request_body",
 	fURL:          "url",
+	fModel:        "| lora_name adapter model model_name",
 	fExtra:        "extra extra_body",
 	fExpected:     "expected expected_output expected_answer answer",
 	fReference:    "reference response completion output",
+	fAnswer:       "| response_body response_text generated_text solution canonical_solution highlights summary",
 	fImage:        "image images image_url",
 	fAudio:        "audio audios",
 	fVideo:        "video videos",
@@ -81,9 +101,12 @@ var fieldNames = [numFields]string{
 var (
 	nameFormats = map[string]string{
 		"ContextTokens": "azure", "request_tokens": "burstgpt", "num_prefill_tokens": "vidur", "parent_chat_id": "qwen",
-		"text_input": "aiperf", "text": "aiperf", "texts": "aiperf", "turns": "aiperf",
+		"text_input": "aiperf", "text": "aiperf", "texts": "aiperf", "turns": "aiperf", "payload": "aiperf",
 	}
-	nameUnits = map[string]time.Duration{"arrived_at": time.Second, "created_time": time.Millisecond}
+	nameUnits = map[string]time.Duration{
+		"arrived_at": time.Second, "created_time": time.Millisecond,
+		"relative_timestamp": time.Second, "timestamp_start_unix_ms": time.Millisecond,
+	}
 	unitNames = map[time.Duration]string{time.Second: "s", time.Millisecond: "ms", time.Microsecond: "us", time.Nanosecond: "ns"}
 	unitWords = map[string]time.Duration{
 		"s": time.Second, "sec": time.Second, "secs": time.Second, "seconds": time.Second,
@@ -97,25 +120,43 @@ var (
 var aliases = func() map[string]*alias {
 	m := map[string]*alias{}
 	for f, names := range fieldNames {
-		for rank, name := range strings.Fields(names) {
-			a := alias{name, field(f), rank, nameUnits[name], nameFormats[name]}
-			m[name], m[fold(name)] = &a, &a
-			switch a.field {
-			case fTime, fDelay:
-				m[fold(name)+"utc"] = &a
-				for word, unit := range unitWords {
-					m[fold(name)+word] = &alias{name + "_" + word, a.field, rank, unit, ""}
-				}
-			case fInputTokens, fOutputTokens:
-				m[fold(name)+"tokens"] = &a
-			}
-		}
+		addNames(m, field(f), names)
+	}
+	for _, names := range [...]string{numberFields, switchFields, otherFields} {
+		addNames(m, fRequest, names)
 	}
 	// These are plurals, not seconds.
 	m["timestamps"], m["times"], m["arrivals"], m["delays"] = m["timestamp"], m["time"], m["arrival"], m["delay"]
 	m["arrivaltimes"], m["starttimes"], m["requesttimes"] = m["arrival_time"], m["start_time"], m["request_time"]
 	return m
 }()
+
+func addNames(m map[string]*alias, f field, names string) {
+	added := false
+	for rank, name := range strings.Fields(names) {
+		if name == "|" {
+			added = true
+			continue
+		}
+		a := alias{name, f, rank, nameUnits[name], nameFormats[name], added}
+		m[name], m[fold(name)] = &a, &a
+		switch f {
+		case fTime, fDelay:
+			m[fold(name)+"utc"] = &a
+			for word, unit := range unitWords {
+				m[fold(name)+word] = &alias{name + "_" + word, f, rank, unit, "", added}
+			}
+			m[fold(name)+inSeconds] = &alias{name + "_s", f, rank, time.Second, "", true}
+		case fInputTokens, fOutputTokens, fCap:
+			m[fold(name)+"tokens"] = &a
+		}
+	}
+}
+
+// inSeconds ends the entry for a name whose last s stands apart. No folded name has it.
+const inSeconds = " s"
+
+var lastS = regexp.MustCompile(`([^\pL\d][sS]|\p{Ll}S)[^\pL\d]*$`)
 
 // fold drops from a name all that spellings differ in: case, width, spaces and punctuation.
 func fold(name string) string {
@@ -127,46 +168,27 @@ func fold(name string) string {
 	}, norm.NFKC.String(name))
 }
 
+// foldEach folds the names in a list with commas between.
+func foldEach(list string) (names []string) {
+	for name := range strings.SplitSeq(list, ",") {
+		if name = fold(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // lookup returns what a column or key means, or nil.
 func lookup(name []byte) *alias {
 	if a := aliases[string(name)]; a != nil || len(name) > 64 {
 		return a
 	}
-	return aliases[fold(string(name))]
-}
-
-// cell is a field's value in one record: text, or a JSON array or object.
-type cell struct {
-	b      []byte
-	name   *alias // nil where the record lacks the field
-	nested bool
-}
-
-// values is a record's fields, still as the file spells them.
-type values struct {
-	cell [numFields]cell
-	// object is the whole record, where it is JSON.
-	object []byte
-}
-
-func (v *values) has(f field) bool { return v.cell[f].name != nil }
-
-func (v *values) hasAny(fields ...field) bool { return slices.ContainsFunc(fields, v.has) }
-
-func (v *values) hasText() bool {
-	return v.hasAny(fPrompt, fInstruction, fInput, fMessages, fConversation, fTurns)
-}
-
-// set stores a cell unless a preferred name for its field is present.
-func (v *values) set(c cell) error {
-	old := &v.cell[c.name.field]
-	switch {
-	case old.name == nil || c.name.rank < old.name.rank:
-		*old = c
-	case c.name.rank == old.name.rank && string(c.b) != string(old.b):
-		return fmt.Errorf("%s is given twice; keep one", c.name.name)
+	folded := fold(string(name))
+	a := aliases[folded]
+	if stem, ok := strings.CutSuffix(folded, "s"); ok && a != nil && a.unit == 0 && aliases[stem+inSeconds] != nil && lastS.Match(name) {
+		return aliases[stem+inSeconds]
 	}
-	return nil
+	return a
 }
 
 const wantColumns = "a trace needs input_tokens and output_tokens, and timestamp for timed replay; a dataset needs prompt or messages"

@@ -113,7 +113,7 @@ var formatCases = []struct {
 {"texts": ["one", "two"], "timestamp": 10, "extra": {"top_p": 5e-1, "model": "m", "stream": false}}
 {"audios": ["a.wav"], "timestamp": 0}
 {"text": "three", "images": [], "timestamp": 15}`,
-		rows:    []Row{row(2, 0, Turn{Messages: say("user", "one\ntwo"), Extra: []byte(`{"top_p":0.5}`)}), row(4, 5*ms, Turn{Messages: say("user", "three")})},
+		rows:    []Row{row(2, 0, Turn{Messages: say("user", "one\ntwo"), Model: "m", Extra: []byte(`{"top_p":0.5}`)}), row(4, 5*ms, Turn{Messages: say("user", "three")})},
 		skipped: map[string]int{string(skipMedia): 1}},
 	{name: "aiperf multi turn", format: "aiperf", content: `
 {"session_id": "s", "turns": [{"role": "system", "text": "Be brief"}, {"text": "Hi", "timestamp": 30}, {"text": "Why?", "delay": 1500}]}
@@ -148,8 +148,8 @@ var formatCases = []struct {
 {"id": "e", "conversations": [{"from": "gpt", "value": "Earlier"}, {"from": "human", "value": "Go on"}, {"from": "gpt", "value": "Later"}]}
 ]`,
 		rows: []Row{
-			row(2, 0, Turn{Messages: say("system", "Be kind", "user", "Hi {"), Reference: "Hello"}, Turn{Messages: say("user", "Bye")}),
-			row(7, 0, Turn{Messages: say("assistant", "Earlier", "user", "Go on"), Reference: "Later"}),
+			row(2, 0, Turn{Messages: say("system", "Be kind", "user", "Hi {"), Reference: "Hello", Estimated: 2}, Turn{Messages: say("user", "Bye")}),
+			row(7, 0, Turn{Messages: say("user", "Go on"), Reference: "Later", Estimated: 2}),
 		},
 		skipped: map[string]int{string(skipEmpty): 2, string(skipMedia): 1}},
 	{name: "chat batch", format: "openai-batch", content: `
@@ -158,24 +158,24 @@ var formatCases = []struct {
 {"custom_id": "3", "url": "/v1/embeddings", "body": {"input": "x"}}`,
 		rows: []Row{row(2, 0, Turn{
 			Messages:     []Message{{"assistant", "", []byte(`{"tool_calls":[{"id":"c"}]}`)}, {"tool", "4", []byte(`{"tool_call_id":"c"}`)}},
-			OutputTokens: 9, Extra: []byte(`{"seed":9007199254740993,"tools":[{"type":"function"}]}`),
+			OutputTokens: 9, CapOnly: true, Model: "m", Extra: []byte(`{"seed":9007199254740993,"tools":[{"type":"function"}]}`),
 		})},
 		skipped: map[string]int{string(skipEmbeddings): 1, string(skipMedia): 1}},
 	{name: "completions batch", format: "openai-batch", content: `{"url": "/v1/completions", "body": {"prompt": "Once ", "max_tokens": 5}}`,
-		rows: []Row{row(1, 0, Turn{Messages: say("user", "Once "), Raw: true, OutputTokens: 5})}},
+		rows: []Row{row(1, 0, Turn{Messages: say("user", "Once "), Raw: true, OutputTokens: 5, CapOnly: true})}},
 	{name: "responses batch", format: "openai-batch", content: `
 {"url": "/v1/responses", "body": {"instructions": "Be brief", "input": "Hi", "max_output_tokens": 5, "text": {"verbosity": "low"}}}
 {"url": "/v1/responses", "body": {"input": [{"role": "user", "content": [{"type": "input_text", "text": "Yo"}]}]}}`,
 		rows: []Row{
-			row(2, 0, Turn{Messages: say("system", "Be brief", "user", "Hi"), OutputTokens: 5, Extra: []byte(`{"text":{"verbosity":"low"}}`)}),
+			row(2, 0, Turn{Messages: say("system", "Be brief", "user", "Hi"), OutputTokens: 5, CapOnly: true, Extra: []byte(`{"text":{"verbosity":"low"}}`)}),
 			row(3, 0, Turn{Messages: say("user", "Yo")}),
 		}},
 	{name: "vllm custom", format: "jsonl", content: `{"prompt": "2+2?", "output_tokens": 3, "answer": 4}`,
 		rows: []Row{row(1, 0, Turn{Messages: say("user", "2+2?"), OutputTokens: 3, Expected: "4"})}},
 	{name: "messages", format: "messages", content: `{"id": 1, "temperature": "0.5", "messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]}`,
-		rows: []Row{row(1, 0, Turn{Messages: say("user", "Hi"), Reference: "Hello", Extra: []byte(`{"temperature":0.5}`)})}},
+		rows: []Row{row(1, 0, Turn{Messages: say("user", "Hi"), Reference: "Hello", Estimated: 2, Extra: []byte(`{"temperature":0.5}`)})}},
 	{name: "instruction and input", format: "jsonl", content: `[{"instruction": "Add", "input": "one, two", "output": "three", "text": "all of it"}]`,
-		rows: []Row{row(1, 0, Turn{Messages: say("user", "Add\n\none, two"), Reference: "three"})}},
+		rows: []Row{row(1, 0, Turn{Messages: say("user", "Add\n\none, two"), Reference: "three", Estimated: 2})}},
 	{name: "array of strings", format: "jsonl", content: `["a \"b\"", "c"]`,
 		rows: []Row{row(1, 0, Turn{Messages: say("user", `a "b"`)}), row(1, 0, Turn{Messages: say("user", "c")})}},
 	{name: "csv prompts", format: "csv", content: ",Prompt,Expected Output\n0,\"Say \"\"a\"\",\n{\"\"text\"\": 1}\",a\n1,A 5\" nail,\n2,,x\n",
@@ -213,9 +213,10 @@ func TestSummary(t *testing.T) {
 `, Options{})
 	got := *f
 	got.Path, got.SHA256, got.source, got.settings = "", "", source{}, settings{}
+	got.LengthsSHA256, got.ModelsSHA256, got.Notes = "", "", Notes{}
 	want := File{
 		Format: "mooncake", Timed: true, BlockSize: 512,
-		Contents: Contents{Rows: 2, HasSessions: true, HasDelays: true, HasOutputLengths: true, Skipped: map[string]int{}},
+		Contents: Contents{Rows: 2, Requests: 3, Delays: 1, HasSessions: true, HasDelays: true, HasOutputLengths: true, Skipped: map[string]int{}},
 		// Plans' digests are built on this hash, so it must never change.
 		ContentSHA256: "7b01771cb6b4943f9c4c5f3d7ff16fa30c9c9ea1f55f57b72f7f31197f4f2313",
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -16,14 +17,45 @@ import (
 	"github.com/assay/assay/internal/base/words"
 )
 
+// readJSON reads records. The messages of one array are one conversation.
 func readJSON(in *textfile.Reader, b *builder) error {
 	var v values
-	return jsonfile.Records(in, func(line int, text []byte) error {
+	var talk struct {
+		line, list int
+		text       []byte
+	}
+	endTalk := func() error {
+		if talk.text == nil {
+			return nil
+		}
+		var whole values
+		whole.cell[fConversation] = cell{b: append(talk.text, ']'), key: []byte("messages"), name: aliases["messages"], nested: true}
+		talk.text = nil
+		return textfile.At(talk.line, b.add(talk.line, &whole, jsonRecord))
+	}
+	err := jsonfile.Items(in, func(line, list int, text []byte) error {
 		if err := v.parse(text); err != nil {
 			return err
 		}
+		if list == talk.list && talk.text != nil {
+			if talk.text = append(append(talk.text, ','), text...); len(talk.text) > maxRecord {
+				return fmt.Errorf("the conversation is longer than the limit of %d MiB", maxRecord>>20)
+			}
+			return nil
+		}
+		if err := endTalk(); err != nil {
+			return err
+		}
+		if list != 0 && v.isMessage() {
+			talk.line, talk.list, talk.text = line, list, append([]byte{'['}, text...)
+			return nil
+		}
 		return b.add(line, &v, jsonRecord)
 	})
+	if err != nil {
+		return err
+	}
+	return endTalk()
 }
 
 // barePrompt is the name of a prompt that has none: a line of text, or a string in a JSON array.
@@ -31,7 +63,7 @@ var barePrompt = &alias{name: "the prompt", field: fPrompt}
 
 // parse fills v from a JSON object, or from a string, which is a prompt. v refers to raw.
 func (v *values) parse(raw []byte) error {
-	*v = values{}
+	*v = values{rest: v.rest[:0]}
 	d := jx.GetDecoder()
 	defer jx.PutDecoder(d)
 	d.ResetBytes(raw)
@@ -40,13 +72,12 @@ func (v *values) parse(raw []byte) error {
 	case jx.String:
 		v.cell[fPrompt], err = readCell(d, barePrompt)
 	case jx.Object:
-		v.object = raw
 		err = d.ObjBytes(func(d *jx.Decoder, key []byte) error {
-			a := lookup(key)
-			if a == nil || d.Next() == jx.Null {
+			if d.Next() == jx.Null {
 				return d.Skip()
 			}
-			c, err := readCell(d, a)
+			c, err := readCell(d, lookup(key))
+			c.key = key
 			if err == nil && fault == nil {
 				fault = v.set(c)
 			}
@@ -65,10 +96,10 @@ func readCell(d *jx.Decoder, a *alias) (cell, error) {
 	kind := d.Next()
 	if kind == jx.String {
 		b, err := d.StrAppend(nil)
-		return cell{b: b, name: a}, err
+		return cell{b: b, name: a, quoted: true}, err
 	}
 	raw, err := d.Raw()
-	return cell{bytes.TrimSpace(raw), a, kind == jx.Array || kind == jx.Object}, err
+	return cell{b: bytes.TrimSpace(raw), name: a, nested: kind == jx.Array || kind == jx.Object}, err
 }
 
 // invalidJSON words a syntax error as encoding/json does, which is plainer than the scanner.
@@ -84,20 +115,41 @@ func (c cell) unmarshal(into any, want string) error {
 	d := json.NewDecoder(bytes.NewReader(c.b))
 	d.UseNumber()
 	if d.Decode(into) != nil || d.More() {
-		return fmt.Errorf("%s is %s; it must be %s, in JSON", c.name.name, words.Quote(c.b), want)
+		return fmt.Errorf("%s is %s; it must be %s, in JSON", c.label(), words.Quote(c.b), want)
 	}
 	return nil
 }
 
+func (c cell) label() string {
+	if c.name == nil {
+		return string(c.key)
+	}
+	return c.name.name
+}
+
+// items takes a list, and returns the JSON of each item as a cell under the list's key.
+func (c *cell) items(want string) ([]cell, error) {
+	var list []json.RawMessage
+	err := c.unmarshal(&list, want)
+	c.taken = true
+	items := make([]cell, len(list))
+	for i, item := range list {
+		items[i] = cell{b: item, key: c.key, name: c.name, nested: true}
+	}
+	return items, err
+}
+
 // object is a JSON object whose fields are passed on to the server, whatever they are.
 type object map[string]any
+
+func (o object) keys() []string { return slices.Sorted(maps.Keys(o)) }
 
 // respell writes a field's number one way, also where a sampling setting has it as text.
 func respell(key string, v any) any {
 	text, ok := v.(string)
 	if n, isNumber := v.(json.Number); isNumber {
 		text = n.String()
-	} else if !ok || !slices.Contains(numericFields, key) {
+	} else if !ok || !listed(key, numberFields) || aliases[key] == nil || aliases[key].added {
 		return v
 	}
 	if n, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(n) < 1<<53 {

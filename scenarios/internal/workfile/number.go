@@ -167,9 +167,9 @@ func (s *spelling) tokens(c cell) (int, error) {
 
 func (c cell) fault(err error) error {
 	if c.nested && c.b[0] == '{' {
-		return fmt.Errorf(`%s is an object; give each request a record of its own (in pandas, to_json(orient="records"))`, c.name.name)
+		return fmt.Errorf(`%s is an object; give each request a record of its own (in pandas, to_json(orient="records"))`, c.label())
 	}
-	return fmt.Errorf("%s is %s; %w", c.name.name, words.Quote(c.b), err)
+	return fmt.Errorf("%s is %s; %w", c.label(), words.Quote(c.b), err)
 }
 
 var hexID = regexp.MustCompile(`^(0x)?[0-9a-fA-F]{8,}$`)

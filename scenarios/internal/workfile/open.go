@@ -2,18 +2,14 @@ package workfile
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"iter"
-	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/internal/base/textfile"
+	"github.com/assay/assay/internal/base/words"
 )
 
 // Open reads the whole file as a stream and checks every row. Errors in the file read "path:line: cause".
@@ -44,7 +40,7 @@ func openAnyLocale(ctx context.Context, src source, o Options) (*File, error) {
 			}
 		case found == nil:
 			found, doubt = f, sp.doubt()
-		case found.ContentSHA256 != f.ContentSHA256:
+		case found.ContentSHA256 != f.ContentSHA256 || found.LengthsSHA256 != f.LengthsSHA256:
 			return nil, doubt
 		}
 		for _, l := range sp.alternatives() {
@@ -90,9 +86,14 @@ func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, er
 		s.guessFailed = true
 		return nil
 	}
-	sum, undecoded, err := src.scan(ctx, &builder{spelling: sp, ignoreTimes: o.IgnoreTimes, emit: add})
+	var notes Notes
+	ignored, found := foldEach(o.Ignore), map[string]bool{}
+	sum, undecoded, err := src.scan(ctx, &builder{spelling: sp, ignoreTimes: o.IgnoreTimes, ignored: ignored, found: found, emit: add, notes: &notes})
 	if err != nil {
 		return nil, err
+	}
+	if i := slices.IndexFunc(ignored, func(name string) bool { return !found[name] }); i >= 0 {
+		return nil, fmt.Errorf("--ignore-columns names %s, which no row has; correct it or leave it out", words.Quote(ignored[i]))
 	}
 	if s.records == 0 {
 		return nil, t.nothingLeft()
@@ -101,14 +102,16 @@ func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, er
 	if err != nil {
 		return nil, err
 	}
-	set.locale = sp.locale
+	set.locale, set.ignored = sp.locale, ignored
+	s.addNotes(&notes, set)
 	f := &File{Path: src.path, Format: s.format, API: s.api, SHA256: sum, Undecoded: undecoded, Timed: set.timed, source: src, settings: set}
 	if s.guessFailed || !set.sameRows(guess) {
 		t = newTally()
-		if err := f.replay(ctx, t.skip, t.add); err != nil {
+		if err := f.replay(ctx, losses{t.skip, &notes}, t.add); err != nil {
 			return nil, err
 		}
 	}
+	f.Notes = notes
 	return f, t.finish(f)
 }
 
@@ -120,7 +123,7 @@ func (f *File) All() iter.Seq2[Row, error] {
 		stopped := errors.New("stopped")
 		err := f.source.unchanged(f.SHA256)
 		if err == nil {
-			err = f.replay(context.Background(), func(string, int) {}, func(r Row) error {
+			err = f.replay(context.Background(), losses{func(string, int) {}, new(Notes)}, func(r Row) error {
 				if !yield(r, nil) {
 					return stopped
 				}
@@ -131,57 +134,4 @@ func (f *File) All() iter.Seq2[Row, error] {
 			yield(Row{}, textfile.InFile(f.Path, err))
 		}
 	}
-}
-
-// A tally counts and hashes rows in their final order.
-type tally struct {
-	Contents
-	hash   hash.Hash
-	buf    []byte
-	blocks bool
-}
-
-func newTally() *tally {
-	return &tally{Contents: Contents{Skipped: map[string]int{}}, hash: sha256.New()}
-}
-
-func (t *tally) skip(reason string, n int) { t.Skipped[reason] += n }
-
-func (t *tally) add(r Row) error {
-	t.Rows++
-	t.HasSessions = t.HasSessions || len(r.Turns) > 1
-	for _, turn := range r.Turns {
-		t.HasText = t.HasText || turn.Messages != nil
-		t.HasOutputLengths = t.HasOutputLengths || turn.OutputTokens > 0
-		t.HasDelays = t.HasDelays || turn.Delay > 0
-		t.blocks = t.blocks || turn.Blocks != nil
-	}
-	t.buf = appendRow(t.buf[:0], r)
-	_, err := t.hash.Write(t.buf)
-	return err
-}
-
-// finish completes f, which has its settings, with what was tallied.
-func (t *tally) finish(f *File) error {
-	if t.Rows == 0 {
-		return t.nothingLeft()
-	}
-	f.Contents = t.Contents
-	if t.blocks {
-		f.BlockSize = f.settings.blockSize
-	}
-	t.hash.Write(appendUints(nil, uint64(f.Rows), uint64(f.BlockSize), bit(f.Timed)))
-	f.ContentSHA256 = hex.EncodeToString(t.hash.Sum(nil))
-	return nil
-}
-
-func (t *tally) nothingLeft() error {
-	var reasons []string
-	for _, reason := range slices.Sorted(maps.Keys(t.Skipped)) {
-		reasons = append(reasons, fmt.Sprintf("%s: %d", reason, t.Skipped[reason]))
-	}
-	if reasons == nil {
-		return errors.New("the file has no requests in it")
-	}
-	return fmt.Errorf("none of the file's rows can be sent (%s)", strings.Join(reasons, "; "))
 }

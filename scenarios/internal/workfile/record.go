@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"time"
 )
 
@@ -19,6 +21,10 @@ type record struct {
 	skip    string // why it is left out; it then has no turns
 	format  string
 	api     string
+	// blockSize is set where the record states the tokens that a block id stands for.
+	blockSize int
+	// rounded marks a time of which a spreadsheet kept only the first digits.
+	rounded bool
 }
 
 // skipError is the reason for leaving out a record that is sound but cannot be sent.
@@ -27,12 +33,15 @@ type skipError string
 func (s skipError) Error() string { return string(s) }
 
 const (
-	skipMedia      skipError = "images, audio, video or files"
-	skipNoOutput   skipError = "no output tokens (a failed request)"
-	skipNoInput    skipError = "no input tokens"
-	skipEmpty      skipError = "an empty prompt"
-	skipEmbeddings skipError = "embeddings requests"
-	skipToolSteps  skipError = "tool steps that are not chat messages"
+	skipMedia       skipError = "images, audio, video or files"
+	skipNoOutput    skipError = "no output tokens (a failed request)"
+	skipNoInput     skipError = "no input tokens"
+	skipEmpty       skipError = "an empty prompt"
+	skipEmbeddings  skipError = "embeddings requests"
+	skipToolSteps   skipError = "tool steps that are not chat messages"
+	skipLoneAnswer  skipError = "an answer with no question before it"
+	skipOtherRoute  skipError = "requests to other routes than chat, completions and responses"
+	skipPlaceholder skipError = "SPEED-Bench's placeholder for a prompt"
 )
 
 // container is the kind of file that a record came from, and the format's name if nothing says more.
@@ -42,24 +51,47 @@ const (
 	plainText  container = "text"
 	delimited  container = "csv"
 	jsonRecord container = "jsonl"
+	parquetRow container = "parquet"
 )
 
 // builder makes records from values, by the same rules for every container.
 type builder struct {
 	*spelling
 	ignoreTimes bool
-	emit        func(*record) error
-	rec         record
+	// ignored holds the folded keys that the user wants left out.
+	ignored []string
+	found   map[string]bool // of those
+	emit    func(*record) error
+	rec     record
+	// notes is nil where nobody wants them. pending are those of the record being built.
+	notes   *Notes
+	pending []note
+	// modelIsLabel marks a format whose models are those of a service that was observed.
+	modelIsLabel bool
 }
 
 func (b *builder) add(line int, v *values, from container) error {
-	wasShareGPT := b.rec.format == "sharegpt"
 	b.line = line
+	b.leaveOutIgnored(v)
+	if inner, err := b.unwrap(v); err != nil || inner != nil {
+		b.account(v, nil)
+		b.commitNotes()
+		for i := 0; i < len(inner) && err == nil; i++ {
+			err = b.addOne(line, inner[i], from)
+		}
+		return err
+	}
+	return b.addOne(line, v, from)
+}
+
+func (b *builder) addOne(line int, v *values, from container) error {
+	wasShareGPT := b.rec.format == "sharegpt"
+	b.settleMeanings(v)
 	b.rec = record{line: line, format: formatOf(v, from)}
 	r := &b.rec
 	err := b.build(r, v)
 	if err == nil {
-		err = checkNUL(r.turns)
+		err = b.checkText(r.turns)
 	}
 	if wasShareGPT && errors.Is(err, errNoRequest) {
 		r.format = "sharegpt" // Published ShareGPT files have a few records with no conversation.
@@ -67,9 +99,13 @@ func (b *builder) add(line int, v *values, from container) error {
 	}
 	if reason, ok := errors.AsType[skipError](err); ok {
 		r.skip, r.turns = string(reason), nil
+		b.pending = slices.DeleteFunc(b.pending, func(n note) bool { return n.kind != Corrected })
 	} else if err != nil {
 		return err
+	} else {
+		b.account(v, nil)
 	}
+	b.commitNotes()
 	return b.emit(r)
 }
 
@@ -79,6 +115,8 @@ func formatOf(v *values, from container) string {
 		return "qwen"
 	case v.has(fBlocks):
 		return "mooncake"
+	case v.has(fBody) && !v.hasText() && v.cell[fBody].name.added:
+		return cmp.Or(v.cell[fBody].name.format, "requests")
 	case v.has(fBody) && !v.hasText():
 		return "openai-batch"
 	case v.has(fConversation):
@@ -101,37 +139,101 @@ func (b *builder) build(r *record, v *values) (err error) {
 	if v.has(fResult) {
 		return errResults
 	}
-	// BurstGPT's sessions only label rows that each stand alone.
-	if r.format != "burstgpt" {
+	// BurstGPT's sessions and models only label rows that each stand alone.
+	if b.modelIsLabel = r.format == "burstgpt"; !b.modelIsLabel {
 		r.session = v.text(fSession)
 	}
 	if err := b.arrival(r, v); err != nil {
 		return err
 	}
 	r.delayed = v.has(fDelay)
+	if err := b.turns(r, v); err != nil {
+		return err
+	}
+	if r.session == "" && r.turns[0].Delay > 0 {
+		v.cell[fDelay].taken = false
+	}
+	return b.statedBlockSize(r, v)
+}
+
+// turns reads a record by its shape, and gives it at least one turn.
+func (b *builder) turns(r *record, v *values) error {
 	switch {
 	case hasMedia(v):
 		return skipMedia
-	case r.format == "openai-batch":
-		return b.batch(r, v)
+	case v.has(fBody) && !v.hasText():
+		return b.logged(r, v)
+	case v.has(fConversation) && v.cell[fConversation].opens("[["):
+		return b.listedTurns(r, v, fConversation)
 	case v.has(fConversation):
-		r.turns, err = shareGPT(v)
-		return err
+		return b.transcript(r, v, fConversation)
 	case v.has(fTurns):
-		return b.multiTurn(r, v)
+		v.says("type", "multi_turn")
+		return b.listedTurns(r, v, fTurns)
+	case v.hasText(), v.hasAny(fInputTokens, fBlocks, fTokens), usageOf(v).input() > 0:
+		return b.single(r, v)
+	case v.other("input_prompt_length") != nil:
+		return b.toolLoop(r, v)
 	}
-	r.turns = make([]Turn, 1)
-	return b.turn(&r.turns[0], v)
+	if list := v.other("payloads"); list != nil && !list.empty() {
+		return b.payloads(r, list)
+	}
+	turns, err := numberedTurns(v)
+	if err != nil || turns == nil {
+		return cmp.Or(err, errNoRequest)
+	}
+	return b.eachTurn(r, v, turns, nil)
 }
+
+func (b *builder) single(r *record, v *values) error {
+	r.turns = make([]Turn, 1)
+	t := &r.turns[0]
+	if err := b.turn(t, v); err != nil {
+		return err
+	}
+	switch answers := t.Messages != nil && v.has(fPrompt) && v.cell[fPrompt].name.added && roles[fold(string(v.cell[fRole].b))] == "assistant"; {
+	case answers && r.session == "":
+		return skipLoneAnswer
+	case answers: // A chat log with a row for each message. foldAnswers takes it from here.
+		v.take(fRole)
+		t.Messages = []Message{{Role: "assistant", Content: v.text(fPrompt)}}
+	case v.says("type", "single_turn") && r.session != "" && !t.Whole:
+		t.Whole = true
+		b.note(Corrected, "single_turn rows carry no history")
+	case v.has(fMessages) && v.says("assistant_responses", "live"):
+		t.Whole = false
+		b.note(Corrected, "assistant_responses is read")
+	case v.has(fMessages):
+		b.splitMessages(r, v)
+	}
+	return nil
+}
+
+// statedBlockSize reads the size of a record's blocks, where it gives one.
+func (b *builder) statedBlockSize(r *record, v *values) (err error) {
+	if slices.ContainsFunc(r.turns, func(t Turn) bool { return t.Tokens != nil }) {
+		r.blockSize = tokenBlock
+	} else if c := v.other("block_size"); c != nil && v.has(fBlocks) {
+		c.taken, c.name = true, &alias{name: "block_size"}
+		r.blockSize, err = b.tokens(*c)
+	}
+	return err
+}
+
+var spreadsheetNumber = regexp.MustCompile(`^\d[.,]?\d{0,5}E\+(09|1\d)$`)
 
 // arrival reads the record's time. Without timed replay it matters only within a session.
 func (b *builder) arrival(r *record, v *values) (err error) {
-	c := v.cell[fTime]
-	if c.name == nil || b.ignoreTimes && r.session == "" {
+	if !v.has(fTime) || b.ignoreTimes && r.session == "" {
 		return nil
+	}
+	c := v.take(fTime)
+	if b.ignoreTimes {
+		b.note(sessionKey, string(c.key))
 	}
 	r.at, err = b.stamp(c)
 	r.unit = c.name.unit
+	r.rounded = bytes.Contains(c.b, []byte("E+")) && spreadsheetNumber.Match(c.b)
 	if r.format == "qwen" || r.format == "burstgpt" {
 		r.unit = cmp.Or(r.unit, time.Second)
 	}
@@ -149,35 +251,58 @@ func hasMedia(v *values) bool {
 
 // turn reads one request. Whole is set as if it were a later turn of a session.
 func (b *builder) turn(t *Turn, v *values) (err error) {
-	if t.InputTokens, err = b.tokens(v.cell[fInputTokens]); err != nil {
+	if t.Delay, err = b.delay(v.take(fDelay)); err != nil {
 		return err
 	}
-	if t.OutputTokens, err = b.tokens(v.cell[fOutputTokens]); err != nil {
+	if c := v.cell[fDelay]; c.name != nil && c.name.added {
+		b.note(Corrected, string(c.key)+" is in seconds")
+	}
+	answer, err := b.prompt(t, v)
+	if err != nil {
 		return err
 	}
-	if t.Delay, err = b.delay(v.cell[fDelay]); err != nil {
+	if err := b.requestFields(t, v, !v.inTable && v.hasText()); err != nil {
 		return err
 	}
-	if t.Blocks, err = blockIDs(v.cell[fBlocks]); err != nil {
-		return err
-	}
-	t.Whole = v.hasAny(fBlocks, fMessages)
-	if v.hasText() {
-		err := readText(t, v)
-		if onlyLengths := t.InputTokens > 0 && errors.Is(err, skipEmpty); err != nil && !onlyLengths {
-			return err
+	return b.recordedLength(t, v, answer)
+}
+
+// prompt reads what a request sends, and the length that it states. It returns the answer with which its messages ended.
+func (b *builder) prompt(t *Turn, v *values) (answer string, err error) {
+	if c := v.cell[fInputTokens]; c.name != nil && (!c.name.added || !v.hasText()) {
+		if t.InputTokens, err = b.tokens(c); err != nil {
+			return "", err
 		}
 	}
-	switch {
-	case t.Messages == nil && !v.hasAny(fInputTokens, fBlocks):
-		return errNoRequest
-	case v.has(fOutputTokens) && t.OutputTokens == 0:
-		return skipNoOutput
-	case t.Messages == nil && t.InputTokens == 0 && (v.has(fInputTokens) || t.Blocks == nil):
-		return skipNoInput
+	if t.Blocks, err = blockIDs(v.cell[fBlocks]); err != nil {
+		return "", err
 	}
-	t.Extra, err = extraFields(v)
-	return err
+	t.Whole = v.hasAny(fBlocks, fMessages)
+	switch {
+	case v.hasText():
+		answer, err = b.readText(t, v)
+		if onlyLengths := t.InputTokens > 0 && errors.Is(err, skipEmpty); err != nil && !onlyLengths {
+			return "", err
+		}
+	case v.has(fTokens) && !v.has(fBlocks):
+		if err := readTokens(t, v.take(fTokens)); err != nil {
+			return "", err
+		}
+	case v.hasAny(fInputTokens, fBlocks):
+	case usageOf(v).input() > 0:
+		t.InputTokens = usageOf(v).input()
+	default:
+		return "", errNoRequest
+	}
+	if err := b.statedLength(t, v); err != nil || t.Messages != nil || t.Tokens != nil {
+		return answer, err
+	}
+	v.take(fInputTokens)
+	v.take(fBlocks)
+	if t.InputTokens == 0 && (v.has(fInputTokens) || t.Blocks == nil) {
+		return "", skipNoInput
+	}
+	return "", nil
 }
 
 // delay reads a wait, in milliseconds unless its name says otherwise.

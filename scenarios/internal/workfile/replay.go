@@ -1,6 +1,7 @@
 package workfile
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -10,9 +11,14 @@ import (
 	"github.com/assay/assay/internal/base/textfile"
 )
 
-// replay emits the file's rows in their final order, and reports to skip the records left out. Rows
-// that need no sorting are emitted as they are read.
-func (f *File) replay(ctx context.Context, skip func(reason string, n int), emit func(Row) error) error {
+// losses is told of the records that are left out, and of what joining sessions does to the others.
+type losses struct {
+	skip  func(reason string, n int)
+	notes *Notes
+}
+
+// replay emits the file's rows in their final order. Rows that need no sorting are emitted as they are read.
+func (f *File) replay(ctx context.Context, lost losses, emit func(Row) error) error {
 	set := f.settings
 	var bySession, byTime sorter
 	defer bySession.close()
@@ -38,7 +44,7 @@ func (f *File) replay(ctx context.Context, skip func(reason string, n int), emit
 			buf = appendRecord(buf[:0], r)
 			return bySession.add(sortKey{binary.BigEndian.Uint64(id[:]), binary.BigEndian.Uint64(id[8:]), seq}, buf)
 		case r.skip != "":
-			skip(r.skip, 1)
+			lost.skip(r.skip, 1)
 			return nil
 		}
 		row, err := set.row(r)
@@ -47,14 +53,14 @@ func (f *File) replay(ctx context.Context, skip func(reason string, n int), emit
 		}
 		return add(row, seq)
 	}
-	sum, _, err := f.source.scan(ctx, &builder{spelling: &spelling{locale: set.locale}, ignoreTimes: set.ignoreTimes, emit: take})
+	sum, _, err := f.source.scan(ctx, &builder{spelling: &spelling{locale: set.locale}, ignoreTimes: set.ignoreTimes, ignored: set.ignored, emit: take})
 	if err != nil {
 		return err
 	}
 	if sum != f.SHA256 {
 		return errChanged
 	}
-	if err := set.joinSessions(ctx, &bySession, skip, add); err != nil {
+	if err := set.joinSessions(ctx, &bySession, lost, add); err != nil {
 		return err
 	}
 	origin := time.Duration(-1) // The first arrival may have gone with a skipped session.
@@ -81,6 +87,9 @@ func (s *settings) row(r *record) (Row, error) {
 		}
 	}
 	row.Turns[0].Delay, row.Turns[0].Whole = 0, false // These have no meaning on a first turn.
+	for i := 1; i < len(row.Turns); i++ {
+		row.Turns[i].Model = cmp.Or(row.Turns[i].Model, row.Turns[i-1].Model)
+	}
 	return row, s.sizeBlocks(r)
 }
 
@@ -104,11 +113,11 @@ func (s *settings) sizeBlocks(r *record) error {
 }
 
 // joinSessions emits each session's records as one row, with the place of the first.
-func (s *settings) joinSessions(ctx context.Context, bySession *sorter, skip func(string, int), emit func(Row, uint64) error) error {
+func (s *settings) joinSessions(ctx context.Context, bySession *sorter, lost losses, emit func(Row, uint64) error) error {
 	var open session
 	err := bySession.each(ctx, func(key sortKey, b []byte) error {
 		if open.records == 0 || key[0] != open.key[0] || key[1] != open.key[1] {
-			if err := open.end(s, skip, emit); err != nil {
+			if err := open.end(s, lost, emit); err != nil {
 				return err
 			}
 			open = session{key: key}
@@ -120,7 +129,7 @@ func (s *settings) joinSessions(ctx context.Context, bySession *sorter, skip fun
 	if err != nil {
 		return err
 	}
-	return open.end(s, skip, emit)
+	return open.end(s, lost, emit)
 }
 
 // session is a row being joined from its records.
@@ -157,20 +166,33 @@ func (se *session) add(s *settings, r record, size int) error {
 	return nil
 }
 
-func (se *session) end(s *settings, skip func(string, int), emit func(Row, uint64) error) error {
+func (se *session) end(s *settings, lost losses, emit func(Row, uint64) error) error {
 	r := &se.first
 	switch {
 	case se.records == 0:
 		return nil
 	case se.skip != "":
-		skip(se.skip, se.records)
+		lost.skip(se.skip, se.records)
 		return nil
 	case s.timed && r.at.kind == noTime:
 		return errUntimed(r.line)
 	}
-	r.turns = foldSystem(r.turns)
+	asked, lone := foldAnswers(r.turns)
+	if lone > 0 {
+		lost.skip(string(skipLoneAnswer), lone)
+	}
+	if r.turns = foldSystem(asked); asked == nil {
+		return nil
+	}
 	if err := checkFirstDelay(r.line, &r.turns[0], s.ignoreTimes); err != nil {
 		return err
+	}
+	if r.turns[0].Delay > 0 {
+		lost.notes[Altered].add("a delay before a session's first turn is left out", 1)
+	}
+	for _, how := range joinTurns(r.turns) {
+		lost.notes[Altered].add(how, se.records)
+		lost.notes[Corrected].add(how, se.records)
 	}
 	row, err := s.row(r)
 	if err != nil {

@@ -20,9 +20,10 @@ const headLines = 40
 const bom = "\ufeff"
 
 var (
-	jsonStart = regexp.MustCompile(`^\s*(\{\s*(["'}“]|\w+\s*:|$)|\[\s*([{"\]]|\[\s*[\d"{\[]|[\d.]+\s*,|$))`)
-	jsonKey   = regexp.MustCompile(`"(timestamp|input_length|output_length|hash_ids|prompt|messages|conversations|custom_id|text|text_input|turns)"\s*:`)
-	plainName = regexp.MustCompile(`^[\pL_#][\pL\d_.()-]*( [\pL\d_()]+)?$`)
+	jsonStart    = regexp.MustCompile(`^\s*(\{\s*(["'}“]|\w+\s*:|$)|\[\s*([{"\]]|\[\s*[\d"{\[]|[\d.]+\s*,|$))`)
+	jsonKey      = regexp.MustCompile(`"(timestamp|input_length|output_length|hash_ids|prompt|messages|conversations|custom_id|text|text_input|turns)"\s*:`)
+	messageStart = regexp.MustCompile(`^\[\s*\{\s*"(role|content)"\s*:`)
+	plainName    = regexp.MustCompile(`^[\pL_#][\pL\d_.()-]*( [\pL\d_()]+)?$`)
 )
 
 // read recognises the file from its first lines, and hands it to the reader of that kind.
@@ -141,7 +142,7 @@ func readPlain(in *textfile.Reader, b *builder) error {
 		if len(line) == 0 || jsonfile.IsFence(line) {
 			return nil
 		}
-		if (line[0] == '{' || in.Line == 1 && line[len(line)-1] == '}') && jsonKey.Match(line) {
+		if (line[0] == '{' || in.Line == 1 && line[len(line)-1] == '}') && jsonKey.Match(line) || messageStart.Match(line) {
 			return errors.New("a JSON record, or part of one, among lines of plain text; repair the file, or give every prompt as a JSON record")
 		}
 		var v values

@@ -73,6 +73,13 @@ func (s source) scan(ctx context.Context, b *builder) (sum string, undecoded tex
 	stop := context.AfterFunc(ctx, func() { _ = file.Close() }) // The next read then fails.
 	defer stop()
 	h := sha256.New()
+	if isParquet(file) {
+		size, err := io.Copy(h, file)
+		if err == nil {
+			undecoded, err = readParquet(file, size, b)
+		}
+		return hex.EncodeToString(h.Sum(nil)), undecoded, err
+	}
 	unpacked, err := textfile.Unpack(io.TeeReader(file, h))
 	if err != nil {
 		return "", undecoded, err

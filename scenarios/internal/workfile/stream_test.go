@@ -98,6 +98,10 @@ func FuzzOpen(f *testing.F) {
 	for _, c := range formatCases {
 		f.Add(c.content, uint8(0))
 	}
+	for _, c := range readings {
+		f.Add(c.content, uint8(4))
+	}
+	f.Add(parquetSample(f), uint8(0))
 	for _, c := range refusals {
 		f.Add(c.content, uint8(3))
 	}

@@ -13,6 +13,7 @@ import (
 type settings struct {
 	locale
 	ignoreTimes bool
+	ignored     []string
 	timed       bool
 	unit        time.Duration
 	origin      decimal // the first arrival
@@ -45,6 +46,11 @@ type survey struct {
 	unsorted, sessions  bool
 	untimed             int // the first line with no time and no session to follow
 	blocks              blockEvidence
+	statedBlock         int
+	// ties counts the rows with the time of the row before. seconds says that some date has any.
+	last    decimal
+	ties    int
+	seconds bool
 }
 
 func newSurvey(o Options) *survey {
@@ -68,6 +74,9 @@ func (s *survey) add(r *record) error {
 	}
 	for i := range r.turns {
 		s.blocks.add(r.line, &r.turns[i])
+	}
+	if s.statedBlock = cmp.Or(s.statedBlock, r.blockSize); r.blockSize != 0 && r.blockSize != s.statedBlock {
+		return textfile.Errorf(r.line, "blocks of %d tokens, where the rows above have %d; give each size a file of its own", r.blockSize, s.statedBlock)
 	}
 	first := &r.turns[0]
 	if r.session == "" {
@@ -96,6 +105,15 @@ func checkFirstDelay(line int, first *Turn, ignoreTimes bool) error {
 
 func (s *survey) addTime(r *record) error {
 	at := r.at.decimal
+	if s.kind != noTime && at == s.last {
+		if r.rounded && !s.IgnoreTimes {
+			return textfile.Errorf(r.line, "the time is that of the row before, and has only its first digits, as a spreadsheet saves long numbers; "+
+				"format the column as a number without an exponent, and save the original again")
+		}
+		s.ties++
+	}
+	s.last = at
+	s.seconds = s.seconds || at.whole%60 != 0 || at.billionths != 0
 	switch {
 	case s.kind == noTime:
 		s.kind, s.stated, s.firstTimed = r.at.kind, r.unit, r.line
@@ -124,6 +142,7 @@ func (s *survey) guess() settings {
 	if s.kind == bareNumber {
 		g.unit = cmp.Or(s.stated, s.TimeUnit, epochUnit(s.earliest), time.Millisecond)
 	}
+	g.blockSize = cmp.Or(g.blockSize, s.statedBlock)
 	if s.format == "qwen" {
 		g.blockSize = qwenBlock
 	}
@@ -137,7 +156,7 @@ func (s *survey) settle() (set settings, err error) {
 	if set.timed && s.untimed != 0 {
 		return set, errUntimed(s.untimed)
 	}
-	if set.blockSize, err = s.blocks.settle(s.BlockSize, s.format == "qwen"); err != nil {
+	if set.blockSize, err = s.blocks.settle(s.BlockSize, s.statedBlock, s.format == "qwen"); err != nil {
 		return set, err
 	}
 	if s.kind == noTime || !set.timed && !set.sessions {
@@ -154,6 +173,23 @@ func (s *survey) settle() (set settings, err error) {
 		return set, textfile.Errorf(s.earlyLine, "the times of day may cross midnight; add the date to them")
 	}
 	return set, nil
+}
+
+// addNotes completes the notes with what only the whole file shows.
+func (s *survey) addNotes(notes *Notes, set settings) {
+	if !set.sessions {
+		for key, n := range notes[sessionKey] {
+			notes[Unused].add(key, n)
+		}
+	}
+	notes[sessionKey] = nil
+	switch {
+	case !set.timed || s.ties == 0:
+	case s.earliest == s.latest:
+		notes[Altered].add("all have one time, so they are sent in one burst", s.ties+1)
+	case s.kind != bareNumber && !s.seconds:
+		notes[Altered].add("the times have no seconds, as a spreadsheet saves dates, so each minute's rows are sent in one burst", int(s.records))
+	}
 }
 
 func errUntimed(line int) error {

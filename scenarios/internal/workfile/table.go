@@ -16,9 +16,11 @@ type table struct {
 	sep     byte // 0 for a single column
 	line    int  // of the header
 	header  [][]byte
-	columns []column // those in use
-	lengths bool     // it has no text
-	above   []int    // lines over the header that could as well be prompts
+	columns []column // those that are fields
+	others  []column
+	length  field // the one that a table without text must fill
+	lengths bool  // it has no text
+	above   []int // lines over the header that could as well be prompts
 }
 
 type column struct {
@@ -40,6 +42,9 @@ func findTable(top [][]byte, named bool) (*table, error) {
 		}
 		header, sep, known := bestSplit(line, seps)
 		spaced := bytes.Contains(line, []byte{sep, ' '})
+		if !named && (!first || len(header) < 2 || countFunc(header, plainName.Match) < len(header) || spaced && known < len(header)) {
+			known = countFunc(header, isTelling)
+		}
 		if known > 1 || known == 1 && (named || first && !spaced) {
 			t, err := newTable(header, sep, i+1)
 			if err == nil {
@@ -62,11 +67,24 @@ func findTable(top [][]byte, named bool) (*table, error) {
 	return nil, partial
 }
 
+func isKnown(name []byte) bool {
+	a, _ := numbered(name)
+	return a != nil || lookup(name) != nil
+}
+
+// isTelling reports a known name that a line of prose would hardly hold between its commas.
+func isTelling(name []byte) bool {
+	if a := lookup(name); a != nil && a.field != fRequest && !a.added {
+		return true
+	}
+	return isKnown(name) && bytes.ContainsAny(name, "_(")
+}
+
 // bestSplit picks the separator under which the line has the most known names.
 func bestSplit(line, seps []byte) (header [][]byte, sep byte, known int) {
 	for _, s := range seps {
 		cells := splitLine(line, s)
-		n := countFunc(cells, func(c []byte) bool { return lookup(c) != nil })
+		n := countFunc(cells, isKnown)
 		if n > known || n == known && len(cells) > len(header) {
 			header, sep, known = cells, s, n
 		}
@@ -98,18 +116,31 @@ func newTable(header [][]byte, sep byte, line int) (*table, error) {
 			}
 		}
 	}
+	turns := false
 	for i, name := range header {
-		if a := lookup(name); a != nil && v.cell[a.field].name == a {
+		if a := lookup(name); a != nil && string(v.cell[a.field].b) == strconv.Itoa(i) {
 			t.columns = append(t.columns, column{i, a})
+			continue
+		}
+		t.others = append(t.others, column{i, lookup(name)})
+		a, _ := numbered(name)
+		turns = turns || a != nil && slices.Contains([]field{fPrompt, fInstruction, fInput, fFallback, fInputTokens}, a.field)
+	}
+	t.length = fRecorded
+	for _, f := range [...]field{fCap, fOutputTokens} {
+		if v.has(f) {
+			t.length = f
 		}
 	}
-	t.lengths = !v.hasText() && !v.has(fBody)
+	body := v.has(fBody) && !v.cell[fBody].name.added
+	mayBeText := turns || v.hasAny(fBody, fFallback, fContext, fTokens)
+	t.lengths = !v.hasText() && !body && (!mayBeText || v.hasAny(fInputTokens, fBlocks) && v.has(t.length))
 	switch {
 	case v.has(fResult):
 		return nil, errResults
 	case t.lengths && !v.hasAny(fInputTokens, fBlocks):
 		return nil, errors.New("no column gives the input; " + wantColumns)
-	case t.lengths && !v.has(fOutputTokens):
+	case t.lengths && !v.has(t.length):
 		return nil, errors.New("no column gives the output length; " + wantColumns)
 	}
 	return t, nil
@@ -162,7 +193,7 @@ func (t *table) repeatsHeader(cells [][]byte) bool {
 // takeUnits reports a row of units under the header, and keeps the unit of time that it states.
 func (t *table) takeUnits(cells [][]byte) bool {
 	counts := slices.ContainsFunc(t.columns, func(c column) bool {
-		return c.name.field == fInputTokens || c.name.field == fOutputTokens
+		return c.name.field == fInputTokens || c.name.field == t.length
 	})
 	if !counts || countFunc(cells, isUnit) < len(cells) {
 		return false
@@ -204,23 +235,35 @@ func (t *table) fill(v *values, cells [][]byte) error {
 	if t.lengths && len(cells) < width {
 		return errors.New("the row has fewer cells than the header; complete or remove it")
 	}
+	*v = values{rest: v.rest[:0], inTable: true}
+	for _, c := range t.others {
+		if c.index < len(cells) {
+			v.rest = append(v.rest, cell{b: cells[c.index], key: t.key(c), name: c.name})
+		}
+	}
 	for _, c := range t.columns {
 		f := c.name.field
-		v.cell[f] = cell{}
 		var b []byte
 		if c.index < len(cells) {
 			b = cells[c.index]
 		}
 		switch {
 		case len(b) > 0:
-			v.cell[f] = cell{b, c.name, (b[0] == '[' || b[0] == '{') && slices.Contains(jsonColumns, f)}
-		case t.lengths && (f == fInputTokens || f == fOutputTokens):
+			v.cell[f] = cell{b: b, key: t.key(c), name: c.name, nested: (b[0] == '[' || b[0] == '{') && slices.Contains(jsonColumns, f)}
+		case t.lengths && (f == fInputTokens || f == t.length):
 			return errors.New(strings.TrimSpace(string(t.header[c.index])) + " is empty; fill it in, or remove the row")
-		case f == fPrompt || f == fInstruction || f == fInput:
-			v.cell[f] = cell{name: c.name}
+		case f == fPrompt || f == fInstruction || f == fInput || f == fFallback:
+			v.cell[f] = cell{key: t.key(c), name: c.name}
 		}
 	}
 	return nil
+}
+
+func (t *table) key(c column) []byte {
+	if len(t.header[c.index]) == 0 {
+		return []byte("column " + strconv.Itoa(c.index+1))
+	}
+	return t.header[c.index]
 }
 
 // jsonColumns are the fields whose cells in a table may hold JSON.

@@ -1,29 +1,26 @@
 package workfile
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-
-	"github.com/go-faster/jx"
-
-	"github.com/assay/assay/internal/base/words"
-	"github.com/assay/assay/internal/protocol"
 )
 
-// text returns a field's text, or "" if the record lacks it. A nested value comes as its JSON.
-func (v *values) text(f field) string { return string(v.cell[f].b) }
+// placeholder stands in SPEED-Bench for the prompts that it may not publish.
+const placeholder = "FULL BENCHMARK DATA SHOULD BE FETCHED FROM THE SOURCE"
 
-// checkNUL refuses text with a NUL in it, which is a sign of damage.
-func checkNUL(turns []Turn) error {
+// checkText refuses text with a NUL in it, which is a sign of damage, and skips what only stands for a prompt.
+func (b *builder) checkText(turns []Turn) error {
 	hasNUL := func(m Message) bool { return strings.ContainsRune(m.Content, 0) }
+	unfilled := func(m Message) bool { return strings.HasPrefix(m.Content, placeholder) }
 	for _, t := range turns {
 		if slices.ContainsFunc(t.Messages, hasNUL) || strings.ContainsRune(t.Reference+t.Expected, 0) {
 			return errors.New("the text holds a NUL character; remove it")
+		}
+		if slices.ContainsFunc(t.Messages, unfilled) {
+			b.note(Corrected, "placeholders are left out")
+			return skipPlaceholder
 		}
 	}
 	return nil
@@ -31,46 +28,62 @@ func checkNUL(turns []Turn) error {
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }
 
-// readText fills a turn's messages, and its recorded and expected answers.
-func readText(t *Turn, v *values) error {
-	t.Expected, t.Reference = v.text(fExpected), v.text(fReference)
-	messages, err := promptOf(v)
+// readText fills a turn's messages, and its recorded and expected answers. It returns the answer with which the messages ended.
+func (b *builder) readText(t *Turn, v *values) (answer string, _ error) {
+	t.Expected, t.Reference = v.text(fExpected), string(v.cell[fReference].b)
+	messages, err := b.promptOf(v)
 	if err != nil {
-		return err
+		return "", err
 	}
 	// Training data ends with the answer, which is no part of the request.
-	if n := len(messages) - 1; n > 0 && messages[n].Role == "assistant" && !v.has(fURL) {
-		t.Reference = messages[n].Content
+	if n := len(messages) - 1; n > 0 && isAnswer(messages[n]) && !v.has(fURL) && !v.says("continue_final_message", "true") {
+		answer, t.Reference = messages[n].Content, messages[n].Content
 		messages = messages[:n]
+		b.note(AnswerKey, "a last assistant message")
 	}
 	if !slices.ContainsFunc(messages, func(m Message) bool { return !blank(m.Content) || m.Extra != nil }) {
-		return skipEmpty
+		return "", skipEmpty
 	}
-	t.Messages = withSystem(v, messages)
-	return nil
+	t.Messages, err = b.withSystem(v, messages)
+	return answer, err
 }
 
-func withSystem(v *values, messages []Message) []Message {
-	if system := v.text(fSystem); !blank(system) {
-		return append([]Message{{Role: "system", Content: system}}, messages...)
+func (b *builder) withSystem(v *values, messages []Message) ([]Message, error) {
+	c := v.take(fSystem)
+	system := string(c.b)
+	if c.nested && c.opens("[{") {
+		var parts any
+		err := c.unmarshal(&parts, "text")
+		if err == nil {
+			system, err = b.content(parts, string(c.key))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", c.key, err)
+		}
+		b.note(Corrected, "the parts of "+string(c.key)+" are sent as text")
 	}
-	return messages
+	if blank(system) {
+		return messages, nil
+	}
+	return append([]Message{{Role: "system", Content: system}}, messages...), nil
 }
 
-// promptOf reads a list of messages, or makes one from a prompt or from an instruction and its input.
-func promptOf(v *values) ([]Message, error) {
+// promptOf reads a list of messages, or makes one from a passage, an instruction, a prompt, its input and its choices.
+func (b *builder) promptOf(v *values) ([]Message, error) {
 	if v.has(fMessages) {
-		return messageList(v.cell[fMessages])
+		return b.messageList(v.take(fMessages))
 	}
 	var parts []string
 	for _, f := range [...]field{fInstruction, fPrompt, fInput} {
-		c := v.cell[f]
 		// Beside an instruction, "text" is the whole training example, answer and all.
-		if c.name == nil || f == fPrompt && v.has(fInstruction) && c.name.name == "text" {
+		if !v.has(f) || f == fPrompt && v.has(fInstruction) && v.cell[f].name.name == "text" {
 			continue
 		}
-		if c.nested && f != fInstruction && c.name.name != "texts" && holdsObjects(c.b) {
-			return messageList(c)
+		c := v.take(f)
+		if c.nested && f != fInstruction && c.name.name != "texts" && c.opens("[{") {
+			v.cell[fInstruction].taken = false
+			v.cell[fPrompt].taken = f == fPrompt
+			return b.messageList(c)
 		}
 		text, err := promptText(c)
 		if err != nil {
@@ -83,15 +96,13 @@ func promptOf(v *values) ([]Message, error) {
 	if in := v.cell[fInput]; len(parts) == 1 && isFigure(in.b) {
 		return nil, in.fault(errors.New("if that is a length, name it input_tokens, and if a prompt, name it prompt"))
 	}
+	parts = slices.Concat(b.passages(v), parts, b.choices(v))
 	role := "user"
-	if roles[fold(v.text(fRole))] == "system" {
-		role = "system"
+	if named := roles[fold(string(v.cell[fRole].b))]; named == "system" || named == "user" {
+		v.take(fRole)
+		role = named
 	}
 	return []Message{{Role: role, Content: strings.Join(parts, "\n\n")}}, nil
-}
-
-func holdsObjects(list []byte) bool {
-	return list[0] == '[' && bytes.HasPrefix(bytes.TrimSpace(list[1:]), []byte{'{'})
 }
 
 // promptText reads a string, or AIPerf's list of the parts of one message.
@@ -103,7 +114,7 @@ func promptText(c cell) (string, error) {
 		return "", c.fault(nil)
 	}
 	var parts []string
-	if holdsObjects(c.b) {
+	if c.opens("[{") {
 		var named []struct{ Contents []string }
 		if err := c.unmarshal(&named, "a list of texts"); err != nil {
 			return "", err
@@ -111,7 +122,7 @@ func promptText(c cell) (string, error) {
 		for _, n := range named {
 			parts = append(parts, n.Contents...)
 		}
-	} else if err := c.unmarshal(&parts, "text, not token ids or other values"); err != nil {
+	} else if err := c.unmarshal(&parts, "text, or one list of token ids"); err != nil {
 		return "", err
 	}
 	if len(parts) > 1 && c.name.name != "texts" {
@@ -120,129 +131,69 @@ func promptText(c cell) (string, error) {
 	return strings.Join(parts, "\n"), nil
 }
 
-var roles = map[string]string{
-	"system": "system", "developer": "developer", "user": "user", "human": "user",
-	"assistant": "assistant", "gpt": "assistant", "chatgpt": "assistant", "bard": "assistant", "bing": "assistant", "model": "assistant",
-	"tool": "tool", "function": "function", "functioncall": "function", "observation": "function",
-}
-
-// messageList reads messages as the chat and Responses routes or ShareGPT write them.
-func messageList(c cell) ([]Message, error) {
-	var items []object
-	if err := c.unmarshal(&items, "a list of messages"); err != nil {
-		return nil, err
+// passages takes the text that a question is about: one passage, or a list of texts or of documents that have one.
+func (b *builder) passages(v *values) (texts []string) {
+	if code := v.other("code"); code != nil && v.has(fPrompt) && v.cell[fPrompt].name.name == "change_request" {
+		code.taken = true // Elsewhere the code is the solution.
+		return []string{string(code.b)}
 	}
-	messages := make([]Message, len(items))
-	for i, item := range items {
-		var err error
-		if messages[i], err = message(item); err != nil {
-			return nil, fmt.Errorf("message %d of %s: %w", i+1, c.name.name, err)
-		}
+	c := v.cell[fContext]
+	var items []any
+	switch {
+	case (c.opens(`["`) || c.opens("[{")) && decodeLoosely(c.b, &items):
+	case c.nested, isFigure(c.b), blank(string(c.b)):
+		return nil
+	default:
+		items = []any{string(c.b)}
 	}
-	return messages, nil
-}
-
-func message(raw object) (m Message, err error) {
-	item := object{}
-	for _, k := range slices.Sorted(maps.Keys(raw)) {
-		item[fold(k)] = raw[k]
-	}
-	first := func(keys ...string) any {
-		for _, k := range keys {
-			if item[k] != nil {
-				return item[k]
+	for _, item := range items {
+		document, _ := item.(map[string]any)
+		for _, key := range [...]string{"text", "content", "page_content"} {
+			if text, ok := document[key].(string); ok {
+				item = text
+				delete(document, key)
+				break
 			}
 		}
+		text, ok := item.(string)
+		if !ok {
+			return nil
+		}
+		texts = append(texts, text)
+		b.accountFields(document, string(c.key))
+	}
+	v.take(fContext)
+	return texts
+}
+
+// choices takes the answers that a question offers, and returns them as one text with a letter for each.
+func (b *builder) choices(v *values) []string {
+	var offered []string
+	var byLetter map[string]string
+	switch c := v.cell[fChoices]; {
+	case c.opens(`["`) && c.unmarshal(&offered, "") == nil:
+		v.take(fChoices)
+	case c.opens("{") && c.unmarshal(&byLetter, "") == nil && byLetter["A"] != "":
+		v.take(fChoices)
+	default:
+		offered, byLetter = nil, nil
+	}
+	var lines []string
+	for i := range max(26, len(offered)) {
+		letter := string(rune('A' + i%26))
+		text := byLetter[letter]
+		if i < len(offered) {
+			text = offered[i]
+		} else if c := v.other("choice_" + letter); c != nil {
+			text, c.taken = string(c.b), true
+			b.note(Corrected, string(c.key)+" is read")
+		} else if text == "" {
+			break
+		}
+		lines = append(lines, letter+". "+text)
+	}
+	if lines == nil {
 		return nil
 	}
-	role, _ := first("role", "from").(string)
-	if kind, _ := item["type"].(string); role == "" && kind != "" && kind != "message" {
-		return m, skipToolSteps
-	}
-	if m.Role = roles[fold(role)]; m.Role == "" {
-		return m, fmt.Errorf("the role is %s; use system, user, assistant or tool", words.Quote(role))
-	}
-	m.Extra, err = object{"name": item["name"], "tool_calls": item["toolcalls"], "tool_call_id": item["toolcallid"]}.canonical()
-	content := first("content", "value", "text")
-	switch {
-	case err != nil:
-		return m, err
-	case m.Role == "function" && m.Extra == nil:
-		return m, skipToolSteps
-	case content == nil && item["toolcalls"] != nil:
-		return m, nil
-	}
-	m.Content, err = contentText(content)
-	return m, err
-}
-
-func contentText(content any) (string, error) {
-	switch c := content.(type) {
-	case string:
-		return c, nil
-	case json.Number:
-		return c.String(), nil
-	case []any:
-		texts := make([]string, len(c))
-		for i, p := range c {
-			part, _ := p.(map[string]any)
-			if part != nil {
-				p = part["text"]
-			}
-			text, ok := p.(string)
-			if !ok && part["type"] != nil && part["text"] == nil {
-				return "", skipMedia
-			} else if !ok {
-				return "", errors.New("a part of its content has no text")
-			}
-			texts[i] = text
-		}
-		return strings.Join(texts, "\n"), nil
-	}
-	return "", errors.New("it has no text; give it a content string")
-}
-
-var (
-	// bodyFields are taken as request fields from a row that may also hold anything else.
-	bodyFields    = append([]string{"tools", "tool_choice", "parallel_tool_calls", "response_format", "stop", "reasoning_effort"}, numericFields...)
-	numericFields = []string{"temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty"}
-	// ownFields are set by the run, never by the file.
-	ownFields = slices.Concat([]string{"model", "stream", "stream_options", "instructions"}, protocol.PromptFields(), protocol.CapFields())
-)
-
-// extraFields gathers a row's further request fields.
-func extraFields(v *values) (json.RawMessage, error) {
-	if !v.has(fExtra) && (v.object == nil || !v.hasText()) {
-		return nil, nil
-	}
-	fields := object{}
-	if c := v.cell[fExtra]; c.nested && c.b[0] == '{' {
-		if err := c.unmarshal(&fields, "an object"); err != nil {
-			return nil, err
-		}
-	}
-	if v.object != nil {
-		err := jx.DecodeBytes(v.object).ObjBytes(func(d *jx.Decoder, key []byte) error {
-			name := string(key)
-			raw, err := d.Raw()
-			if err != nil || !slices.Contains(bodyFields, name) {
-				return err
-			}
-			var value any
-			err = cell{b: raw, name: &alias{name: name}}.unmarshal(&value, "a value")
-			fields[name] = value
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return fields.withoutOwn()
-}
-
-func (o object) withoutOwn() (json.RawMessage, error) {
-	for _, k := range ownFields {
-		delete(o, k)
-	}
-	return o.canonical()
+	return []string{strings.Join(lines, "\n")}
 }

@@ -22,6 +22,8 @@ type Options struct {
 	// IgnoreTimes reads the file as a dataset: file order, no arrival times, so no time unit is
 	// needed. Delays between the turns of a session are kept.
 	IgnoreTimes bool
+	// Ignore lists, with commas between, the columns or keys that are not to be read (--ignore-columns).
+	Ignore string
 }
 
 // File describes a workload file in which every row has been checked. It holds nothing open.
@@ -34,6 +36,11 @@ type File struct {
 	// ContentSHA256 is the hash of the rows as All yields them, less their line numbers. It is the
 	// same for every spelling of one workload.
 	ContentSHA256 string
+	// LengthsSHA256 and ModelsSHA256 hash what that leaves out, since not every phase uses it: each
+	// turn's CapOnly, Recorded and Estimated, and its Model.
+	LengthsSHA256, ModelsSHA256 string
+	// Notes say what became of the keys. Show them to the user.
+	Notes Notes
 	Contents
 	// Timed says that every row has an arrival time.
 	Timed bool
@@ -55,6 +62,13 @@ type Contents struct {
 	Rows int64
 	// Each of these says that some row has it: Messages, OutputTokens, several turns, or a Delay.
 	HasText, HasOutputLengths, HasSessions, HasDelays bool
+	// Requests counts turns. The others count those that have a Recorded or an Estimated length, that have
+	// only a cap, that have Tokens, and that have a temperature, or one above 0.
+	Requests, Recorded, Estimated, Capped, TokenPrompts, Temperatures, Sampled int64
+	// Delays counts those with a Delay, and MessageFields those with a message that has an Extra.
+	Delays, MessageFields int64
+	// Models counts turns by their Model, and Grammars by the field of Extra that holds the answer to one.
+	Models, Grammars Counts
 	// Skipped counts, by reason, the records that are no part of the rows. Show it to the user.
 	Skipped map[string]int
 }
@@ -77,6 +91,14 @@ type Turn struct {
 	Raw bool
 	// InputTokens and OutputTokens are 0 where the file does not say.
 	InputTokens, OutputTokens int
+	// CapOnly says that OutputTokens is the most that the request allowed. Recorded is then, or without
+	// OutputTokens, the tokens that its answer had, and Estimated what the text of the answer suggests.
+	CapOnly             bool
+	Recorded, Estimated int
+	// Tokens is the prompt, where it was given as token ids. InputTokens and Blocks then describe it.
+	Tokens []int
+	// Model is the one that the request names, if any.
+	Model string
 	// Blocks has an id for each File.BlockSize tokens of the prompt; the last block may be partial,
 	// or have no id. Turns share a prefix as far as their leading ids are equal.
 	Blocks []uint64

@@ -167,6 +167,9 @@ func IsLateness(code string) bool {
 func Configuration(run *report.Run) (p doc.Pairs) {
 	t, e, c := run.Target, run.Engine, run.Client
 	p.Add("Plan digest", run.Digest)
+	for _, f := range run.Files {
+		p.Add("File", fmt.Sprintf("%s (%s, %s); outside agreement phases, a nonce precedes each prompt", f.Name, f.Format, words.Plural(f.Requests, "request")))
+	}
 	p.Add("Temperature", cmp.Or(phrase.Of("%s", t.Temperature, figure.Setting), "the server's default"))
 	p.Add("Optional fields", strings.Join(t.Fields, ", "))
 	p.Add("Refused fields", strings.Join(t.Refused, ", "))

@@ -1,0 +1,205 @@
+package workfile
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Length returns the length of the turn's answer, or 0, and whether that is only a cap. The length of a
+// recorded answer's text counts only if byText is set.
+func (t *Turn) Length(byText bool) (tokens int, capOnly bool) {
+	switch {
+	case t.Recorded > 0:
+		return t.Recorded, false
+	case t.Estimated > 0 && byText:
+		return t.Estimated, false
+	}
+	return t.OutputTokens, t.CapOnly
+}
+
+// estimate returns about how many tokens a text has. It asks no server, so that all get the same requests.
+func estimate(text string) int {
+	words := 0
+	for range strings.FieldsSeq(text) {
+		words++
+	}
+	if words == 0 {
+		return 0
+	}
+	return min(max(words, (len(text)+3)/4), maxTokens)
+}
+
+// statedLength reads the length or the cap that a request gives for its answer.
+func (b *builder) statedLength(t *Turn, v *values) (err error) {
+	limit, capErr := b.tokens(v.cell[fCap])
+	switch {
+	case v.has(fOutputTokens):
+		t.OutputTokens, err = b.tokens(v.take(fOutputTokens))
+		v.cell[fCap].taken = capErr == nil && limit >= t.OutputTokens
+	case v.has(fCap) && !errors.Is(capErr, errNegative): // llama.cpp takes -1 for no cap.
+		v.take(fCap)
+		t.OutputTokens, t.CapOnly, err = limit, true, capErr
+	default:
+		return nil
+	}
+	if err == nil && t.OutputTokens == 0 {
+		return skipNoOutput
+	}
+	return err
+}
+
+// recordedLength reads how long the answer was, unless the turn states a length: from a count, from a
+// reply's usage, or else from its text. answer is the text of a last assistant message.
+func (b *builder) recordedLength(t *Turn, v *values, answer string) error {
+	if t.OutputTokens > 0 && !t.CapOnly {
+		return nil
+	}
+	count, err := b.recordedCount(v)
+	if err != nil {
+		return err
+	}
+	for _, f := range [...]field{fReference, fAnswer} {
+		if count == nil && answer == "" && v.has(f) {
+			count, answer = readReply(v.cell[f])
+			v.cell[f].taken = count != nil || answer != ""
+		}
+	}
+	switch {
+	case count == nil:
+		t.Estimated = estimate(answer)
+	case *count <= 0:
+		b.note(Corrected, "rows whose recorded answer has no tokens are left out")
+		return skipNoOutput
+	default:
+		t.Recorded = min(*count, maxTokens)
+	}
+	if t.CapOnly && (max(t.Recorded, t.Estimated) >= t.OutputTokens || forcesItself(t)) {
+		t.Recorded, t.Estimated, t.CapOnly = 0, 0, false // The answer ran into its cap.
+	}
+	return nil
+}
+
+func (b *builder) recordedCount(v *values) (*int, error) {
+	for _, f := range [...]field{fOutputTokens, fRecorded} {
+		switch c := v.cell[f]; {
+		case c.name == nil:
+		case c.opens("["):
+			ids, err := tokenIDs(v.take(f))
+			return new(len(ids)), err
+		default:
+			n, err := b.tokens(v.take(f))
+			return &n, err
+		}
+	}
+	u := usageOf(v)
+	v.cell[fUsage].taken = u.output() != nil
+	return u.output(), nil
+}
+
+// forcesItself reports whether a request asks the engine to reach its cap.
+func forcesItself(t *Turn) bool {
+	var asks struct {
+		IgnoreEOS bool    `json:"ignore_eos"`
+		MinTokens float64 `json:"min_tokens"`
+	}
+	return t.Extra != nil && decodeLoosely(t.Extra, &asks) && (asks.IgnoreEOS || asks.MinTokens >= float64(t.OutputTokens))
+}
+
+// decodeLoosely fills the fields that have the expected type, and reports whether the text is JSON.
+func decodeLoosely(text []byte, into any) bool {
+	err := json.Unmarshal(text, into)
+	_, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	return err == nil || wrongType
+}
+
+type usage struct {
+	Prompt     float64  `json:"prompt_tokens"`
+	Input      float64  `json:"input_tokens"`
+	Completion *float64 `json:"completion_tokens"`
+	Output     *float64 `json:"output_tokens"`
+}
+
+func usageOf(v *values) (u usage) {
+	if v.has(fUsage) {
+		decodeLoosely(v.cell[fUsage].b, &u)
+	}
+	return u
+}
+
+func (u usage) input() int { return int(min(max(u.Prompt, u.Input, 0), maxTokens)) }
+
+func (u usage) output() *int {
+	if n := cmp.Or(u.Completion, u.Output); n != nil {
+		return new(int(min(max(*n, 0), maxTokens)))
+	}
+	return nil
+}
+
+// reply is what a logged reply, or one frame of it, says of its answer.
+type reply struct {
+	Usage usage
+	// Body holds the reply in a batch job's output, and Response in the last frame of the Responses route.
+	Body, Response  *reply
+	Choices, Output []reply
+	Message, Delta  *reply
+	Content         any
+	Text            string
+	Reasoning       string `json:"reasoning_content"`
+	Calls           []struct {
+		Function struct{ Name, Arguments string }
+	} `json:"tool_calls"`
+}
+
+func (r *reply) read(text *strings.Builder) (count *int) {
+	if r == nil {
+		return nil
+	}
+	text.WriteString(r.Reasoning + r.Text)
+	if content, err := contentText(r.Content); err == nil {
+		text.WriteString(content)
+	}
+	for _, call := range r.Calls {
+		text.WriteString(call.Function.Name + call.Function.Arguments)
+	}
+	count = cmp.Or(r.Usage.output(), r.Body.read(text), r.Response.read(text), r.Message.read(text), r.Delta.read(text))
+	for i := range r.Output {
+		r.Output[i].read(text)
+	}
+	if len(r.Choices) > 0 {
+		r.Choices[0].read(text)
+	}
+	return count
+}
+
+// readReply returns the output tokens that a logged reply states, and its text. A reply is plain text, a
+// JSON object, a list of frames, or a stream as it came. A bare number could as well be a length, and is neither.
+func readReply(c cell) (count *int, answer string) {
+	var frames []reply
+	switch {
+	case c.opens("{"):
+		frames = make([]reply, 1)
+		decodeLoosely(c.b, &frames[0])
+	case c.opens("[{"):
+		decodeLoosely(c.b, &frames)
+	case bytes.HasPrefix(c.b, []byte("data:")), bytes.HasPrefix(c.b, []byte("event:")):
+		for line := range bytes.Lines(c.b) {
+			var frame reply
+			if data, ok := bytes.CutPrefix(line, []byte("data:")); ok && decodeLoosely(data, &frame) {
+				frames = append(frames, frame)
+			}
+		}
+	}
+	var text strings.Builder
+	for i := range frames {
+		count = cmp.Or(frames[i].read(&text), count)
+	}
+	isReply := count != nil || slices.ContainsFunc(frames, func(r reply) bool { return r.Choices != nil }) // An answer may be JSON too.
+	if isReply || c.nested || isFigure(c.b) {
+		return count, text.String()
+	}
+	return nil, string(c.b)
+}

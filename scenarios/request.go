@@ -1,0 +1,63 @@
+package scenarios
+
+import (
+	"encoding/json"
+
+	"github.com/go-faster/jx"
+
+	"github.com/assay/assay/internal/protocol"
+	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/scenarios/internal/workfile"
+)
+
+// withoutPrompt returns all of a turn's request but its prompt.
+func (w *Workload) withoutPrompt(t workfile.Turn) record.Request {
+	d := w.design
+	req := record.Request{Model: w.model(t), OutputTokens: t.OutputTokens, Extra: t.Extra}
+	req.NaturalStop = d.Workload.NaturalStop || t.CapOnly || t.Extra != nil && protocol.Grammar(t.Extra) != ""
+	if t.Extra != nil && d.input.Temperatures > 0 && !d.usesOwnTemperatures() {
+		req.Extra = without(t.Extra, "temperature")
+	}
+	if req.Model != "" {
+		req.Tags = []string{"model " + req.Model}
+	}
+	return req
+}
+
+// model returns the model that a turn is sent to, or "" where all go to the run's.
+func (w *Workload) model(t workfile.Turn) string {
+	switch in := w.design.input; {
+	case in == nil || !in.severalModels():
+		return ""
+	case w.binding.Model == nil:
+		return t.Model
+	}
+	return w.binding.Model(t.Model)
+}
+
+// without returns a JSON object less one of its fields.
+func without(object json.RawMessage, field string) json.RawMessage {
+	var e jx.Encoder
+	e.ObjStart()
+	_ = jx.DecodeBytes(object).Obj(func(d *jx.Decoder, key string) error { // The reader of the file wrote this object.
+		value, err := d.Raw()
+		if key != field {
+			e.FieldStart(key)
+			e.Raw(value)
+		}
+		return err
+	})
+	e.ObjEnd()
+	return e.Bytes()
+}
+
+// A nonce of token ids is short, and made of ids that are ordinary text in the vocabularies in use.
+const nonceTokens, firstNonceID, bitsPerID = 3, 1000, 14
+
+func nonceIDs(nonce uint64) []int {
+	ids := make([]int, nonceTokens)
+	for i := range ids {
+		ids[i] = firstNonceID + int(nonce>>(i*bitsPerID)%(1<<bitsPerID))
+	}
+	return ids
+}
