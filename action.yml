@@ -14,9 +14,27 @@ inputs:
     description: A policy file
   baseline:
     description: The baseline's run folder, or several, one on each line. With none, only the policy's objectives are judged.
+  history:
+    description: A folder of earlier runs to judge by, in place of baseline. Unless base is set, the run is added to it.
+  keep:
+    description: How many runs of the history stay whole. Older ones are thinned.
+    default: "50"
+  base:
+    description: The commit that a pull request would be merged into. The history then ends at the merge base.
+    default: ${{ github.event.pull_request.base.sha }}
   new-baseline:
-    description: If true, the run is not judged, and is fit to promote if it is complete
+    description: If true, the run is not judged. If it is complete, it is fit to promote, and becomes the history's anchor.
     default: "false"
+  fail-on-inconclusive:
+    description: If false, an inconclusive verdict does not fail the job. A missing baseline still does.
+    default: "true"
+  comment-token:
+    description: A token that may write to pull requests. With one, a comment on the pull request holds the latest verdict.
+  comment-name:
+    description: Tells the comments of several gates on one pull request apart
+  pull-request:
+    description: The number of the pull request to comment on
+    default: ${{ github.event.pull_request.number }}
   baseline-url:
     description: Duel against this server, in place of a stored baseline
   targets:
@@ -25,11 +43,11 @@ inputs:
     description: The private key from assay keygen. Keep it in a secret.
     required: true
   signing-key-password:
-    description: That key's password
+    description: That key's password. By default it is the job's ASSAY_KEY_PASSWORD.
   trusted-keys:
     description: A folder of public keys, as NAME.pub, of which each run needs one. A duel needs none.
   api-key:
-    description: The endpoint's API key
+    description: The endpoint's API key. By default it is the job's OPENAI_API_KEY.
   out:
     description: The folder to write, which must not exist
     default: assay-out
@@ -44,6 +62,12 @@ outputs:
   promote:
     description: true if the candidate's run is fit to be the next baseline
     value: ${{ steps.gate.outputs.promote }}
+  history-changed:
+    description: true if the run was added to the history, which should then be stored
+    value: ${{ steps.gate.outputs.history-changed }}
+  program:
+    description: The path of the program assay, for later steps
+    value: ${{ steps.build.outputs.program }}
   folder:
     description: The folder that holds the runs and the verdict
     value: ${{ steps.gate.outputs.folder }}
@@ -57,15 +81,13 @@ outputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v6
-      with:
-        go-version-file: ${{ github.action_path }}/go.mod
-        cache: false
+    # Nothing here writes to GITHUB_PATH or GITHUB_ENV, so later steps find the job as it was.
     - name: Build Assay
+      id: build
       shell: bash
       run: |
-        go build -C "$GITHUB_ACTION_PATH" -o "$RUNNER_TEMP/assay-bin/assay" ./cmd/assay
-        echo "$RUNNER_TEMP/assay-bin" >>"$GITHUB_PATH"
+        bash "$GITHUB_ACTION_PATH/ci/build.sh" "$RUNNER_TEMP/assay-bin"
+        echo "program=$RUNNER_TEMP/assay-bin/assay" >>"$GITHUB_OUTPUT"
     # Inputs reach the shell as variables only. Written into a command, they could run as code.
     - name: Measure and judge
       id: gate
@@ -82,6 +104,16 @@ runs:
         GATE_SIGNING_KEY: ${{ inputs.signing-key }}
         GATE_TRUSTED_KEYS: ${{ inputs.trusted-keys }}
         GATE_OUT: ${{ inputs.out }}
-        ASSAY_KEY_PASSWORD: ${{ inputs.signing-key-password }}
-        OPENAI_API_KEY: ${{ inputs.api-key }}
-      run: GATE_SUMMARY=$GITHUB_STEP_SUMMARY GATE_OUTPUTS=$GITHUB_OUTPUT bash "$GITHUB_ACTION_PATH/ci/gate.sh"
+        GATE_HISTORY: ${{ inputs.history }}
+        GATE_KEEP: ${{ inputs.keep }}
+        GATE_BASE: ${{ inputs.base }}
+        GATE_FAIL_ON_INCONCLUSIVE: ${{ inputs.fail-on-inconclusive }}
+        GATE_COMMENT_TOKEN: ${{ inputs.comment-token }}
+        GATE_COMMENT_NAME: ${{ inputs.comment-name }}
+        GATE_PULL_REQUEST: ${{ inputs.pull-request }}
+        GATE_SIGNING_KEY_PASSWORD: ${{ inputs.signing-key-password }}
+        GATE_API_KEY: ${{ inputs.api-key }}
+      run: |
+        export ASSAY_KEY_PASSWORD=${GATE_SIGNING_KEY_PASSWORD:-${ASSAY_KEY_PASSWORD:-}} OPENAI_API_KEY=${GATE_API_KEY:-${OPENAI_API_KEY:-}}
+        PATH=$(cd "$RUNNER_TEMP/assay-bin" && pwd):$PATH
+        GATE_SUMMARY=$GITHUB_STEP_SUMMARY GATE_OUTPUTS=$GITHUB_OUTPUT bash "$GITHUB_ACTION_PATH/ci/gate.sh"

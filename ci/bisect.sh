@@ -61,6 +61,7 @@ duel bad "$BISECT_CANDIDATE" "$@"
 git -C "$BISECT_CANDIDATE" bisect start "$bad" "$good" || stop 'git could not begin'
 # Where no commit lies between the two, that has named the bad one already.
 (($(git rev-list --count "$good..$bad") == 1)) || git -C "$BISECT_CANDIDATE" bisect run "$BASH" "$self" --step "$@"
+echo
 git -C "$BISECT_CANDIDATE" bisect log >"$BISECT_OUT/bisect.log"
 
 grep '^# first bad commit' "$BISECT_OUT/bisect.log" && exit 0

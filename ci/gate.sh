@@ -3,22 +3,47 @@
 # lists the GATE_ variables that it reads. It exits as assay gate does.
 set -uo pipefail
 
-out=${GATE_OUT:-assay-out}
-verdict=error promote=false stored=
+out=${GATE_OUT:-assay-out} history=${GATE_HISTORY:-}
+verdict=error promote=false changed=false stored='' commit='' base=''
+export -n GATE_COMMENT_TOKEN # The servers that a duel starts have no use for it.
 
 # Lists have an item on each line, so that no value is ever split or expanded.
 items() { tr -d '\r' <<<"$1" | sed -e 's/^[[:space:]]*//' -e 's/[[:space:]]*$//' -e '/^$/d'; }
 
+markdown() { if [[ -n $stored ]]; then cat "$stored/verdict.md"; else echo "**Assay:** $1"; fi; }
+
+# Every outcome rewrites the comment, so that an earlier pass does not stand for a later commit.
+comment() {
+	{
+		markdown "$1"
+		[[ -z $base ]] || printf '\nThis is about %s, whose merge base is %s.\n' "$commit" "$base"
+	} | GATE_COMMENT_TOKEN=$GATE_COMMENT_TOKEN assay-comment || echo 'warning: the comment was not posted. The verdict stands.' >&2
+}
+
 finish() {
-	if [[ -n ${GATE_SUMMARY:-} ]]; then
-		if [[ -n $stored ]]; then cat "$stored/verdict.md"; else echo "**Assay:** $2"; fi >>"$GATE_SUMMARY"
-	fi
+	[[ -z ${GATE_SUMMARY:-} ]] || markdown "$2" >>"$GATE_SUMMARY"
 	if [[ -n ${GATE_OUTPUTS:-} ]]; then
-		printf '%s\n' "verdict=$verdict" "exit-status=$1" "promote=$promote" "folder=$out" \
+		printf '%s\n' "verdict=$verdict" "exit-status=$1" "promote=$promote" "history-changed=$changed" "folder=$out" \
 			"candidate=$out/candidate" "junit=${stored:+$stored/junit.xml}" >>"$GATE_OUTPUTS"
 	fi
+	[[ -z ${GATE_COMMENT_TOKEN:-} || -z ${GATE_PULL_REQUEST:-} ]] || comment "$2"
 	[[ -n $stored ]] || echo "$2" >&2
+	if [[ $verdict == inconclusive && $GATE_FAIL_ON_INCONCLUSIVE == false ]]; then
+		echo 'The verdict is inconclusive, which this job lets through.' >&2
+		exit 0
+	fi
 	exit "$1"
+}
+
+# A baseline that is lost must not let a regression through, and then make it the next baseline.
+no_baseline() {
+	verdict=no-baseline
+	finish 3 'There is no baseline. To make the first, run this job once with new-baseline (GATE_NEW_BASELINE) set to true.'
+}
+
+thin() {
+	changed=true
+	assay history "$history" --thin "$GATE_KEEP" "${trust[@]}" "${sign[@]}" >/dev/null || echo 'warning: the history was not thinned.' >&2
 }
 
 conclude() {
@@ -37,35 +62,49 @@ conclude() {
 [[ ! -e $out ]] || finish 2 'The output folder exists already, and what is in it could pass for the result.'
 [[ -n ${GATE_SIGNING_KEY:-} ]] || finish 2 'The signing key is empty. Is the secret set, and open to this job?'
 [[ ${GATE_NEW_BASELINE:=false} =~ ^(true|false)$ ]] || finish 2 'new-baseline must be true or false.'
+[[ ${GATE_FAIL_ON_INCONCLUSIVE:=true} =~ ^(true|false)$ ]] || finish 2 'fail-on-inconclusive must be true or false.'
+[[ ${GATE_KEEP:=50} =~ ^[1-9][0-9]*$ ]] || finish 2 'keep must be a whole number above zero.'
 
 measure=("${GATE_SCENARIO:-upgrade-gate}" --key env://GATE_SIGNING_KEY)
+if [[ -n $history ]]; then
+	commit=$(git rev-parse --verify HEAD) || finish 2 'A history needs a checkout, since it knows each run by its commit.'
+	measure+=("--label=commit=$commit")
+fi
 while IFS= read -r arg; do measure+=("$arg"); done < <(items "${GATE_ARGS:-}")
 judge=(--format text)
 [[ -z ${GATE_POLICY:-} ]] || judge+=(--policy "$GATE_POLICY")
 
 if [[ -n ${GATE_TARGETS:-}${GATE_BASELINE_URL:-} ]]; then
-	[[ -z ${GATE_BASELINE:-} && $GATE_NEW_BASELINE == false ]] || finish 2 'A duel measures its own baseline, and takes no stored one.'
+	[[ -z ${GATE_BASELINE:-}$history && $GATE_NEW_BASELINE == false ]] || finish 2 'A duel measures its own baseline, and takes no stored one.'
 	assay duel "${measure[@]}" "${judge[@]}" --out "$out" \
 		--targets "${GATE_TARGETS:-}" --baseline "${GATE_BASELINE_URL:-}" --candidate "${GATE_URL:-}"
 	conclude $?
 fi
 
-trust=(--threshold 1)
+trust=(--threshold 1) sign=(--sign-key env://GATE_SIGNING_KEY)
 for key in "${GATE_TRUSTED_KEYS:-}"/*.pub; do
 	[[ -n ${GATE_TRUSTED_KEYS:-} && -f $key ]] || finish 2 'trusted-keys must name a folder that holds public keys, as NAME.pub.'
 	trust+=(--key "$key")
 done
 
-# A baseline that is lost must not let a regression through, and then make it the next baseline.
 runs=()
 while IFS= read -r dir; do
-	if [[ ! -d $dir && $GATE_NEW_BASELINE == false ]]; then
-		verdict=no-baseline
-		finish 3 'There is no baseline. To make the first, run this job once with new-baseline (GATE_NEW_BASELINE) set to true.'
-	fi
+	[[ -z $history ]] || finish 2 'Give a baseline or a history, and not both.'
+	[[ -d $dir || $GATE_NEW_BASELINE == true ]] || no_baseline
 	runs+=("$dir")
 done < <(items "${GATE_BASELINE:-}")
 runs+=("$out/candidate")
+
+if [[ -n $history ]]; then
+	[[ -d $history || $GATE_NEW_BASELINE == true ]] || no_baseline
+	judge+=(--history "$history")
+fi
+if [[ -n $history && -n ${GATE_BASE:-} ]]; then
+	[[ $GATE_NEW_BASELINE == false ]] || finish 2 'A pull request cannot be the new baseline. Merge it, and then accept it.'
+	base=$(git merge-base --end-of-options HEAD "$GATE_BASE") ||
+		finish 2 'The merge base is not in this checkout. Fetch all commits: fetch-depth 0 on GitHub, GIT_DEPTH 0 on GitLab.'
+	for ancestor in $(git rev-list --first-parent --max-count=200 "$base"); do judge+=("--until=commit=$ancestor"); done
+fi
 
 assay run "${measure[@]}" --url "${GATE_URL:-}" --out "$out/candidate"
 measured=$?
@@ -73,12 +112,31 @@ measured=$?
 
 if [[ $GATE_NEW_BASELINE == true ]]; then
 	assay verify "$out/candidate" "${trust[@]}" || conclude $?
-	((measured == 0)) || conclude "$measured"
+	if ((measured != 0)); then
+		GATE_FAIL_ON_INCONCLUSIVE=true # What was asked for has not been done.
+		conclude "$measured"
+	fi
+	if [[ -n $history ]]; then
+		assay history "$history" --accept "$out/candidate" --reason "new-baseline at $commit" "${trust[@]}" "${sign[@]}" || conclude $?
+		thin
+	fi
 	verdict=new-baseline promote=true
 	finish 0 'This run is the new baseline. It was not judged.'
 fi
 
-assay gate "${trust[@]}" "${judge[@]}" --out "$out/verdict" --sign-key env://GATE_SIGNING_KEY -- "${runs[@]}"
+assay gate "${trust[@]}" "${judge[@]}" --out "$out/verdict" "${sign[@]}" -- "${runs[@]}"
 status=$?
-((status != 0)) || promote=true
+if grep -qs '"code": "no-baseline"' "$out/verdict/verdict.json"; then
+	echo 'No run of the history is comparable. To begin a new series, run the job on the main branch with new-baseline.' >&2
+	stored=$out/verdict
+	no_baseline
+fi
+[[ $status != 0 || -n $base ]] || promote=true
+
+# A run that failed is kept too: it shows when the change came, and the next is still held against the anchor.
+if [[ -n $history && -z $base && $measured == 0 && $status == [013] ]]; then
+	mkdir -p "$history/runs" && kept=$(mktemp -d "$history/runs/$(date -u +%Y%m%dT%H%M%SZ)-${commit:0:12}-XXXX") &&
+		cp -R "$out/candidate/." "$kept" || finish 2 'The run could not be added to the history.'
+	thin
+fi
 conclude "$status"

@@ -1,27 +1,32 @@
-# Copy this to .github/workflows/. The baseline is kept on the branch assay-baseline. See docs/ci.md.
+# Copy this to .github/workflows/. The history is kept on the branch assay-history. See docs/ci.md.
 name: Performance gate
 
 on:
   push:
     branches: [main]
+  pull_request:
   workflow_dispatch:
     inputs:
       new-baseline:
-        description: Make this run the baseline, without judging it
+        description: Accept this run as the anchor, without judging it
         type: boolean
         default: false
 
 permissions:
-  contents: write # to push the baseline
-
-# Two jobs at once would load the same server.
-concurrency: assay
+  contents: write # to push the history
+  pull-requests: write # to comment
 
 jobs:
   gate:
+    # Only main adds to the history, and a fork has no signing key.
+    if: github.ref == 'refs/heads/main' || github.event.pull_request.head.repo.full_name == github.repository
     runs-on: self-hosted # a quiet machine near the server
+    concurrency: assay # two jobs at once would load the same server
     steps:
       - uses: actions/checkout@v5
+        with:
+          ref: ${{ github.event.pull_request.head.sha }}
+          fetch-depth: 0 # to find the merge base
       - uses: actions/checkout@v5
         with:
           repository: assay/assay # or your copy of it
@@ -29,11 +34,10 @@ jobs:
           path: assay
           persist-credentials: false
 
-      - name: Fetch the baseline
-        run: |
-          if git fetch --depth 1 origin assay-baseline; then
-            git -c core.autocrlf=false archive --prefix=baseline/ FETCH_HEAD | tar -x
-          fi
+      # Deploy this commit to CANDIDATE_URL here.
+
+      - name: Fetch the history
+        run: bash assay/ci/history-branch.sh fetch assay-history assay-history
 
       - uses: ./assay
         id: assay
@@ -42,22 +46,17 @@ jobs:
           api-key: ${{ secrets.CANDIDATE_API_KEY }}
           scenario: perf/scenario.yaml
           policy: perf/policy.yaml
-          args: --label=commit=${{ github.sha }}
-          baseline: baseline
+          history: assay-history
           new-baseline: ${{ inputs.new-baseline }}
+          fail-on-inconclusive: true
+          comment-token: ${{ github.token }}
           signing-key: ${{ secrets.ASSAY_SIGNING_KEY }}
           signing-key-password: ${{ secrets.ASSAY_KEY_PASSWORD }}
           trusted-keys: perf/keys
 
-      - name: Promote the candidate
-        if: steps.assay.outputs.promote == 'true'
-        env:
-          CANDIDATE: ${{ steps.assay.outputs.candidate }}
-        run: |
-          export GIT_INDEX_FILE="$RUNNER_TEMP/baseline-index"
-          git --work-tree="$CANDIDATE" -c core.autocrlf=false add --all --force
-          commit=$(git -c user.name=assay -c user.email=assay@example.invalid commit-tree -m "Baseline of $GITHUB_SHA" "$(git write-tree)")
-          git push --force origin "$commit:refs/heads/assay-baseline"
+      - name: Store the history
+        if: always() && steps.assay.outputs.history-changed == 'true'
+        run: bash assay/ci/history-branch.sh store assay-history assay-history
 
       - uses: actions/upload-artifact@v4
         if: always()

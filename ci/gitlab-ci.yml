@@ -1,33 +1,33 @@
-# Copy this into .gitlab-ci.yml. The baseline is kept in the project's package registry. See docs/ci.md.
-# Set GATE_URL, and the masked variables GATE_SIGNING_KEY, ASSAY_KEY_PASSWORD and OPENAI_API_KEY.
+# Copy this into .gitlab-ci.yml. The history is kept in the project's package registry. See docs/ci.md.
+# Set GATE_URL, and the masked variables GATE_SIGNING_KEY, ASSAY_KEY_PASSWORD, OPENAI_API_KEY and GATE_COMMENT_TOKEN.
 assay:
   image: golang:1.26
-  resource_group: assay # two jobs at once would load the same server
+  resource_group: assay # two jobs at once would load the same server, and write the same history
   rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   variables:
+    GIT_DEPTH: "0" # to find the merge base
     ASSAY_REPOSITORY: https://github.com/assay/assay.git # or your copy of it
     ASSAY_REF: main # better, a tag
-    BASELINE_STORE: $CI_API_V4_URL/projects/$CI_PROJECT_ID/packages/generic/assay/1/baseline.tar.gz
+    HISTORY_STORE: $CI_API_V4_URL/projects/$CI_PROJECT_ID/packages/generic/assay/1/history.tar.gz
     GATE_SCENARIO: perf/scenario.yaml
     GATE_POLICY: perf/policy.yaml
-    GATE_ARGS: --label=commit=$CI_COMMIT_SHA
-    GATE_BASELINE: baseline
+    GATE_HISTORY: assay-history
+    GATE_FAIL_ON_INCONCLUSIVE: "true"
     GATE_TRUSTED_KEYS: perf/keys
+    GATE_OUTPUTS: assay/outputs
   script:
+    # Deploy this commit to GATE_URL here.
     - git clone --depth 1 --branch "$ASSAY_REF" "$ASSAY_REPOSITORY" assay
-    - go build -C assay -o "$CI_PROJECT_DIR/assay/bin/assay" ./cmd/assay
+    - bash assay/ci/build.sh assay/bin
     - export PATH="$CI_PROJECT_DIR/assay/bin:$PATH"
-    - |
-      if curl -fsSL --header "JOB-TOKEN: $CI_JOB_TOKEN" --output baseline.tar.gz "$BASELINE_STORE"; then
-        mkdir baseline
-        tar -xzf baseline.tar.gz -C baseline
-      fi
-    # Any verdict but a pass ends the job here, so the candidate is not promoted.
-    - bash assay/ci/gate.sh
-    - tar -czf candidate.tar.gz -C assay-out/candidate .
-    - |
-      curl -fsS --header "JOB-TOKEN: $CI_JOB_TOKEN" --upload-file candidate.tar.gz "$BASELINE_STORE"
+    # The target's commit is set only where the pipeline runs on the result of merging.
+    - export GATE_BASE="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}" GATE_PULL_REQUEST="$CI_MERGE_REQUEST_IID"
+    - bash assay/ci/history-package.sh fetch "$GATE_HISTORY" "$HISTORY_STORE"
+    - bash assay/ci/gate.sh && status=0 || status=$?
+    - if grep -qx history-changed=true "$GATE_OUTPUTS"; then bash assay/ci/history-package.sh store "$GATE_HISTORY" "$HISTORY_STORE"; fi
+    - exit "$status"
   artifacts:
     when: always
     paths: [assay-out]

@@ -21,7 +21,7 @@ func FailedRules(dir string) (*gate.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := gate.OnlyFailed(v, "the rules that failed in "+dir)
+	p, err := gate.OnlyFailed(v, dir+" (narrowed)")
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}

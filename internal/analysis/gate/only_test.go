@@ -15,9 +15,9 @@ func TestOnlyTheFailedRulesAreJudged(t *testing.T) {
 	t.Parallel()
 	type change = func(int, *record.Record)
 	var (
-		slowConnection change = func(_ int, r *record.Record) { r.Lag.ConnectUS = 80_000 }
-		filtered              = every(10, func(_ int, r *record.Record) { r.FinishReason = "content_filter" })
-		baseline              = logged(1, nil)
+		slowConnection = func(_ int, r *record.Record) { r.Lag.ConnectUS = 80_000 }
+		filtered       = every(10, func(_ int, r *record.Record) { r.FinishReason = "content_filter" })
+		baseline       = logged(1, nil)
 	)
 	for name, c := range map[string]struct {
 		policy        string
