@@ -12,7 +12,6 @@ import (
 	"github.com/assay/assay/internal/output/html"
 	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/internal/output/view/runview"
-	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/report"
 )
 
@@ -28,10 +27,8 @@ func verifyCommand(what string) html.Command {
 // timingHeader is sent by --server-timing, and traceHeader where spans are collected.
 const timingHeader, traceHeader = "X-Trtllm-Return-Metrics", "Traceparent"
 
-// limitFlag is empty for a limit that is the default, or was not recorded.
-func limitFlag(flag string, us int64, usual time.Duration) string {
-	limit := time.Duration(us) * time.Microsecond
-	return phrase.If(us > 0 && limit != usual, flag+" "+limit.String())
+func limitFlag(flag string, us int64) string {
+	return phrase.If(us > 0, flag+" "+(time.Duration(us)*time.Microsecond).String())
 }
 
 // askedForTimes also goes by the traces that --server-timing leaves, for runs that do not record the flag.
@@ -64,8 +61,8 @@ func runCommands(r *report.Report) doc.Blocks {
 	body := runview.CompactJSON(t.ExtraBody)
 	run := phrase.Join(" ", "assay run scenario.json --url", url, phrase.If(t.Model != "", "--model "+words.Shell(t.Model)), phrase.If(t.API != "", "--api "+words.Shell(string(t.API))),
 		phrase.If(t.Protocol == "HTTP/2", "--http2"), phrase.If(body != "", "--extra-body "+words.Shell(body)),
-		phrase.If(askedForTimes(r), "--server-timing"), limitFlag("--timeout", t.TimeoutUS, loadgen.DefaultTimeout),
-		limitFlag("--stall-timeout", t.StallUS, loadgen.DefaultStallTimeout),
+		phrase.If(askedForTimes(r), "--server-timing"), limitFlag("--timeout", t.TimeoutUS),
+		limitFlag("--stall-timeout", t.StallUS),
 		phrase.If(t.Proxy != "" && !r.Run.Redacted, "--proxy "+words.Shell(t.Proxy)), "--out again")
 	headers := slices.DeleteFunc(slices.Clone(t.Headers), func(name string) bool { return name == timingHeader || name == traceHeader })
 	settings := runview.CompactJSON(r.Run.Settings)

@@ -62,7 +62,7 @@ func TestStoredSettingsReproduceThePlan(t *testing.T) {
 func TestTheCommandRepeatsWhatWasAskedOfTheServer(t *testing.T) {
 	target := report.Target{URL: "http://h", ServerTiming: true, TimeoutUS: 5e6, StallUS: 120e6, Proxy: "http://p:1"}
 	got := fmt.Sprint(runCommands(&report.Report{Run: report.Run{Target: target}}))
-	if want := "--url http://h --server-timing --timeout 5s --proxy http://p:1 --out again"; !strings.Contains(got, want) {
+	if want := "--url http://h --server-timing --timeout 5s --stall-timeout 2m0s --proxy http://p:1 --out again"; !strings.Contains(got, want) {
 		t.Errorf("want %q in %s", want, got)
 	}
 }
