@@ -91,10 +91,11 @@ func (g Gate) JudgeByHistory(ctx context.Context, dir string, choice series.Choi
 	if err != nil {
 		return nil, err
 	}
-	g.Options.History = &gate.History{Path: dir, Choice: choice, LeftOut: c.LeftOut}
+	doubted := series.DoubtedAnchor(c.Members, f.Claims(c), own, choice)
+	g.Options.History = &gate.History{Path: dir, Choice: choice, LeftOut: c.LeftOut, Doubted: doubted}
 	past, err := series.PastOf(c.Members, own, choice)
 	switch {
-	case errors.Is(err, series.ErrNoBaseline) && c.Untrusted != nil:
+	case errors.Is(err, series.ErrNoBaseline) && c.Untrusted != nil && (doubted != nil || len(c.Members) == 0):
 		return nil, noneTrusted(f, c)
 	case errors.Is(err, series.ErrNoBaseline):
 		g.Options.History.Missing = err.Error()

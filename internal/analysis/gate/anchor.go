@@ -5,6 +5,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/series"
 )
 
 // AgainstAnchor marks the rules that hold the candidate against a history's anchor.
@@ -58,4 +59,18 @@ func (j *judge) addsTo(r *Rule) bool {
 	}
 	// What is open for another reason than its size, such as too few samples, is open against the baseline too.
 	return r.Verdict == Fail || r.Code == "uncertain" || r.Code == "drift"
+}
+
+// holdAgainstDoubted keeps an anchor that was altered, or whose key was retired, from turning a failure
+// into a pass. What it claims can only hold a pass back.
+func (j *judge) holdAgainstDoubted(claim *series.Claim) {
+	for _, t := range j.tests {
+		r := t.rule
+		key := series.Key{Phase: r.Phase, Metric: r.Metric, Statistic: r.Statistic}
+		claimed, own := series.Find(claim.Figures, key), series.Find(j.own, key)
+		if t.ratio && !r.Advisory && !r.Watched && r.JudgedBy == "" && claimed != nil && own != nil && t.badness(1+key.Change(*claimed, *own)) > t.badness(t.limit) {
+			j.refuse("anchor-left-out", "", "%s was left out, and would be the anchor. By its unverified figures the candidate is beyond the tolerance. "+
+				"Trust its signer, restore it, or accept a run.", claim.Path)
+		}
+	}
 }

@@ -100,6 +100,7 @@ func Judge(baselines []analysis.Run, candidate analysis.Run, p *Policy, o Option
 	if err := j.holdAgainstAnchor(candidate); err != nil {
 		return nil, err
 	}
+	j.nameWhatIsMissing()
 	j.conclude()
 	if j.traffic != nil {
 		j.sumUp()

@@ -25,6 +25,8 @@ type History struct {
 	// Apart lists the runs that stood apart from their neighbours, and LeftOut the folders that did not count.
 	Apart   []string         `json:"apart,omitempty"`
 	LeftOut []series.LeftOut `json:"left_out,omitempty"`
+	// Doubted is set where a folder that was left out claims to be the anchor.
+	Doubted *series.Claim `json:"doubted_anchor,omitempty"`
 	// Learned is the gate's own, for the typical requests.
 	Learned []Learned `json:"learned,omitempty"`
 }
@@ -55,12 +57,29 @@ func (j *judge) takeHistory(candidate analysis.Run) (err error) {
 	}
 	h := *j.options.History
 	h.Learned, j.verdict.History = nil, &h
-	if h.Series == nil {
-		j.refuse(CodeNoBaseline, "", "In %s %s.", h.Path, h.Missing)
-		return nil
+	if h.Series != nil {
+		j.own, err = series.Figures(candidate, j.options.Decode)
 	}
-	j.own, err = series.Figures(candidate, j.options.Decode)
 	return err
+}
+
+// nameWhatIsMissing comes after the objectives, which need no baseline and may still fail.
+func (j *judge) nameWhatIsMissing() {
+	h := j.verdict.History
+	if h == nil {
+		return
+	}
+	if h.Series == nil {
+		j.verdict.Reasons = slices.DeleteFunc(j.verdict.Reasons, func(r Reason) bool { return r.Code == "rule-unmatched" })
+		j.refuse(CodeNoBaseline, "", "In %s %s.", h.Path, h.Missing)
+		return
+	}
+	if anchor := h.Series.Runs[h.Series.AnchorIndex()]; anchor.Thinned {
+		j.note("anchor-thinned", "", "Only a summary is left of the anchor, %s. The rules on single requests take the oldest whole run in its place.", anchor.Path)
+	}
+	if h.Doubted != nil {
+		j.holdAgainstDoubted(h.Doubted)
+	}
 }
 
 // A learned sets one figure of the candidate against a history.
@@ -69,14 +88,14 @@ type learned struct {
 	// baseline is the mean of so many runs.
 	baseline, own float64
 	runs          int
-	// shift turns a ratio to the baseline's one run into a ratio to the level.
-	shift float64
+	// shift turns a ratio to the baseline's one run into a ratio to the level, and rebase that run's value into the level.
+	shift, rebase float64
 }
 
 // learn is nil where there is no history, or it does not show how far the figure drifts.
 func (j *judge) learn(key series.Key, guess float64) *learned {
-	own := slices.IndexFunc(j.own, func(f series.Figure) bool { return f.Key == key })
-	if own < 0 {
+	own := series.Find(j.own, key)
+	if own == nil {
 		return nil
 	}
 	past := j.verdict.History.Series
@@ -87,7 +106,7 @@ func (j *judge) learn(key series.Key, guess float64) *learned {
 	if level == nil || level.Drift == 0 {
 		return nil
 	}
-	l := &learned{Level: level, baseline: level.Value, own: j.own[own].Value, runs: level.Runs}
+	l := &learned{Level: level, baseline: level.Value, own: *own, runs: level.Runs}
 	if j.anchored {
 		value := past.Track(key).Values[past.AnchorIndex()]
 		if value == nil {
@@ -117,7 +136,7 @@ func (j *judge) learnTypical(m *match, of *metric.Metric) bool {
 	if l == nil {
 		return false
 	}
-	l.shift = l.ratio() / change.Ratio
+	l.shift, l.rebase = l.ratio()/change.Ratio, l.baseline/change.Baseline
 	change.Baseline, change.Ratio = l.baseline, l.ratio()
 	// The figures that follow this one have only the baseline's one run.
 	m.learned[of], m.drift[of] = l, l.margins(1, driftAlpha)
@@ -128,7 +147,7 @@ func (j *judge) learnTypical(m *match, of *metric.Metric) bool {
 // follow moves the change in a variant of a figure, or in a part of its requests, as the figure's own was moved.
 func (l *learned) follow(change *stats.Typical) {
 	if l != nil && change != nil {
-		change.Baseline /= l.shift
+		change.Baseline *= l.rebase
 		change.Ratio *= l.shift
 	}
 }
@@ -187,7 +206,10 @@ func (j *judge) nameLargeDrift() {
 	if worst == nil {
 		return
 	}
-	const message = "%s drifts by %s between runs, which is too much for a tolerance of %s: only a slowdown beyond %s would fail. A duel cancels drift."
+	message := "%s drifts by %s between runs, which is too much for a tolerance of %s: only a slowdown beyond %s would fail. A duel cancels drift."
+	if stats.Normal(falsePass)*worst.learned.Drift < often*math.Log(worst.limit) {
+		message += " A longer history may do too, since so few runs leave the drift in doubt."
+	}
 	args := []any{metric.Named(worst.rule.Metric).Label, words.Percent(worst.learned.Drift), words.Percent(worst.limit - 1), words.Percent(max(math.Expm1(worst.drift.fail), worst.limit-1))}
 	if j.verdict.Verdict == Inconclusive {
 		j.refuse(CodeLargeDrift, worst.rule.Phase, message, args...)

@@ -26,6 +26,14 @@ type Figure struct {
 	Value float64 `json:"value"`
 }
 
+// Find returns the value of a key, or nil.
+func Find(figures []Figure, key Key) *float64 {
+	if i := slices.IndexFunc(figures, func(f Figure) bool { return f.Key == key }); i >= 0 {
+		return &figures[i].Value
+	}
+	return nil
+}
+
 // Decode reads a histogram.
 type Decode func(report.Summary) ([]report.Bucket, error)
 

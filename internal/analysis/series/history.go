@@ -2,6 +2,7 @@ package series
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/assay/assay/internal/analysis/diagnose"
+	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/analysis/metric"
 )
 
@@ -21,9 +23,12 @@ type History struct {
 	// Series come in the order of their last runs, the latest first.
 	Series []*Series `json:"series"`
 	// Changes lasted. Outliers were gone by the next run, or are of the last one.
-	Changes  []Change  `json:"changes"`
-	Outliers []Change  `json:"outliers"`
-	LeftOut  []LeftOut `json:"left_out"`
+	Changes  []Change `json:"changes"`
+	Outliers []Change `json:"outliers"`
+	// Creep has the figures that are surely worse than in the anchor, with no change point to show for it.
+	// Each runs from the anchor to the last run.
+	Creep   []Change  `json:"creep"`
+	LeftOut []LeftOut `json:"left_out"`
 }
 
 // A LeftOut is a folder that does not count.
@@ -72,7 +77,7 @@ func New(members []Member, leftOut []LeftOut, by []string) (*History, error) {
 		return nil, err
 	}
 	slices.SortStableFunc(groups, func(a, b []Member) int { return b[len(b)-1].Started.Compare(a[len(a)-1].Started) })
-	h := &History{Schema: Schema, Series: []*Series{}, Changes: []Change{}, Outliers: []Change{}, LeftOut: append([]LeftOut{}, leftOut...)}
+	h := &History{Schema: Schema, Series: []*Series{}, Changes: []Change{}, Outliers: []Change{}, Creep: []Change{}, LeftOut: append([]LeftOut{}, leftOut...)}
 	for _, peers := range groups {
 		s := newSeries(peers, by)
 		s.Figures = slices.DeleteFunc(s.Figures, func(t Track) bool { return !t.Chief() })
@@ -80,6 +85,7 @@ func New(members []Member, leftOut []LeftOut, by []string) (*History, error) {
 			s.Figures[i].Level = s.Level(s.Figures[i].Key, 0)
 		}
 		h.addChanges(s)
+		h.addCreep(s)
 		h.Series = append(h.Series, s)
 	}
 	return h, nil
@@ -127,6 +133,27 @@ func (h *History) addChanges(s *Series) {
 		return slices.DeleteFunc(all, func(c Change) bool { return !c.notable() })
 	}
 	h.Changes, h.Outliers = append(h.Changes, notable(changes)...), append(h.Outliers, notable(outliers)...)
+}
+
+func (h *History) addCreep(s *Series) {
+	const leastCreep = 0.1
+	anchor := s.AnchorIndex()
+	for _, t := range s.Figures {
+		if t.Level == nil || t.Level.Drift == 0 || t.Statistic != policy.Typical || t.Values[anchor] == nil {
+			continue
+		}
+		c := s.change(t.Key, anchor, len(s.Runs)-1, *t.Values[anchor], t.Level.Value)
+		c.Series = len(h.Series)
+		unexplained := t.scaled(c.After) - t.scaled(c.Before)
+		for _, step := range h.Changes {
+			if step.Series == c.Series && step.Key == t.Key && step.Index > anchor {
+				unexplained -= math.Log1p(step.Change)
+			}
+		}
+		if c.notable() && c.Change > leastCreep && unexplained > max(math.Log1p(leastCreep), t.Level.Margin(t.Level.Runs, levelAlpha)) {
+			h.Creep = append(h.Creep, c)
+		}
+	}
 }
 
 func (c Change) notable() bool {
@@ -180,16 +207,17 @@ func align(fits []*fitted) {
 }
 
 // Spare returns the runs that thinning may replace by their summaries. It keeps whole the last so many
-// fit runs of each series, those that are or were an anchor, and those on either side of a change.
+// fit runs of each series, those that are or could be an anchor, and those on either side of a change.
 func (h *History) Spare(keep int) (spare []Member) {
 	kept := map[string]bool{}
 	for _, c := range h.Changes {
 		kept[c.Run], kept[c.Previous] = true, true
 	}
 	for _, s := range h.Series {
-		oldest, later := slices.IndexFunc(s.Runs, func(r Run) bool { return r.Unfit == "" }), 0
+		s.markEnds(kept)
+		later := 0
 		for i, r := range slices.Backward(s.Runs) {
-			if later >= keep && i != oldest && r.Accepted == nil && !r.Thinned && !kept[r.Path] {
+			if later >= keep && r.Accepted == nil && !r.Thinned && !kept[r.Path] {
 				spare = append(spare, s.members[i])
 			}
 			if r.Unfit == "" {
@@ -198,6 +226,31 @@ func (h *History) Spare(keep int) (spare []Member) {
 		}
 	}
 	return spare
+}
+
+// markEnds marks the first and the last fit run of each series that a gate might make of this one by
+// its labels. A label such as a commit, whose values seldom recur, makes none.
+func (s *Series) markEnds(marked map[string]bool) {
+	values := map[string]map[Subject]bool{}
+	for _, m := range s.members {
+		for _, name := range append(slices.Collect(maps.Keys(m.Labels)), ByURL) {
+			if values[name] == nil {
+				values[name] = map[Subject]bool{}
+			}
+			values[name][m.subjectBy([]string{name})] = true
+		}
+	}
+	by := slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(name string) bool { return 2*len(values[name]) > len(s.members) })
+	last := map[string]string{}
+	for i, m := range s.members {
+		if labels := m.subjectBy(by).Labels; s.Runs[i].Unfit == "" {
+			marked[m.Path] = marked[m.Path] || last[labels] == ""
+			last[labels] = m.Path
+		}
+	}
+	for _, path := range last {
+		marked[path] = true
+	}
 }
 
 // Find returns the run that has an id, or nil.

@@ -15,8 +15,8 @@ const (
 	// levelAlpha is the chance that pure noise is taken for a step, a slope or a run that stands apart.
 	levelAlpha = 0.006
 	// Two or three runs say so little of the drift that Student's t would excuse a server that is many times
-	// slower. So a margin ends at mostDeviations, and a guess with the weight of guessDF runs keeps it from being too narrow.
-	mostDeviations, guessDF = 8, 3
+	// slower. So a guess at it counts as guessDF runs, and a margin is at most mostDoubt times as wide as it would be with those.
+	guessDF, mostDoubt = 3, 1.6
 )
 
 // A Level is where a figure stands after the last run, and how far runs stray with no change.
@@ -35,7 +35,8 @@ type Level struct {
 
 // Margin returns how far a further run strays to one side of the mean of so many, but for a chance of alpha.
 func (l *Level) Margin(runs int, alpha float64) float64 {
-	margin := max(min(stats.Student(l.df, alpha), mostDeviations)*l.seen, stats.Student(l.df+guessDF, alpha)*l.blended)
+	withGuess := stats.Student(l.df+guessDF, alpha)
+	margin := max(min(stats.Student(l.df, alpha), mostDoubt*withGuess)*l.seen, withGuess*l.blended)
 	return margin * math.Sqrt(1+1/float64(runs))
 }
 

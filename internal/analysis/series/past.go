@@ -53,6 +53,8 @@ func PastOf(members []Member, candidate *Summary, c Choice) (*Past, error) {
 	}
 	if own := slices.IndexFunc(peers, func(m Member) bool { return m.ID == candidate.ID }); own == 0 {
 		return nil, fmt.Errorf("%w: the candidate is the first run of its series", ErrNoBaseline)
+	} else if own > 0 && peers[own].Accepted != nil {
+		return nil, fmt.Errorf("%w: the candidate was accepted, and is what later runs are held against", ErrNoBaseline)
 	} else if own > 0 {
 		peers = peers[:own]
 	}
@@ -65,6 +67,25 @@ func PastOf(members []Member, candidate *Summary, c Choice) (*Past, error) {
 		return nil, fmt.Errorf("%w: no comparable run is fit to be one, and of the last, %s, %s", ErrNoBaseline, last.Path, last.Unfit)
 	}
 	return s.past()
+}
+
+// A Claim is what a folder that was left out says of itself.
+type Claim struct {
+	Path    string   `json:"path"`
+	Figures []Figure `json:"figures"`
+}
+
+// DoubtedAnchor returns the one of some untrusted members that would be the candidate's anchor if they all counted, or nil.
+func DoubtedAnchor(members, untrusted []Member, candidate *Summary, c Choice) *Claim {
+	if len(untrusted) == 0 {
+		return nil
+	}
+	if p, err := PastOf(slices.Concat(members, untrusted), candidate, c); err == nil {
+		if i := slices.IndexFunc(untrusted, func(m Member) bool { return m.Path == p.Anchor }); i >= 0 {
+			return &Claim{p.Anchor, untrusted[i].Figures}
+		}
+	}
+	return nil
 }
 
 func peersOf(groups [][]Member, subject Subject, by []string) ([]Member, error) {

@@ -142,6 +142,17 @@ func (s *Series) AnchorIndex() int {
 	return anchor
 }
 
+// Anchors returns that of each series.
+func Anchors(members []Member, by []string) (anchors []Member, err error) {
+	groups, err := group(members, by)
+	for _, peers := range groups {
+		if i := newSeries(peers, by).AnchorIndex(); i >= 0 {
+			anchors = append(anchors, peers[i])
+		}
+	}
+	return anchors, err
+}
+
 // Track returns a figure's, or nil.
 func (s *Series) Track(key Key) *Track {
 	if i := slices.IndexFunc(s.Figures, func(t Track) bool { return t.Key == key }); i >= 0 {

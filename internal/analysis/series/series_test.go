@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/analysis/disturbance"
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/evidence/telemetry"
 )
 
@@ -250,5 +251,28 @@ func TestThinningSparesWhatAVerdictOrACauseNeeds(t *testing.T) {
 	}
 	if got := strings.Join(spare, " "); got != "10 8 7 4 3 1" {
 		t.Errorf("thinning takes %s", got)
+	}
+}
+
+func TestThinningKeepsTheEndsOfSeriesThatALabelWouldMake(t *testing.T) {
+	members := runs(noisy(seeded(), 8, 100, 0.01)...)
+	for i, m := range members {
+		m.Labels["env"] = map[bool]string{true: "eu", false: "us"}[i > 1 && i < 5]
+	}
+	if got := words.Each(historyOf(t, members).Spare(1), func(m Member) string { return m.Path }); strings.Join(got, " ") != "6 5 3 1" {
+		t.Errorf("thinning takes %s", got)
+	}
+}
+
+func TestCreepIsNamedWhereNoChangePointIs(t *testing.T) {
+	values := noisy(seeded(), 11, 100, 0.005)
+	for i := range values {
+		values[i] *= math.Pow(1.03, float64(i))
+	}
+	if h := historyOf(t, runs(values...)); len(h.Creep) != 1 || math.Abs(h.Creep[0].Change-0.3) > 0.02 {
+		t.Errorf("the creep is %+v", h.Creep)
+	}
+	if h := historyOf(t, runs(slices.Concat(noisy(seeded(), 9, 100, 0.02), noisy(seeded(), 9, 130, 0.02))...)); len(h.Creep) > 0 {
+		t.Errorf("a step shows as the creep %+v", h.Creep)
 	}
 }

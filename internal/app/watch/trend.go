@@ -41,12 +41,12 @@ func ShowTrend(ctx context.Context, w io.Writer, format render.Format, dir strin
 	log, err := history.ReadLog(dir)
 	if err != nil {
 		return err
-	} else if len(log.Checks)+len(log.Unread) == 0 {
-		return fmt.Errorf("%s holds no checks\nhint: give the folder that assay watch had as --out, or use assay history", dir)
 	}
 	t, err := trendOf(ctx, &history.Folder{Dir: dir}, log)
 	if err != nil {
 		return err
+	} else if len(t.Series)+len(log.Checks)+len(log.Unread) == 0 {
+		return fmt.Errorf("%s holds no checks\nhint: give the folder that assay watch had as --out", dir)
 	}
 	if format == render.JSON {
 		return render.WriteJSON(w, t, "  ")

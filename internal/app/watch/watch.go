@@ -66,6 +66,7 @@ type watcher struct {
 	subject history.Subject
 	store   *history.Store
 	runs    *history.Folder
+	signer  *keys.Signer
 	metrics *metrics
 	notes   *progress.Printer
 	// measure makes a run in dir, and fills the check in.
@@ -100,6 +101,7 @@ func open(ctx context.Context, plan *scenarios.Plan, run measure.Options, signer
 		return nil, fmt.Errorf("--out: %w", err)
 	}
 	w := newWatcher(o, history.Subject{URL: target.Shown(), Scenario: plan.Name, Digest: plan.Digest}, store, run.Progress)
+	w.signer = signer
 	w.measure = (&checker{plan, run, signer, store, preflight.Redact}).measure
 	if address != "" {
 		if w.stopServing, err = serve(ctx, address, w.metrics, w.notes); err != nil {
@@ -161,7 +163,7 @@ func (w *watcher) check(ctx context.Context) history.Check {
 		w.notes.Note("check %d, %s: %s", c.Number, c.Outcome, c.Reason)
 	}
 	w.warn("the check's note is not written", w.store.End(c))
-	w.warn("old runs are not deleted", w.store.Prune(w.Keep))
+	w.warn("old runs are not deleted", w.store.Prune(w.Keep, w.runs.SaveAnchors(context.WithoutCancel(ctx), w.signer)))
 	w.warn("the trend is not shown", w.showTrend(context.WithoutCancel(ctx)))
 	return c
 }

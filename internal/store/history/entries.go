@@ -22,7 +22,9 @@ import (
 const (
 	// acceptedFolder holds the acceptances, and runsFolder the runs that came with them.
 	acceptedFolder, runsFolder = "accepted", "runs"
-	nameLayout                 = "20060102T150405Z"
+	// anchorsFolder holds the summaries of the anchors that a watch deleted.
+	anchorsFolder = "anchors"
+	nameLayout    = "20060102T150405Z"
 )
 
 // Accept makes a run the anchor of its series, and copies it into the history if it is not there.
@@ -61,6 +63,27 @@ func (f *Folder) Accept(ctx context.Context, dir, reason string, by []string, si
 		return out, err
 	}
 	return out, save.Whole(f.Path(path.Join(runsFolder, name)), func(copied string) error { return folder.Copy(dir, copied, nil, folder.RefuseExisting) })
+}
+
+// SaveAnchors returns what Prune needs so that no series loses its anchor, and with it the memory of a
+// regression. A run that was accepted stays, and the oldest leaves its summary.
+func (f *Folder) SaveAnchors(ctx context.Context, signer *keys.Signer) func(Check) (stays bool, err error) {
+	return func(leaving Check) (bool, error) {
+		c, err := f.Read(ctx)
+		if err != nil {
+			return false, err
+		}
+		anchors, err := series.Anchors(c.Members, []string{series.ByURL})
+		i := slices.IndexFunc(anchors, func(m series.Member) bool { return m.Path == leaving.Name && !m.Thinned })
+		if i < 0 || anchors[i].Accepted != nil {
+			return i >= 0, err
+		}
+		out := f.Path(path.Join(anchorsFolder, leaving.Name))
+		if folder.Entry.Check(out) == nil { // An earlier try could not delete the run.
+			return false, nil
+		}
+		return false, f.writeEntry(ctx, out, series.Entry{Run: *anchors[i].Summary}, signer)
+	}
 }
 
 // writeEntry leaves none that the history would not trust.

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/assay/assay/internal/analysis/series"
+	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/signing"
 )
@@ -35,6 +36,8 @@ type Contents struct {
 	LeftOut []series.LeftOut
 	// Untrusted is the error of the first folder whose signatures or figures do not hold.
 	Untrusted error
+
+	unopened []found
 }
 
 // A found is a folder of a history, before and after it is opened.
@@ -101,7 +104,7 @@ func kindOf(entries []os.DirEntry) folder.Kind {
 		return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == name })
 	}
 	switch {
-	case has(runFile):
+	case has(runFile) || has("phases.jsonl") || has("requests.jsonl") && has("report.json"):
 		return folder.Run
 	case has(folder.EntryFile):
 		return folder.Entry
@@ -123,6 +126,22 @@ func (f *Folder) open(ctx context.Context, one *found) (err error) {
 	return err
 }
 
+// Claims returns what the folders that were left out say of themselves, as far as they can be read.
+func (f *Folder) Claims(c *Contents) (all []series.Member) {
+	for _, one := range c.unopened {
+		dir := f.Path(one.Path)
+		if e, err := folder.ReadEntry(dir); err == nil {
+			all = append(all, series.Member{Summary: &e.Run, Path: one.Path, Accepted: e.Accepted})
+		} else if run, err := folder.ReadRun(dir); err == nil {
+			run.Config, _ = setup.Read(dir) // Without it the run is of another series.
+			if s, err := series.Summarize(run, nil); err == nil {
+				all = append(all, series.Member{Summary: s, Path: one.Path})
+			}
+		}
+	}
+	return all
+}
+
 // gather makes one member of a run, its copies and the entries about it.
 func gather(all []found) *Contents {
 	c := new(Contents)
@@ -131,6 +150,7 @@ func gather(all []found) *Contents {
 		if one.err != nil {
 			reason, _, _ := strings.Cut(one.err.Error(), "\n")
 			c.LeftOut = append(c.LeftOut, series.LeftOut{Path: one.Path, Reason: reason})
+			c.unopened = append(c.unopened, one)
 			if c.Untrusted == nil && folder.NotTrusted(one.err) {
 				c.Untrusted = one.err
 			}

@@ -156,18 +156,21 @@ func (s *Store) write(c Check) error {
 
 // Prune keeps the latest so many checks that have a run, and as many that have none, so that an
 // outage does not push out the runs from before it. What it cannot delete it tries again next time.
-func (s *Store) Prune(keep int) error {
+// leaving is told of each check that is due to go, and may save it.
+func (s *Store) Prune(keep int, leaving func(Check) (stays bool, err error)) error {
 	var kept []Check
 	var errs []error
 	seen := map[bool]int{} // by whether the check has a run
 	for _, c := range slices.Backward(s.Checks) {
 		seen[c.Run != ""]++
 		if seen[c.Run != ""] > keep {
-			err := s.remove(c)
-			errs = append(errs, err)
-			if err == nil {
-				continue
+			stays, err := leaving(c)
+			if !stays && err == nil {
+				if err = s.remove(c); err == nil {
+					continue
+				}
 			}
+			errs = append(errs, err)
 		}
 		kept = append(kept, c)
 	}

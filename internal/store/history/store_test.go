@@ -65,7 +65,7 @@ func TestAnOutageKeepsTheRunsFromBeforeIt(t *testing.T) {
 	s := opened(t, dir)
 	for i, outcome := range []Outcome{OK, OK, OK, Failed, Failed, Failed} {
 		add(t, s, outcome, noon.Add(-time.Duration(i)*time.Hour)) // the clock runs backwards
-		must(t, s.Prune(2))
+		must(t, s.Prune(2, unsaved))
 	}
 	wantKept(t, dir, 2, 3, 5, 6)
 	if runs, _ := filepath.Glob(filepath.Join(dir, "*Z")); len(runs) != 2 {
@@ -100,7 +100,7 @@ func TestPruningDeletesOnlyTheWatchsOwnRuns(t *testing.T) {
 
 	s = opened(t, dir)
 	add(t, s, OK, noon)
-	must(t, s.Prune(1))
+	must(t, s.Prune(1, unsaved))
 	wantKept(t, dir, 8)
 	for name, want := range map[string]bool{own.Name: false, killed.Name: false, replaced.Name: true, damaged.Name: true, lookalike: true, "saved": true} {
 		if got := there(filepath.Join(dir, name, "signatures")); got != want {
@@ -134,3 +134,5 @@ func TestTheTypicalCheckIsTheMiddleOfItsPeers(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func unsaved(Check) (bool, error) { return false, nil }

@@ -26,6 +26,9 @@ func TestCases(v *gate.Verdict) *junit.Suite {
 	if simulated := SimulatedBanner(v); !simulated.Empty() {
 		s.AddProperty("note", simulated.Text)
 	}
+	for _, item := range history(v) {
+		s.AddProperty("note", item.Label+": "+item.Text)
+	}
 	for _, n := range Notes(v) {
 		s.AddProperty("note", n.Label+": "+n.Text)
 	}

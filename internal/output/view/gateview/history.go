@@ -51,7 +51,12 @@ func acceptStep(v *gate.Verdict) (p doc.Pairs) {
 		return nil
 	}
 	when := "If the change is intended"
-	if h.Series == nil {
+	switch {
+	case len(h.Until) > 0 && h.Series != nil:
+		return doc.Pairs{{Label: "Accept", Text: "If the change is intended, merge it, and then accept the main branch's run."}}
+	case len(h.Until) > 0 || h.Series == nil && v.Verdict == gate.Fail:
+		return nil
+	case h.Series == nil:
 		when = "To start a series with this run"
 	}
 	return doc.Pairs{{Label: "Accept", HasCommands: true, Text: fmt.Sprintf("%s: `assay history %s --accept %s --reason TEXT`", when, words.Shell(h.Path), pathOf(v.Candidate))}}

@@ -53,12 +53,13 @@ func Headline(h *series.History) doc.Banner {
 	worse := len(slices.DeleteFunc(slices.Clone(points), func(all []series.Change) bool { return !anyWorse(all) }))
 	tone, found := doc.Good, "No change point."
 	if len(points) > 0 {
-		found = words.Plural(len(points), "change point") + ", " + cmp.Or(phrase.Some(worse, "for the worse"), "none for the worse") + "."
+		found = words.Plural(len(points), "change point") + ", " + cmp.Or(phrase.If(worse == 1 && len(points) == 1, "for the worse"), phrase.Some(worse, "for the worse"), "none for the worse") + "."
 	}
-	if worse+len(h.LeftOut) > 0 {
+	if worse+len(h.Creep)+len(h.LeftOut) > 0 {
 		tone = doc.Warn
 	}
 	return tone.Banner(phrase.Join(" ", fmt.Sprintf("%s in %d series.", words.Plural(runs, "run"), len(h.Series)), found,
+		phrase.If(len(h.Creep) > 0, "Latency has crept up."),
 		phrase.If(len(h.LeftOut) > 0, words.Plural(len(h.LeftOut), "folder")+" left out.")))
 }
 
@@ -182,10 +183,13 @@ func Changes(h *series.History, i int) (blocks doc.Blocks) {
 			blocks = append(blocks, p)
 		}
 	}
+	if creep := slices.DeleteFunc(slices.Clone(h.Creep), func(c series.Change) bool { return c.Series != i }); len(creep) > 0 {
+		blocks = append(blocks, describe(s, "Creep up to", creep))
+	}
 	var passing []string
 	for _, outliers := range group.Adjacent(h.Outliers, func(c series.Change) [2]int { return [2]int{c.Series, c.Index} }) {
 		switch first := outliers[0]; {
-		case first.Series != i:
+		case first.Series != i || slices.ContainsFunc(h.Changes, func(c series.Change) bool { return c.Run == first.Run }):
 		case slices.ContainsFunc(s.Runs[first.Index+1:], func(r series.Run) bool { return r.Unfit == "" }):
 			passing = append(passing, first.Run)
 		default:
