@@ -54,7 +54,7 @@ git worktree add --quiet --detach "$BISECT_BASELINE" "$good" || stop 'the good c
 git worktree add --quiet --detach "$BISECT_CANDIDATE" "$bad" || stop 'the bad commit cannot be checked out'
 
 # git takes both ends on trust, and names some commit even if they are wrong.
-control good "$@" || stop 'the good commit fails against itself, or cannot be measured'
+control good "$@" || stop 'the set-up is broken: the good commit fails against itself, or that duel cannot be run'
 duel bad "$BISECT_CANDIDATE" "$@"
 (($? == 1)) || stop 'the bad commit does not fail against the good one, so there is nothing to find'
 

@@ -77,7 +77,7 @@ func TestBisectBlamesNoCommitWithoutProof(t *testing.T) {
 		":", "exit 2", "exit 1", ":", `echo 'exit 2' >"$BISECT_BASELINE/server"; exit 2`, "exit 1", ":", "exit 127", "exit 1", ":", "exit 1")
 	b.run("c1 c3 duel", 3, "is skipped: it cannot be measured", "# possible first bad commit", "!# first bad commit")
 	b.run("c1 c4 duel", 2, "does not fail", "!first bad commit")
-	b.run("c2 c3 duel", 2, "the good commit fails against itself", "!first bad commit")
+	b.run("c2 c3 duel", 2, "the set-up is broken", "!first bad commit")
 	b.run("c4 c6 duel", 2, "the set-up broke", "!first bad commit")
 	b.run("c7 c9 duel", 2, "the set-up broke", "!first bad commit")
 	b.run("c10 c11 duel", 0, "] c11\n")
