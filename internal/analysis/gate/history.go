@@ -174,7 +174,7 @@ func (j *judge) learnSample(t *test) {
 }
 
 // These are the chances that drift fails a typical request against the baseline, and against the anchor.
-const learnedAlpha, anchorAlpha = 0.005, 0.002
+const learnedAlpha, anchorAlpha = 0.0045, 0.002
 
 // setLearnedMargins has the typical requests of all phases share that chance.
 func (j *judge) setLearnedMargins() {

@@ -75,6 +75,7 @@ func TestVerdictsByHistory(t *testing.T) {
 		"two earlier runs":           {later: []float64{1, 1, 1.25}, status: 1, facts: []string{"!drift-unmeasured"}},
 		"which can pass":             {later: []float64{1, 1.02, 1}},
 		"three small steps":          {later: []float64{1, 1.07, 1.145, 1.225}, status: 1},
+		"creep that starts later":    {later: []float64{1, 1, 1, 1.04, 1.08, 1.12, 1.17}, status: 1},
 		"steps that each settled":    {earlier: steady, later: []float64{1.09, 1.09, 1.09, 1.09, 1.09, 1.09, 1.17}, status: 1, crept: true},
 		"a regression that stayed":   {earlier: steady, later: []float64{1.3, 1.3, 1.3, 1.3}, status: 1, crept: true},
 		"the same, by a percentile":  {policy: percentiles, earlier: steady, later: []float64{1.3, 1.3, 1.3, 1.3}, status: 1, crept: true},

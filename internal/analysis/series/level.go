@@ -52,9 +52,10 @@ func (t *fitted) level(guess float64) *Level {
 		residuals, most := append([]float64(nil), y...), baselineRuns
 		floats.AddConst(-stat.Mean(y, nil), residuals)
 		if len(y) > 2 {
-			offLine := lineResiduals(y)
+			offLine := slopeResiduals(y)
 			explained := floats.Dot(residuals, residuals) - floats.Dot(offLine, offLine)
-			critical := stats.Student(df-1+guessDF, levelAlpha/2)
+			// Neighbouring bends fit nearly alike, so they count as few tries.
+			critical := stats.Student(df-1+guessDF, levelAlpha/2/(1+math.Log(float64(len(y)-2))))
 			if explained > critical*critical*(total-explained+guessed)/(df-1+guessDF) {
 				residuals, most = offLine, slopeRuns
 				total, df = total-explained, df-1
@@ -73,15 +74,24 @@ func (t *fitted) level(guess float64) *Level {
 	return l
 }
 
-// lineResiduals returns what a straight line through the values leaves of them.
-func lineResiduals(y []float64) []float64 {
-	x := floats.Span(make([]float64, len(y)), 0, 1)
-	intercept, slope := stat.LinearRegression(x, y, nil, false)
-	residuals := make([]float64, len(y))
-	for i := range y {
-		residuals[i] = y[i] - intercept - slope*x[i]
+// slopeResiduals returns what is left of the values by the best line that is level at first, and then
+// slopes for at least three of them.
+func slopeResiduals(y []float64) (best []float64) {
+	x := make([]float64, len(y))
+	for bend := 0; bend+2 < len(y); bend++ {
+		for i := range x {
+			x[i] = float64(max(i-bend, 0))
+		}
+		intercept, slope := stat.LinearRegression(x, y, nil, false)
+		residuals := make([]float64, len(y))
+		for i := range y {
+			residuals[i] = y[i] - intercept - slope*x[i]
+		}
+		if best == nil || floats.Norm(residuals, 2) < floats.Norm(best, 2) {
+			best = residuals
+		}
 	}
-	return residuals
+	return best
 }
 
 // Together returns a margin for each of some levels of one series. A further run strays beyond any
