@@ -151,6 +151,7 @@ linters:
           list-mode: lax
           files: ["**/report/**", "!$test"]
           allow:
+            - github.com/assay/assay/internal/protocol/provider
             - github.com/assay/assay/report
             - github.com/assay/assay/loadgen/record
             - github.com/assay/assay/internal/base
@@ -160,6 +161,7 @@ linters:
           list-mode: lax
           files: ["**/internal/protocol/**", "!$test"]
           allow:
+            - github.com/assay/assay/internal/protocol
             - github.com/assay/assay/loadgen/record
             - github.com/assay/assay/internal/base
           deny:

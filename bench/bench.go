@@ -29,6 +29,9 @@ import (
 //	API                           record.API
 //	KeyEnv                        string          // the variable that holds the API key; with none, no key is sent
 //	KeyOptional                   bool            // that variable may be unset
+//	KeyFile, KeyCommand           string          // give a key that expires, in place of KeyEnv
+//	KeyRefresh                    time.Duration
+//	KeyHeader                     string
 //	Headers                       []string        // such as "X-Team: search"
 //	ExtraBody                     json.RawMessage
 //	CAFile, ClientCert, ClientKey string          // paths

@@ -65,6 +65,13 @@ type Config struct {
 	// Admit may hold a request back; the wait is recorded as throttling. It returns a function that is
 	// given the request's record. After an error, Run starts no more requests.
 	Admit func(context.Context, *record.Request) (done func(*record.Record), err error)
+	// Key, if set, gives each request a header of credentials that may change, at the time of its sending.
+	Key interface {
+		// Header must not wait, and must return what HTTP allows.
+		Header() (name, value string)
+		// Refused is told of a value that got status 401 or 403. The request's user waits for it.
+		Refused(ctx context.Context, value string)
+	}
 }
 
 // A Client sends requests to one endpoint, and keeps its connections between runs.
@@ -74,6 +81,8 @@ type Client struct {
 	dialer    wire.Dialer
 	transport wire.Transport
 	inFlight  atomic.Int64
+	// usageMissed is set while the server is known to leave a stream open and send no usage.
+	usageMissed atomic.Bool
 }
 
 // New returns a Client. It does not connect.

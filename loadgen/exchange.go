@@ -38,6 +38,9 @@ type exchange struct {
 	reader   *stream.Reader
 	watchdog watchdog
 	ended    time.Time
+	// answered is the time of the last part of a whole answer, since the sending, or 0.
+	answered time.Duration
+	inFlight bool
 }
 
 func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pace.LagMeter, pollDelay *pace.PollDelay) drive.Call {
@@ -67,23 +70,30 @@ func (c *Client) body(r *record.Request) []byte {
 
 func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) drive.Outcome {
 	c := e.client
+	var key wire.Field
+	if c.config.Key != nil {
+		key.Name, key.Value = c.config.Key.Header()
+		e.prepared = c.transport.With(e.prepared, key)
+	}
+	load := ctx
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	e.watchdog.start(cancel, c.config.Timeout, c.config.StallTimeout)
 	e.trace.Writing = func() {
-		e.rec.InFlight = int(c.inFlight.Add(1))
+		e.rec.InFlight, e.inFlight = int(c.inFlight.Add(1)), true
 		if after := e.request.CancelAfter; after > 0 {
 			e.watchdog.shorten(after, errPlannedCancel)
 		}
 	}
 	failure := e.attempt(ctx)
 	e.watchdog.stop()
-	if e.rec.InFlight > 0 {
-		c.inFlight.Add(-1)
-	}
+	e.land()
 	out := drive.Outcome{Record: e.rec}
 	if e.reader != nil {
 		failure = cmp.Or(failure, e.reader.Fill(e.rec))
+		if failure == nil {
+			_, e.answered = e.reader.Due()
+		}
 		out.Answer = e.reader.Text()
 		e.reader.Reset(stream.Options{})
 		readers.Put(e.reader)
@@ -91,10 +101,21 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 	e.setOutcome(failure, out.Answer)
 	e.setTimes(planned, lag)
 	out.Ended = e.ended
+	if status := e.rec.HTTPStatus; c.config.Key != nil && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
+		c.config.Key.Refused(load, key.Value)
+	}
 	if failure != nil {
 		out.Ended = time.Now() // a bad frame may have been held before it was decoded, and the next request is not late by that
 	}
 	return out
+}
+
+// land takes the request out of those in flight.
+func (e *exchange) land() {
+	if e.inFlight {
+		e.inFlight = false
+		e.client.inFlight.Add(-1)
+	}
 }
 
 func (e *exchange) attempt(ctx context.Context) *stream.Failure {
@@ -126,13 +147,15 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 func (e *exchange) read(ctx context.Context) *stream.Failure {
 	var begun, finished bool
 	var last time.Duration
+	var awaited wait
 	for {
 		p, err := e.reply.Next()
 		if errors.Is(err, io.EOF) {
 			e.ended = e.reply.Received()
 			return e.reader.End(e.sinceSent())
 		} else if err != nil {
-			if finished { // the answer is whole, though its usage may be lost
+			if e.reader.Whole() { // though its usage may be lost
+				e.noteUsageMissed(ctx)
 				return nil
 			}
 			return e.explain(ctx, err)
@@ -151,12 +174,8 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 			begun = true
 			e.reply.FirstTokenIn(e.maxHold())
 		}
-		if !finished && e.reader.Finished() {
-			finished = true
-			e.watchdog.shorten(lingerForUsage, errLingering)
-		}
-		if e.reader.Done() {
-			e.watchdog.shorten(lingerForEnd, errLingering)
+		if finished = e.reader.Finished(); finished || e.reader.Done() {
+			awaited = e.awaitEnd(awaited)
 		}
 		if after := e.request.CancelAfterChunks; after > 0 && e.reader.Chunks() >= after && !finished {
 			return e.explain(ctx, errPlannedCancel)
@@ -220,6 +239,10 @@ func (e *exchange) setTimes(planned time.Time, lag record.Lag) {
 	r.SentUS = sent.Sub(origin).Microseconds()
 	r.PlannedUS = min(planned.Sub(origin).Microseconds(), r.SentUS)
 	r.EndUS = max(0, e.ended.Sub(sent).Round(time.Microsecond).Microseconds())
+	if linger := e.ended.Sub(sent) - e.answered; e.answered > 0 && linger >= leastLinger {
+		r.LingerUS = linger.Microseconds()
+		r.EndUS = e.answered.Round(time.Microsecond).Microseconds()
+	}
 	lag.ConnectUS = e.trace.Connecting.Microseconds()
 	lag.ClientUS = r.SentUS - r.PlannedUS
 	for _, part := range []*int64{&lag.ConnectUS, &lag.ThrottleUS, &lag.CapUS} {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -80,7 +79,7 @@ func exhausted(err error) bool {
 
 // refusal reads a reply whose status is not 200.
 func (e *exchange) refusal(head *http.Response) *stream.Failure {
-	e.watchdog.shorten(lingerForUsage, errLingering)
+	e.watchdog.linger(lingerForUsage)
 	var body []byte
 	for len(body) < maxErrorBody {
 		p, err := e.reply.Next()
@@ -105,27 +104,12 @@ func (e *exchange) refusal(head *http.Response) *stream.Failure {
 	default:
 		return failure
 	}
-	e.rec.RetryAfterUS = retryAfter(head.Header, time.Now()).Microseconds()
+	pause := retryAfter(head.Header, time.Now())
+	if pause == 0 && failure.Status == record.RateLimited {
+		pause = limitReset(head.Header, time.Now())
+	}
+	e.rec.RetryAfterUS = pause.Microseconds()
 	return failure
-}
-
-// retryAfter reads the header as seconds or as a date. The server's own date, if given, is the base,
-// since its clock may differ from ours.
-func retryAfter(h http.Header, now time.Time) time.Duration {
-	const longest = 24 * time.Hour
-	number := func(name string, unit time.Duration) time.Duration {
-		if n, err := strconv.ParseFloat(h.Get(name), 64); err == nil && n > 0 {
-			return time.Duration(min(n*float64(unit), float64(longest)))
-		}
-		return 0
-	}
-	if when, err := http.ParseTime(h.Get("Retry-After")); err == nil {
-		if date, err := http.ParseTime(h.Get("Date")); err == nil {
-			now = date
-		}
-		return min(max(0, when.Sub(now)), longest)
-	}
-	return cmp.Or(number("Retry-After-Ms", time.Millisecond), number("Retry-After", time.Second))
 }
 
 func isEventStream(head *http.Response) bool {

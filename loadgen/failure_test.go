@@ -88,13 +88,17 @@ func TestAHandshakeThatNeverEndsIsNoConnection(t *testing.T) {
 func TestRetryAfter(t *testing.T) {
 	const date = "Date: Mon, 01 Jan 2001 00:00:00 GMT\r\n"
 	for headers, want := range map[string]time.Duration{
-		"Retry-After: 1.5":                                  1500 * time.Millisecond,
-		"Retry-After: 1\r\nRetry-After-Ms: 20":              20 * time.Millisecond,
-		date + "Retry-After: Mon, 01 Jan 2001 00:00:07 GMT": 7 * time.Second,
-		"Retry-After: Mon, 01 Jan 2001 00:00:07 GMT":        0,
-		"Retry-After: 1e300":                                24 * time.Hour,
-		"Retry-After: -3":                                   0,
-		"Retry-After: NaN":                                  0,
+		"Retry-After: 1.5":                                                  1500 * time.Millisecond,
+		"Retry-After: 1\r\nRetry-After-Ms: 20":                              20 * time.Millisecond,
+		date + "Retry-After: Mon, 01 Jan 2001 00:00:07 GMT":                 7 * time.Second,
+		"Retry-After: Mon, 01 Jan 2001 00:00:07 GMT":                        0,
+		"Retry-After: 1e300":                                                24 * time.Hour,
+		"X-Ratelimit-Reset-Requests: 2s\r\nX-Ratelimit-Reset-Tokens: 1m30s": 2 * time.Second,
+		"X-Ratelimit-Reset-Requests: 2s\r\nX-Ratelimit-Reset-Tokens: 1m30s\r\nX-Ratelimit-Remaining-Tokens: 0": 90 * time.Second,
+		date + "X-RateLimit-Reset: 1000000000000":                                                              24 * time.Hour,
+		date + "Anthropic-Ratelimit-Requests-Reset: 2001-01-01T00:00:09Z":                                      9 * time.Second,
+		"Retry-After: -3":  0,
+		"Retry-After: NaN": 0,
 	} {
 		r := send(t, loadgen.Config{URL: replying(t, plain("429 No", headers+"\r\n", ""), false)}, hello)
 		expect(t, headers, r.RetryAfterUS, want.Microseconds())

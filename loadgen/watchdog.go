@@ -1,6 +1,7 @@
 package loadgen
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -16,9 +17,12 @@ var (
 )
 
 const (
-	// After the finish reason only usage is due, and after the last frame only the end of the body.
-	lingerForUsage = 10 * time.Second
-	lingerForEnd   = 250 * time.Millisecond
+	// How long a stream may stay open after the latest part of its answer, by what is still due.
+	lingerForUsage      = 10 * time.Second
+	lingerForFinalUsage = 2 * time.Second
+	lingerForNothing    = 50 * time.Millisecond
+	// lingerForEnd follows the last frame, and leaves time for the server's own timings.
+	lingerForEnd = 250 * time.Millisecond
 	// A check that comes this late means that the client was stopped or starved. What looks like
 	// silence may then be data that it has yet to read, so it looks again, a few times at most.
 	oversleep     = 20 * time.Millisecond
@@ -38,7 +42,8 @@ type watchdog struct {
 	timer     *time.Timer
 	wake      time.Duration
 	deadline  time.Duration
-	cause     error // of the deadline
+	cause     error         // of the deadline
+	lingerEnd time.Duration // 0 until the answer has ended
 	overslept int
 }
 
@@ -64,6 +69,15 @@ func (w *watchdog) shorten(d time.Duration, cause error) {
 	}
 }
 
+// linger ends the request after d, in place of the time that an earlier call set.
+func (w *watchdog) linger(d time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := time.Since(w.started)
+	w.lingerEnd = now + d
+	w.sleep(now, min(w.lingerEnd, w.wake))
+}
+
 func (w *watchdog) sleep(now, until time.Duration) {
 	if w.timer != nil {
 		w.wake = until
@@ -76,17 +90,20 @@ func (w *watchdog) check() {
 	defer w.mu.Unlock()
 	now := time.Since(w.started)
 	silentAt := time.Duration(w.lastHeard.Load()) + w.stall
+	lingerEnd := cmp.Or(w.lingerEnd, w.deadline)
 	switch {
 	case now-w.wake > oversleep && w.overslept < mostOverslept && !errors.Is(w.cause, errPlannedCancel):
 		w.overslept++
 		w.sleep(now, now+secondLook)
 	case now >= w.deadline:
 		w.cancel(w.cause)
+	case now >= lingerEnd:
+		w.cancel(errLingering)
 	case now >= silentAt:
 		w.cancel(errStalled)
 	default:
 		w.overslept = 0
-		w.sleep(now, min(w.deadline, silentAt))
+		w.sleep(now, min(w.deadline, silentAt, lingerEnd))
 	}
 }
 

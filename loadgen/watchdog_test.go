@@ -20,8 +20,8 @@ func TestWatchdog(t *testing.T) {
 		"silence after chunks":   {25, func(*watchdog) {}, errStalled, 45 * s},
 		"chunks to the end":      {59, func(*watchdog) {}, errTimeout, 60 * s},
 		"a planned hang-up":      {5, func(w *watchdog) { w.shorten(30*s, errPlannedCancel); w.shorten(2*s, errPlannedCancel) }, errPlannedCancel, 7 * s},
-		"no usage":               {5, func(w *watchdog) { w.shorten(lingerForUsage, errLingering) }, errLingering, 5*s + lingerForUsage},
-		"no end":                 {5, func(w *watchdog) { w.shorten(lingerForUsage, errLingering); w.shorten(lingerForEnd, errLingering) }, errLingering, 5*s + lingerForEnd},
+		"no usage":               {5, func(w *watchdog) { w.linger(lingerForUsage) }, errLingering, 5*s + lingerForUsage},
+		"no end":                 {5, func(w *watchdog) { w.linger(lingerForUsage); w.linger(lingerForEnd) }, errLingering, 5*s + lingerForEnd},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithCancelCause(t.Context())

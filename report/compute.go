@@ -130,7 +130,7 @@ func (t *runTally) spend(r *record.Record) {
 	}
 	t.spent.Requests++
 	if r.OutputTokens != nil {
-		t.spent.OutputTokens += int64(*r.OutputTokens)
+		t.spent.OutputTokens += int64(cmp.Or(r.BilledOutput, *r.OutputTokens))
 	}
 	if r.InputTokens == nil {
 		refused := r.Status == record.RateLimited || r.Status == record.Unavailable || r.Status == record.HTTPError

@@ -191,14 +191,15 @@ func (t *phaseTally) lengthFindings(n *notes, p *Phase) {
 
 func (t *phaseTally) streamFindings(n *notes, p *Phase) {
 	k, ok := p.Tokens, p.Requests.OK
-	if missing := max(k.OutputFromChunks, ok-t.tokens.withInput); missing > 0 {
+	t.replies.findings(n, p)
+	if missing := max(k.OutputFromChunks-t.replies.recounted, ok-t.tokens.withInput); missing > 0 {
 		n.add("no-usage", "The server gave no usage for %s. Their input is unknown, and their output is a count of chunks, which may be too low.", outOf(missing, ok))
 	}
 	if t.estimated > k.OutputFromChunks {
 		n.add("itl-estimated", "In %s the server gave only a total of tokens, which was shared among the chunks, so itl_ms is an estimate. chunk_gap_ms and tpot_ms are exact.", outOf(t.estimated, ok))
 	}
 	if k.Hidden > 0 {
-		n.add("hidden-reasoning", "%d of the %d output tokens were reasoning that was billed and never streamed. Their time is in TTFT, and they stay out of itl_ms and tpot_ms.", k.Hidden, t.tokens.output)
+		n.add("hidden-reasoning", "%d of the %d output tokens were reasoning that was billed and never streamed. Their time is in first_answer_ms, and they stay out of itl_ms and tpot_ms.", k.Hidden, t.tokens.output)
 	}
 	if p.Requests.NoText > 0 {
 		n.add("no-text", "%s succeeded with tokens that had no text, and so have no TTFT. Ask for longer answers.", outOf(p.Requests.NoText, ok))
@@ -207,7 +208,7 @@ func (t *phaseTally) streamFindings(n *notes, p *Phase) {
 		n.add("one-chunk", "In %s the whole answer came in one chunk, so TTFT is the time to all of it, and there is no ITL or TPOT. Look for a proxy that buffers the stream.", outOf(t.oneChunk, ok))
 	}
 	t.paused.findings(n, p)
-	if p.Timing.BatchedChunks*20 > p.Timing.Chunks {
+	if p.Timing.BatchedChunks*20 > p.Timing.Chunks && !t.replies.buffered(p) {
 		n.add("batched-chunks", "The server, or a proxy, sent %s of the chunks together with another. Users get them so too; for the engine's own pace read tpot_ms.", words.Percent(shareOf(p.Timing.BatchedChunks, p.Timing.Chunks)))
 	}
 }

@@ -24,6 +24,7 @@ type phaseTally struct {
 	first    firstTokens
 	failed   failureTimes
 	paused   pauses
+	replies  replyTally
 	// further holds the statistics that the method adds to those of the first.
 	further []statistic
 
@@ -134,6 +135,7 @@ func (t *phaseTally) addSuccess(r *record.Record, s *sample) {
 	t.tokens.add(r, s)
 	addGaps(&t.chunkGap, r.ChunksUS, nil)
 	t.paused.add(r)
+	t.replies.add(r)
 	if r.AnswerUS != nil {
 		t.firstAnswer.Add(*r.AnswerUS, 1)
 	}

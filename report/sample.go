@@ -25,8 +25,9 @@ func sampleOf(r *record.Record) sample {
 		s.output = int64(*r.OutputTokens)
 	}
 	// An answer in one chunk says nothing of the pace.
-	if gaps := s.output - int64(r.HiddenTokens) - 1; s.hasTTFT && gaps > 0 && len(r.ChunksUS) > 1 {
-		s.tpot, s.hasTPOT = rounded(max(s.e2e-s.ttft, 0), gaps), true
+	paced, _ := r.Paced()
+	if gaps := s.output - int64(r.HiddenTokens) - 1; s.hasTTFT && gaps > 0 && len(paced) > 1 {
+		s.tpot, s.hasTPOT = rounded(max(s.e2e-paced[0], 0), gaps), true
 	}
 	return s
 }

@@ -46,7 +46,8 @@ func (t *latencyTally) add(r *record.Record, s *sample) {
 		t.tpot.Add(s.tpot, 1)
 		t.tpotEstimated = t.tpotEstimated || !hasUsage(r)
 	}
-	addGaps(&t.itl, r.ChunksUS, r.ChunkTokens)
+	paced, tokens := r.Paced()
+	addGaps(&t.itl, paced, tokens)
 	t.itlEstimated = t.itlEstimated || gapsEstimated(r)
 }
 
@@ -55,7 +56,7 @@ func hasUsage(r *record.Record) bool {
 }
 
 func gapsEstimated(r *record.Record) bool {
-	return len(r.ChunksUS) > 1 && (r.ChunkSource == record.FromEstimate || r.ChunkSource == record.FromChunks)
+	return len(r.ChunksUS)-r.UnpacedChunks > 1 && (r.ChunkSource == record.FromEstimate || r.ChunkSource == record.FromChunks)
 }
 
 func (t *latencyTally) merge(o *latencyTally) {

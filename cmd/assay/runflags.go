@@ -56,6 +56,10 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		e.KeyEnv, e.KeyOptional = name, false
 		return nil
 	}}, "api-key-env", "the variable that holds the API key (default OPENAI_API_KEY)")
+	fs.Var(notEmpty("FILE", &e.KeyFile), "api-key-file", "a file that holds the API key, and is read again")
+	fs.Var(notEmpty("CMD", &e.KeyCommand), "api-key-command", "a shell command that prints the API key, and is run again")
+	durationFlag(fs, &e.KeyRefresh, "api-key-refresh", "time between those readings (default 1s for a file, 1m for a command)")
+	fs.Var(notEmpty("NAME", &e.KeyHeader), "api-key-header", "the header that carries the API key (default Authorization, as a bearer token)")
 	fs.StringArrayVar(&e.Headers, "header", nil, "a further header, as `'K: V'` (repeatable)")
 	fs.Var(setter{"JSON", func(text string) error {
 		e.ExtraBody = []byte(text)
@@ -71,6 +75,16 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	fs.BoolVar(&o.AllowCommands, "allow-commands", false, "run the shell commands that a scenario or targets file holds")
 	registerTelemetry(fs, o)
 	f.sign.Register(fs)
+}
+
+// notEmpty keeps a variable that is not set from passing for a flag that was left out.
+func notEmpty(kind string, to *string) setter {
+	return setter{kind, func(text string) error {
+		if *to = text; text == "" {
+			return errors.New("it is empty")
+		}
+		return nil
+	}}
 }
 
 func durationFlag(fs *pflag.FlagSet, to *time.Duration, name, usage string) {

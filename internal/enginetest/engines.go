@@ -2,6 +2,9 @@ package enginetest
 
 import (
 	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,6 +112,27 @@ func Ollama(t testing.TB, o Options) *Server {
 	return start(t, launch{
 		name: "Ollama", argv: append([]string{program, "serve"}, o.Args...), env: append(env, o.Env...),
 		url: "http://" + addr, readyPath: "/api/version", patience: 2 * time.Minute,
+	})
+}
+
+// LiteLLM starts LiteLLM's proxy, which serves Model from the engine at a URL to those who have the key.
+func LiteLLM(t testing.TB, engine, key string) *Server {
+	t.Helper()
+	program, port := Program(t, "litellm"), FreePort(t)
+	config := filepath.Join(t.TempDir(), "config.yaml")
+	text := fmt.Sprintf("model_list: [{model_name: %s, litellm_params: {model: openai/%[1]s, api_base: %q, api_key: none}}]\n", Model, engine+"/v1")
+	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return start(t, launch{
+		name: "LiteLLM", argv: []string{program, "--config", config, "--host", "127.0.0.1", "--port", strconv.Itoa(port)},
+		env: []string{
+			"LITELLM_MASTER_KEY=" + key, "HF_HUB_OFFLINE=1",
+			// Without these it would download its tables.
+			"LITELLM_LOCAL_MODEL_COST_MAP=True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS=True", "LITELLM_LOCAL_AUTOROUTER_PRESETS=True",
+			"LITELLM_LOCAL_BLOG_POSTS=True", "LITELLM_LOCAL_POLICY_TEMPLATES=True",
+		},
+		url: "http://" + loopback(port), readyPath: "/health/liveliness", patience: 5 * time.Minute,
 	})
 }
 

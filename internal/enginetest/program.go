@@ -8,7 +8,7 @@
 // named but not installed fails the test. The scripts in .ci pick tests by
 // name, so start each with TestRealLlama, TestRealCosign, TestRealActionlint,
 // TestRealFio, TestRealNodeExporter, TestRealPromtool, TestRealChromium,
-// TestRealVLLM or TestRealOllama.
+// TestRealLiteLLM, TestRealVLLM or TestRealOllama.
 package enginetest
 
 import (
@@ -28,6 +28,7 @@ var programs = map[string]string{
 	"cosign":        "cosign",
 	"kubernetes":    "kube-apiserver",
 	"llama.cpp":     "llama-server",
+	"litellm":       "litellm",
 	"fio":           "fio",
 	"node_exporter": "node_exporter",
 	"promtool":      "promtool",

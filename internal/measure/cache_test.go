@@ -132,7 +132,7 @@ func TestAResetIsBelievedOnlyWithEvidence(t *testing.T) {
 func TestPrimingThatIsTurnedAwayIsSentAgain(t *testing.T) {
 	t.Parallel()
 	simtest.Run(t, func(t *simtest.T) {
-		// Priming is told by its answer's length. The first so many of those requests get 503.
+		// Priming is told by its answer's length, which the trial has too. The first so many of those requests get 503.
 		for declined, want := range map[int64]report.Verdict{3: report.Confirmed, 1000: report.Refuted} {
 			var primers atomic.Int64
 			o, _ := simulate(t, sim.Config{}, func(w http.ResponseWriter, _ *http.Request, body []byte) bool {
@@ -140,7 +140,7 @@ func TestPrimingThatIsTurnedAwayIsSentAgain(t *testing.T) {
 					Cap int `json:"max_tokens"`
 				}
 				_ = json.Unmarshal(body, &request)
-				away := request.Cap == 16 && primers.Add(1) <= declined
+				away := request.Cap == 16 && len(body) > 500 && primers.Add(1) <= declined
 				if away {
 					w.WriteHeader(http.StatusServiceUnavailable)
 				}

@@ -16,6 +16,8 @@ const (
 	longestPause = 2 * time.Minute
 	// patience is the time within which a request that failed in any other way is tried again.
 	patience = 20 * time.Second
+	// limitPause is the first wait under a rate limit that does not say when it lifts.
+	limitPause = time.Second
 )
 
 // A nextTry says whether to try again, and when. The zero value says not to.
@@ -52,10 +54,26 @@ func ifTurnedAway(rec *record.Record) nextTry {
 
 // ifPassingFault retries a request that the run cannot start without, while its failures are quick and
 // of a kind that may pass, so that a server with an occasional fault can still be measured.
-func ifPassingFault() retryRule {
+// A rate limit uses up no attempts: it is waited out for as long as it says, or else by ever longer pauses.
+func (s *sender) ifPassingFault() retryRule {
 	began := time.Now()
 	return func(rec *record.Record) nextTry {
-		return nextTry{again: mayPass(rec) && time.Since(began)+pauseAfter(rec) <= patience, after: pauseAfter(rec)}
+		waited, pause := time.Since(began), pauseAfter(rec)
+		if rec.Status != record.RateLimited {
+			return nextTry{again: mayPass(rec) && waited+pause <= patience, after: pause}
+		}
+		limit := patience
+		if rec.RetryAfterUS > 0 {
+			limit = longestPause
+		}
+		pause = max(pause, min(waited, patience/2))
+		if waited+pause > limit {
+			return nextTry{}
+		}
+		if pause >= limitPause {
+			s.journal.note("waiting %v for a rate limit", pause.Round(time.Second))
+		}
+		return nextTry{again: true, after: pause, progressed: true}
 	}
 }
 
@@ -70,6 +88,9 @@ func mayPass(rec *record.Record) bool {
 }
 
 func pauseAfter(rec *record.Record) time.Duration {
+	if rec.Status == record.RateLimited && rec.RetryAfterUS == 0 {
+		return limitPause
+	}
 	return max(leastPause, time.Duration(rec.RetryAfterUS)*time.Microsecond)
 }
 

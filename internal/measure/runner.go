@@ -71,6 +71,8 @@ type Runner struct {
 	service     service.Service
 	telemetry   *collect.Recorder
 	poller      *timingPoller
+	// stopRenewing ends the reading of a key that expires.
+	stopRenewing func() error
 }
 
 // New checks all that can be checked without the server.
@@ -101,6 +103,7 @@ func newRunner(plan *scenarios.Plan, o Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	caps.AddToEach(o.Endpoint.ExtraBody)
 	attachments, err := evidence.LoadAttachments(o.Attach)
 	if err := cmp.Or(engine.CheckExtra(o.Endpoint.ExtraBody), o.Timing.check(target), err, o.Telemetry.Check()); err != nil {
 		return nil, err
@@ -110,7 +113,7 @@ func newRunner(plan *scenarios.Plan, o Options) (*Runner, error) {
 		j.findings = append(j.findings, report.Finding{Code: f.Code, Message: j.redact(f.Message)})
 	}
 	s := &sender{endpoint: target, budget: caps, journal: j, timing: o.Timing, sharded: o.Start.Shard != nil}
-	return &Runner{options: o, plan: plan, attachments: attachments, journal: j, sender: s}, nil
+	return &Runner{options: o, plan: plan, attachments: attachments, journal: j, sender: s, stopRenewing: func() error { return nil }}, nil
 }
 
 // Open tries the server, sizes every phase's prompts and creates the folder. After it, no failure
@@ -141,7 +144,12 @@ func (r *Runner) Open(ctx context.Context) error {
 func (r *Runner) meet(ctx context.Context) (refused []string, _ error) {
 	o, s := r.options, r.sender
 	s.origin = wholeMicrosecond(time.Now())
-	t := &trial{sender: s, temperature: r.plan.Temperature, waitReady: o.WaitReady}
+	stopRenewing, err := s.endpoint.RenewKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.stopRenewing = stopRenewing
+	t := &trial{sender: s, plan: r.plan, waitReady: o.WaitReady}
 	reply, err := t.run(ctx)
 	if err != nil {
 		return nil, err
@@ -261,6 +269,9 @@ func (r *Runner) Finish(ctx context.Context, stopped error) (*report.Report, err
 	r.noteUnreached()
 	r.options.Timing.joinStages(ctx, r.options.Dir, j, r.poller)
 	j.findings = append(j.findings, r.telemetry.Close()...)
+	if err := r.stopRenewing(); err != nil {
+		j.find("key-not-renewed", "", "an older key was kept, and may have expired: %v", err)
+	}
 	r.Close()
 	return j.finish(stopped)
 }
@@ -273,6 +284,7 @@ func (r *Runner) Close() {
 	r.sender.close()
 	r.telemetry.Close()
 	r.poller.stop()
+	_ = r.stopRenewing() // Finish tells of it
 	r.service.Close()
 }
 

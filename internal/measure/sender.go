@@ -31,6 +31,8 @@ type sender struct {
 	server *engine.Server
 	body   engine.Body
 	client *loadgen.Client
+	// leastOutput is the smallest cap that the server is known to take, or 0 if it takes any.
+	leastOutput int
 
 	loan loan
 	// Measured requests are numbered up from 0, and the others down from -1.
@@ -123,10 +125,14 @@ func (s *sender) store(rec *record.Record) {
 
 // numbered makes the measured sessions, which count within their phase, count on from firstSeq.
 // A shard keeps their distance from it, since its first session need not be the phase's first.
+// Those that only prepare the load get a cap that the server takes.
 func (s *sender) numbered(sessions iter.Seq[record.Session], firstSeq int64) iter.Seq[record.Session] {
 	return func(yield func(record.Session) bool) {
 		shift, known := firstSeq, s.sharded
 		for session := range sessions {
+			if p := session.Purpose; p != record.Measure && p != record.Warmup && p != record.Tail {
+				session.First.OutputTokens = max(session.First.OutputTokens, s.leastOutput)
+			}
 			if session.Purpose == record.Measure {
 				if !known {
 					shift, known = firstSeq-session.Seq, true

@@ -83,7 +83,7 @@ func newSizer(ctx context.Context, s *sender, trial *record.Record) *sizer {
 
 func (s *sender) countByUsage(ctx context.Context, messages []record.Message) (int, error) {
 	request := record.Request{Messages: messages, OutputTokens: s.body.LeastOutput()}
-	ifFault := ifPassingFault()
+	ifFault := s.ifPassingFault()
 	rec, err := s.sendRetrying(ctx, nil, record.Sizing, request, func(rec *record.Record) nextTry {
 		if rec.Status == record.OK {
 			return nextTry{again: rec.InputTokens == nil}

@@ -10,11 +10,13 @@ import (
 
 	"github.com/assay/assay/internal/target/engine"
 	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/scenarios"
 )
 
 const (
-	readyPoll         = 250 * time.Millisecond
-	trialOutputTokens = 4
+	readyPoll = 250 * time.Millisecond
+	// trialOutputTokens is the smallest cap that OpenAI's models take through a gateway.
+	trialOutputTokens = 16
 )
 
 var trialPrompt = []record.Message{{Role: "user", Content: "Count from one to twenty, in words."}}
@@ -22,8 +24,10 @@ var trialPrompt = []record.Message{{Role: "user", Content: "Count from one to tw
 // A trial finds out what the server is and which body it takes, and leaves its sender set up for both.
 type trial struct {
 	*sender
-	temperature float64
-	waitReady   time.Duration
+	waitReady time.Duration
+	plan      *scenarios.Plan
+	// outputTokens is the cap that is being tried.
+	outputTokens int
 	// refused lists the body's fields that the server would not take.
 	refused []string
 }
@@ -69,8 +73,7 @@ func (t *trial) discover(ctx context.Context) (reply *record.Record, err error) 
 	if t.server, err = engine.Discover(ctx, t.endpoint); err != nil {
 		return nil, err
 	}
-	t.refused = nil
-	offered, err := t.server.Body(t.temperature)
+	offered, err := t.server.Body(t.plan.Temperature)
 	if err != nil {
 		return nil, err
 	}
@@ -78,11 +81,18 @@ func (t *trial) discover(ctx context.Context) (reply *record.Record, err error) 
 	if err := t.newClient(); err != nil {
 		return nil, err
 	}
-	if reply, err = t.tryBody(ctx, offered); err == nil && mayRefuseField(reply) {
-		reply, err = t.negotiate(ctx, offered)
+	reply, err = t.tryCap(ctx, offered, trialOutputTokens)
+	if err == nil && (mayRefuseField(reply) || reply.Status == record.EmptyAnswer) {
+		// A model that reasons may need room before it says anything, and some fail the request for want of it.
+		if own := planOutput(ctx, t.plan); own > trialOutputTokens {
+			reply, err = t.tryCap(ctx, offered, own)
+		}
 	}
-	if err != nil || reply.Status == record.OK {
+	if err != nil {
 		return reply, err
+	}
+	if reply.Status == record.OK {
+		return reply, t.findLeastOutput(ctx)
 	}
 	failed := "the trial request to " + t.endpoint.Shown() + " failed"
 	if reply.Status == record.Timeout || reply.Status == record.Stalled {
@@ -91,10 +101,48 @@ func (t *trial) discover(ctx context.Context) (reply *record.Record, err error) 
 	return reply, t.server.Failure(failed, reply.HTTPStatus, reply.Error)
 }
 
+func (t *trial) tryCap(ctx context.Context, offered engine.Body, outputTokens int) (*record.Record, error) {
+	t.outputTokens, t.refused = outputTokens, nil
+	reply, err := t.tryBody(ctx, offered)
+	if err == nil && mayRefuseField(reply) {
+		return t.negotiate(ctx, offered)
+	}
+	return reply, err
+}
+
 func (t *trial) tryBody(ctx context.Context, body engine.Body) (*record.Record, error) {
 	t.body = body
-	request := record.Request{Messages: trialPrompt, OutputTokens: max(trialOutputTokens, body.LeastOutput())}
-	return t.sendRetrying(ctx, nil, record.Trial, request, ifPassingFault())
+	return t.sendRetrying(ctx, nil, record.Trial, record.Request{Messages: trialPrompt, OutputTokens: t.outputTokens}, t.ifPassingFault())
+}
+
+// findLeastOutput learns how short the answers may be that are asked for only to have a prompt read.
+// An engine takes any cap. A service that does not take a single token gets the cap that it is known to take.
+func (t *trial) findLeastOutput(ctx context.Context) error {
+	if t.outputTokens == trialOutputTokens && !t.server.Hosted() {
+		return nil
+	}
+	if t.outputTokens == trialOutputTokens && t.body.LeastOutput() == 1 {
+		rec, err := t.sendOne(ctx, nil, record.Trial, record.Request{Messages: trialPrompt, OutputTokens: 1})
+		if err != nil || rec.Status == record.OK {
+			return err
+		}
+	}
+	t.leastOutput = t.outputTokens
+	return nil
+}
+
+// planOutput returns the longest of the phases' typical answers.
+func planOutput(ctx context.Context, plan *scenarios.Plan) (tokens int) {
+	binder := plan.Bind(scenarios.Binding{})
+	for _, p := range plan.Phases {
+		if p.Search != nil {
+			p = p.Step(p.Search.From)
+		}
+		if w, err := binder.Workload(ctx, p); err == nil { // sizing will meet the same error, and tell it
+			tokens = max(tokens, w.Sample().OutputTokens)
+		}
+	}
+	return tokens
 }
 
 // mayRefuseField counts 500 in, since gateways answer so to a field that the engine behind them refuses.
@@ -112,7 +160,7 @@ func (t *trial) negotiate(ctx context.Context, offered engine.Body) (*record.Rec
 		refusal := reply // of the barest body, so it blames no optional field
 		taken = offered.With(offered.OtherCap(), nil)
 		t.refused = []string{offered.Cap}
-		if reply, err = t.tryBody(ctx, taken); err == nil && reply.Status != record.OK {
+		if reply, err = t.tryBody(ctx, taken); err == nil && reply.Status != record.OK && reply.Status != record.EmptyAnswer {
 			reply = refusal
 		}
 	}

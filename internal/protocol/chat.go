@@ -30,54 +30,44 @@ func choicesShape(f *Frame, data []byte) (matched bool, err error) {
 			return f.openAIField(d, key)
 		}
 		matched = true
-		return elements(d, func(d *jx.Decoder) error { return fields(d, f.choiceField) })
+		return elements(d, f.choice)
 	})
 	return matched, err
+}
+
+// choice takes the text from the delta, or failing that from beside it, where some servers repeat it.
+func (f *Frame) choice(d *jx.Decoder) error {
+	start := f.mark()
+	f.spare = f.spare[:0]
+	err := fields(d, f.choiceField)
+	if f.mark() == start {
+		f.Content = append(f.Content, f.spare...)
+	}
+	f.spoken = f.spoken || f.mark() != start
+	return err
 }
 
 func (f *Frame) choiceField(d *jx.Decoder, key []byte) error {
 	switch string(key) {
 	case "delta":
-		return fields(d, f.deltaField)
+		return f.delta(d)
 	case "text":
-		return f.appendContent(d)
+		return setString(d, &f.spare)
+	case "message": // the answer so far, which is new only if nothing came before it
+		if !f.spoken {
+			return oneField(d, "content", func(d *jx.Decoder) error { return setString(d, &f.spare) })
+		}
 	case "finish_reason":
 		return setString(d, &f.FinishReason)
+	case "native_finish_reason":
+		return setString(d, &f.behind)
+	case "provider_specific_fields":
+		return oneField(d, "native_finish_reason", func(d *jx.Decoder) error { return setString(d, &f.behind) })
 	case "token_ids":
 		return elements(d, func(d *jx.Decoder) error {
 			f.TokenIDs++
 			return d.Skip()
 		})
-	case "error":
-		return f.errorValue(d)
 	}
-	return d.Skip()
-}
-
-func (f *Frame) deltaField(d *jx.Decoder, key []byte) error {
-	switch string(key) {
-	case "content", "refusal":
-		if d.Next() == jx.Array {
-			return elements(d, func(d *jx.Decoder) error { return oneField(d, "text", f.appendContent) })
-		}
-		return f.appendContent(d)
-	case "reasoning", "reasoning_content":
-		if len(f.Reasoning) == 0 { // some servers send the same text under both names
-			return appendString(d, &f.Reasoning)
-		}
-	case "tool_calls":
-		return elements(d, func(d *jx.Decoder) error { return oneField(d, "function", f.functionValue) })
-	case "function_call":
-		return f.functionValue(d)
-	}
-	return d.Skip()
-}
-
-func (f *Frame) functionValue(d *jx.Decoder) error {
-	return fields(d, func(d *jx.Decoder, key []byte) error {
-		if string(key) == "name" || string(key) == "arguments" {
-			return appendString(d, &f.Tool)
-		}
-		return d.Skip()
-	})
+	return f.outcomeField(d, key)
 }

@@ -3,28 +3,10 @@ package protocol
 import (
 	"errors"
 	"io"
-	"math"
 
 	"github.com/go-faster/jx"
-)
 
-// Absent stands for a count that the server does not give.
-const Absent = -1
-
-// Usage is the server's count of tokens. Input includes Cached, and Output includes Reasoning.
-type Usage struct{ Input, Output, Cached, Reasoning int }
-
-var noUsage = Usage{Absent, Absent, Absent, Absent}
-
-// An Ending is what a finish reason means. It is zero for one that is not known.
-type Ending int
-
-// The ways in which an answer ends.
-const (
-	Stopped         Ending = iota + 1 // by the model's end token
-	Capped                            // by the length cap
-	StoppedOrCapped                   // only the token count can tell
-	Aborted                           // by a failure of the server's
+	"github.com/assay/assay/internal/protocol/provider"
 )
 
 // ErrNotAFrame marks an event of the server's own, such as a ping.
@@ -35,25 +17,31 @@ var errTrailingData = errors.New("more follows the JSON value")
 // A Frame is what one event of a reply says. Its slices are reused for the next frame.
 type Frame struct {
 	ID, FinishReason []byte
-	Ending           Ending
+	Ending           provider.Ending
 	// Content, Reasoning and Tool hold the frame's new text.
 	Content, Reasoning, Tool []byte
 	// Running is the server's count of output tokens so far, and TokenIDs the number of ids in this
 	// frame. Both are 0 if not given.
 	Running, TokenIDs int
 	// Summary marks Reasoning that only sums up tokens that are not streamed.
-	Summary      bool
+	Summary bool
+	// Counted marks a frame that has usage.
+	Counted      bool
 	Failed, Last bool
 
 	// These last from frame to frame, for the whole reply.
 	Times  ServerTimes
 	total  Usage
-	cacheN int // llama.cpp's own count of cached tokens
+	cacheN int  // llama.cpp's own count of cached tokens
+	spoken bool // some frame had text
 
 	// What a decoder keeps while it reads one frame.
-	kind    []byte
-	usage   Usage
-	decoder jx.Decoder
+	kind  []byte
+	usage Usage
+	// spare is the text that a choice has outside its delta, and behind the finish reason that a gateway was given.
+	spare, behind []byte
+	thought       bool // the object that is being read says that its text is reasoning
+	decoder       jx.Decoder
 }
 
 // ServerTimes holds the fields in which engines give their own times, as they were written.
@@ -66,24 +54,15 @@ const MaxTimingBytes = 4 << 10
 func (f *Frame) Reset() {
 	t := &f.Times
 	*t = ServerTimes{t.Timings[:0], t.Metrics[:0], t.NVExt[:0], t.Progress[:0]}
-	f.total, f.cacheN = noUsage, Absent
+	f.total, f.cacheN, f.spoken = noUsage, Absent, false
 }
 
 // Clear readies the frame for the next event of the same reply.
 func (f *Frame) Clear() {
-	f.ID, f.FinishReason, f.kind = f.ID[:0], f.FinishReason[:0], f.kind[:0]
+	f.ID, f.FinishReason, f.kind, f.behind = f.ID[:0], f.FinishReason[:0], f.kind[:0], f.behind[:0]
 	f.Content, f.Reasoning, f.Tool = f.Content[:0], f.Reasoning[:0], f.Tool[:0]
 	f.Ending, f.Running, f.TokenIDs, f.usage = 0, 0, 0, noUsage
-	f.Summary, f.Failed, f.Last = false, false, false
-}
-
-// Usage returns the counts that the reply has given so far.
-func (f *Frame) Usage() Usage {
-	u := f.total
-	if u.Cached == Absent {
-		u.Cached = f.cacheN
-	}
-	return u
+	f.Summary, f.Counted, f.Failed, f.Last = false, false, false, false
 }
 
 // object reads data, which must be one JSON object, field by field.
@@ -99,8 +78,6 @@ func (f *Frame) object(data []byte, field func(*jx.Decoder, []byte) error) error
 }
 
 // The readers below skip a value of another type, such as null.
-
-func (f *Frame) appendContent(d *jx.Decoder) error { return appendString(d, &f.Content) }
 
 func fields(d *jx.Decoder, field func(*jx.Decoder, []byte) error) error {
 	if d.Next() != jx.Object {
@@ -143,7 +120,7 @@ func count(d *jx.Decoder, to *int) error {
 		return d.Skip()
 	}
 	n, err := d.Float64()
-	if err == nil && n >= 0 && n <= math.MaxInt32 {
+	if err == nil && n >= 0 && n <= MaxCount {
 		*to = int(n)
 	}
 	return err

@@ -5,17 +5,13 @@ import (
 	"net/http"
 
 	"github.com/go-faster/jx"
+
+	"github.com/assay/assay/internal/protocol/provider"
 )
 
 // This file holds what OpenAI's routes share, with the fields that engines add to all of them.
 
 var acceptEvents = http.Header{"Accept": {"text/event-stream"}}
-
-var openAIEndings = map[string]Ending{
-	"stop": Stopped, "tool_calls": Stopped, "eos_token": Stopped, "length": Capped, "incomplete": Capped,
-	"completed": StoppedOrCapped, // some engines call a response that was cut completed
-	"abort":     Aborted, "error": Aborted, "failed": Aborted, "cancelled": Aborted,
-}
 
 // A shape reads a frame, and reports whether the frame was of that shape.
 type shape func(f *Frame, data []byte) (matched bool, err error)
@@ -42,12 +38,22 @@ func openAIDecoder(own, other shape) func(*Frame, []byte, []byte) error {
 		f.Failed = f.Failed || string(f.kind) == "error"
 		f.Running = max(f.Running, f.usage.Output)
 		if len(f.FinishReason) > 0 {
-			f.Ending = openAIEndings[string(f.FinishReason)]
+			f.findEnding()
 		}
-		if !f.Failed && (f.usage.Input > 0 || f.usage.Output > 0) { // Ollama sends zeros ahead of the real usage
-			f.total = f.usage
+		if !f.Failed {
+			f.keepUsage()
 		}
 		return nil
+	}
+}
+
+// findEnding prefers the reason from behind a gateway where that tells of a fault, which gateways call a stop.
+func (f *Frame) findEnding() {
+	f.Ending = provider.EndingOf(string(f.FinishReason))
+	if f.Ending == provider.Unfinished {
+		f.FinishReason, f.Ending = f.FinishReason[:0], 0
+	} else if behind := provider.EndingOf(string(f.behind)); behind == provider.Aborted || behind == provider.Filtered {
+		f.FinishReason, f.Ending = append(f.FinishReason[:0], f.behind...), behind
 	}
 }
 
@@ -58,10 +64,8 @@ func (f *Frame) openAIField(d *jx.Decoder, key []byte) error {
 		return appendString(d, &f.ID)
 	case "type":
 		return setString(d, &f.kind)
-	case "usage":
-		return fields(d, f.usageField)
-	case "error":
-		return f.errorValue(d)
+	case "usage", "error":
+		return f.outcomeField(d, key)
 	case "object": // an error that is not nested says so here, and has its kind as its type
 		raw, err := d.Raw()
 		f.Failed = f.Failed || string(bytes.TrimSpace(raw)) == `"error"`
@@ -80,6 +84,20 @@ func (f *Frame) openAIField(d *jx.Decoder, key []byte) error {
 			return keepObject(d, &f.Times.Progress)
 		}
 	}
+	if provider.IsEnvelope(key) {
+		return fields(d, f.outcomeField)
+	}
+	return d.Skip()
+}
+
+// outcomeField reads usage or an error, which some providers put elsewhere than at the top of the frame.
+func (f *Frame) outcomeField(d *jx.Decoder, key []byte) error {
+	switch string(key) {
+	case "usage":
+		return fields(d, f.usageField)
+	case "error":
+		return f.errorValue(d)
+	}
 	return d.Skip()
 }
 
@@ -94,37 +112,12 @@ func (f *Frame) errorValue(d *jx.Decoder) error {
 	return err
 }
 
-func (f *Frame) usageField(d *jx.Decoder, key []byte) error {
-	switch string(key) {
-	case "prompt_tokens", "input_tokens":
-		return count(d, &f.usage.Input)
-	case "completion_tokens", "output_tokens":
-		return count(d, &f.usage.Output)
-	case "prompt_tokens_details", "input_tokens_details", "completion_tokens_details", "output_tokens_details":
-		return fields(d, f.detailField)
-	}
-	return f.detailField(d, key)
-}
-
-func (f *Frame) detailField(d *jx.Decoder, key []byte) error {
-	switch string(key) {
-	case "cached_tokens", "prompt_cache_hit_tokens":
-		return count(d, &f.usage.Cached)
-	case "reasoning_tokens":
-		return count(d, &f.usage.Reasoning)
-	}
-	return d.Skip()
-}
-
 func (f *Frame) timingsField(d *jx.Decoder, key []byte) error {
 	switch string(key) {
 	case "predicted_n":
 		return count(d, &f.Running)
 	case "cache_n":
-		before := f.cacheN
-		err := count(d, &f.cacheN)
-		f.cacheN = max(f.cacheN, before)
-		return err
+		return countUp(d, &f.cacheN)
 	}
 	return d.Skip()
 }

@@ -33,7 +33,7 @@ type Protocol struct {
 	// RawPrompt marks a prompt that is one text, to which the server applies no chat template.
 	RawPrompt bool
 	// Cap names the field that limits the answer's length, if there is one. OtherCap is a name to try
-	// where a server refuses that one, and LeastOutput the smallest value that every server takes.
+	// where a server refuses that one, and LeastOutput the smallest value that the API allows.
 	Cap, OtherCap string
 	LeastOutput   int
 	// StreamOptions marks a stream that has token counts only if stream_options asks for them.

@@ -18,8 +18,9 @@ func init() {
 	})
 }
 
-// encodeResponses gives an earlier answer the typed form, which every engine takes.
+// encodeResponses gives an earlier answer the typed form, which every engine takes. OpenAI refuses two items with one id.
 func encodeResponses(w *jx.Writer, messages []record.Message) {
+	answers := 0
 	writeMessages(w, messages, func(m record.Message) {
 		if m.Role != "assistant" {
 			w.Str(m.Content)
@@ -27,7 +28,10 @@ func encodeResponses(w *jx.Writer, messages []record.Message) {
 		}
 		w.RawStr(`[{"type":"output_text","annotations":[],"text":`)
 		w.Str(m.Content)
-		w.RawStr(`}],"type":"message","status":"completed","id":"msg_earlier"`)
+		answers++
+		w.RawStr(`}],"type":"message","status":"completed","id":"msg_earlier_`)
+		w.Int(answers)
+		w.RawStr(`"`)
 	})
 }
 
@@ -39,7 +43,7 @@ func responsesShape(f *Frame, data []byte) (matched bool, err error) {
 	err = f.object(data, func(d *jx.Decoder, key []byte) error {
 		switch string(key) {
 		case "delta":
-			return appendString(d, &f.Content)
+			return f.text(d, &f.Content, 0)
 		case "response":
 			return fields(d, f.responseField)
 		}
@@ -61,16 +65,28 @@ func responsesShape(f *Frame, data []byte) (matched bool, err error) {
 		f.Failed = true
 	case "output_text.delta", "refusal.delta":
 		f.Content = delta
-	case "reasoning_summary_text.delta":
-		f.Summary = true
-		fallthrough
-	case "reasoning_text.delta", "reasoning.delta":
-		f.Reasoning = append(f.Reasoning, delta...)
-	case "function_call_arguments.delta", "custom_tool_call_input.delta", "mcp_call_arguments.delta":
-		f.Tool = append(f.Tool, delta...)
+	case "audio.delta": // sound, in base64
+	default:
+		f.otherDelta(kind, delta)
 	}
 	return true, err
 }
+
+// otherDelta goes by the words in an event's type. What is neither reasoning nor text is the input of some tool.
+func (f *Frame) otherDelta(kind, delta []byte) {
+	switch {
+	case !bytes.HasSuffix(kind, []byte(".delta")):
+	case namesReasoning(kind):
+		f.Summary = bytes.Contains(kind, []byte("summary"))
+		f.Reasoning = append(f.Reasoning, delta...)
+	case holdsAny(kind, answerWords):
+		f.Content = delta
+	default:
+		f.Tool = append(f.Tool, delta...)
+	}
+}
+
+var answerWords = []string{"text", "content", "transcript"}
 
 func (f *Frame) responseField(d *jx.Decoder, key []byte) error {
 	switch string(key) {
@@ -78,6 +94,8 @@ func (f *Frame) responseField(d *jx.Decoder, key []byte) error {
 		return setString(d, &f.ID)
 	case "status":
 		return setString(d, &f.FinishReason)
+	case "incomplete_details":
+		return oneField(d, "reason", func(d *jx.Decoder) error { return setString(d, &f.behind) })
 	case "usage", "metrics", "error":
 		return f.openAIField(d, key)
 	}

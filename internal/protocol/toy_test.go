@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/assay/assay/internal/protocol/provider"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -31,13 +32,13 @@ func decodeToy(f *Frame, event, data []byte) error {
 	return f.object(data, func(d *jx.Decoder, key []byte) error {
 		switch string(key) {
 		case "say":
-			return f.appendContent(d)
+			return appendString(d, &f.Content)
 		case "read":
 			return count(d, &f.total.Input)
 		case "wrote":
 			return count(d, &f.total.Output)
 		case "over":
-			f.Ending, f.Last = Stopped, true
+			f.Ending, f.Last = provider.Stopped, true
 			return setString(d, &f.FinishReason)
 		case "error":
 			f.Failed = true

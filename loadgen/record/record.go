@@ -85,6 +85,10 @@ type Record struct {
 	OutputSource Source `json:"output_source,omitempty"`
 	HiddenTokens int    `json:"hidden_tokens,omitempty"`
 	OutputChars  int    `json:"output_chars,omitempty"`
+	// Disputes lists the ways in which the usage did not hold. BilledOutput is a count of the server's
+	// that was not believed, and that it may still bill.
+	Disputes     []Dispute `json:"usage_disputes,omitempty"`
+	BilledOutput int       `json:"billed_output_tokens,omitempty"`
 	// PromptChars is the length of the prompt's text. A record without it has no BlankChunks either.
 	PromptChars int `json:"prompt_chars,omitempty"`
 
@@ -111,14 +115,19 @@ type Record struct {
 	HeadersUS *int64 `json:"headers_us,omitempty"`
 	// AnswerUS is the first chunk that is not reasoning.
 	AnswerUS *int64 `json:"answer_us,omitempty"`
-	// FinishUS is the frame with the finish reason.
+	// FinishUS is the frame with the finish reason, or the last chunk of a whole answer that had none.
 	FinishUS *int64 `json:"finish_us,omitempty"`
-	// EndUS is when the client was done with the request, however it ended.
+	// EndUS is when the request ended: for a whole answer, once it had its finish reason and its usage.
 	EndUS int64 `json:"end_us"`
+	// LingerUS is how long after that the client still waited for the stream to end, if 1 ms or more.
+	LingerUS int64 `json:"linger_us,omitempty"`
 	// ChunksUS holds the time of every chunk with a non-empty content, reasoning or tool delta.
 	ChunksUS []int64 `json:"chunks_us"`
 	// BlankChunks counts the first chunks, up to one that holds more than white space.
 	BlankChunks int `json:"blank_chunks,omitempty"`
+	// UnpacedChunks counts the first chunks whose tokens are not known, such as a summary of reasoning.
+	// They stay out of ITL and TPOT.
+	UnpacedChunks int `json:"unpaced_chunks,omitempty"`
 	// ChunkTokens holds the tokens of each chunk, and is nil where each has one.
 	ChunkTokens []int  `json:"chunk_tokens,omitempty"`
 	ChunkSource Source `json:"chunk_tokens_source,omitempty"`

@@ -144,6 +144,9 @@ func bursts(chunksUS []int64) (count int64) {
 // overclaims reports whether a reply claims far more tokens than it has chunks, and too many for its
 // text: more than its characters, or more than half of them and more than were allowed.
 func overclaims(rec *record.Record) bool {
+	if slices.Contains(rec.Disputes, record.OutputOverclaimed) {
+		return true
+	}
 	claimed := metric.Streamed(rec)
 	beyondCap := rec.AskedOutput > 0 && claimed > rec.AskedOutput
 	return len(rec.ChunksUS) > 0 && claimed > 2*len(rec.ChunksUS) && (claimed > rec.OutputChars || beyondCap && 2*claimed > rec.OutputChars)

@@ -33,10 +33,11 @@ func Streamed(r *record.Record) int {
 }
 
 func tpotOf(r *record.Record) float64 {
-	if len(r.ChunksUS) < 2 || Streamed(r) < 2 {
+	paced, _ := r.Paced()
+	if len(paced) < 2 || Streamed(r) < 2 {
 		return math.NaN()
 	}
-	return max(e2eOf(r)-ttftOf(r), 0) / float64(Streamed(r)-1)
+	return max(e2eOf(r)-ms(paced[0]), 0) / float64(Streamed(r)-1)
 }
 
 // firstWordOf is unknown in a record without prompt_chars, which is from before blank chunks were
@@ -65,12 +66,13 @@ func ttftWithConnectOf(r *record.Record) float64 { return ttftOf(r) + ms(r.Lag.C
 // average over the tokens. It equals TPOT for an even stream, and is twice that for one sent all at its end.
 func deliveryOf(r *record.Record) float64 {
 	var waited, tokens float64
-	for i := 1; i < len(r.ChunksUS); i++ {
+	paced, each := r.Paced()
+	for i := 1; i < len(paced); i++ {
 		n := 1.0
-		if len(r.ChunkTokens) > 0 {
-			n = float64(r.ChunkTokens[i])
+		if len(each) > 0 {
+			n = float64(each[i])
 		}
-		waited += n * ms(r.ChunksUS[i]-r.ChunksUS[0])
+		waited += n * ms(paced[i]-paced[0])
 		tokens += n
 	}
 	return waited / (tokens * (tokens + 1) / 2)

@@ -27,7 +27,7 @@ func (d Duel) longerCommand(maxRounds int) string {
 		switch flag := args[i]; {
 		case i+1 == len(args) || !slices.Contains(rewrittenFlags, flag):
 			command = append(command, d.withoutSecrets(flag))
-		case flag == "--identity-token":
+		case flag == "--identity-token" || flag == "--api-key-command":
 			i++
 			command = append(command, flag, secret.Mask)
 		case flag == "--label":
@@ -41,7 +41,7 @@ func (d Duel) longerCommand(maxRounds int) string {
 }
 
 // rewrittenFlags are left out of the longer command, or have their values masked.
-var rewrittenFlags = []string{"--max-rounds", "--max-time", "--out", "--identity-token", "--label"}
+var rewrittenFlags = []string{"--max-rounds", "--max-time", "--out", "--identity-token", "--api-key-command", "--label"}
 
 func maskLabel(label string) string {
 	if name, value, ok := strings.Cut(label, "="); ok {

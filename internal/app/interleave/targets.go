@@ -28,8 +28,8 @@ var targetName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9
 // LoadTargets reads a targets file. Each target starts from the common options and the plan's
 // limits, but not from their credentials: a key goes only to the target that names it.
 func LoadTargets(path string, common measure.Options, limits scenarios.Limits) ([]Target, error) {
-	if e := common.Endpoint; e.URL != "" || len(e.Headers) > 0 || e.ClientCert != "" || !e.KeyOptional {
-		return nil, errors.New("--url, --header, --api-key-env and --client-cert would go to every target\nhint: give each target its own in the targets file")
+	if e := common.Endpoint; e.URL != "" || len(e.Headers) > 0 || e.ClientCert != "" || !e.KeyOptional || e.KeyFile+e.KeyCommand+e.KeyHeader != "" {
+		return nil, errors.New("--url, --header, --api-key-… and --client-cert would go to every target\nhint: give each target its own in the targets file")
 	}
 	common.Endpoint.KeyEnv, common.Endpoint.KeyOptional = "", false
 	text, err := textfile.Read(path, y.MaxBytes)
@@ -42,6 +42,9 @@ func LoadTargets(path string, common measure.Options, limits scenarios.Limits) (
 		t.Limits = new(limits)
 		if err := t.keys(path).Read(n); err != nil {
 			return err
+		}
+		if t.Endpoint.KeyFile+t.Endpoint.KeyCommand == "" {
+			t.Endpoint.KeyRefresh = 0
 		}
 		if err := t.check(targets); err != nil {
 			cause, hint, _ := strings.Cut(err.Error(), "\nhint: ")
@@ -66,6 +69,7 @@ func (t *Target) keys(targetsFile string) y.Keys {
 		"name": y.Into(&e.Name, y.Plain), "url": y.Into(&e.URL, y.Plain), "model": y.Into(&e.Model, y.Plain),
 		"api":         y.Into(&e.API, y.OneOf[record.API](protocol.Names()...)),
 		"api_key_env": y.Into(&e.KeyEnv, y.Plain), "proxy": y.Into(&e.Proxy, y.Plain),
+		"api_key_file": y.Into(&e.KeyFile, file), "api_key_command": y.Into(&e.KeyCommand, y.Plain), "api_key_header": y.Into(&e.KeyHeader, y.Plain),
 		"ca_file": y.Into(&e.CAFile, file), "client_cert": y.Into(&e.ClientCert, file), "client_key": y.Into(&e.ClientKey, file),
 		"start": y.Into(&t.Start, y.Plain), "stop": y.Into(&t.Stop, y.Plain),
 		"headers": t.readHeaders,
@@ -147,6 +151,8 @@ func (t *Target) check(earlier []Target) error {
 		return fmt.Errorf("the name %s is taken", name)
 	case t.Endpoint.URL == "":
 		return fmt.Errorf("%s needs a url", name)
+	case t.Endpoint.KeyCommand != "" && !t.AllowCommands:
+		return fmt.Errorf("%s has a shell command for its key, which a file may not run unasked\nhint: read it, then add --allow-commands", name)
 	case t.Stop != "" && t.Start == "":
 		return fmt.Errorf("%s has a stop command and no start command", name)
 	}

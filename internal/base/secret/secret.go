@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Mask stands where a secret was.
@@ -24,8 +25,9 @@ var shortWord = regexp.MustCompile(`^[A-Za-z]{1,7}$`)
 // letters matches a run of letters, or an escape that must not be taken for the start of one.
 var letters = regexp.MustCompile(`\\u[0-9A-Fa-f]{4}|\\[nrt]|%[0-9A-Fa-f]{2}|[A-Za-z]+`)
 
-// A Set is the secrets of one endpoint. The zero value is empty. Add must not run beside Redact.
+// A Set is the secrets of one endpoint. The zero value is empty. It may grow while it is in use.
 type Set struct {
+	mu       sync.RWMutex
 	forms    []string
 	words    []string // masked only where they stand alone
 	replacer *strings.Replacer
@@ -37,6 +39,8 @@ func (s *Set) Add(value string) {
 	if len(value) < shortest || slices.Contains(s.forms, value) || slices.Contains(s.words, value) {
 		return
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if shortWord.MatchString(value) {
 		s.words = append(s.words, value)
 		return
@@ -100,6 +104,8 @@ func (s *Set) AddUser(user *url.Userinfo) {
 
 // Redact masks every secret in text.
 func (s *Set) Redact(text string) string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
 	if s.replacer != nil {
 		text = s.replacer.Replace(text)
 	}

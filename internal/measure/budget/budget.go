@@ -32,11 +32,14 @@ type Budget struct {
 	// settled wakes the request whose turn it is, since it may now go sooner.
 	settled chan struct{}
 	doubt   atomic.Bool
+	// extraBytes is the size of the fields that the user adds to every body, which may be a prompt's.
+	extraBytes int
 
-	mu     sync.Mutex
-	tokens int64
-	cost   float64
-	err    error
+	mu      sync.Mutex
+	tokens  int64
+	cost    float64
+	err     error
+	overrun overrun
 
 	recent       []*admission
 	recentTokens int64
@@ -70,6 +73,13 @@ func (b *Budget) DoubtLengths() {
 	}
 }
 
+// AddToEach tells of body fields that every request has, before the first is admitted.
+func (b *Budget) AddToEach(fields []byte) {
+	if b != nil {
+		b.extraBytes = len(fields)
+	}
+}
+
 // TakeErr returns why a request was refused since the last call, or nil.
 func (b *Budget) TakeErr() error {
 	if b == nil {
@@ -84,67 +94,83 @@ func (b *Budget) TakeErr() error {
 
 // Admit waits until a request fits the caps a minute. It refuses one that could pass a cap in all.
 func (b *Budget) Admit(ctx context.Context, r *record.Request) (settle func(*record.Record), err error) {
-	input, output := b.mostInput(r), int64(r.OutputTokens)
-	if err := b.charge(input+output, b.costOf(input, 0, output), true); err != nil {
+	asked := use{input: b.mostInput(r), output: int64(r.OutputTokens)}
+	held, err := b.hold(asked)
+	if err != nil {
 		return nil, err
 	}
-	refund := func() { _ = b.charge(-input-output, -b.costOf(input, 0, output), false) }
-	admitted, err := b.wait(ctx, input+output)
+	admitted, err := b.wait(ctx, asked.tokens())
 	if err != nil {
-		refund()
+		b.replace(held, use{})
 		return nil, err
 	}
 	return func(rec *record.Record) {
+		billed, counted := usedBy(rec)
 		switch {
 		case rec.Unwritten || rec.HTTPStatus >= http.StatusBadRequest:
-			refund()
-		case rec.Status == record.OK && rec.InputTokens != nil && rec.OutputSource == record.FromUsage:
-			in, out, cached := int64(*rec.InputTokens), int64(*rec.OutputTokens), int64(0)
-			if rec.CachedTokens != nil {
-				cached = min(in, int64(*rec.CachedTokens))
-			}
-			_ = b.charge(in+out-input-output, b.costOf(in, cached, out)-b.costOf(input, 0, output), false)
-			b.correct(admitted, in+max(out, output)) // a provider may count the answer as asked for
+			b.replace(held, use{})
+			return
+		case counted:
+			b.correct(admitted, billed.input+max(billed.output, asked.output)) // a provider may count the answer as asked for
+		default:
+			billed = use{input: max(billed.input, held.input), output: max(billed.output, held.output)}
 		}
+		b.learn(asked, rec)
+		b.replace(held, billed)
 	}, nil
 }
 
 // mostInput bounds a prompt's tokens: by its sized length and tolerance, or else by its bytes. No
 // prompt can be sized to less than the template.
 func (b *Budget) mostInput(r *record.Request) int64 {
-	bytes := int64(len(r.Extra) + len(r.Tokens) + templateAllowance)
+	bytes := int64(len(r.Extra) + len(r.Tokens) + b.extraBytes + templateAllowance)
+	unsized := r.InputTokens == 0 || len(r.Extra) > 0 || b.doubt.Load()
 	for _, m := range r.Messages {
-		bytes += int64(len(m.Content) + 8)
+		bytes += int64(len(m.Content) + len(m.Extra) + 8)
+		unsized = unsized || len(m.Extra) > 0
 	}
-	if r.InputTokens == 0 || len(r.Extra) > 0 || b.doubt.Load() {
+	if unsized {
 		return bytes
 	}
 	return int64(max(r.InputTokens+max(2, r.InputTokens/100), templateAllowance))
 }
 
-func (b *Budget) costOf(input, cached, output int64) float64 {
-	return (float64(input-cached)*b.price.Input + float64(cached)*b.price.CachedInput + float64(output)*b.price.Output) / 1e6
+func (b *Budget) costOf(u use) float64 {
+	return (float64(u.input-u.cached)*b.price.Input + float64(u.cached)*b.price.CachedInput + float64(u.output)*b.price.Output) / 1e6
 }
 
-func (b *Budget) charge(tokens int64, cost float64, check bool) error {
+// hold charges the most that a request could use, and returns that.
+func (b *Budget) hold(asked use) (held use, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	var err error
+	held = b.overrun.most(asked)
 	switch l := b.limits; {
-	case !check:
-	case l.TokensPerMinute > 0 && tokens > l.TokensPerMinute:
-		err = fmt.Errorf("one request of up to %d tokens is over the cap of %d tokens a minute", tokens, l.TokensPerMinute)
-	case l.TotalTokens > 0 && b.tokens+tokens > l.TotalTokens:
+	case l.TokensPerMinute > 0 && asked.tokens() > l.TokensPerMinute:
+		err = fmt.Errorf("one request of up to %d tokens is over the cap of %d tokens a minute", asked.tokens(), l.TokensPerMinute)
+	case l.TotalTokens > 0 && b.tokens+held.tokens() > l.TotalTokens:
 		err = fmt.Errorf("the next request could pass the cap of %d tokens in all", l.TotalTokens)
-	case l.TotalCost > 0 && b.cost+cost > l.TotalCost:
+	case l.TotalCost > 0 && b.cost+b.costOf(held) > l.TotalCost:
 		err = fmt.Errorf("the next request could pass the cap of %g on cost", l.TotalCost)
 	}
 	if err != nil {
 		b.err = err
-		return err
+		return use{}, err
 	}
-	b.tokens, b.cost = b.tokens+tokens, b.cost+cost
-	return nil
+	b.tokens, b.cost = b.tokens+held.tokens(), b.cost+b.costOf(held)
+	return held, nil
+}
+
+func (b *Budget) replace(held, billed use) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.tokens += billed.tokens() - held.tokens()
+	b.cost += b.costOf(billed) - b.costOf(held)
+}
+
+func (b *Budget) learn(asked use, rec *record.Record) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.overrun.add(asked, rec)
 }
 
 // wait returns nil if there is no cap a minute.

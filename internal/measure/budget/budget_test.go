@@ -180,3 +180,14 @@ func TestACapOnCostNeedsAPrice(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 }
+
+func TestAllThatIsSentIsCharged(t *testing.T) {
+	call := []byte(`{"tool_calls":[{"function":{"arguments":"` + strings.Repeat("a ", 1000) + `"}}]}`)
+	for name, c := range map[string]struct{ message, body []byte }{"a tool call in the history": {message: call}, "the user's own fields": {body: call}} {
+		b := budgetOf(t, scenarios.Limits{TotalTokens: 1000})
+		b.AddToEach(c.body)
+		if _, err := b.Admit(t.Context(), &record.Request{Messages: []record.Message{{Extra: c.message}}}); err == nil {
+			t.Errorf("%s was not charged", name)
+		}
+	}
+}

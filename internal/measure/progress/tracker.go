@@ -74,14 +74,15 @@ func (t *Tracker) Add(r *record.Record) {
 		return
 	}
 	t.state.ttft = appendLatest(t.state.ttft, r.ChunksUS[0], rollingRequests)
-	gaps := len(r.ChunksUS) - 1
+	paced, tokens := r.Paced()
+	gaps := len(paced) - 1
 	sampled := min(gaps, gapsPerRequest)
 	for k := range sampled {
 		// The sample shifts from one request to the next, so that no place in the stream is favoured.
 		i := 1 + (k*gaps+int(t.state.done%int64(gaps)))/sampled%gaps
-		gapUS := r.ChunksUS[i] - r.ChunksUS[i-1]
-		if i < len(r.ChunkTokens) {
-			gapUS /= int64(max(1, r.ChunkTokens[i]))
+		gapUS := paced[i] - paced[i-1]
+		if i < len(tokens) {
+			gapUS /= int64(max(1, tokens[i]))
 		}
 		t.state.itl = appendLatest(t.state.itl, gapUS, rollingRequests*gapsPerRequest)
 	}

@@ -70,10 +70,11 @@ func CSV(w io.Writer, run analysis.Run) error {
 func finished(r row) bool { return r.Status == record.OK && r.FinishUS != nil }
 
 func tpot(r row) string {
-	known := finished(r) && len(r.ChunksUS) > 1 && r.OutputTokens != nil && *r.OutputTokens-r.HiddenTokens > 1
+	paced, _ := r.Paced()
+	known := finished(r) && len(paced) > 1 && r.OutputTokens != nil && *r.OutputTokens-r.HiddenTokens > 1
 	return millis(known, func() int64 {
 		gaps := int64(*r.OutputTokens - r.HiddenTokens - 1)
-		return (*r.FinishUS - r.ChunksUS[0] + gaps/2) / gaps
+		return (*r.FinishUS - paced[0] + gaps/2) / gaps
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/protocol"
+	"github.com/assay/assay/internal/protocol/provider"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -45,10 +46,14 @@ func parseAddress(text string) (address, error) {
 	if p := protocol.ForPath(path); p != nil {
 		return address{u, []string{strings.TrimSuffix(path, p.Route)}, p.API}, nil
 	}
-	if base, ok := strings.CutSuffix(path, "/models"); ok || versionSegment.MatchString(path) {
+	if base, ok := strings.CutSuffix(path, "/models"); ok || versionSegment.MatchString(path) || provider.KeyHeaderAt(path) != "" {
 		return address{url: u, bases: []string{base}}, nil
 	}
-	return address{url: u, bases: []string{path + "/v1", path}}, nil
+	bases := []string{path + "/v1", path}
+	for _, prefix := range provider.Prefixes() {
+		bases = append(bases, path+prefix+"/v1")
+	}
+	return address{url: u, bases: bases}, nil
 }
 
 // IsLoopback reports whether a host name means this machine.

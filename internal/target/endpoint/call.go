@@ -136,7 +136,7 @@ func (e *Endpoint) send(ctx context.Context, client *http.Client, method, path s
 	if err != nil {
 		return nil, err
 	}
-	request.Header, request.Host = e.header.Clone(), e.header.Get("Host")
+	request.Header, request.Host = e.headers(), e.header.Get("Host")
 	// As on the timed requests, so that a firewall treats both alike.
 	request.Header.Set("User-Agent", cmp.Or(request.UserAgent(), "assay"))
 	if body != nil {

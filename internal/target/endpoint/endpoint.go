@@ -6,15 +6,12 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,9 +27,6 @@ import (
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
-
-// DefaultKeyEnv is the variable that holds the API key unless another is named.
-const DefaultKeyEnv = "OPENAI_API_KEY"
 
 // Settings are a user's description of an endpoint.
 type Settings struct {
@@ -52,6 +46,11 @@ type Settings struct {
 	Proxy                 string
 	HTTP2, UserClock      bool
 	Timeout, StallTimeout time.Duration
+	// KeyFile or the shell command KeyCommand gives a key that expires, and is read again every KeyRefresh.
+	KeyFile, KeyCommand string
+	KeyRefresh          time.Duration
+	// KeyHeader, if set, names the header that carries the key.
+	KeyHeader string
 }
 
 // An Endpoint is a server, ready to be called. Its Settings have their defaults filled in.
@@ -62,6 +61,7 @@ type Endpoint struct {
 	Protocol *protocol.Protocol
 
 	header     http.Header
+	renewed    *renewedKey // nil unless the key comes from a file or a command
 	tls        *tls.Config
 	proxy      *url.URL
 	shownExtra json.RawMessage
@@ -84,7 +84,7 @@ func New(s Settings) (*Endpoint, error) {
 		return nil, fmt.Errorf("the URL names the %s route, but the API is %s\nhint: end the URL at /v1", a.api, e.API)
 	}
 	e.Timeout, e.StallTimeout = cmp.Or(s.Timeout, loadgen.DefaultTimeout), cmp.Or(s.StallTimeout, loadgen.DefaultStallTimeout)
-	for _, step := range []func() error{e.readKey, e.readHeaders, e.readCertificates, e.findProxy} {
+	for _, step := range []func() error{e.readHeaders, e.readKey, e.readCertificates, e.findProxy} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -95,31 +95,6 @@ func New(s Settings) (*Endpoint, error) {
 	}
 	e.client, e.streams = e.newClients()
 	return e, nil
-}
-
-// variableName matches short words in capitals, joined by underscores. No key looks like that.
-var variableName = regexp.MustCompile(`^[A-Z0-9]{0,15}(_[A-Z0-9]{0,15})*$`)
-
-func (e *Endpoint) readKey() error {
-	key := strings.TrimSpace(os.Getenv(e.KeyEnv))
-	e.Secrets.Add(key)
-	switch user := e.url.User; {
-	case user != nil:
-		password, _ := user.Password()
-		e.header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
-		e.Secrets.AddUser(user)
-		e.url.User = nil
-	case key == "" && e.KeyEnv != "" && !e.KeyOptional:
-		if !variableName.MatchString(e.KeyEnv) {
-			return errors.New("the key's variable has a name that looks like a key\nhint: put the key in a variable, and give that variable's name")
-		}
-		return fmt.Errorf("the variable %s, which should hold the API key, is empty or not set", e.KeyEnv)
-	case !httpguts.ValidHeaderFieldValue(key):
-		return fmt.Errorf("the API key in %s has a line break or a control character", e.KeyEnv)
-	case key != "":
-		e.header.Set(e.Protocol.KeyHeader, e.Protocol.KeyPrefix+key)
-	}
-	return nil
 }
 
 func (e *Endpoint) readHeaders() error {
@@ -225,13 +200,11 @@ func (e *Endpoint) Trust() *tls.Config {
 	return &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: e.tls.RootCAs}
 }
 
-// TryOtherBase moves on to the next path under which the routes may lie, if there is one.
-func (e *Endpoint) TryOtherBase() bool {
-	if len(e.bases) < 2 {
-		return false
-	}
-	e.bases = e.bases[1:]
-	return true
+// FindBase offers try each further path under which the routes may lie, and keeps the first that it accepts.
+func (e *Endpoint) FindBase(try func(base string) bool) bool {
+	i := slices.IndexFunc(e.bases[1:], try)
+	e.bases = e.bases[i+1:]
+	return i >= 0
 }
 
 // InAPI returns the path of one of the API's routes, such as /models.
@@ -257,17 +230,21 @@ func (e *Endpoint) shown(path string) string {
 
 // Config returns the part of a load generator's configuration that reaches the endpoint.
 func (e *Endpoint) Config() loadgen.Config {
-	return loadgen.Config{
+	config := loadgen.Config{
 		URL: e.locate(e.InAPI(e.Protocol.Route)), Model: e.Model, API: e.API, Header: e.header, TLS: e.tls, Proxy: e.proxy,
 		HTTP2: e.HTTP2, UserClock: e.UserClock, Timeout: e.Timeout, StallTimeout: e.StallTimeout, Redact: e.Secrets.Redact,
 	}
+	if e.renewed != nil {
+		config.Key = e.renewed
+	}
+	return config
 }
 
 // Describe returns what a report may say of the endpoint.
 func (e *Endpoint) Describe() report.Target {
 	t := report.Target{
 		Name: e.Name, URL: e.Shown(), Model: e.Secrets.Redact(e.Model), API: e.API, Protocol: "HTTP/1.1",
-		Headers: slices.Sorted(maps.Keys(e.header)), ExtraBody: e.shownExtra,
+		Headers: slices.Sorted(maps.Keys(e.headers())), ExtraBody: e.shownExtra,
 		TimeoutUS: e.Timeout.Microseconds(), StallUS: e.StallTimeout.Microseconds(),
 	}
 	if e.HTTP2 {

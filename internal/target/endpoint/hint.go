@@ -66,13 +66,3 @@ func (e *Endpoint) reachHint(message string) string {
 	}
 	return "check the URL's scheme, host and port" + wait
 }
-
-func (e *Endpoint) keyHint() string {
-	switch {
-	case e.KeyEnv == "":
-		return "name the variable that holds this target's API key with api_key_env"
-	case e.header.Get(e.Protocol.KeyHeader) == "":
-		return "put the API key in " + e.KeyEnv
-	}
-	return "check the API key in " + e.KeyEnv + ", and any " + e.Protocol.KeyHeader + " header"
-}

@@ -28,6 +28,8 @@ type dialect struct {
 	owners []string
 	// identify fills in what the server says of itself, and reports whether it answered as this engine does.
 	identify func(context.Context, *Server) bool
+	// hosted marks a service, or what may be a gateway to one, which may refuse a small length cap.
+	hosted bool
 	// anyModel marks an engine that answers to any model name.
 	anyModel bool
 	// toolGrammar marks an engine that holds a tool call to a grammar even where the model chose to make it.
@@ -55,7 +57,7 @@ func register(d *dialect) { dialects = append(dialects, d) }
 // unknown serves for any server that is not recognised, such as a gateway. It has no health route,
 // since LiteLLM answers /health by sending a request to every model that it has.
 var unknown = &dialect{
-	name: "unknown", fields: []string{ignoreEOS, minTokens},
+	name: "unknown", hosted: true, fields: []string{ignoreEOS, minTokens},
 	counters: []Counter{countLikeVLLM, countLikeLlama}, reset: resetLikeVLLM, timing: anyTiming,
 }
 
@@ -72,6 +74,8 @@ type Server struct {
 
 	dialect *dialect
 	models  []model
+	// metricsRoot is the path under which the metrics lie.
+	metricsRoot string
 }
 
 // Discover settles the model and recognises the engine. It generates nothing.
@@ -82,6 +86,7 @@ func Discover(ctx context.Context, e *endpoint.Endpoint) (*Server, error) {
 		return nil, err
 	}
 	s.Identity = report.Engine{Weights: chosen.Root, ContextTokens: chosen.context()}
+	s.metricsRoot = s.findMetricsRoot(ctx)
 	s.dialect = s.recognise(ctx, chosen)
 	id := &s.Identity
 	id.Name = s.dialect.name
@@ -150,6 +155,9 @@ func (s *Server) ResetCache(ctx context.Context) (string, error) {
 	}
 	return s.dialect.reset(ctx, s)
 }
+
+// Hosted reports whether the server may be a service with limits of its own, rather than an engine.
+func (s *Server) Hosted() bool { return s.dialect.hosted }
 
 // CanUnload reports whether the engine can drop its model on request.
 func (s *Server) CanUnload() bool { return s.dialect.unload != nil }

@@ -98,12 +98,13 @@ func TestEnginesAreRecognised(t *testing.T) {
 
 func TestTheModelIsFoundWithoutAGuess(t *testing.T) {
 	for name, server := range map[string]replies{
-		"beside an adapter":  listing(`{"id":"m"},{"id":"lora","parent":"m"}`),
-		"beside an alias":    listing(`{"id":"m","root":"w"},{"id":"alias","root":"w"}`),
-		"among odd fields":   listing(`{"max_model_len":"4k","owned_by":{},"id":"m"},{"name":"no id"},7`),
-		"in a bare list":     {"/v1/models": `[{"id":"m"}]`},
-		"without /v1":        {"/models": `{"data":[{"id":"m"}]}`},
-		"behind a home page": {"/models": `{"data":[{"id":"m"}]}`, "": "<html>"},
+		"beside an adapter":     listing(`{"id":"m"},{"id":"lora","parent":"m"}`),
+		"beside an alias":       listing(`{"id":"m","root":"w"},{"id":"alias","root":"w"}`),
+		"among odd fields":      listing(`{"max_model_len":"4k","owned_by":{},"id":"m"},{"name":"no id"},7`),
+		"in a bare list":        {"/v1/models": `[{"id":"m"}]`},
+		"under KServe's prefix": {"/v1/models": `{"models":["m"]}`, "/openai/v1/models": `{"data":[{"id":"m"}]}`},
+		"without /v1":           {"/models": `{"data":[{"id":"m"}]}`},
+		"behind a home page":    {"/models": `{"data":[{"id":"m"}]}`, "": "<html>"},
 	} {
 		if s, err := discover(t, server, endpoint.Settings{}); err != nil || s.Model != "m" {
 			t.Errorf("%s: %v", name, err)
@@ -214,5 +215,22 @@ func TestAnExtraBodyMayNotMakeTheReportUntrue(t *testing.T) {
 		if CheckExtra([]byte(extra)) == nil {
 			t.Errorf("%s was taken", extra)
 		}
+	}
+}
+
+func TestAModelIsListedUnderItsProvidersPrefix(t *testing.T) {
+	if found(t, listing(`{"id":"models/flash"}`), endpoint.Settings{Model: "flash"}).Unlisted {
+		t.Error("the model is taken for unlisted")
+	}
+}
+
+func TestMetricsLieAboveThePrefixOfTheAPIUnlessTheyAreUnderIt(t *testing.T) {
+	for _, route := range []string{"/metrics", "/openai/metrics"} {
+		s := found(t, replies{"/openai/v1/models": `{"data":[{"id":"m"}]}`, route: "{}"}, endpoint.Settings{})
+		page, err := s.Metrics().Open(t.Context())
+		if err != nil {
+			t.Fatalf("%s: %v", route, err)
+		}
+		page.Close()
 	}
 }

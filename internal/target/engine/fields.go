@@ -122,7 +122,7 @@ func (b Body) OtherCap() string {
 	return b.protocol.Cap
 }
 
-// LeastOutput returns the smallest cap that every server takes on this route.
+// LeastOutput returns the smallest cap that the route allows.
 func (b Body) LeastOutput() int { return b.protocol.LeastOutput }
 
 // Temperature returns the temperature that is sent, or nil if none is.

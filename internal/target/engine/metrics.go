@@ -4,8 +4,11 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/assay/assay/internal/evidence/telemetry"
+	"github.com/assay/assay/internal/protocol/provider"
+	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/internal/target/meter"
 )
 
@@ -38,9 +41,20 @@ func (s *Server) Metrics() Metrics {
 		m = Metrics{route: "/metrics", Rules: AllRules()}
 	}
 	if m.route != "" {
-		m.Open = func(ctx context.Context) (io.ReadCloser, error) { return s.Stream(ctx, s.AtRoot(m.route)) }
+		m.Open = func(ctx context.Context) (io.ReadCloser, error) { return s.Stream(ctx, s.metricsRoot+m.route) }
 	}
 	return m
+}
+
+// findMetricsRoot leaves out a prefix that a server puts before its API alone.
+func (s *Server) findMetricsRoot(ctx context.Context) string {
+	root := s.AtRoot("")
+	for _, prefix := range provider.Prefixes() {
+		if above, ok := strings.CutSuffix(root, prefix); ok && endpoint.Status(s.Get(ctx, root+"/metrics", nil)) == http.StatusNotFound {
+			return above
+		}
+	}
+	return root
 }
 
 // AllRules returns the rules of every engine, for a page whose engine is not known.
@@ -55,7 +69,7 @@ func AllRules() []meter.Rule {
 // readInfo records the labels of the engine's info metrics as settings.
 func (s *Server) readInfo(ctx context.Context) {
 	names := s.dialect.metrics
-	page, err := s.Call(ctx, http.MethodGet, s.AtRoot(names.route), nil)
+	page, err := s.Call(ctx, http.MethodGet, s.metricsRoot+names.route, nil)
 	if err != nil {
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/protocol/provider"
 	"github.com/assay/assay/internal/target/endpoint"
 )
 
@@ -47,7 +48,7 @@ func (l *modelList) UnmarshalJSON(text []byte) error {
 }
 
 func (m model) answersTo(name string) bool {
-	return m.ID == name || m.ID == name+":latest" || slices.Contains(m.Aliases, name)
+	return provider.ListsAs(m.ID, name) || m.ID == name+":latest" || slices.Contains(m.Aliases, name)
 }
 
 func (m model) context() int {
@@ -136,10 +137,9 @@ func (s *Server) chooseModel() (model, error) {
 func (s *Server) listModels(ctx context.Context) error {
 	var list modelList
 	err := s.Get(ctx, s.InAPI("/models"), &list)
-	// A server with a web page may answer every unknown path with it, and status 200.
-	if status := endpoint.Status(err); status == http.StatusNotFound || status == http.StatusOK {
-		if other := *s.Endpoint; other.TryOtherBase() && other.Get(ctx, other.InAPI("/models"), &list) == nil && len(list) > 0 {
-			s.TryOtherBase()
+	// A server with a web page may answer every unknown path with it, and status 200. Another protocol's list has no model for us.
+	if status := endpoint.Status(err); status == http.StatusNotFound || status == http.StatusOK || err == nil && len(list) == 0 {
+		if s.FindBase(func(base string) bool { return s.Get(ctx, base+"/models", &list) == nil && len(list) > 0 }) {
 			err = nil
 		}
 	}

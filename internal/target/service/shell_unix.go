@@ -17,14 +17,19 @@ import (
 // end as that job does.
 const followJob = `trap 'status=$?; [ -z "$!" ] || { echo $status >&3; wait $!; exit $?; }' EXIT; `
 
+func shell(command string) *exec.Cmd {
+	cmd := exec.Command("/bin/sh", "-c", command)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	return cmd
+}
+
 func (p *process) start() error {
 	fromShell, toUs, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer toUs.Close()
-	p.cmd = exec.Command("/bin/sh", "-c", followJob+p.command)
-	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	p.cmd = shell(followJob + p.command)
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.ExtraFiles = p.output, p.output, []*os.File{toUs}
 	if err := p.cmd.Start(); err != nil {
 		fromShell.Close()

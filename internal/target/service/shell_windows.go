@@ -7,9 +7,14 @@ import (
 	"syscall"
 )
 
+func shell(command string) *exec.Cmd {
+	cmd := exec.Command("cmd.exe")
+	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `/S /C "` + command + `"`, CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+	return cmd
+}
+
 func (p *process) start() error {
-	p.cmd = exec.Command("cmd.exe")
-	p.cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `/S /C "` + p.command + `"`, CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+	p.cmd = shell(p.command)
 	p.cmd.Stdout, p.cmd.Stderr = p.output, p.output
 	if err := p.cmd.Start(); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/assay/assay/internal/protocol"
+	"github.com/assay/assay/internal/protocol/provider"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -51,17 +52,26 @@ type Reader struct {
 	done          bool
 
 	id, finish string
-	ending     protocol.Ending
+	ending     provider.Ending
 	tokenIDs   int
 	sizes      []int // bytes of text in each chunk
 	running    []int // the server's running count of tokens at each chunk
 	chars      int
 	blanks     int // the first chunks, which held only white space
-	reasoned   bool
+	textBytes  int
+	thoughts   thoughts
 	text       []byte
+	closing    closing
 
 	progressUS   int64 // when the first prompt_progress came, or 0
 	serverTiming string
+}
+
+// thoughts describes the chunks that held reasoning alone.
+type thoughts struct {
+	chunks, bytes int
+	end           int  // the index after the last of them
+	summary       bool // the server called them a summary
 }
 
 // Reset readies the reader for a new reply, keeping its buffers.
@@ -206,7 +216,8 @@ func (r *Reader) apply(at time.Duration) *Failure {
 	}
 
 	size := len(f.Content) + len(f.Reasoning) + len(f.Tool)
-	finishes := len(f.FinishReason) > 0 && !r.Finished()
+	finishes := len(f.FinishReason) > 0 && (!r.Finished() || f.Ending == provider.Aborted)
+	r.closing.add(at, size > 0, finishes, f.Counted)
 	switch {
 	case size > 0 && r.Chunks() >= baseChunks+chunksPerToken*r.options.AskedTokens:
 		return &Failure{record.TooLarge, fmt.Sprintf("the stream went on past %d chunks, with %d tokens asked", r.Chunks(), r.options.AskedTokens)}
@@ -219,6 +230,11 @@ func (r *Reader) apply(at time.Duration) *Failure {
 			r.blanks++
 		}
 		r.sizes, r.running = append(r.sizes, size), append(r.running, running)
+		r.textBytes += size
+		if size == len(f.Reasoning) {
+			t := &r.thoughts
+			*t = thoughts{t.chunks + 1, t.bytes + size, r.Chunks(), t.summary || f.Summary}
+		}
 		r.addText()
 		r.timing.chunk(at, size > len(f.Reasoning), finishes || r.Finished())
 	case finishes:
@@ -241,7 +257,6 @@ func isBlank(f *protocol.Frame) bool {
 func (r *Reader) addText() {
 	f := &r.frame
 	r.chars += utf8.RuneCount(f.Content) + utf8.RuneCount(f.Reasoning) + utf8.RuneCount(f.Tool)
-	r.reasoned = r.reasoned || len(f.Reasoning) > 0 && !f.Summary
 	if r.options.KeepText {
 		r.text = append(r.text, f.Content...)
 	}
@@ -249,7 +264,7 @@ func (r *Reader) addText() {
 
 func (r *Reader) noteFinish() *Failure {
 	r.finish, r.ending = string(r.frame.FinishReason), r.frame.Ending
-	if r.ending == protocol.Aborted {
+	if r.ending == provider.Aborted {
 		return &Failure{record.ErrorFrame, "the server ended the answer with the reason " + r.finish}
 	}
 	return nil
@@ -267,7 +282,7 @@ func (r *Reader) End(at time.Duration) *Failure {
 		}
 	}
 	switch {
-	case r.Finished():
+	case r.Whole():
 		return nil
 	case r.frames == 0 && len(r.head) > 0:
 		return r.notStream()
@@ -282,13 +297,17 @@ func (r *Reader) Fill(rec *record.Record) *Failure {
 	rec.ReplyID, rec.FinishReason, rec.OutputChars = r.id, r.finish, r.chars
 	rec.BlankChunks = r.blanks
 	r.timing.fill(rec)
-	r.fillCounts(rec)
+	if !r.Finished() && r.Whole() {
+		rec.FinishUS = new(rec.ChunksUS[r.Chunks()-1])
+	}
+	usage := r.audit()
+	r.fillCounts(rec, usage)
 	r.fillServerTimes(rec)
 	if !r.Finished() || r.Chunks() > 0 || !r.options.Protocol.Streams {
 		return nil
 	}
-	// Tokens that the length cap cut off before any had text, such as half a character, are an answer.
-	if r.ended(protocol.Capped) && r.frame.Usage().Output > 0 {
+	// Tokens that the length cap cut off before any had text, such as half a character or hidden reasoning, are an answer.
+	if r.ended(provider.Capped, usage.Output) && usage.Output > 0 {
 		return nil
 	}
 	return &Failure{record.EmptyAnswer, "the answer is empty; its finish reason is " + r.finish}

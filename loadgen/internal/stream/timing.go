@@ -29,6 +29,7 @@ type timing struct {
 	chunks          []int64
 	answer, finish  int64
 	group           group
+	burst           burst
 	merged, batched int
 	doubts          []record.Doubt
 	userClock       bool
@@ -99,7 +100,7 @@ func (t *timing) addFrame(at time.Duration, timed bool) {
 // for as long as the client was behind; those between are spaced evenly.
 func (t *timing) endGroup() {
 	g := &t.group
-	if g.chunks > 1 && g.merged {
+	if sentTogether := t.burst.add(g); g.chunks > 1 && g.merged && !sentTogether {
 		t.merged += g.chunks - 1
 	} else if g.chunks > 1 {
 		t.batched += g.chunks - 1
@@ -118,6 +119,38 @@ func (t *timing) endGroup() {
 	if g.finishFrame > 0 {
 		t.doubt(-1, g.finishFrame-1, wait)
 	}
+}
+
+// A burst is chunks that a proxy held back and then wrote one after another, too fast to be read apart.
+type burst struct {
+	from   time.Duration
+	chunks int
+}
+
+const (
+	// burstGap is shorter than any engine's gap between tokens.
+	burstGap = 250 * time.Microsecond
+	// unseenLateness is how late the client can be without knowing.
+	unseenLateness = 4 * time.Millisecond
+)
+
+// add reports whether a group is part of a burst. Had the client's lateness put its chunks together, it
+// would have been late for at least half of the silence before them.
+func (b *burst) add(g *group) bool {
+	afterSilence := g.at-g.previous > 2*(g.behind+unseenLateness)
+	if g.firstChunk == 0 { // the wait for a first token is no gap between tokens
+		afterSilence = afterSilence && g.behind < 2*burstGap*time.Duration(g.frames)
+	}
+	switch {
+	case g.chunks == 0:
+	case afterSilence:
+		*b = burst{g.at, g.chunks}
+	case b.chunks > 0 && g.at-b.from < burstGap*time.Duration(b.chunks+g.chunks):
+		b.chunks += g.chunks
+	default:
+		b.chunks = 0
+	}
+	return b.chunks > 0
 }
 
 func (t *timing) doubt(chunk, frame int, wait time.Duration) {

@@ -17,8 +17,8 @@ func TestFramesThatShareARead(t *testing.T) {
 		doubts          []record.Doubt
 	}{
 		"sent together":          {receiver{behind: 40 * ms}, []string{a, a, a}, 0, 2, nil},
-		"merged, on time":        {receiver{merged: true}, []string{a, a, a}, 2, 0, nil},
-		"merged, a little late":  {receiver{merged: true, behind: 8 * ms}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 8000}, {Chunk: 2, US: 4000}}},
+		"a burst, read on time":  {receiver{merged: true}, []string{a, a, a}, 0, 2, nil},
+		"a burst, a little late": {receiver{merged: true, behind: 8 * ms}, []string{a, a, a}, 0, 2, []record.Doubt{{Chunk: 1, US: 8000}, {Chunk: 2, US: 4000}}},
 		"merged, very late":      {receiver{merged: true, behind: time.Hour}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 40000}, {Chunk: 2, US: 20000}}},
 		"finish merged with end": {receiver{merged: true, behind: 8 * ms}, []string{ends("stop"), "[DONE]"}, 0, 0, []record.Doubt{{Chunk: -1, US: 8000}}},
 		"alone, late":            {receiver{behind: 8 * ms}, []string{a}, 0, 0, nil},
@@ -37,6 +37,26 @@ func TestFramesThatShareARead(t *testing.T) {
 			expect(t, "user clock", rec.Clock == record.UserClock, c.late.user)
 			expectAll(t, "doubts", rec.Doubts, c.doubts...)
 		})
+	}
+}
+
+func TestABurstIsNotTheClientsDoing(t *testing.T) {
+	for name, c := range map[string]struct {
+		gap, behind     time.Duration
+		merged, batched int
+	}{
+		"a proxy that held it all":      {100 * time.Microsecond, 0, 0, 10},
+		"a fast engine":                 {2 * time.Millisecond, 0, 9, 1},
+		"a client that is truly behind": {10 * time.Millisecond, 10 * time.Millisecond, 10, 0},
+	} {
+		var r Reader
+		r.Reset(Options{Protocol: chat, Receiver: &receiver{merged: true, behind: c.behind}})
+		for i := range 10 {
+			r.Feed([]byte(events(text("a"), text("a"))), time.Second+time.Duration(2*i)*c.gap)
+		}
+		var rec record.Record
+		r.Fill(&rec)
+		expect(t, name, [2]int{rec.MergedChunks, rec.BatchedChunks}, [2]int{c.merged, c.batched})
 	}
 }
 

@@ -1,56 +1,92 @@
 package stream
 
 import (
+	"slices"
+
 	"github.com/assay/assay/internal/protocol"
+	"github.com/assay/assay/internal/protocol/provider"
 	"github.com/assay/assay/loadgen/record"
 )
 
 // fillCounts takes the token counts from the best source that the stream offers, and names it.
-func (r *Reader) fillCounts(rec *record.Record) {
-	u, chunks := r.frame.Usage(), r.Chunks()
-	if u.Input > 0 {
-		rec.InputTokens = new(u.Input)
-		if u.Cached != protocol.Absent {
-			rec.CachedTokens = new(u.Cached)
+func (r *Reader) fillCounts(rec *record.Record, a audit) {
+	rec.Disputes = a.disputes
+	if a.Input > 0 {
+		rec.InputTokens = new(a.Input)
+		if a.Cached != protocol.Absent {
+			rec.CachedTokens = new(a.Cached)
 		}
 	}
-	if u.Output == protocol.Absent || u.Output == 0 && chunks > 0 {
-		if chunks > 0 {
-			rec.OutputTokens, rec.OutputSource, rec.ChunkSource = new(chunks), record.FromChunks, record.FromChunks
-		}
+	chunks := r.Chunks()
+	if a.Output == protocol.Absent || a.Output == 0 && chunks > 0 {
+		r.countChunks(rec)
 		return
 	}
-	rec.OutputTokens, rec.OutputSource = new(u.Output), record.FromUsage
-	if !r.reasoned {
-		rec.HiddenTokens = max(0, min(u.Reasoning, u.Output-chunks))
-	}
+	rec.OutputTokens, rec.OutputSource, rec.HiddenTokens = new(a.Output), record.FromUsage, r.hidden(a.Usage)
 	if chunks == 0 {
 		return
 	}
-	streamed := u.Output - rec.HiddenTokens
-	if streamed > chunks && r.ended(protocol.Stopped) {
-		streamed-- // the end token is counted, and has no text
-	}
-	counted := rec.HiddenTokens == 0 && chunks > 1 && rising(r.running, u.Output)
-	switch {
-	case counted && r.running[chunks-1] == chunks, !counted && streamed == chunks:
+	if rec.HiddenTokens == 0 && chunks > 1 && rising(r.running, a.Output) {
 		rec.ChunkSource = record.FromUsage
-	case counted:
-		rec.ChunkTokens, rec.ChunkSource = differences(r.running), record.FromUsage
-	default:
-		rec.ChunkTokens, rec.ChunkSource = apportion(streamed, r.sizes), record.FromEstimate
+		if r.running[chunks-1] != chunks {
+			rec.ChunkTokens = differences(r.running)
+		}
+		return
+	}
+	r.shareOut(rec, a.Output)
+}
+
+func (r *Reader) countChunks(rec *record.Record) {
+	if chunks := r.Chunks(); chunks > 0 {
+		rec.OutputTokens, rec.HiddenTokens = new(chunks), 0
+		rec.OutputSource, rec.ChunkSource = record.FromChunks, record.FromChunks
 	}
 }
 
-// ended reports whether the answer is known to have been Stopped, or Capped.
-func (r *Reader) ended(how protocol.Ending) bool {
-	if r.ending != protocol.StoppedOrCapped {
+// shareOut gives the chunks their parts of a total, if they bear it out.
+func (r *Reader) shareOut(rec *record.Record, output int) {
+	streamed, sizes := output-rec.HiddenTokens, r.sizes
+	if rec.HiddenTokens > 0 && r.thoughts.chunks > 0 {
+		// The reasoning went on while its summary came, so only an answer after all of that shows a pace.
+		rec.UnpacedChunks, sizes = r.thoughts.end, sizes[r.thoughts.end:]
+		if len(sizes) == 0 || r.thoughts.end > r.thoughts.chunks {
+			rec.UnpacedChunks, rec.ChunkSource = r.Chunks(), record.FromEstimate
+			return
+		}
+	}
+	dispute := r.against(streamed, len(sizes))
+	if dispute != "" {
+		rec.Disputes = append(rec.Disputes, dispute)
+	}
+	switch dispute {
+	case record.OutputOverclaimed, record.OutputUnderChunks:
+		r.countChunks(rec)
+		rec.BilledOutput, rec.UnpacedChunks = output, 0
+		return
+	case record.OutputUnseen:
+		rec.UnpacedChunks = r.Chunks()
+	}
+	if streamed > len(sizes) && r.ended(provider.Stopped, output) {
+		streamed-- // the end token is counted, and has no text
+	}
+	rec.ChunkSource = record.FromUsage
+	summary := make([]int, r.Chunks()-len(sizes))
+	if streamed != len(sizes) {
+		rec.ChunkTokens, rec.ChunkSource = append(summary, apportion(streamed, sizes)...), record.FromEstimate
+	} else if len(summary) > 0 {
+		rec.ChunkTokens = append(summary, slices.Repeat([]int{1}, streamed)...)
+	}
+}
+
+// ended reports whether an answer of so many tokens is known to have been Stopped, or Capped.
+func (r *Reader) ended(how provider.Ending, output int) bool {
+	if r.ending != provider.StoppedOrCapped {
 		return r.ending == how
 	}
-	if asked := r.options.AskedTokens; asked > 0 && r.frame.Usage().Output >= asked {
-		return how == protocol.Capped
+	if asked := r.options.AskedTokens; asked > 0 && output >= asked {
+		return how == provider.Capped
 	}
-	return how == protocol.Stopped
+	return how == provider.Stopped
 }
 
 // rising reports whether every chunk carried a higher count than the one before, up to total.

@@ -12,6 +12,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -70,6 +71,11 @@ func (t *http1) Prepare(id, traceparent string, body []byte) Prepared {
 	}
 	b = strconv.AppendInt(append(b, "\r\nContent-Length: "...), int64(len(body)), 10)
 	return Prepared{bytes: append(append(b, "\r\n\r\n"...), body...)}
+}
+
+func (t *http1) With(p Prepared, header Field) Prepared {
+	p.bytes = slices.Insert(p.bytes, len(t.head), []byte(header.Name+": "+header.Value+"\r\n")...)
+	return p
 }
 
 func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error) {

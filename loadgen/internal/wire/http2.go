@@ -78,7 +78,12 @@ func (t *http2) update(change func()) {
 func (t *http2) KernelClock() bool { return false }
 func (t *http2) Close()            { t.update(func() { t.closed = true }) }
 func (t *http2) Prepare(id, traceparent string, body []byte) Prepared {
-	return Prepared{id, traceparent, body}
+	return Prepared{id: id, traceparent: traceparent, bytes: body}
+}
+
+func (t *http2) With(p Prepared, header Field) Prepared {
+	p.late = header
+	return p
 }
 
 func (t *http2) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error) {
@@ -122,6 +127,9 @@ func (t *http2) roundTrip(ctx context.Context, transport *http.Transport, p Prep
 	}
 	request.Header, request.Host = t.header.Clone(), t.header.Get("Host")
 	request.Header.Set("X-Request-Id", p.id)
+	if p.late.Name != "" {
+		request.Header.Set(p.late.Name, p.late.Value)
+	}
 	if p.traceparent != "" {
 		request.Header.Set("Traceparent", p.traceparent)
 	}

@@ -12,6 +12,8 @@ type Transport interface {
 	// Prepare does all that can be done for a request before its time comes.
 	// An empty traceparent is not sent.
 	Prepare(id, traceparent string, body []byte) Prepared
+	// With adds a header that is known only when the request is due.
+	With(p Prepared, header Field) Prepared
 	// Send returns once the reply's headers are in. Ending ctx ends the reply too.
 	Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error)
 	// KernelClock reports whether the kernel takes the receive times.
@@ -23,7 +25,11 @@ type Transport interface {
 type Prepared struct {
 	id, traceparent string
 	bytes           []byte
+	late            Field
 }
+
+// A Field is one header.
+type Field struct{ Name, Value string }
 
 // Size returns the memory that the request holds.
 func (p Prepared) Size() int { return len(p.bytes) }

@@ -62,6 +62,7 @@ func Validate(r *record.Record) error {
 	c.within("planned_us", r.PlannedUS, -maxTime, maxTime)
 	c.within("sent_us", r.SentUS, -maxTime, maxTime)
 	c.within("end_us", r.EndUS, 0, maxTime)
+	c.within("linger_us", r.LingerUS, 0, maxTime)
 	c.within("finish_us", value(r.FinishUS), 0, maxTime)
 	c.within("answer_us", value(r.AnswerUS), 0, maxTime)
 	for _, part := range [...]int64{r.Lag.CapUS, r.Lag.ThrottleUS, r.Lag.ConnectUS, r.Lag.ClientUS} {
@@ -71,6 +72,8 @@ func Validate(r *record.Record) error {
 	c.count("cached_tokens", value(r.CachedTokens))
 	c.count("output_tokens", value(r.OutputTokens))
 	c.count("hidden_tokens", r.HiddenTokens)
+	c.count("billed_output_tokens", r.BilledOutput)
+	c.within("unpaced_chunks", int64(r.UnpacedChunks), 0, int64(len(r.ChunksUS)))
 	c.count("output_chars", r.OutputChars)
 	c.count("prompt_chars", r.PromptChars)
 	c.within("blank_chunks", int64(r.BlankChunks), 0, int64(len(r.ChunksUS)))

@@ -50,6 +50,9 @@ func phaseFacts(p *report.Phase) (list doc.Pairs) {
 	if p.Requests.Sent == 0 {
 		return list
 	}
+	if len(p.Finishes) > 1 {
+		list.Add("Finished by", strings.Join(words.Each(p.Finishes, func(f report.Finish) string { return words.Count(f.Count) + " " + f.Reason }), ", "))
+	}
 	list.Add("Load", achievedLoad(p))
 	list.Add("Server", phrase.Of("%s", p.Plan.Server, serverLoad))
 	if p.Requests.OK > 0 {
