@@ -57,16 +57,21 @@ func (r *Runner) rowsModel() func(named string) string {
 	}
 }
 
-// noteModels names the models of rows that go to another.
+// noteModels tells where a row does not go to its model, or not to the one that the user named.
 func (r *Runner) noteModels() {
 	const most = 20
 	server := r.sender.server
 	var all []string
+	elsewhere := 0
 	for _, f := range r.plan.Files {
 		var replaced []string
 		requests := 0
 		for _, name := range commonestFirst(f.Models) {
-			if name != server.Model && (!f.SeveralModels || !server.Lists(name)) {
+			switch {
+			case name == server.Model:
+			case f.SeveralModels && server.Lists(name):
+				elsewhere += f.Models[name]
+			default:
 				replaced = append(replaced, fmt.Sprintf("%q (%s)", name, words.Count(f.Models[name])))
 				requests += f.Models[name]
 			}
@@ -77,6 +82,10 @@ func (r *Runner) noteModels() {
 		if replaced != nil {
 			all = append(all, fmt.Sprintf("%s of %s that name %s", words.Plural(requests, "request"), f.Name, words.List(replaced, "or")))
 		}
+	}
+	if elsewhere > 0 && r.options.Endpoint.Model != "" {
+		r.journal.find("file-models", "", "the row's own model is asked in %s, in place of --model; --ignore-columns model sends all to that one",
+			words.Plural(elsewhere, "request"))
 	}
 	if all != nil {
 		r.journal.find("file-models-replaced", "", "the model %q answers %s. Rows go to their own models only if the server lists them, "+
@@ -108,8 +117,8 @@ func (r *Runner) noteUnreached() {
 
 // noteUnforced tells of a grammar that the plan could not know of.
 func (r *Runner) noteUnforced() {
-	if r.sender.unforced.Load() {
-		r.journal.find("length-not-forced", "", "answers were left to end by themselves where a request had %s, since a length that is "+
-			"forced past the end of a grammar can abort the engine. Their length is only a cap.", cmp.Or(protocol.Grammar(r.options.Endpoint.ExtraBody), "tools"))
+	if n := r.sender.unforced.Load(); n > 0 {
+		r.journal.find("length-not-forced", "", "the length was only a cap in %s with %s, unmeasured ones included, since an answer "+
+			"that is forced past the end of a grammar or a tool call can abort the engine", words.Plural(n, "request"), cmp.Or(protocol.Grammar(r.options.Endpoint.ExtraBody), "tools"))
 	}
 }

@@ -60,6 +60,7 @@ func TestRowsReachTheirModels(t *testing.T) {
 			plan := planOf(t, "", datasetOf(t, rows), "warmup=0")
 			r := measured(t, plan, o)
 			r.wantFinding("file-models-replaced", c.replaced)
+			r.wantFinding("file-models", c.flag != "" && c.groups != "")
 			groups := ""
 			for _, g := range r.Phases[0].Groups {
 				groups += fmt.Sprintf("%s %d;", g.Name, g.Requests.OK)

@@ -39,15 +39,15 @@ type sender struct {
 	nextSeq, lastUnmeasured int64
 	// sawCachedTokens is set once the server has reported any.
 	sawCachedTokens bool
-	// unforced is set once a length that the plan would force was not, because of a grammar.
-	unforced atomic.Bool
+	// unforced counts the requests whose length the plan would force, were it not for a grammar.
+	unforced atomic.Int64
 }
 
 func (s *sender) fields(request *record.Request) json.RawMessage {
 	forced := !request.NaturalStop
 	fields := s.body.Fields(request)
 	if forced && request.NaturalStop {
-		s.unforced.Store(true)
+		s.unforced.Add(1)
 	}
 	return fields
 }

@@ -35,6 +35,10 @@ func (h hosts) redactRun(r *report.Run) {
 	r.Scenario = h.scrub(r.Scenario)
 	r.Labels = h.scrubLabels(r.Labels)
 	r.Settings = h.scrubJSON(r.Settings)
+	r.Files = slices.Clone(r.Files)
+	for i := range r.Files {
+		r.Files[i].Name, r.Files[i].Corrections = h.scrub(r.Files[i].Name), nil
+	}
 	r.Redacted = true
 }
 

@@ -75,7 +75,7 @@ func (b *builder) recordedLength(t *Turn, v *values, answer string) error {
 		b.note(Corrected, "rows whose recorded answer has no tokens are left out")
 		return skipNoOutput
 	default:
-		t.Recorded = min(*count, maxTokens)
+		t.Recorded = *count
 	}
 	if t.CapOnly && (max(t.Recorded, t.Estimated) >= t.OutputTokens || forcesItself(t)) {
 		t.Recorded, t.Estimated, t.CapOnly = 0, 0, false // The answer ran into its cap.
@@ -116,11 +116,12 @@ func decodeLoosely(text []byte, into any) bool {
 	return err == nil || wrongType
 }
 
+// usage has its counts as they are written, since some logs quote their numbers.
 type usage struct {
-	Prompt     float64  `json:"prompt_tokens"`
-	Input      float64  `json:"input_tokens"`
-	Completion *float64 `json:"completion_tokens"`
-	Output     *float64 `json:"output_tokens"`
+	Prompt     json.RawMessage `json:"prompt_tokens"`
+	Input      json.RawMessage `json:"input_tokens"`
+	Completion json.RawMessage `json:"completion_tokens"`
+	Output     json.RawMessage `json:"output_tokens"`
 }
 
 func usageOf(v *values) (u usage) {
@@ -130,13 +131,20 @@ func usageOf(v *values) (u usage) {
 	return u
 }
 
-func (u usage) input() int { return int(min(max(u.Prompt, u.Input, 0), maxTokens)) }
+func (u usage) input() int { return *cmp.Or(countOf(u.Prompt), countOf(u.Input), new(0)) }
 
-func (u usage) output() *int {
-	if n := cmp.Or(u.Completion, u.Output); n != nil {
-		return new(int(min(max(*n, 0), maxTokens)))
+func (u usage) output() *int { return cmp.Or(countOf(u.Completion), countOf(u.Output)) }
+
+// countOf returns nil for what is no count of tokens.
+func countOf(value json.RawMessage) *int {
+	if value == nil {
+		return nil
 	}
-	return nil
+	d, err := exactNumber(strings.Trim(string(value), `" `))
+	if err != nil || d.billionths != 0 || d.whole > maxTokens {
+		return nil
+	}
+	return new(int(d.whole))
 }
 
 // reply is what a logged reply, or one frame of it, says of its answer.
@@ -146,7 +154,7 @@ type reply struct {
 	Body, Response  *reply
 	Choices, Output []reply
 	Message, Delta  *reply
-	Content         any
+	Content, Error  any
 	Text            string
 	Reasoning       string `json:"reasoning_content"`
 	Calls           []struct {
@@ -197,7 +205,7 @@ func readReply(c cell) (count *int, answer string) {
 	for i := range frames {
 		count = cmp.Or(frames[i].read(&text), count)
 	}
-	isReply := count != nil || slices.ContainsFunc(frames, func(r reply) bool { return r.Choices != nil }) // An answer may be JSON too.
+	isReply := count != nil || slices.ContainsFunc(frames, func(r reply) bool { return r.Choices != nil || r.Error != nil }) // An answer may be JSON too.
 	if isReply || c.nested || isFigure(c.b) {
 		return count, text.String()
 	}

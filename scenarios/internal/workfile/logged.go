@@ -24,6 +24,10 @@ func (b *builder) logged(r *record, v *values) error {
 	if err := b.body(r, t, v.take(fBody), route); err != nil {
 		return err
 	}
+	if r.session != "" && !t.Whole {
+		t.Whole = true
+		b.note(Corrected, "a body is a whole prompt")
+	}
 	t.Expected = v.text(fExpected)
 	if t.Model == "" {
 		t.Model = strings.TrimSpace(v.text(fModel))

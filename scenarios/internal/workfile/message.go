@@ -17,8 +17,8 @@ var roles = map[string]string{
 
 // isMessage reports a record that is one chat message, not a request.
 func (v *values) isMessage() bool {
-	content := v.has(fFallback) && v.cell[fFallback].name.name == "content"
-	return !v.hasText() && (v.has(fRole) && (content || v.other("tool_calls") != nil) || v.other("from") != nil && v.other("value") != nil)
+	request := v.hasText() || v.hasAny(fInputTokens, fBlocks, fTokens, fBody) || v.has(fFallback) && v.cell[fFallback].name.name != "content"
+	return !request && (v.has(fRole) || v.other("from") != nil && v.other("value") != nil)
 }
 
 // messageList reads messages as the chat and Responses routes or ShareGPT write them.

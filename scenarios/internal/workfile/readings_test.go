@@ -76,6 +76,8 @@ var readings = []struct {
 	{name: "an answer beyond its cap", content: `{"prompt":"Q","max_tokens":2,"response":"a b c d"}`, want: "u:Q out=2"},
 	{name: "a number for an answer", content: `{"prompt":"Q","output":128}`, want: "u:Q", unused: "output"},
 	{name: "an answer in JSON", content: `{"prompt":"Q","response":"{\"text\":\"a\",\"other\":\"bbbbbbbbb\"}"}`, want: "u:Q out=8"},
+	{name: "usage as text", content: `{"prompt":"Q","usage":{"completion_tokens":"5"}}{"prompt":"R","usage":{"completion_tokens":"n/a"}}`, want: "u:Q out=5 || u:R", unused: "usage"},
+	{name: "totals under prompts", content: "prompt,osl\nTotal,5\nQ,6\nTotal,11\n", want: "u:Total out=5 || u:Q out=6", corrected: true},
 	{name: "usage alone", content: `{"usage":{"prompt_tokens":40,"completion_tokens":5}}`, want: "in=40 out=5"},
 
 	{name: "a log", want: "u:Hi out=5 model=a || u:Hi out=3 || u:Hi out=7 || u:Hi cap=9", unused: "id request.headers request.stream response", corrected: true, content: `
@@ -86,7 +88,8 @@ var readings = []struct {
 {"path":"/v1/rerank","request":{"query":"Q","input":"x"}}
 {"request":{` + hi + `,"max_tokens":9,"n":null},"response":{"error":"busy"}}`},
 	{name: "a log's ignored model", content: `{"body":{"model":"a",` + hi + `,"n":2}}`, ignore: "model", want: `u:Hi {"n":2}`, unused: "body.model body.n"},
-	{name: "SageMaker", want: "u:Hi out=2", corrected: false, content: `{"captureData":{"endpointInput":{"encoding":"BASE64",` +
+	{name: "bodies in a session", content: strings.Repeat(`{"session_id":1,"body":{"prompt":"Q"}}`, 2), want: "u:Q | u:Q whole", corrected: true},
+	{name: "SageMaker", want: "u:Hi out=2", content: `{"captureData":{"endpointInput":{"encoding":"BASE64",` +
 		`"data":"eyJtZXNzYWdlcyI6W3sicm9sZSI6InVzZXIiLCJjb250ZW50IjoiSGkifV19"},"endpointOutput":{"data":"{\"usage\":{\"completion_tokens\":2}}"}}}`},
 	{name: "AIPerf's inputs", content: `{"data":[{"session_id":"a","payloads":[{` + hi + `},{` + hi + `}]}],"version":1}`, want: "u:Hi | u:Hi whole", unused: "version"},
 

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/assay/assay/internal/protocol"
 )
 
@@ -78,7 +80,7 @@ func requestValue(c cell, inTable bool) (name string, value any, asWritten bool)
 	switch {
 	case len(c.b) == 0:
 	case listed(name, numberFields) && (inTable || c.name.added):
-		if n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64); err == nil && math.Abs(n) < 1<<53 {
+		if n, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(norm.NFKC.String(text)), ",", ".", 1), 64); err == nil && math.Abs(n) < 1<<53 {
 			value = n
 		} else if _, err := strconv.ParseUint(text, 10, 64); err == nil {
 			value = json.Number(strings.TrimLeft(text, "0"))

@@ -172,7 +172,11 @@ func (t *table) read(in *textfile.Reader, b *builder) error {
 			return nil
 		case !begun && t.takeUnits(cells):
 			return nil
-		case t.lengths && isTotal(cells):
+		case isTotal(cells) && (t.lengths || begun && onlySums(cells[1:])):
+			if !t.lengths {
+				b.note(Corrected, "a row of totals is left out")
+				b.commitNotes()
+			}
 			return b.emit(&record{line: line, skip: "a row of totals"})
 		}
 		begun = true
@@ -219,6 +223,12 @@ func isTotal(cells [][]byte) bool {
 	label := cells[0]
 	return len(label) > 0 && label[0] > '9' && len(label) < 16 &&
 		slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, fold(string(label)))
+}
+
+// onlySums tells the rest of a row of totals from that of a prompt such as "Total".
+func onlySums(cells [][]byte) bool {
+	sums := countFunc(cells, isFigure)
+	return sums > 0 && sums == countFunc(cells, func(c []byte) bool { return len(c) > 0 })
 }
 
 // fill checks that a row fits the header, since a lost or stray separator shifts its values.
