@@ -43,7 +43,8 @@ func Preview(ctx context.Context, plan *scenarios.Plan, o Options, n int, out io
 			request.ID = uuid.NewString()
 			body := s.endpoint.Protocol.Body(s.endpoint.Model, request, s.fields(request))
 			_, err := fmt.Fprintln(out, r.Redact(string(body)))
-			if n--; n == 0 || err != nil || ctx.Err() != nil {
+			n--
+			if n == 0 || err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
 			}
 		}

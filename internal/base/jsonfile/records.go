@@ -43,7 +43,8 @@ func Items(in *textfile.Reader, visit func(line, list int, record []byte) error)
 			depth++
 			lists++
 		case c == ']' && depth > 0:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				opened = 0
 			}
 		case c == '{', c == '"' && depth == 1:

@@ -129,7 +129,7 @@ func (s *Server) chooseModel() (model, error) {
 	if i := slices.IndexFunc(s.FileModels, s.Lists); i >= 0 && (len(s.FileModels) == 1 || err != nil) {
 		s.Model = s.FileModels[i]
 		only, _ = s.listed(s.Model)
-		return only, nil
+		err = nil
 	}
 	return only, err
 }

@@ -142,6 +142,8 @@ func (b *builder) payloads(r *record, list *cell) error {
 	items, err := list.items("a list of requests")
 	if err != nil {
 		return err
+	} else if len(items) == 0 {
+		return skipEmpty
 	}
 	r.turns = make([]Turn, len(items))
 	for i, item := range items {

@@ -1,6 +1,7 @@
 package workfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ func isParquet(file io.ReaderAt) bool {
 
 // parquetReader turns each row of a Parquet file into a JSON record, whose line is the row's number.
 type parquetReader struct {
-	rows *parquet.Reader
+	rows *parquet.GenericReader[any]
 	// invalid is set by text that is not UTF-8.
 	invalid bool
 }
@@ -36,7 +37,7 @@ func readParquet(file io.ReaderAt, size int64, b *builder) (undecoded textfile.U
 	err := guarded(func() error {
 		f, err := parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 		if err == nil {
-			p.rows = parquet.NewReader(f)
+			p.rows = parquet.NewGenericReader[any](f)
 		}
 		return err
 	})
@@ -84,11 +85,11 @@ func guarded(read func() error) (err error) {
 func (p *parquetReader) next() (text []byte, err error) {
 	p.invalid = false
 	err = guarded(func() error {
-		row := map[string]any{}
-		if err := p.rows.Read(&row); err != nil {
-			return err
+		row := []any{map[string]any{}}
+		if n, err := p.rows.Read(row); n == 0 {
+			return cmp.Or(err, io.ErrNoProgress)
 		}
-		text, err = json.Marshal(p.plain(row, p.rows.Schema()))
+		text, err = json.Marshal(p.plain(row[0], p.rows.Schema()))
 		return err
 	})
 	if len(text) > maxRecord {

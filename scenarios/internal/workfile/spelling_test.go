@@ -181,6 +181,7 @@ var refusals = []struct {
 	{content: `{"input_length": 40, "hash_ids": [1], "block_size": 16}`, want: ": block_size is 16, but"},
 	{content: `{"input_prompt_length": 5, "assistant_response_length": [1]}`, want: ":1: give input_prompt_length and"},
 	{content: "Hello\n" + `[{"role": "user", "content": "Hi"}]`, want: ":2: a JSON record, or part of one"},
+	{content: `{"payloads": "[]"}`, want: ": none of the file's rows can be sent"},
 	{content: clean, options: Options{Ignore: "contxt"}, want: `: --ignore-columns names "contxt", which no row has`},
 	{content: `{"text": "Hi", "delay": 5}`, want: ":1: a delay with no earlier turn"},
 	{content: `{"text": "a", "session_id": 1, "timestamp": 5}` + "\n" + `{"text": "b", "session_id": 1, "timestamp": 4}`, want: ":2: its time is before"},

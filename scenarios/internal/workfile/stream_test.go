@@ -93,6 +93,27 @@ func TestOpenStopsWithItsContext(t *testing.T) {
 	}
 }
 
+var (
+	oddKeys = strings.Fields(`prompt messages turns conversations conversation body request response usage data payloads context choices system
+		role content input_ids input_tokens output_tokens max_tokens hash_ids block_size timestamp delay model temperature tools function extra
+		prompt_0 prompt_1 type question question_id captureData endpointInput human from value text input input_prompt_length assistant_responses`)
+	oddValues = strings.Fields(`"a" "a" "" 1 1 0 null [] {} [[]] [null] "assistant" "system" "live" [1,2] ["a","b"] "null" "[]"
+		[{"role":"user","content":"q"}] [{"role":"assistant","content":"q"}] [{"role":"system","content":"q"}]`)
+)
+
+// oddRecord puts known keys and odd values together, which changing bytes seldom does.
+func oddRecord(random *rand.Rand, depth int) string {
+	var members []string
+	for _, key := range random.Perm(len(oddKeys))[:1+random.IntN(4)] {
+		value := oddValues[random.IntN(len(oddValues))]
+		if wraps := []string{"%s", "[%s]", "[[%s]]", "[%s,%[1]s]"}; depth > 0 && random.IntN(3) == 0 {
+			value = fmt.Sprintf(wraps[random.IntN(len(wraps))], oddRecord(random, depth-1))
+		}
+		members = append(members, fmt.Sprintf("%q:%s", oddKeys[key], value))
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}
+
 // FuzzOpen checks that whatever Open accepts keeps the contract of File, Row and Turn.
 func FuzzOpen(f *testing.F) {
 	for _, c := range formatCases {
@@ -102,6 +123,14 @@ func FuzzOpen(f *testing.F) {
 		f.Add(c.content, uint8(4))
 	}
 	f.Add(parquetSample(f), uint8(0))
+	random := rand.New(rand.NewPCG(3, 4))
+	for i := range 200 {
+		content := oddRecord(random, 2)
+		if i%3 == 0 {
+			content = `{"session_id":1,` + content[1:] + `{"session_id":1,` + oddRecord(random, 1)[1:]
+		}
+		f.Add(content, uint8(i%8))
+	}
 	for _, c := range refusals {
 		f.Add(c.content, uint8(3))
 	}
