@@ -25,7 +25,7 @@ func encodeChat(w *jx.Writer, messages []record.Message) {
 
 // choicesShape reads a frame that has a list of choices.
 func choicesShape(f *Frame, data []byte) (matched bool, err error) {
-	err = f.object(data, func(d *jx.Decoder, key []byte) error {
+	err = f.object(f.opening.without(data), func(d *jx.Decoder, key []byte) error {
 		if string(key) != "choices" {
 			return f.openAIField(d, key)
 		}

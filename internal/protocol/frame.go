@@ -30,10 +30,11 @@ type Frame struct {
 	Failed, Last bool
 
 	// These last from frame to frame, for the whole reply.
-	Times  ServerTimes
-	total  Usage
-	cacheN int  // llama.cpp's own count of cached tokens
-	spoken bool // some frame had text
+	Times   ServerTimes
+	total   Usage
+	cacheN  int  // llama.cpp's own count of cached tokens
+	spoken  bool // some frame had text
+	opening opening
 
 	// What a decoder keeps while it reads one frame.
 	kind  []byte
@@ -54,7 +55,7 @@ const MaxTimingBytes = 4 << 10
 func (f *Frame) Reset() {
 	t := &f.Times
 	*t = ServerTimes{t.Timings[:0], t.Metrics[:0], t.NVExt[:0], t.Progress[:0]}
-	f.total, f.cacheN, f.spoken = noUsage, Absent, false
+	f.total, f.cacheN, f.spoken, f.opening.learned = noUsage, Absent, false, false
 }
 
 // Clear readies the frame for the next event of the same reply.

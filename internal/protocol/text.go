@@ -29,10 +29,11 @@ func (f *Frame) delta(d *jx.Decoder) error {
 }
 
 // text adds to `to` a string, or the text in a list or an object. With nil it looks for reasoning alone.
-func (f *Frame) text(d *jx.Decoder, to *[]byte, depth int) error {
+func (f *Frame) text(d *jx.Decoder, to *[]byte, depth int) (err error) {
 	switch kind := d.Next(); {
 	case kind == jx.String && to != nil:
-		return appendString(d, to)
+		*to, err = d.StrAppend(*to)
+		return err
 	case depth > deepestText:
 	case kind == jx.Array:
 		return d.Arr(func(d *jx.Decoder) error { return f.text(d, to, depth+1) })

@@ -60,9 +60,6 @@ func (f *Frame) keepUsage() {
 }
 
 func (f *Frame) usageField(d *jx.Decoder, key []byte) error {
-	if d.Next() == jx.Object {
-		return d.ObjBytes(f.detailField)
-	}
 	switch provider.CountOf(key) {
 	case provider.Input:
 		return count(d, &f.usage.Input)
@@ -70,6 +67,8 @@ func (f *Frame) usageField(d *jx.Decoder, key []byte) error {
 		return count(d, &f.usage.Output)
 	case provider.Total:
 		return count(d, &f.usage.Total)
+	case 0:
+		return fields(d, f.detailField)
 	}
 	return f.detailField(d, key)
 }

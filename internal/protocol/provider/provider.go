@@ -50,32 +50,43 @@ const (
 var (
 	all     []Habits
 	endings = map[string]Ending{}
-	counts  = map[string]Count{}
+	// counts is by the length of the name, which is quicker than a map for a server that sends usage with each token.
+	counts [64][]namedCount
 
 	envelopes, repeats []string
 )
 
-func register(h Habits) {
-	all = append(all, h)
-	addAll(endings, h.Endings)
-	addAll(counts, h.Counts)
-	envelopes, repeats = append(envelopes, h.Envelopes...), append(repeats, h.Repeats...)
+type namedCount struct {
+	name  string
+	count Count
 }
 
-func addAll[T comparable](to, from map[string]T) {
-	for name, meaning := range from {
-		if known, ok := to[name]; ok && known != meaning {
-			panic("two providers differ on the meaning of " + name)
+func register(h Habits) {
+	all = append(all, h)
+	for reason, ending := range h.Endings {
+		if known, ok := endings[reason]; ok && known != ending {
+			panic("two providers differ on the meaning of " + reason)
 		}
-		to[name] = meaning
+		endings[reason] = ending
 	}
+	for name, count := range h.Counts {
+		counts[len(name)] = append(counts[len(name)], namedCount{name, count})
+	}
+	envelopes, repeats = append(envelopes, h.Envelopes...), append(repeats, h.Repeats...)
 }
 
 // All returns the habits of every provider.
 func All() []Habits { return all }
 
 // CountOf returns what a field of usage counts, or 0.
-func CountOf(field []byte) Count { return counts[string(field)] }
+func CountOf(field []byte) Count {
+	for _, c := range counts[len(field)%len(counts)] {
+		if c.name == string(field) {
+			return c.count
+		}
+	}
+	return 0
+}
 
 // IsEnvelope reports whether a frame's field is one of any provider's Envelopes.
 func IsEnvelope(field []byte) bool { return holds(envelopes, field) }

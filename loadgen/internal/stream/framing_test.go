@@ -118,6 +118,12 @@ func FuzzReader(f *testing.F) {
 	for _, c := range shapes {
 		f.Add(c.body, uint8(len(c.body)))
 	}
+	for _, frames := range deltas {
+		for _, frame := range frames {
+			usage := used(`"prompt_tokens":9,"completion_tokens":2,"total_tokens":99,"reasoning_tokens":40,"cache_read_input_tokens":30`)
+			f.Add(events(frame, text("a"), text("b"), ends("length"), usage, "[DONE]"), uint8(len(frame)))
+		}
+	}
 	f.Add("\ufeffdata:{\r\ndata:}\r\r {", uint8(0))
 	f.Fuzz(func(t *testing.T, body string, size uint8) {
 		want, got := read(4, body), read(4, pieces(body, int(size)+1)...)

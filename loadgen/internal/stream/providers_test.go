@@ -158,3 +158,12 @@ func TestHowAnAnswerEnds(t *testing.T) {
 		}
 	}
 }
+
+func TestARepeatedOpeningChangesNothing(t *testing.T) {
+	opened := func(id, rest string) string { return `{"id":"` + id + `","created":7,` + rest }
+	first := opened("a", text("x")[1:])
+	r := read(0, events(first, first, opened("b", text("y")[1:]), opened("a", ends("stop")[1:])))
+	expect(t, "id and text", r.ReplyID+r.Answer.Text, "axxy")
+	expect(t, "an error", read(0, events(first, opened("a", `"error":"full"}`))).Error, "full")
+	expect(t, "a broken frame", read(0, events(first, opened("a", `}`))).Status, record.BadStream)
+}

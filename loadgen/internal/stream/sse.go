@@ -90,6 +90,10 @@ func (s *eventSplitter) take(line []byte) bool {
 		}
 		return s.hasData
 	}
+	if value, ok := bytes.CutPrefix(line, []byte("data: ")); ok && !s.hasData { // nearly every line
+		s.data, s.hasData = append(s.data, value...), true
+		return false
+	}
 	field, value, _ := bytes.Cut(line, []byte(":"))
 	value = bytes.TrimPrefix(value, []byte(" "))
 	switch string(field) {
@@ -109,6 +113,9 @@ func (s *eventSplitter) take(line []byte) bool {
 
 // lineEnd returns the index of the first CR or LF, or len(p).
 func lineEnd(p []byte) int {
+	if p[0] == '\n' {
+		return 0
+	}
 	if i := bytes.IndexByte(p, '\n'); i >= 0 {
 		p = p[:i]
 	}

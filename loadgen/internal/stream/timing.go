@@ -100,7 +100,8 @@ func (t *timing) addFrame(at time.Duration, timed bool) {
 // for as long as the client was behind; those between are spaced evenly.
 func (t *timing) endGroup() {
 	g := &t.group
-	if sentTogether := t.burst.add(g); g.chunks > 1 && g.merged && !sentTogether {
+	sentTogether := t.burst.add(g) && g.chunks > 1
+	if g.chunks > 1 && g.merged && !sentTogether {
 		t.merged += g.chunks - 1
 	} else if g.chunks > 1 {
 		t.batched += g.chunks - 1
@@ -108,6 +109,9 @@ func (t *timing) endGroup() {
 	longest := g.at - g.previous
 	if g.firstChunk > 0 && g.merged {
 		longest -= longest / time.Duration(g.frames) // the first frame followed the one before by a gap
+	}
+	if sentTogether && g.firstChunk > 0 && !t.userClock {
+		longest = burstGap * time.Duration(g.frames-1)
 	}
 	wait := min(g.behind, longest)
 	if wait < leastDoubt {

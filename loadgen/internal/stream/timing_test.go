@@ -18,7 +18,7 @@ func TestFramesThatShareARead(t *testing.T) {
 	}{
 		"sent together":          {receiver{behind: 40 * ms}, []string{a, a, a}, 0, 2, nil},
 		"a burst, read on time":  {receiver{merged: true}, []string{a, a, a}, 0, 2, nil},
-		"a burst, a little late": {receiver{merged: true, behind: 8 * ms}, []string{a, a, a}, 0, 2, []record.Doubt{{Chunk: 1, US: 8000}, {Chunk: 2, US: 4000}}},
+		"a burst, a little late": {receiver{merged: true, behind: 8 * ms}, []string{a, a, a}, 0, 2, []record.Doubt{{Chunk: 1, US: 500}, {Chunk: 2, US: 250}}},
 		"merged, very late":      {receiver{merged: true, behind: time.Hour}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 40000}, {Chunk: 2, US: 20000}}},
 		"finish merged with end": {receiver{merged: true, behind: 8 * ms}, []string{ends("stop"), "[DONE]"}, 0, 0, []record.Doubt{{Chunk: -1, US: 8000}}},
 		"alone, late":            {receiver{behind: 8 * ms}, []string{a}, 0, 0, nil},
