@@ -230,7 +230,15 @@ func TestRealKubernetesListenerAsAProcess(t *testing.T) {
 func wantRolloutsAccepted(t *testing.T, api apiServer) {
 	argo, flagger := enginetest.RolloutCRDs(t)
 	api.must("", "create", "-f", argo, "-f", flagger)
-	api.must("", "wait", "--for=condition=Established", "--timeout=2m", "crd", "--all")
+	// kubectl wait fails on a CRD that has no conditions yet, and returns before kubectl can discover it.
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
+		out, err := api.run("", "get", "analysistemplates.argoproj.io,rollouts.argoproj.io,canaries.flagger.app")
+		if err == nil {
+			break
+		} else if time.Now().After(deadline) {
+			t.Fatalf("the CRDs are not served: %v\n%s", err, out)
+		}
+	}
 	dryRun := append(slices.Clone(kubeCreate), "--dry-run=server")
 	for _, c := range []struct {
 		name, example string
