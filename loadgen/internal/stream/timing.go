@@ -97,7 +97,7 @@ func (t *timing) addFrame(at time.Duration, timed bool) {
 }
 
 // endGroup notes the doubts. Of merged frames, the last has its true time and the first may have waited
-// for as long as the client was behind; those between are spaced evenly.
+// for as long as the client was behind; those between are spaced evenly. A burst has a doubt only on a first token.
 func (t *timing) endGroup() {
 	g := &t.group
 	sentTogether := t.burst.add(g) && g.chunks > 1
@@ -110,11 +110,14 @@ func (t *timing) endGroup() {
 	if g.firstChunk > 0 && g.merged {
 		longest -= longest / time.Duration(g.frames) // the first frame followed the one before by a gap
 	}
-	if sentTogether && g.firstChunk > 0 && !t.userClock {
-		longest = burstGap * time.Duration(g.frames-1)
-	}
 	wait := min(g.behind, longest)
 	if wait < leastDoubt {
+		return
+	}
+	if sentTogether && !t.userClock {
+		if g.firstChunk == 0 {
+			t.doubt(0, 0, wait)
+		}
 		return
 	}
 	for i := range g.chunks {
@@ -134,6 +137,8 @@ type burst struct {
 const (
 	// burstGap is shorter than any engine's gap between tokens.
 	burstGap = 250 * time.Microsecond
+	// sureBurst is the number of chunks at that pace that chance does not bring together.
+	sureBurst = 4
 	// unseenLateness is how late the client can be without knowing.
 	unseenLateness = 4 * time.Millisecond
 )
@@ -145,11 +150,15 @@ func (b *burst) add(g *group) bool {
 	if g.firstChunk == 0 { // the wait for a first token is no gap between tokens
 		afterSilence = afterSilence && g.behind < 2*burstGap*time.Duration(g.frames)
 	}
+	lasts := burstGap * time.Duration(b.chunks+g.chunks)
+	if b.chunks >= sureBurst { // the proxy may be held up too
+		lasts += g.behind + unseenLateness
+	}
 	switch {
 	case g.chunks == 0:
 	case afterSilence:
 		*b = burst{g.at, g.chunks}
-	case b.chunks > 0 && g.at-b.from < burstGap*time.Duration(b.chunks+g.chunks):
+	case b.chunks > 0 && g.at-b.from < lasts:
 		b.chunks += g.chunks
 	default:
 		b.chunks = 0

@@ -18,7 +18,7 @@ func TestFramesThatShareARead(t *testing.T) {
 	}{
 		"sent together":          {receiver{behind: 40 * ms}, []string{a, a, a}, 0, 2, nil},
 		"a burst, read on time":  {receiver{merged: true}, []string{a, a, a}, 0, 2, nil},
-		"a burst, a little late": {receiver{merged: true, behind: 8 * ms}, []string{a, a, a}, 0, 2, []record.Doubt{{Chunk: 1, US: 500}, {Chunk: 2, US: 250}}},
+		"a burst, a little late": {receiver{merged: true, behind: 8 * ms}, []string{a, a, a}, 0, 2, nil},
 		"merged, very late":      {receiver{merged: true, behind: time.Hour}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 40000}, {Chunk: 2, US: 20000}}},
 		"finish merged with end": {receiver{merged: true, behind: 8 * ms}, []string{ends("stop"), "[DONE]"}, 0, 0, []record.Doubt{{Chunk: -1, US: 8000}}},
 		"alone, late":            {receiver{behind: 8 * ms}, []string{a}, 0, 0, nil},
@@ -46,6 +46,7 @@ func TestABurstIsNotTheClientsDoing(t *testing.T) {
 		merged, batched int
 	}{
 		"a proxy that held it all":      {100 * time.Microsecond, 0, 0, 10},
+		"one that is slow to write":     {400 * time.Microsecond, 0, 0, 10},
 		"a fast engine":                 {2 * time.Millisecond, 0, 9, 1},
 		"a client that is truly behind": {10 * time.Millisecond, 10 * time.Millisecond, 10, 0},
 	} {
