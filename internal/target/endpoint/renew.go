@@ -150,7 +150,8 @@ func (k *renewedKey) reload(ctx context.Context) {
 	case err == nil:
 		k.failures = 0
 	case ctx.Err() == nil:
-		if k.failures++; k.failures > 1 {
+		k.failures++
+		if k.failures > 1 {
 			k.err = err
 		}
 	}
