@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -81,6 +82,7 @@ func (p *planFlags) register(fs *pflag.FlagSet) {
 }
 
 func (p *planFlags) add(key, value, source string) {
+	p.overrides = slices.DeleteFunc(p.overrides, func(o scenarios.Override) bool { return o.Source == source })
 	p.overrides = append(p.overrides, scenarios.Override{Key: key, Value: value, Source: source})
 }
 

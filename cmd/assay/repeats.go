@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,11 @@ func refuseRepeats(cmd *cobra.Command, args []string) error {
 			key, rest, _ := strings.Cut(value, "=")
 			name, value = name+" "+strings.TrimSpace(key), rest
 		}
-		if earlier, ok := given[name]; ok && earlier != value {
+		switch earlier, ok := given[name]; {
+		case !ok || earlier == value:
+		case slices.Contains(overridable, flag.Name):
+			fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s is given twice, and the last holds\n", name)
+		default:
 			repeated = fmt.Errorf("%s is given twice, with different values\nhint: %s", name, repeatHint(flag))
 		}
 		given[name] = value
@@ -35,6 +40,10 @@ func refuseRepeats(cmd *cobra.Command, args []string) error {
 	})
 	return repeated
 }
+
+// overridable lists the flags that only say how long a run is. Scripts give them a default that their
+// callers override, and what is measured stays the same.
+var overridable = []string{"requests", "rounds"}
 
 // pairs is a repeatable flag of the form KEY=VALUE, which takes one value for each key.
 type pairs struct{ setter }

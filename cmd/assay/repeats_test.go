@@ -27,12 +27,13 @@ func TestAFlagGivenTwiceIsUsedTwiceOrRefused(t *testing.T) {
 		"plan --set seed=1 --set requests=70":             "",
 		"plan --label a=1 --label b=2":                    "",
 		"plan --header A:1 --header B:2":                  "",
+		"plan --requests 60 --requests 70":                "warning: --requests is given twice",
 		"plan --requests 70 --requests 70":                "",
 		"plan --model --requests --requests 70 --seed 70": "",
 	} {
 		var stderr bytes.Buffer
 		status := assay(t.Context(), strings.Fields(line), io.Discard, &stderr)
-		if (status == exitDone) != (want == "") || !strings.Contains(stderr.String(), want) {
+		if (status == exitDone) != (want == "" || strings.HasPrefix(want, "warning")) || !strings.Contains(stderr.String(), want) {
 			t.Errorf("%s: status %d and %q, want %q", line, status, &stderr, want)
 		}
 	}
@@ -44,6 +45,7 @@ func TestEveryFlagThatHelpCallsRepeatableIs(t *testing.T) {
 		if cmd.PersistentPreRunE != nil || cmd.PersistentPreRun != nil {
 			t.Errorf("%s replaces the check for repeated flags", cmd.Name())
 		}
+		cmd.SetErr(io.Discard)
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			err := refuseRepeats(cmd, []string{"--" + f.Name + "=a=1", "--" + f.Name + "=b=2"})
 			if err != nil && strings.Contains(f.Usage, "repeatable") {
