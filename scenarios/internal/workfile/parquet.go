@@ -27,7 +27,8 @@ func isParquet(file io.ReaderAt) bool {
 
 // parquetReader turns each row of a Parquet file into a JSON record, whose line is the row's number.
 type parquetReader struct {
-	rows *parquet.GenericReader[any]
+	rows   *parquet.GenericReader[any]
+	schema *parquet.Schema
 	// invalid is set by text that is not UTF-8.
 	invalid bool
 }
@@ -36,9 +37,12 @@ func readParquet(file io.ReaderAt, size int64, b *builder) (undecoded textfile.U
 	var p parquetReader
 	err := guarded(func() error {
 		f, err := parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
-		if err == nil {
-			p.rows = parquet.NewGenericReader[any](f)
+		if err != nil {
+			return err
 		}
+		durations, err := arrowDurations(f)
+		p.schema = f.Schema()
+		p.rows = parquet.NewGenericReader[any](f, parquet.NewSchema(p.schema.Name(), typedRoot{p.schema, durations}))
 		return err
 	})
 	if err != nil {
@@ -89,7 +93,7 @@ func (p *parquetReader) next() (text []byte, err error) {
 		if n, err := p.rows.Read(row); n == 0 {
 			return cmp.Or(err, io.ErrNoProgress)
 		}
-		text, err = json.Marshal(p.plain(row[0], p.rows.Schema()))
+		text, err = json.Marshal(p.plain(row[0], p.schema))
 		return err
 	})
 	if len(text) > maxRecord {
@@ -125,10 +129,6 @@ func (p *parquetReader) plain(value any, node parquet.Node) any {
 		if math.IsNaN(v) || math.IsInf(v, 0) { // as pandas writes what is missing
 			return nil
 		}
-	case int64:
-		if t, ok := logicalType(node).(*format.TimestampType); ok {
-			return instant(v, t)
-		}
 	case deprecated.Int96: // nanoseconds into a Julian day
 		const unixDay = 2440588
 		return time.Unix((int64(v[2])-unixDay)*86400, int64(v[1])<<32|int64(v[0])).UTC()
@@ -153,14 +153,4 @@ func elementOf(list parquet.Node) parquet.Node {
 		return fields[0]
 	}
 	return repeated
-}
-
-func instant(n int64, t *format.TimestampType) time.Time {
-	switch t.Unit.Value.(type) {
-	case *format.MilliSeconds:
-		return time.UnixMilli(n).UTC()
-	case *format.MicroSeconds:
-		return time.UnixMicro(n).UTC()
-	}
-	return time.Unix(0, n).UTC()
 }

@@ -305,16 +305,22 @@ func (b *builder) prompt(t *Turn, v *values) (answer string, err error) {
 	return "", nil
 }
 
-// delay reads a wait, in milliseconds unless its name says otherwise.
+// delay reads a wait, in milliseconds unless its name says otherwise or it is written as on a clock.
 func (b *builder) delay(c cell) (time.Duration, error) {
 	if c.name == nil {
 		return 0, nil
 	}
+	unit := cmp.Or(c.name.unit, time.Millisecond)
 	d, err := b.number(c.b)
+	if errors.Is(err, errNotNumber) {
+		if st, ok := b.date(string(c.b)); ok && (st.kind == elapsed || st.kind == timeOfDay) {
+			d, unit, err = st.decimal, time.Second, nil
+		}
+	}
 	if err != nil {
 		return 0, c.fault(err)
 	}
-	wait, ok := between(decimal{}, d, cmp.Or(c.name.unit, time.Millisecond))
+	wait, ok := between(decimal{}, d, unit)
 	if !ok || wait > maxDelay {
 		return 0, c.fault(fmt.Errorf("the limit is %d days", maxDelay/(24*time.Hour)))
 	}
