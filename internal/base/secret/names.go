@@ -74,6 +74,9 @@ func (s suspicion) covers(value string) bool {
 // Named reports whether a header, field, flag or variable has a name that may be a secret's.
 func Named(name string) bool { return suspect(name) > plain }
 
+// Credential reports whether a name says that its value is a secret, whatever that looks like.
+func Credential(name string) bool { return suspect(name) >= likely }
+
 // Holds reports whether a value is to be taken for a secret under its name.
 func Holds(name, value string) bool { return suspect(name).covers(value) }
 

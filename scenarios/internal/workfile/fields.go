@@ -66,7 +66,7 @@ var fieldNames = [numFields]string{
 	fTime:         "timestamp arrived_at created_time arrival_time arrival arrival_timestamp time_offset start_time request_time datetime time ts created_at | relative_timestamp timestamp_start_unix_ms",
 	fInputTokens:  "input_length input_tokens ContextTokens request_tokens num_prefill_tokens prompt_tokens prompt_len prompt_length input_len num_input_tokens prefill_tokens isl | prompt_tokens_count input_tokens_count usage.prompt_tokens usage.input_tokens",
 	fOutputTokens: "output_length output_tokens GeneratedTokens response_tokens num_decode_tokens completion_tokens output_len num_output_tokens decode_tokens osl",
-	fCap:          "max_completion_tokens max_output_tokens max_tokens max_new_tokens",
+	fCap:          "max_completion_tokens max_output_tokens max_tokens max_new_tokens | n_predict",
 	fRecorded:     "| output_tokens_count completion_tokens_count usage.completion_tokens usage.output_tokens expected_output_len output_token_ids",
 	fUsage:        "| usage",
 	fTokens:       "| prompt_token_ids input_token_ids input_ids prompt_ids token_ids",

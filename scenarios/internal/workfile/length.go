@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -63,7 +64,7 @@ func (b *builder) recordedLength(t *Turn, v *values, answer string) error {
 		return err
 	}
 	for _, f := range [...]field{fReference, fAnswer} {
-		if count == nil && answer == "" && v.has(f) {
+		if count == nil && answer == "" && v.has(f) && !failed(v) {
 			count, answer = readReply(v.cell[f])
 			v.cell[f].taken = count != nil || answer != ""
 		}
@@ -76,11 +77,47 @@ func (b *builder) recordedLength(t *Turn, v *values, answer string) error {
 		return skipNoOutput
 	default:
 		t.Recorded = *count
+		if n := answersAsked(t); n > 1 {
+			t.Recorded = (*count + n - 1) / n
+			b.note(Altered, "one of n answers is asked for, with its share of the recorded tokens")
+		}
 	}
 	if t.CapOnly && (max(t.Recorded, t.Estimated) >= t.OutputTokens || forcesItself(t)) {
 		t.Recorded, t.Estimated, t.CapOnly = 0, 0, false // The answer ran into its cap.
 	}
 	return nil
+}
+
+// failed reports a logged request whose response is an error's text, not an answer.
+func failed(v *values) bool {
+	return slices.ContainsFunc([]string{"status", "status_code", "statusCode", "http_status", "response_status"}, func(key string) bool {
+		c := v.other(key)
+		return c != nil && failureStatus.Match(c.b)
+	})
+}
+
+var failureStatus = regexp.MustCompile(`(?i)^([45]\d\d(\.0)?|error|failure|failed)$`)
+
+// answersAsked returns a request's n, or 0. A reply's usage counts all of its answers.
+func answersAsked(t *Turn) int {
+	if !bytes.Contains(t.Extra, []byte(`"n"`)) {
+		return 0
+	}
+	var asks struct{ N uint16 }
+	decodeLoosely(t.Extra, &asks)
+	return int(asks.N)
+}
+
+// answerText returns all that the model wrote in a message, its calls of tools included.
+func answerText(m Message) string {
+	if m.Extra == nil {
+		return m.Content
+	}
+	var text strings.Builder
+	written := reply{Text: m.Content}
+	decodeLoosely(m.Extra, &written)
+	written.read(&text)
+	return text.String()
 }
 
 func (b *builder) recordedCount(v *values) (*int, error) {
@@ -122,16 +159,31 @@ type usage struct {
 	Input      json.RawMessage `json:"input_tokens"`
 	Completion json.RawMessage `json:"completion_tokens"`
 	Output     json.RawMessage `json:"output_tokens"`
+	// Anthropic's input_tokens leaves these out, unlike anyone's prompt_tokens.
+	CacheRead    json.RawMessage `json:"cache_read_input_tokens"`
+	CacheWritten json.RawMessage `json:"cache_creation_input_tokens"`
 }
 
-func usageOf(v *values) (u usage) {
-	if v.has(fUsage) {
-		decodeLoosely(v.cell[fUsage].b, &u)
+func usageOf(v *values) usage {
+	if !v.has(fUsage) {
+		return usage{}
 	}
+	var u usage
+	decodeLoosely(v.cell[fUsage].b, &u)
 	return u
 }
 
-func (u usage) input() int { return *cmp.Or(countOf(u.Prompt), countOf(u.Input), new(0)) }
+func (u usage) input() (sum int) {
+	if n := countOf(u.Prompt); n != nil {
+		return *n
+	}
+	for _, part := range [...]json.RawMessage{u.Input, u.CacheRead, u.CacheWritten} {
+		if n := countOf(part); n != nil {
+			sum += *n
+		}
+	}
+	return min(sum, maxTokens)
+}
 
 func (u usage) output() *int { return cmp.Or(countOf(u.Completion), countOf(u.Output)) }
 

@@ -86,6 +86,9 @@ func (b *builder) body(r *record, t *Turn, c cell, route string) error {
 	if key := string(body.cell[fCap].key); slices.Contains(ownFields, key) {
 		delete(fields, key)
 		b.note(LengthKey, body.cell[fCap].path(c.key))
+		if body.cell[fCap].name.added {
+			b.note(Corrected, key+" is read")
+		}
 	}
 	switch r.api {
 	case "chat":

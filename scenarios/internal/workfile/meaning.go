@@ -72,8 +72,11 @@ func (b *builder) unwrap(v *values) (inner []*values, _ error) {
 
 // holdsConversations reports a list of lists of turns, as SGLang and evalscope store a whole dataset.
 func holdsConversations(c cell) bool {
+	if !c.opens("[[{") {
+		return false
+	}
 	var lists [][]struct{ Messages json.RawMessage }
-	return c.opens("[[{") && decodeLoosely(c.b, &lists) && len(lists) > 0 && len(lists[0]) > 0 && lists[0][0].Messages != nil
+	return decodeLoosely(c.b, &lists) && len(lists) > 0 && len(lists[0]) > 0 && lists[0][0].Messages != nil
 }
 
 // settleMeanings moves the cells whose values, or whose neighbours, give them another meaning than their name's.

@@ -83,6 +83,9 @@ func (b *builder) account(v *values, within []byte) {
 		case c.name == nil || c.empty():
 		case !c.taken:
 			b.note(Unused, c.path(within))
+		case field(f) == fCap && c.name.added:
+			b.note(LengthKey, c.path(within))
+			b.note(Corrected, c.path(within)+" is read")
 		case keyNotes[f] != Unused:
 			b.note(keyNotes[f], c.path(within))
 		case c.name.added && field(f) != fModel:

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // outline puts rows on one line: turns between bars, and rows between double bars.
@@ -87,6 +88,21 @@ var readings = []struct {
 {"request":{"model":"text-embedding-3","input":"Q"}}
 {"path":"/v1/rerank","request":{"query":"Q","input":"x"}}
 {"request":{` + hi + `,"max_tokens":9,"n":null},"response":{"error":"busy"}}`},
+	{name: "a log's credentials", corrected: true, want: `u:Hi {"cache_salt":"s","metadata":{"team":"a"},"prompt_cache_key":"x9Qz7Lm2","text":{"password":{"type":"string"}}}`,
+		content: `{"request":{` + hi + `,"api_key":"k","extra_headers":{"X-A":"k"},"extra_body":{"aws_secret_access_key":"k"},` +
+			`"metadata":{"user_api_key":"k","team":"a"},"cache_salt":"s","prompt_cache_key":"x9Qz7Lm2","text":{"password":{"type":"string"}}}}`},
+	{name: "a row's credentials", content: `{"prompt":"Q","extra":{"Authorization":"k","top_k":1}}`, want: `u:Q {"top_k":1}`, corrected: true},
+	{name: "an SDK's extra_body", content: `{"body":{` + hi + `,"extra_body":{"guided_regex":"a+"}}}`, want: `u:Hi {"guided_regex":"a+"}`, corrected: true},
+	{name: "llama.cpp's cap", content: `{"body":{` + hi + `,"n_predict":900}}{"prompt":"Q","n_predict":7}`, want: "u:Hi cap=900 || u:Q cap=7", corrected: true},
+	{name: "two caps", content: `{"prompt":"Q","osl":5,"extra":{"n_predict":900}}`, want: "u:Q out=5", unused: "extra.n_predict", corrected: true},
+	{name: "usage of several answers", content: `{"body":{` + hi + `,"n":4},"usage":{"completion_tokens":400}}`, want: `u:Hi out=100 {"n":4}`, unused: "body.n"},
+	{name: "an error's text", content: "prompt,response,Status\nQ,Bad Gateway,502\nR,a b,200\n", want: "u:Q || u:R out=2", unused: "Status response"},
+	{name: "Anthropic's usage", want: "in=1009 out=5 || in=40 out=5", content: `
+{"usage":{"input_tokens":9,"cache_read_input_tokens":900,"cache_creation_input_tokens":100,"output_tokens":5}}
+{"usage":{"prompt_tokens":40,"cache_read_input_tokens":30,"completion_tokens":5}}`},
+	{name: "an answer that calls a tool", want: "u:Q out=5",
+		content: `{"messages":[{"role":"user","content":"Q"},{"role":"assistant","tool_calls":[{"function":{"name":"look","arguments":"{\"city\":\"Oslo\"}"}}]}]}`},
+	{name: "delays on a clock", content: "session_id,prompt,delay\n1,Q,\n1,R,0 days 00:00:01.250000\n1,S,0:01:00\n", want: "u:Q | u:R after=1.25s | u:S after=1m0s"},
 	{name: "a log's ignored model", content: `{"body":{"model":"a",` + hi + `,"n":2}}`, ignore: "model", want: `u:Hi {"n":2}`, unused: "body.model body.n"},
 	{name: "bodies in a session", content: strings.Repeat(`{"session_id":1,"body":{"prompt":"Q"}}`, 2), want: "u:Q | u:Q whole", corrected: true},
 	{name: "SageMaker", want: "u:Hi out=2", content: `{"captureData":{"endpointInput":{"encoding":"BASE64",` +
@@ -200,6 +216,43 @@ func TestBurstsThatASpreadsheetMadeAreNoted(t *testing.T) {
 	} {
 		if f, _ := load(t, content, Options{}); !strings.Contains(fmt.Sprint(f.Notes[Altered]), want) {
 			t.Errorf("%q has the notes %v", content, f.Notes)
+		}
+	}
+}
+
+func TestMessagesThatAnExportMadeTextAreNoted(t *testing.T) {
+	f, _ := load(t, "prompt,osl\n\"[{'role': 'user', 'content': 'Hi'}]\",5\n\"[{'id': 1}] is what?\",5\n", Options{})
+	if got := slices.Collect(maps.Values(f.Notes[Altered])); !slices.Equal(got, []int{1}) {
+		t.Errorf("the notes are %v", f.Notes)
+	}
+}
+
+// Each column of the sample, which pyarrow wrote, has the type in its comment. The names state another unit than the types.
+func TestParquetTypesKeepTheirMeaning(t *testing.T) {
+	columns := map[string]time.Duration{
+		"arrival_s":       1250 * ms,           // duration[us]
+		"start_time_ms":   90000 * time.Second, // duration[s]
+		"request_time_us": 1250 * ms,           // duration[ms]
+		"time_s":          1250 * ms,           // time64[ns]
+		"arrival_time_us": 1250 * ms,           // time32[ms]
+		"ts_s":            24 * time.Hour,      // date32
+		"timestamp_ms":    1250 * ms,           // timestamp[ns]
+		"time_offset_s":   999999999 * ms,      // decimal(9, 3), in 32 bits
+		"created_at_ms":   1250 * ms,           // decimal(30, 2), in bytes
+	}
+	for column, want := range columns {
+		others := slices.DeleteFunc(slices.Collect(maps.Keys(columns)), func(name string) bool { return name == column })
+		f, err := Open(t.Context(), "testdata/types.parquet", Options{Ignore: strings.Join(others, ",")})
+		if err != nil {
+			t.Errorf("%s: %v", column, err)
+			continue
+		}
+		var last Row
+		for last, err = range f.All() {
+		}
+		// The turns are a list of structs, whose delay is a duration[ns].
+		if got := outline([]Row{last}); err != nil || last.At != want || got != "u:Q | u:R after=2.5s" {
+			t.Errorf("%s: %s at %v, want %v: %v", column, got, last.At, want, err)
 		}
 	}
 }

@@ -34,7 +34,7 @@ const (
 func listed(name, names string) bool { return strings.Contains(" "+names+" ", " "+name+" ") }
 
 // ownFields are set by the run, or read into a turn's other fields.
-var ownFields = slices.Concat([]string{"model", "stream", "stream_options", "instructions"}, protocol.PromptFields(), protocol.CapFields())
+var ownFields = slices.Concat([]string{"model", "stream", "stream_options", "instructions", "n_predict"}, protocol.PromptFields(), protocol.CapFields())
 
 // requestFields reads a row's model and further request fields into a turn. besideText says that the
 // row is one request with a prompt.
@@ -44,9 +44,11 @@ func (b *builder) requestFields(t *Turn, v *values, besideText bool) (err error)
 	}
 	var fields object
 	if c := v.cell[fExtra]; c.nested && c.opens("{") {
-		if err := v.take(fExtra).unmarshal(&fields, "an object"); err != nil {
+		var extra object
+		if err := v.take(fExtra).unmarshal(&extra, "an object"); err != nil {
 			return err
 		}
+		fields = extra
 		t.Model = cmp.Or(t.Model, fields.takeModel())
 		b.dropOwn(fields, string(c.key))
 	}
@@ -177,8 +179,13 @@ func (o object) takeModel() string {
 	return strings.TrimSpace(model)
 }
 
-// dropOwn removes the fields that the run sets, and notes those by which a request asked for something else.
+// dropOwn removes credentials and the fields that the run sets, and notes those by which a request asked for something else.
 func (b *builder) dropOwn(o object, within string) {
+	b.liftExtraBody(o)
+	b.dropCredentials(o, within, true)
+	if o["n_predict"] != nil {
+		b.note(Corrected, "n_predict does not override the length")
+	}
 	for _, name := range ownFields {
 		if value := o[name]; value != nil && value != true && name != "stream_options" {
 			b.note(Unused, within+"."+name)

@@ -3,6 +3,7 @@ package workfile
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -37,7 +38,7 @@ func (b *builder) readText(t *Turn, v *values) (answer string, _ error) {
 	}
 	// Training data ends with the answer, which is no part of the request.
 	if n := len(messages) - 1; n > 0 && isAnswer(messages[n]) && !v.has(fURL) && !v.says("continue_final_message", "true") {
-		answer, t.Reference = messages[n].Content, messages[n].Content
+		answer, t.Reference = answerText(messages[n]), messages[n].Content
 		messages = messages[:n]
 		b.note(AnswerKey, "a last assistant message")
 	}
@@ -89,6 +90,9 @@ func (b *builder) promptOf(v *values) ([]Message, error) {
 		if err != nil {
 			return nil, err
 		}
+		if c.opens("[{") && !c.nested && printedMessages.MatchString(text) {
+			b.note(Altered, "the prompt spells out a list of messages, and is sent as that text; to send messages, give them as JSON under the name messages")
+		}
 		if !blank(text) {
 			parts = append(parts, text)
 		}
@@ -104,6 +108,9 @@ func (b *builder) promptOf(v *values) ([]Message, error) {
 	}
 	return []Message{{Role: role, Content: strings.Join(parts, "\n\n")}}, nil
 }
+
+// printedMessages matches a list of messages that an export turned into text.
+var printedMessages = regexp.MustCompile(`^\s*\[\s*\{\s*['"](role|content|from)['"]\s*:`)
 
 // promptText reads a string, or AIPerf's list of the parts of one message.
 func promptText(c cell) (string, error) {

@@ -3,7 +3,6 @@ package workfile
 import (
 	"bytes"
 	"fmt"
-	"slices"
 )
 
 // cell is a key's value in one record: text, or a JSON array or object.
@@ -28,7 +27,14 @@ type values struct {
 
 func (v *values) has(f field) bool { return v.cell[f].name != nil }
 
-func (v *values) hasAny(fields ...field) bool { return slices.ContainsFunc(fields, v.has) }
+func (v *values) hasAny(fields ...field) bool {
+	for _, f := range fields {
+		if v.has(f) {
+			return true
+		}
+	}
+	return false
+}
 
 func (v *values) hasText() bool {
 	return v.hasAny(fPrompt, fInstruction, fInput, fMessages, fConversation, fTurns)
