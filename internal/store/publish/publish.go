@@ -30,11 +30,12 @@ func Runs(ctx context.Context, runs []analysis.Run, out string, signer *keys.Sig
 	}
 	// One run's labels may name another's host.
 	h := hostsOf(settings...)
+	models := modelTags{hosts: h.qualified(), public: map[string]string{}}
 	published := slices.Clone(runs)
 	for i, name := range h.redactNames(names) {
 		run, to := &published[i], folder.RunDir(out, name)
 		h.redactRun(settings[i])
-		rep, err := rewrite(run.Path, to, *settings[i], run.Report)
+		rep, err := rewrite(run.Path, to, *settings[i], run.Report, models)
 		if err == nil {
 			err = evidence.Publish(run.Path, to, h.scrub)
 		}
@@ -55,7 +56,7 @@ func Runs(ctx context.Context, runs []analysis.Run, out string, signer *keys.Sig
 	return published, nil
 }
 
-func rewrite(from, to string, settings report.Run, old *report.Report) (*report.Report, error) {
+func rewrite(from, to string, settings report.Run, old *report.Report, models modelTags) (*report.Report, error) {
 	w, err := report.Create(to, settings)
 	if err != nil {
 		return nil, err
@@ -66,6 +67,7 @@ func rewrite(from, to string, settings report.Run, old *report.Report) (*report.
 			break
 		}
 		redactRecord(rec)
+		models.redact(rec.Tags)
 		err = w.Append(rec)
 	}
 	err = cmp.Or(err, w.CopyStages(from))

@@ -3,6 +3,7 @@ package publish
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"regexp"
@@ -99,6 +100,31 @@ func withoutFolders(model string) string {
 	}
 	model = strings.TrimRight(snapshots.ReplaceAllString(model, ""), `/\`)
 	return model[strings.LastIndexAny(model, `/\`)+1:]
+}
+
+// modelTags renames the tags by which requests are grouped by model, alike in all the runs of a comparison.
+type modelTags struct {
+	hosts  hosts
+	public map[string]string
+}
+
+// redact keeps different models apart, so that no group's figures change.
+func (m modelTags) redact(tags []string) {
+	for i, tag := range tags {
+		model, ok := strings.CutPrefix(tag, "model ")
+		if !ok {
+			continue
+		}
+		if m.public[tag] == "" {
+			short := "model " + m.hosts.scrub(withoutFolders(model))
+			name, taken := short, slices.Collect(maps.Values(m.public))
+			for n := 2; slices.Contains(taken, name); n++ {
+				name = fmt.Sprintf("%s (%d)", short, n)
+			}
+			m.public[tag] = name
+		}
+		tags[i] = m.public[tag]
+	}
 }
 
 // hosts lists names in lower case.

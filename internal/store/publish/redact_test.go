@@ -30,6 +30,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
+var models = [...]string{"/srv/private/a/lora", "/srv/private/b/lora", "org/base", "gpu7.corp.example/base"}
+
 // talkative writes a run whose server names its hosts wherever it can.
 func talkative(t *testing.T, run report.Run) analysis.Run {
 	t.Helper()
@@ -43,6 +45,7 @@ func talkative(t *testing.T, run report.Run) analysis.Run {
 			ID: fmt.Sprint(i), Seq: i, Phase: "p", Round: int(i / 10), Measured: true, Purpose: record.Measure, Clock: record.KernelClock,
 			PlannedUS: 2000 * i, SentUS: 2000 * i, EndUS: 1000, InFlight: 1,
 			Status: record.OK, ChunksUS: []int64{500 + i, 1000}, FinishUS: new(int64(1000)), ReplyID: "cmpl-pod-7",
+			Tags: []string{"model " + models[i%4]},
 		}
 		if i%10 == 1 {
 			r.Status, r.Error = record.Unavailable, "upstream "+run.Target.URL+" is draining"
@@ -93,6 +96,13 @@ func TestAPublishedRunNamesNoHostAndKeepsItsFigures(t *testing.T) {
 	}
 	if a, b := before.Report.Phases[0], after.Phases[0]; !reflect.DeepEqual(a.Rounds, b.Rounds) || a.Requests != b.Requests {
 		t.Error("the figures changed")
+	}
+	var groups []string
+	for _, g := range after.Phases[0].Groups {
+		groups = append(groups, g.Name)
+	}
+	if slices.Sort(groups); !slices.Equal(groups, []string{"model (redacted)", "model lora", "model lora (2)", "model org/base"}) {
+		t.Errorf("the groups are %q", groups)
 	}
 	if !maps.Equal(labels, before.Report.Run.Labels) {
 		t.Error("the original's labels changed")
