@@ -101,12 +101,16 @@ func (p *Plan) add(ctx context.Context, s spec.Phase, in *input) error {
 	case s.Search != nil:
 		phases = append(phases, newSearch(ctx, s, key, in))
 	case s.Sweep == nil:
-		phases = append(phases, newPhase(ctx, s.Name, s, key, in))
+		phases = append(phases, p.withinAllowance(s.Arrival.Concurrency, func(users int) *Phase {
+			s.Arrival.Concurrency = users
+			return newPhase(ctx, s.Name, s, key, in)
+		}))
 	default:
 		setting, values := s.Sweep.Points()
 		for _, v := range values {
-			phases = append(phases, newPoint(ctx, s, setting, v, key, in))
+			phases = append(phases, p.sweepPoint(ctx, s, setting, v, key, in))
 		}
+		phases = withoutRepeats(phases)
 	}
 	for _, phase := range phases {
 		if phase.err != nil {
@@ -120,6 +124,7 @@ func (p *Plan) add(ctx context.Context, s spec.Phase, in *input) error {
 	}
 	p.Phases = append(p.Phases, phases...)
 	p.warn(phases)
+	p.warnOfTotal(s.Name, phases)
 	return nil
 }
 
@@ -132,7 +137,7 @@ func newPhase(ctx context.Context, name string, s spec.Phase, key draw.Key, in *
 		Phase: d.describe(d.pass), Summary: d.summary(), Reset: s.Cache.Reset, Idle: d.Arrival.Idle.D(),
 		Estimate: d.estimate(), design: d,
 	}
-	p.Name = name
+	p.Name, p.most = name, d.most()
 	if e := d.Engine; e != nil {
 		p.Engine = &EngineStart{
 			Restart: e.Restart, Stop: e.Stop, Start: e.Start, Weights: e.Weights, Unload: e.Unload,
@@ -153,6 +158,26 @@ func newPoint(ctx context.Context, s spec.Phase, setting string, value float64, 
 	return p
 }
 
+func (p *Plan) sweepPoint(ctx context.Context, s spec.Phase, setting string, value float64, key draw.Key, in *input) *Phase {
+	return p.withinAllowance(s.With(setting, value).Arrival.Concurrency, func(users int) *Phase {
+		if setting == spec.Concurrency {
+			return newPoint(ctx, s, setting, float64(users), key, in)
+		}
+		s.Arrival.Concurrency = users
+		return newPoint(ctx, s, setting, value, key, in)
+	})
+}
+
+// withoutRepeats keeps the first of the points that were lowered to one concurrency.
+func withoutRepeats(points []*Phase) (kept []*Phase) {
+	for _, point := range points {
+		if !slices.ContainsFunc(kept, func(other *Phase) bool { return other.Name == point.Name }) {
+			kept = append(kept, point)
+		}
+	}
+	return kept
+}
+
 // newSearch plans a search as its first step, with the bounds of its worst case.
 func newSearch(ctx context.Context, s spec.Phase, key draw.Key, in *input) *Phase {
 	q := s.Search
@@ -170,6 +195,7 @@ func newSearch(ctx context.Context, s spec.Phase, key draw.Key, in *input) *Phas
 	p.Estimate = Estimate{}
 	p.Search = &Search{Setting: q.By, From: q.From, To: to, Precision: q.Precision, MaxSteps: q.MaxSteps}
 	if d := top.design; !d.endless() {
+		p.most = cost{requests: top.most}.times(int64(q.MaxSteps)).requests
 		p.Estimate.limit(d.bound(true).times(int64(q.MaxSteps)))
 	}
 	return p

@@ -86,6 +86,8 @@ type Phase struct {
 
 	design *design
 	shard  shard
+	// most is the requests that its load and preparation can take, or 0 if only time bounds them.
+	most int64
 	// err is why a step could not be planned.
 	err error
 }

@@ -2,7 +2,10 @@ package scenarios
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"math"
+	"sort"
 
 	"github.com/assay/assay/internal/base/words"
 )
@@ -42,8 +45,7 @@ func (d *design) around() (before, after int64) {
 	return before, after
 }
 
-// checkExcess refuses a phase of a known size whose unmeasured requests would dwarf it. To lower the
-// load instead would give figures under a concurrency that the server never had.
+// checkExcess refuses a phase of a known size whose unmeasured requests would dwarf it.
 func (d *design) checkExcess() error {
 	if d.endless() {
 		return nil
@@ -75,4 +77,45 @@ func (d *design) unmeasured() int64 {
 	before, after := d.around()
 	_, fillers := d.fillers(0)
 	return before + after + fillers
+}
+
+// withinAllowance plans a phase with the users asked for. Where those are too many for its requests, it
+// takes as many as it may, and the phase then states that number, which is the one that the server had.
+func (p *Plan) withinAllowance(users int, plan func(users int) *Phase) *Phase {
+	asked := plan(users)
+	if _, excess := errors.AsType[excessError](asked.err); !excess || users < 2 {
+		return asked
+	}
+	if alone := plan(1); alone.err != nil || alone.design.Scheduled() {
+		return asked
+	}
+	most := sort.Search(users, func(fewer int) bool { return plan(fewer+1).err != nil })
+	lowered := plan(most)
+	p.findOnce("concurrency-lowered", fmt.Sprintf("phase %s: the concurrency is %d, not %d, since more users would take far more requests "+
+		"than the %d measured; raise --requests, or ask for unmeasured ones with --warmup", lowered.design.Name, most, users, lowered.design.pass.requests()))
+	return lowered
+}
+
+// most is the requests of a plain run, less the trial, the sizing and the priming of measured prompts.
+func (d *design) most() int64 {
+	if d.endless() {
+		return 0
+	}
+	const slowest = math.MaxInt64
+	sessions := d.pass.sessions
+	perBlock := d.separateWarmup() + d.primers(d.pass) + d.leadIn(sessions, slowest) + d.tail(sessions, slowest)*d.meanTurns()
+	return cost{requests: perBlock}.times(d.blocks()).plus(cost{requests: d.pass.requests()}).requests
+}
+
+// warnOfTotal speaks up where the points of a sweep or a search, each within its allowance, together pass it.
+func (p *Plan) warnOfTotal(name string, points []*Phase) {
+	var total cost
+	for _, point := range points {
+		total = total.plus(cost{requests: point.most})
+	}
+	d := points[0].design
+	if asked := d.pass.requests(); points[0].Series != nil && d.Duration == 0 && total.requests-asked > d.askedWarmup()+d.allowance() {
+		p.note(fmt.Sprintf("phase %s: each point measures %s and adds unmeasured ones, so all of them together send up to %s",
+			name, words.Plural(asked, "request"), words.Count(total.requests)))
+	}
 }
