@@ -101,7 +101,8 @@ func TestAPublishedRunNamesNoHostAndKeepsItsFigures(t *testing.T) {
 	for _, g := range after.Phases[0].Groups {
 		groups = append(groups, g.Name)
 	}
-	if slices.Sort(groups); !slices.Equal(groups, []string{"model (redacted)", "model lora", "model lora (2)", "model org/base"}) {
+	slices.Sort(groups)
+	if !slices.Equal(groups, []string{"model (redacted)", "model lora", "model lora (2)", "model org/base"}) {
 		t.Errorf("the groups are %q", groups)
 	}
 	if !maps.Equal(labels, before.Report.Run.Labels) {
