@@ -16,17 +16,19 @@ inputs:
     description: The baseline's run folder, or several, one on each line. With none, only the policy's objectives are judged.
   history:
     description: A folder of earlier runs to judge by, in place of baseline. Unless base is set, the run is added to it.
+  by:
+    description: Labels that keep the history's runs apart, one on each line. Set them in args, as in --label=gpu=h100.
   keep:
     description: How many runs of the history stay whole. Older ones are thinned.
     default: "50"
   base:
     description: The commit that a pull request would be merged into. The history then ends at the merge base.
-    default: ${{ github.event.pull_request.base.sha }}
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
   new-baseline:
     description: If true, the run is not judged. If it is complete, it is fit to promote, and becomes the history's anchor.
     default: "false"
   fail-on-inconclusive:
-    description: If false, an inconclusive verdict does not fail the job. A missing baseline still does.
+    description: If false, a verdict that only lacks evidence does not fail the job. A missing baseline, or runs that cannot be compared, still do.
     default: "true"
   comment-token:
     description: A token that may write to pull requests. With one, a comment on the pull request holds the latest verdict.
@@ -105,6 +107,7 @@ runs:
         GATE_TRUSTED_KEYS: ${{ inputs.trusted-keys }}
         GATE_OUT: ${{ inputs.out }}
         GATE_HISTORY: ${{ inputs.history }}
+        GATE_BY: ${{ inputs.by }}
         GATE_KEEP: ${{ inputs.keep }}
         GATE_BASE: ${{ inputs.base }}
         GATE_FAIL_ON_INCONCLUSIVE: ${{ inputs.fail-on-inconclusive }}

@@ -9,8 +9,17 @@ set -uo pipefail
 
 say() { echo "bisect: $*" >&2; }
 
+# git bisect run sets GIT_DIR, with which git would answer for the candidate in the baseline's checkout too.
+unset $(git rev-parse --local-env-vars | grep -v GIT_CONFIG)
+
 # duel NAME CHECKOUT ARGUMENT... exits as assay duel does.
-duel() { BISECT_CANDIDATE=$2 assay duel "${@:3}" --out "$BISECT_OUT/$1"; }
+duel() {
+	BISECT_CANDIDATE=$2 assay duel "${@:3}" --out "$BISECT_OUT/$1"
+	local status=$?
+	# What a build did to tracked files would be carried on to the next commit, or stop its checkout.
+	git -C "$BISECT_CANDIDATE" reset --quiet --hard || return 128
+	return "$status"
+}
 
 # control NAME ARGUMENT... sets the good commit against itself, which only a broken set-up fails.
 control() {

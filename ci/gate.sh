@@ -4,23 +4,47 @@
 set -uo pipefail
 
 out=${GATE_OUT:-assay-out} history=${GATE_HISTORY:-}
-verdict=error promote=false changed=false stored='' commit='' base=''
+verdict=error promote=false changed=false stored='' commit='' base='' notes=''
 export -n GATE_COMMENT_TOKEN # The servers that a duel starts have no use for it.
 
 # Lists have an item on each line, so that no value is ever split or expanded.
 items() { tr -d '\r' <<<"$1" | sed -e 's/^[[:space:]]*//' -e 's/[[:space:]]*$//' -e '/^$/d'; }
 
-markdown() { if [[ -n $stored ]]; then cat "$stored/verdict.md"; else echo "**Assay:** $1"; fi; }
+# note adds to the log, the summary and the comment.
+note() {
+	echo "$1" >&2
+	notes+=$'\n'$1$'\n'
+}
+
+markdown() {
+	if [[ -n $stored ]]; then cat "$stored/verdict.md"; else echo "**Assay:** $1"; fi
+	printf %s "$notes"
+}
 
 # Every outcome rewrites the comment, so that an earlier pass does not stand for a later commit.
 comment() {
-	{
-		markdown "$1"
-		[[ -z $base ]] || printf '\nThis is about %s, whose merge base is %s.\n' "$commit" "$base"
-	} | GATE_COMMENT_TOKEN=$GATE_COMMENT_TOKEN assay-comment || echo 'warning: the comment was not posted. The verdict stands.' >&2
+	markdown "$1" | GATE_COMMENT_TOKEN=$GATE_COMMENT_TOKEN assay-comment || echo 'warning: the comment was not posted. The verdict stands.' >&2
 }
 
+# obstacles prints the verdict's reasons other than thin or noisy evidence. No further run would remove them.
+obstacles() {
+	sed -n '/^  "reasons": \[$/,/^  \]/s/^ *"code": "\(.*\)".*/\1/p' "$out/verdict/verdict.json" 2>/dev/null |
+		grep -vxE 'rules-inconclusive|drift-too-large|disturbed|invalid-run|partial-run' | sort -u | paste -s -d ' ' -
+}
+
+# commits prints those of the runs that the verdict went by.
+commits() { sed -nE 's/^ *"commit": "([0-9a-f]{40,64})".*/\1/p' "$out/verdict/verdict.json"; }
+
 finish() {
+	local exit=$1
+	if [[ $verdict == inconclusive && $GATE_FAIL_ON_INCONCLUSIVE == false ]]; then
+		if [[ -z $(obstacles) ]]; then
+			exit=0
+			note 'The verdict is inconclusive, which this job lets through.'
+		else
+			note "This job lets a verdict through that lacks evidence, but fails on this: $(obstacles)."
+		fi
+	fi
 	[[ -z ${GATE_SUMMARY:-} ]] || markdown "$2" >>"$GATE_SUMMARY"
 	if [[ -n ${GATE_OUTPUTS:-} ]]; then
 		printf '%s\n' "verdict=$verdict" "exit-status=$1" "promote=$promote" "history-changed=$changed" "folder=$out" \
@@ -28,11 +52,7 @@ finish() {
 	fi
 	[[ -z ${GATE_COMMENT_TOKEN:-} || -z ${GATE_PULL_REQUEST:-} ]] || comment "$2"
 	[[ -n $stored ]] || echo "$2" >&2
-	if [[ $verdict == inconclusive && $GATE_FAIL_ON_INCONCLUSIVE == false ]]; then
-		echo 'The verdict is inconclusive, which this job lets through.' >&2
-		exit 0
-	fi
-	exit "$1"
+	exit "$exit"
 }
 
 # A baseline that is lost must not let a regression through, and then make it the next baseline.
@@ -43,7 +63,7 @@ no_baseline() {
 
 thin() {
 	changed=true
-	assay history "$history" --thin "$GATE_KEEP" "${trust[@]}" "${sign[@]}" >/dev/null || echo 'warning: the history was not thinned.' >&2
+	assay history --thin "$GATE_KEEP" "${series[@]}" "${sign[@]}" >/dev/null || echo 'warning: the history was not thinned.' >&2
 }
 
 conclude() {
@@ -63,6 +83,7 @@ conclude() {
 [[ -n ${GATE_SIGNING_KEY:-} ]] || finish 2 'The signing key is empty. Is the secret set, and open to this job?'
 [[ ${GATE_NEW_BASELINE:=false} =~ ^(true|false)$ ]] || finish 2 'new-baseline must be true or false.'
 [[ ${GATE_FAIL_ON_INCONCLUSIVE:=true} =~ ^(true|false)$ ]] || finish 2 'fail-on-inconclusive must be true or false.'
+[[ -z ${GATE_BY:-} || -n $history ]] || finish 2 'by keeps the runs of a history apart, and there is no history.'
 [[ ${GATE_KEEP:=50} =~ ^[1-9][0-9]*$ ]] || finish 2 'keep must be a whole number above zero.'
 
 measure=("${GATE_SCENARIO:-upgrade-gate}" --key env://GATE_SIGNING_KEY)
@@ -98,12 +119,16 @@ runs+=("$out/candidate")
 if [[ -n $history ]]; then
 	[[ -d $history || $GATE_NEW_BASELINE == true ]] || no_baseline
 	judge+=(--history "$history")
+	series=("$history" "${trust[@]}")
+	while IFS= read -r label; do judge+=("--by=$label") series+=("--by=$label"); done < <(items "${GATE_BY:-}")
 fi
 if [[ -n $history && -n ${GATE_BASE:-} ]]; then
 	[[ $GATE_NEW_BASELINE == false ]] || finish 2 'A pull request cannot be the new baseline. Merge it, and then accept it.'
 	base=$(git merge-base --end-of-options HEAD "$GATE_BASE") ||
 		finish 2 'The merge base is not in this checkout. Fetch all commits: fetch-depth 0 on GitHub, GIT_DEPTH 0 on GitLab.'
-	for ancestor in $(git rev-list --first-parent --max-count=200 "$base"); do judge+=("--until=commit=$ancestor"); done
+	note "This is about $commit, whose merge base is $base."
+	ancestors=$(git rev-list --first-parent --max-count=200 "$base")
+	for ancestor in $ancestors; do judge+=("--until=commit=$ancestor"); done
 fi
 
 assay run "${measure[@]}" --url "${GATE_URL:-}" --out "$out/candidate"
@@ -117,7 +142,7 @@ if [[ $GATE_NEW_BASELINE == true ]]; then
 		conclude "$measured"
 	fi
 	if [[ -n $history ]]; then
-		assay history "$history" --accept "$out/candidate" --reason "new-baseline at $commit" "${trust[@]}" "${sign[@]}" || conclude $?
+		assay history --accept "$out/candidate" --reason "new-baseline at $commit" "${series[@]}" "${sign[@]}" || conclude $?
 		thin
 	fi
 	verdict=new-baseline promote=true
@@ -127,14 +152,24 @@ fi
 assay gate "${trust[@]}" "${judge[@]}" --out "$out/verdict" "${sign[@]}" -- "${runs[@]}"
 status=$?
 if grep -qs '"code": "no-baseline"' "$out/verdict/verdict.json"; then
-	echo 'No run of the history is comparable. To begin a new series, run the job on the main branch with new-baseline.' >&2
+	[[ -z $base ]] || note 'Only runs up to the merge base count. If the main branch has later ones, merge it into this one.'
+	note 'No run of the history is comparable. To begin a new series, run the job on the main branch with new-baseline.'
 	stored=$out/verdict
 	no_baseline
 fi
 [[ $status != 0 || -n $base ]] || promote=true
+[[ -n $history && $status == [013] ]] || conclude "$status"
 
-# A run that failed is kept too: it shows when the change came, and the next is still held against the anchor.
-if [[ -n $history && -z $base && $measured == 0 && $status == [013] ]]; then
+if [[ -n $base ]]; then
+	nearest=$(grep -m 1 -xF "$(commits)" <<<"$ancestors")
+	[[ $nearest == "$base" || -z $nearest ]] || note "The merge base has no run, so the history ends at $nearest. A change may come from the commits between."
+elif ((status == 3)) && [[ -n $(obstacles) ]]; then
+	note 'The run is not added to the history, where the next would be compared with it.'
+elif [[ -n $(commits | git rev-list --ignore-missing --ancestry-path --max-count=1 --stdin ^HEAD) ]]; then
+	# Pull requests from this commit would otherwise be judged by all that came after it, accepted slowdowns included.
+	note 'The run is not added to the history, which has a later commit already.'
+elif ((measured == 0)); then
+	# A run that failed is kept too: it shows when the change came, and the next is still held against the anchor.
 	mkdir -p "$history/runs" && kept=$(mktemp -d "$history/runs/$(date -u +%Y%m%dT%H%M%SZ)-${commit:0:12}-XXXX") &&
 		cp -R "$out/candidate/." "$kept" || finish 2 'The run could not be added to the history.'
 	thin

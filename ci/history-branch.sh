@@ -8,7 +8,7 @@ set -euo pipefail
 
 stop() { echo "history: $*" >&2 && exit 2; }
 (($# == 3)) || stop 'usage: history-branch.sh fetch|store DIR BRANCH'
-dir=${2%/} ref=refs/heads/$3
+dir=${2%/} ref=refs/heads/$3 subject='History of runs'
 
 # tip prints the branch's commit, or nothing if origin says that there is no such branch.
 tip() {
@@ -21,6 +21,8 @@ fetch() {
 	rm -f -- "$dir.fetched"
 	base=$(tip) || stop "$ref could not be fetched"
 	if [[ -n $base ]]; then
+		[[ $(git log --no-show-signature --max-parents=0 --format=%s "$base") == "$subject" ]] ||
+			stop "$ref was not begun by this script, and storing would wipe out its commits. Name a branch that does not exist yet."
 		mkdir -p -- "$dir"
 		git -c core.autocrlf=false archive "$base" | tar -x -C "$dir"
 	fi
@@ -44,7 +46,7 @@ store() {
 	for _ in {1..10}; do
 		git read-tree "${base:-$empty}"
 		git update-index --index-info <<<"$changes"
-		commit=$(git -c user.name=assay -c user.email=assay@example.invalid commit-tree -m 'History of runs' "$(git write-tree)")
+		commit=$(git -c user.name=assay -c user.email=assay@example.invalid commit-tree -m "$subject" "$(git write-tree)")
 		git push --quiet --no-verify --force-with-lease="$ref:$base" origin "$commit:$ref" && return
 		tried=$base
 		base=$(tip) && [[ -n $base && $base != "$tried" ]] || break

@@ -17,7 +17,13 @@ registry() { curl --silent --show-error --write-out '%{http_code}' --header @- "
 
 # download leaves the archive empty if the registry says that there is none.
 download() {
-	status=$(registry --location --output "$archive") || stop 'the registry could not be read'
+	reply=$(registry --write-out '%{http_code} %{redirect_url}' --output "$archive") || stop 'the registry could not be read'
+	read -r status storage <<<"$reply"
+	# GitLab may redirect to a signed address in its object storage, to which --location would take the token along.
+	if [[ -n $storage ]]; then
+		curl --silent --show-error --fail --location --globoff --output "$archive" "$storage" || stop "the registry's storage could not be read"
+		status=200
+	fi
 	case $status in
 	200) ;;
 	404) : >"$archive" ;;

@@ -39,7 +39,7 @@ func (b bisection) run(arguments string, want int, texts ...string) {
 func TestBisectFindsThePlantedRegression(t *testing.T) {
 	t.Parallel()
 	const fast, slow = "--first-token=100ms", "--first-token=121ms"
-	const duel = "perf/scenario.yaml --baseline http://127.0.0.1:8000 --candidate http://127.0.0.1:8001"
+	const duel = "perf/scenario.yaml --baseline http://127.0.0.1:8000 --candidate http://127.0.0.1:8001 --no-telemetry --max-rounds 10"
 	servers := make([]string, 16)
 	for i := range servers {
 		if servers[i] = fast; i >= 10 {
@@ -58,11 +58,11 @@ func TestBisectFindsThePlantedRegression(t *testing.T) {
 	b := newBisection(p, `sim() { printf '["sim","--port=%s","--seed=%s","--jitter=0.01"' $2 $2; printf ',"%s"' $(cat "$1/server"); echo ']'; }
 echo "[$(sim "$BISECT_BASELINE" 8000), $(sim "$BISECT_CANDIDATE" 8001)]" >"$ASSAY_TESTBED/servers"
 exec '`+assay+`' "$@"`, servers...)
-	p.write(filepath.Join(p.origin, "perf", "scenario.yaml"), "phases: [{requests: 50, workload: {input_tokens: 40, output_tokens: 3}}]")
+	p.write(filepath.Join(p.origin, "perf", "scenario.yaml"), "phases: [{requests: 20, rounds: 5, workload: {input_tokens: 40, output_tokens: 3}}]")
 	p.write(filepath.Join(p.origin, "before", "server"), fast)
 	p.write(filepath.Join(p.origin, "after", "server"), slow)
 	b.env["BISECT_BASELINE"], b.env["BISECT_CANDIDATE"] = "before", "after"
-	p.expect("the first verdict", p.shell(p.origin, b.env, "assay duel "+duel+" --out failed"), 1, "TTFT, typical request", "+20", "E2E")
+	p.expect("the first verdict", p.shell(p.origin, b.env, "assay duel "+duel+" --out failed"), 1, "TTFT, typical request", "+21%", "E2E")
 
 	b.run("c1 c16 "+duel+" --failed-in failed/verdict", 0, "# first bad commit", "] c11\n", "is skipped: its duel is inconclusive", "is good")
 	p.log = ""
@@ -82,4 +82,12 @@ func TestBisectBlamesNoCommitWithoutProof(t *testing.T) {
 	b.run("c7 c9 duel", 2, "the set-up broke", "!first bad commit")
 	b.run("c10 c11 duel", 0, "] c11\n")
 	b.run("c3 c1 duel", 2, "no ancestor")
+}
+
+func TestBisectGivesCommandsTheirOwnCleanCheckout(t *testing.T) {
+	t.Parallel()
+	// The commands ask git what to deploy, and the build changes a tracked file.
+	b := newBisection(newCIProject(t), `echo built >>"$BISECT_CANDIDATE/server"
+test "$(git -C "$BISECT_BASELINE" show HEAD:server)" = "$(git -C "$BISECT_CANDIDATE" show HEAD:server)"`, "fast", "slow", "slow")
+	b.run("c1 c3 duel", 0, "] c2\n")
 }

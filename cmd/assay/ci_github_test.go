@@ -22,26 +22,40 @@ func TestGitHubExample(t *testing.T) {
 	p := newCIProject(t)
 	var verdicts []string
 	job := p.workflow("ci/github-workflow.yml", &verdicts)
-	historyLife(p, job, func() string { return p.git("ls-tree", "-r", "--name-only", "assay-history") })
+	step := p.stepper(job, func() string { return p.git("ls-tree", "-r", "--name-only", "assay-history") })
+	fast, slow := p.serve(), p.serve(ciRegression)
+	p.newPlainKey()
+	p.url, p.newBaseline, p.commentToken = fast, "true", ciCommentToken
+	step("the first run", 0, 1)
+	first := p.git("rev-parse", "main")
 
-	kept := p.git("rev-parse", "assay-history")
-	p.pull = ""
-	p.inOrigin("echo 'phases: [{requests: 10, workload: {input_tokens: 40, output_tokens: 3}}]' >perf/scenario.yaml")
-	p.expect("another scenario", job(), 3, "To begin a new series")
-	if got := strings.Join(verdicts, " "); got != "no-baseline new-baseline fail new-baseline fail pass no-baseline" || p.git("rev-parse", "assay-history") != kept {
-		t.Errorf("the verdicts are %s, or the history began anew in silence", got)
+	p.inOrigin("") // This commit has no run.
+	base := p.git("rev-parse", "main")
+	p.inOrigin("git switch -qc feature; touch feature")
+	p.inOrigin("git switch -q main")
+	p.url = slow
+	step("a slowdown accepted", 0, 2, "!comment on")
+	p.url, p.newBaseline, p.again = fast, "", first
+	step("the first commit's job, run again", 0, 2, "has a later commit")
+
+	p.url, p.again, p.pull = slow, "", "feature"
+	step("a pull request as slow as main is now, and slower than its merge base", 1, 2,
+		"comment on 7:", "gate: FAIL", "merge base is "+base, "the history ends at "+first)
+	if got := strings.Join(verdicts, " "); got != "new-baseline new-baseline pass fail" {
+		t.Errorf("the verdicts are %s", got)
 	}
 }
 
-func TestActionThinsAndLetsOnlyAnInconclusiveVerdictThrough(t *testing.T) {
+func TestActionThinsAndLetsOnlyThinEvidenceThrough(t *testing.T) {
 	t.Parallel()
 	p := newCIProject(t)
 	p.newPlainKey()
 	// One round decides nothing.
-	p.inOrigin("echo 'phases: [{requests: 4, rounds: 1, workload: {input_tokens: 40, output_tokens: 2}}]' >perf/scenario.yaml")
+	p.inOrigin("echo 'phases: [{requests: 4, rounds: 1, workload: {input_tokens: 40, output_tokens: 8}}]' >perf/scenario.yaml")
 	history := filepath.Join(t.TempDir(), "my history")
 	usual := map[string]string{
 		"url": p.serve(), "api-key": ciAPIKey, "scenario": "perf/scenario.yaml", "history": history, "keep": "1", "signing-key": p.key, "trusted-keys": "perf/keys",
+		"fail-on-inconclusive": "false", "by": "gpu\r\n", "args": "--label=gpu=a\n--no-telemetry",
 	}
 	for _, c := range []struct {
 		input, value string
@@ -54,6 +68,8 @@ func TestActionThinsAndLetsOnlyAnInconclusiveVerdictThrough(t *testing.T) {
 		{"base", "0123456789", 2, "error 2 false"},
 		{"fail-on-inconclusive", "", 3, "inconclusive 3 true"},
 		{"fail-on-inconclusive", "false", 0, "inconclusive 3 true"},
+		{"url", p.serve("--no-ignore-eos", "--answer-tokens=2"), 3, "inconclusive 3 false"},
+		{"args", "--label=gpu=b\n--no-telemetry", 3, "no-baseline 3 false"},
 	} {
 		j, inputs := p.newGitHubJob(), maps.Clone(usual)
 		inputs[c.input] = c.value
@@ -62,8 +78,10 @@ func TestActionThinsAndLetsOnlyAnInconclusiveVerdictThrough(t *testing.T) {
 			t.Fatalf("%s: %s gives %s, want %s\n%s", c.input, c.value, got, c.outputs, p.log)
 		}
 	}
-	if whole, _ := filepath.Glob(filepath.Join(history, "runs", "*", "run.json")); len(whole) != 2 || !strings.Contains(p.log, "thinned 1 run") {
-		t.Errorf("the anchor and the last of three runs should be whole, and these are: %q\n%s", whole, p.log)
+	p.expect("another series", 0, 0, "To begin a new series")
+	entries, _ := filepath.Glob(filepath.Join(history, "*", "*", "entry.json"))
+	if whole, _ := filepath.Glob(filepath.Join(history, "runs", "*", "run.json")); len(whole) != 2 || len(entries) != 2 {
+		t.Errorf("of three runs, the anchor and the last should be whole, and one thinned: %q, %q", whole, entries)
 	}
 }
 
@@ -88,11 +106,13 @@ func TestActionFetchesGoForItselfAlone(t *testing.T) {
 }
 
 // The workflow is one that users have copied, so it must keep working as it is.
-func TestWorkflowWithOneBaseline(t *testing.T) {
-	t.Parallel()
+func TestRealActionlintAndTheWorkflowWithOneBaseline(t *testing.T) {
+	actionlint := enginetest.Program(t, "actionlint")
 	p := newCIProject(t)
+	const file = "cmd/assay/testdata/baseline-workflow.yml"
+	newCIProject(t).lint(actionlint, p.read(p.repo, file), 0)
 	var verdicts []string
-	job := p.workflow("cmd/assay/testdata/baseline-workflow.yml", &verdicts)
+	job := p.workflow(file, &verdicts)
 	stored := func() string { return p.git("show", "assay-baseline:run.json") }
 	step := func(name string, want int, promoted bool) {
 		p.t.Helper()
@@ -112,20 +132,20 @@ func TestWorkflowWithOneBaseline(t *testing.T) {
 	}
 	p.url = p.serve()
 	step("no secret", 2, false)
-	p.newKey("old")
+	p.newKey()
 	step("no baseline", 3, false)
 	p.newBaseline = "true"
 	step("the first baseline", 0, true)
+	p.newPlainKey()
 	p.newBaseline, p.url = "", p.serve(ciRegression)
 	step("a regression", 1, false)
 	if !strings.Contains(p.read(p.workspace, "assay-out", "verdict", "junit.xml"), "<failure") {
 		p.t.Error("the JUnit file has no failure")
 	}
 	p.url = p.serve()
-	p.newKey("new")
-	p.inOrigin("mv perf/keys/old.pub perf")
+	p.inOrigin("mv perf/keys/encrypted.pub perf")
 	step("the old key retired too soon", 4, false)
-	p.inOrigin("mv perf/old.pub perf/keys")
+	p.inOrigin("mv perf/encrypted.pub perf/keys")
 	step("a new key against the old one's baseline", 0, true)
 	if got := strings.Join(verdicts, " "); got != "error no-baseline new-baseline fail untrusted pass" {
 		t.Errorf("the verdicts are %s", got)
@@ -135,12 +155,12 @@ func TestWorkflowWithOneBaseline(t *testing.T) {
 func TestActionDuelsAndTakesInputsAsText(t *testing.T) {
 	t.Parallel()
 	p := newCIProject(t)
-	p.newKey("ci")
+	p.newKey()
 	p.env["OPENAI_API_KEY"], p.env["ASSAY_KEY_PASSWORD"] = ciAPIKey, ciPassword // The job's own stand where no input is given.
 	const label = `$(touch ran) "; touch ran; * '`
 	inputs := map[string]string{
 		"baseline-url": p.serve(), "url": p.serve(ciRegression), "scenario": "perf/scenario.yaml", "policy": "perf/policy.yaml",
-		"signing-key": p.key, "out": "my out", "args": "--label\r\n  note=" + label + "\n\n--max-rounds=10\n",
+		"signing-key": p.key, "out": "my out", "args": "--label\r\n  note=" + label + "\n\n--max-rounds=10\n--no-telemetry",
 	}
 	j := p.newGitHubJob()
 	status := j.action(inputs)
@@ -152,23 +172,22 @@ func TestActionDuelsAndTakesInputsAsText(t *testing.T) {
 	}
 }
 
+func (p *ciProject) lint(actionlint, workflow string, want int) {
+	p.t.Helper()
+	p.log = ""
+	p.write(filepath.Join(p.origin, "assay", "action.yml"), p.read(p.repo, "action.yml"))
+	p.write(filepath.Join(p.origin, ".github", "workflows", "gate.yml"), workflow)
+	p.expect("actionlint", p.shell(p.origin, nil, "'"+actionlint+"'"), want)
+}
+
 func TestRealActionlint(t *testing.T) {
 	actionlint := enginetest.Program(t, "actionlint")
 	p := newCIProject(t)
 	workflow := p.read(p.repo, "ci", "github-workflow.yml")
-	p.write(filepath.Join(p.origin, "assay", "action.yml"), p.read(p.repo, "action.yml"))
+	p.lint(actionlint, workflow, 0)
 	// The slips show that actionlint reads the action as well as the workflow.
-	for text, want := range map[string]int{
-		workflow: 0,
-		strings.Replace(workflow, "trusted-keys:", "trusted-key:", 1):                    1,
-		strings.Replace(workflow, "outputs.history-changed", "outputs.history-moved", 1): 1,
-	} {
-		p.log = ""
-		p.write(filepath.Join(p.origin, ".github", "workflows", "gate.yml"), text)
-		if status := p.shell(p.origin, nil, "'"+actionlint+"'"); status != want {
-			t.Errorf("exit status %d, want %d\n%s", status, want, p.log)
-		}
-	}
+	p.lint(actionlint, strings.Replace(workflow, "trusted-keys:", "trusted-key:", 1), 1)
+	p.lint(actionlint, strings.Replace(workflow, "outputs.history-changed", "outputs.history-moved", 1), 1)
 
 	// The action's own build, which the quick tests stand in for.
 	names := []string{"GOROOT", "GOCACHE", "GOMODCACHE"}

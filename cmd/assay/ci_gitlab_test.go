@@ -18,14 +18,21 @@ import (
 
 // A registry is GitLab's generic package registry, with room for one file.
 type registry struct {
-	url, archive string
-	down         atomic.Bool
+	url, archive    string
+	down, redirects atomic.Bool
 }
 
 const ciJobToken = "token-of-the-job"
 
 func newRegistry(t *testing.T) *registry {
 	reg := &registry{archive: filepath.Join(t.TempDir(), "history.tar.gz")}
+	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("JOB-TOKEN") != "" || r.URL.RawQuery != "signature=a%2Fb" {
+			t.Errorf("the object storage was asked for %s with %v", r.URL, r.Header)
+		}
+		http.ServeFile(w, r, reg.archive)
+	}))
+	t.Cleanup(storage.Close)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.Header.Get("JOB-TOKEN") != ciJobToken || !strings.HasPrefix(r.URL.Path, "/projects/7/packages/generic/"):
@@ -38,6 +45,8 @@ func newRegistry(t *testing.T) *registry {
 				t.Error(err)
 			}
 			w.WriteHeader(http.StatusCreated)
+		case reg.redirects.Load():
+			http.Redirect(w, r, storage.URL+"/object?signature=a%2Fb", http.StatusFound)
 		default:
 			http.ServeFile(w, r, reg.archive)
 		}
@@ -66,7 +75,7 @@ func TestGitLabExample(t *testing.T) {
 	p.commit(source, fmt.Sprintf("git init -q -b main; cp -R '%s/ci' '%[1]s/go.mod' .", p.repo))
 
 	reg := newRegistry(t)
-	historyLife(p, func() int {
+	step := p.stepper(func() int {
 		env := p.newJob()
 		maps.Copy(env, map[string]string{"CI_PROJECT_DIR": p.workspace, "CI_API_V4_URL": reg.url, "CI_PROJECT_ID": "7", "CI_JOB_TOKEN": ciJobToken})
 		if p.pull != "" {
@@ -76,7 +85,17 @@ func TestGitLabExample(t *testing.T) {
 			env[name] = os.Expand(value, func(name string) string { return env[name] })
 		}
 		maps.Copy(env, map[string]string{"ASSAY_REPOSITORY": "file://" + source, "GATE_URL": p.url, "GATE_NEW_BASELINE": p.newBaseline,
+			"GATE_ARGS":        "--no-telemetry",
 			"GATE_SIGNING_KEY": p.key, "ASSAY_KEY_PASSWORD": ciPassword, "OPENAI_API_KEY": ciAPIKey, "GATE_COMMENT_TOKEN": p.commentToken})
 		return p.shell(p.workspace, env, strings.Join(pipeline.Assay.Script, "\n"))
 	}, reg.files)
+	p.newPlainKey()
+	p.url, p.newBaseline, p.commentToken = p.serve(), "true", "expired"
+	step("the first run", 0, 1)
+	p.url, p.newBaseline = p.serve(ciRegression), ""
+	step("a regression on main", 1, 2, "!comment on")
+	p.inOrigin("git switch -qc feature")
+	p.pull, p.url = "feature", ""
+	step("a merge request with no server, whose comment is refused", 2, 2,
+		"comment on 7:\n**Assay:** There is no verdict", "merge base is "+p.git("rev-parse", "main"), "the comment was not posted")
 }

@@ -28,15 +28,18 @@ type githubStep struct {
 	Env               map[string]string
 }
 
-var githubExpression = regexp.MustCompile(`\$\{\{ (\S+) \}\}`)
+var githubExpression = regexp.MustCompile(`\$\{\{ (.+?) \}\}`)
 
 func (j *githubJob) expand(text string, context map[string]string) string {
-	return githubExpression.ReplaceAllStringFunc(text, func(e string) string {
-		value, ok := context[githubExpression.FindStringSubmatch(e)[1]]
-		if !ok {
-			j.t.Fatalf("%s has no value", e)
+	return githubExpression.ReplaceAllStringFunc(text, func(e string) (first string) {
+		for name := range strings.SplitSeq(githubExpression.FindStringSubmatch(e)[1], " || ") {
+			value, ok := context[name]
+			if !ok {
+				j.t.Fatalf("%s has no value", name)
+			}
+			first = cmp.Or(first, value)
 		}
-		return value
+		return first
 	})
 }
 
@@ -126,7 +129,7 @@ func (j *githubJob) context() map[string]string {
 	}
 	return map[string]string{
 		"vars.CANDIDATE_URL": j.url, "inputs.new-baseline": j.newBaseline, "github.sha": "4f2a", "github.token": j.commentToken,
-		"github.event.pull_request.base.sha": base, "github.event.pull_request.number": number,
+		"github.event.pull_request.base.sha": base, "github.event.pull_request.number": number, "github.event.merge_group.base_sha": "",
 		"secrets.CANDIDATE_API_KEY": ciAPIKey, "secrets.ASSAY_SIGNING_KEY": j.key, "secrets.ASSAY_KEY_PASSWORD": ciPassword,
 	}
 }
@@ -142,7 +145,7 @@ func (p *ciProject) workflow(file string, verdicts *[]string) func() int {
 		status := j.steps(workflow.Jobs.Gate.Steps, j.context())
 		*verdicts = append(*verdicts, j.outputs["verdict"])
 		summary, judged := p.read(j.summary), j.outputs["junit"] != ""
-		if summary == "" || j.outputs["exit-status"] != fmt.Sprint(status) || judged && summary != p.read(p.workspace, "assay-out", "verdict", "verdict.md") {
+		if summary == "" || j.outputs["exit-status"] != fmt.Sprint(status) || judged && !strings.HasPrefix(summary, p.read(p.workspace, "assay-out", "verdict", "verdict.md")) {
 			p.t.Errorf("exit status %d, outputs %v, summary %q", status, j.outputs, summary)
 		}
 		return status

@@ -21,6 +21,7 @@ func TestTheBranchLosesNoRun(t *testing.T) {
 		history store a; history store b`, 0)
 	step(`history fetch c; history fetch d; cmp a/é* c/é*; rm c/thinned; touch c/3 d/4; history store c; history store d`, 0)
 
+	step(`bash '`+p.repo+`/ci/history-branch.sh' fetch e main`, 2, "would wipe out its commits")
 	step(`git remote set-url origin /nowhere; history fetch e`, 2, "could not be fetched")
 	step(`git remote set-url origin '`+p.origin+`'; mkdir e; touch e/5; history store e`, 2, "was not fetched")
 	step(`history fetch f; touch f/6; git remote set-url --push origin /nowhere; history store f`, 2, "this run is not kept")
@@ -43,7 +44,8 @@ func TestThePackageLosesNoRun(t *testing.T) {
 		p.expect(commands, status, want, append(texts, "!"+ciJobToken)...)
 	}
 	step(`history fetch a; history fetch b; mkdir a b; touch a/1 b/2; history store a`, 0, "arguments:")
-	step(`history store b`, 2, "another job has stored")
+	reg.redirects.Store(true)
+	step(`history fetch d; ls d/1; history store b`, 2, "another job has stored")
 	reg.down.Store(true)
 	step(`history fetch c`, 2, "answered 502")
 	reg.down.Store(false)

@@ -30,6 +30,8 @@ type ciProject struct {
 	url, key, newBaseline, commentToken string
 	// pull is the branch of the pull request that a job is for, and is empty for main.
 	pull string
+	// again is the commit of an earlier job on main that is run again.
+	again string
 	// env is added to every job's environment.
 	env map[string]string
 	// workspace is the last job's, and log what it printed.
@@ -75,7 +77,7 @@ test "$GOTOOLCHAIN $GOWORK $GOOS$GOROOT" = "local off " && test -f "$3/go.mod" |
 test "$1" = list || { test "$1 $6 $7" = "build ./cmd/assay ./ci/assay-comment" && ln -s '`+self+`' "$5/assay" && cp '`+p.tools+`/comment' "$5/assay-comment"; }`)
 	p.env["GO_DOWNLOAD_BASE_URL"] = "file:///no-download-is-expected"
 	p.write(filepath.Join(p.origin, "perf", "policy.yaml"), "default_rules: true")
-	p.write(filepath.Join(p.origin, "perf", "scenario.yaml"), "phases: [{requests: 50, workload: {input_tokens: 40, output_tokens: 2}}]")
+	p.write(filepath.Join(p.origin, "perf", "scenario.yaml"), "phases: [{requests: 20, rounds: 5, workload: {input_tokens: 40, output_tokens: 2}}]")
 	p.inOrigin("git init -q -b main")
 	return p
 }
@@ -117,9 +119,9 @@ func (p *ciProject) commit(dir, commands string) {
 
 func (p *ciProject) inOrigin(commands string) { p.t.Helper(); p.commit(p.origin, commands) }
 
-// newKey commits a public key, and puts its private key in the secret.
-func (p *ciProject) newKey(name string) {
-	prefix := filepath.Join(p.t.TempDir(), name)
+// newKey commits encrypted.pub, and puts its private key in the secret.
+func (p *ciProject) newKey() {
+	prefix := filepath.Join(p.t.TempDir(), "encrypted")
 	p.check(signing.GenerateKeyPair(prefix, []byte(ciPassword)))
 	p.key = p.read(prefix + ".key")
 	p.inOrigin("mkdir -p perf/keys; cp '" + prefix + ".pub' perf/keys")
@@ -145,7 +147,7 @@ const ciRegression = "--first-token=25ms"
 // newJob gives a fresh checkout and an empty home.
 func (p *ciProject) newJob() map[string]string {
 	p.workspace, p.log = p.t.TempDir(), ""
-	if p.shell(p.workspace, nil, "git clone -q --branch "+cmp.Or(p.pull, "main")+" '"+p.origin+"' .") != 0 {
+	if p.shell(p.workspace, nil, "git clone -q --branch "+cmp.Or(p.pull, "main")+" '"+p.origin+"' .; git checkout -q "+p.again) != 0 {
 		p.t.Fatal(p.log)
 	}
 	return p.jobEnv()
@@ -163,35 +165,15 @@ func (p *ciProject) git(args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// historyLife takes a pipeline through its life. files lists those of the history that is kept, one on each line.
-func historyLife(p *ciProject, job func() int, files func() string) {
-	step := func(name string, want, runs int, texts ...string) {
+// stepper returns a function that runs a job, and checks its exit status, its log and how many whole runs are among the stored files.
+func (p *ciProject) stepper(job func() int, files func() string) func(name string, want, runs int, texts ...string) {
+	return func(name string, want, runs int, texts ...string) {
 		p.t.Helper()
 		p.expect(name, job(), want, append(texts, "!"+ciPassword, "!"+ciAPIKey, "!"+ciCommentToken, "!PRIVATE KEY")...)
 		if got := strings.Count(files(), "/run.json"); got != runs {
 			p.t.Fatalf("%s: the history has %d whole runs, want %d\n%s\n%s", name, got, runs, files(), p.log)
 		}
 	}
-	fast, slow := p.serve(), p.serve(ciRegression)
-	p.url, p.commentToken = fast, ciCommentToken
-	p.newPlainKey()
-	step("no history", 3, 0, "There is no baseline", "!comment on")
-	p.newBaseline = "true"
-	step("the first run", 0, 1)
-
-	p.inOrigin("") // This commit has no run.
-	base := p.git("rev-parse", "main")
-	p.inOrigin("git switch -qc feature; touch feature")
-	p.inOrigin("git switch -q main")
-	p.newBaseline, p.url = "", slow
-	step("a regression on main", 1, 2, "!comment on")
-	p.newBaseline = "true"
-	step("the regression accepted", 0, 3)
-
-	p.newBaseline, p.pull = "", "feature"
-	step("a pull request as slow as main is now, and slower than its merge base", 1, 3, "comment on 7:", "gate: FAIL", "merge base is "+base)
-	p.url, p.commentToken = fast, "expired"
-	step("a pull request whose comment is refused", 0, 3, "the comment was not posted")
 }
 
 func (p *ciProject) decode(file string, into any) {
