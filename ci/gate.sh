@@ -36,10 +36,10 @@ obstacles() {
 commits() { sed -nE 's/^ *"commit": "([0-9a-f]{40,64})".*/\1/p' "$out/verdict/verdict.json"; }
 
 finish() {
-	local exit=$1
+	local status=$1
 	if [[ $verdict == inconclusive && $GATE_FAIL_ON_INCONCLUSIVE == false ]]; then
 		if [[ -z $(obstacles) ]]; then
-			exit=0
+			status=0
 			note 'The verdict is inconclusive, which this job lets through.'
 		else
 			note "This job lets a verdict through that lacks evidence, but fails on this: $(obstacles)."
@@ -52,7 +52,7 @@ finish() {
 	fi
 	[[ -z ${GATE_COMMENT_TOKEN:-} || -z ${GATE_PULL_REQUEST:-} ]] || comment "$2"
 	[[ -n $stored ]] || echo "$2" >&2
-	exit "$exit"
+	exit "$status"
 }
 
 # A baseline that is lost must not let a regression through, and then make it the next baseline.

@@ -17,9 +17,15 @@ import (
 	"github.com/assay/assay/internal/enginetest"
 )
 
-func TestGitHubExample(t *testing.T) {
-	t.Parallel()
+func TestRealActionlintAndTheGitHubExample(t *testing.T) {
+	actionlint := enginetest.Program(t, "actionlint")
 	p := newCIProject(t)
+	workflow := p.read(p.repo, "ci", "github-workflow.yml")
+	p.lint(actionlint, workflow, 0)
+	// The slips show that actionlint reads the action as well as the workflow.
+	p.lint(actionlint, strings.Replace(workflow, "trusted-keys:", "trusted-key:", 1), 1)
+	p.lint(actionlint, strings.Replace(workflow, "outputs.history-changed", "outputs.history-moved", 1), 1)
+
 	var verdicts []string
 	job := p.workflow("ci/github-workflow.yml", &verdicts)
 	step := p.stepper(job, func() string { return p.git("ls-tree", "-r", "--name-only", "assay-history") })
@@ -110,7 +116,7 @@ func TestRealActionlintAndTheWorkflowWithOneBaseline(t *testing.T) {
 	actionlint := enginetest.Program(t, "actionlint")
 	p := newCIProject(t)
 	const file = "cmd/assay/testdata/baseline-workflow.yml"
-	newCIProject(t).lint(actionlint, p.read(p.repo, file), 0)
+	p.lint(actionlint, p.read(p.repo, file), 0)
 	var verdicts []string
 	job := p.workflow(file, &verdicts)
 	stored := func() string { return p.git("show", "assay-baseline:run.json") }
@@ -175,21 +181,18 @@ func TestActionDuelsAndTakesInputsAsText(t *testing.T) {
 func (p *ciProject) lint(actionlint, workflow string, want int) {
 	p.t.Helper()
 	p.log = ""
-	p.write(filepath.Join(p.origin, "assay", "action.yml"), p.read(p.repo, "action.yml"))
-	p.write(filepath.Join(p.origin, ".github", "workflows", "gate.yml"), workflow)
-	p.expect("actionlint", p.shell(p.origin, nil, "'"+actionlint+"'"), want)
+	dir := p.t.TempDir()
+	p.write(filepath.Join(dir, "assay", "action.yml"), p.read(p.repo, "action.yml"))
+	p.write(filepath.Join(dir, ".github", "workflows", "gate.yml"), workflow)
+	p.expect("actionlint", p.shell(dir, nil, "git init -q; '"+actionlint+"'"), want)
 }
 
-func TestRealActionlint(t *testing.T) {
+// This has the action's own build, which the other tests stand in for.
+func TestRealActionlintAndTheBuild(t *testing.T) {
 	actionlint := enginetest.Program(t, "actionlint")
 	p := newCIProject(t)
-	workflow := p.read(p.repo, "ci", "github-workflow.yml")
-	p.lint(actionlint, workflow, 0)
-	// The slips show that actionlint reads the action as well as the workflow.
-	p.lint(actionlint, strings.Replace(workflow, "trusted-keys:", "trusted-key:", 1), 1)
-	p.lint(actionlint, strings.Replace(workflow, "outputs.history-changed", "outputs.history-moved", 1), 1)
+	p.lint(actionlint, p.read(p.repo, "ci", "github-workflow.yml"), 0)
 
-	// The action's own build, which the quick tests stand in for.
 	names := []string{"GOROOT", "GOCACHE", "GOMODCACHE"}
 	values, err := exec.Command("go", append([]string{"env"}, names...)...).Output()
 	p.check(err)

@@ -90,12 +90,16 @@ func TestGitLabExample(t *testing.T) {
 		return p.shell(p.workspace, env, strings.Join(pipeline.Assay.Script, "\n"))
 	}, reg.files)
 	p.newPlainKey()
-	p.url, p.newBaseline, p.commentToken = p.serve(), "true", "expired"
+	fast := p.serve()
+	p.url, p.newBaseline, p.commentToken = fast, "true", "expired"
 	step("the first run", 0, 1)
+	p.inOrigin("")
 	p.url, p.newBaseline = p.serve(ciRegression), ""
 	step("a regression on main", 1, 2, "!comment on")
+	p.url, p.again = fast, p.git("rev-parse", "main~")
+	step("the first commit's job, run again", 3, 2, "has a later commit")
 	p.inOrigin("git switch -qc feature")
-	p.pull, p.url = "feature", ""
+	p.pull, p.url, p.again = "feature", "", ""
 	step("a merge request with no server, whose comment is refused", 2, 2,
 		"comment on 7:\n**Assay:** There is no verdict", "merge base is "+p.git("rev-parse", "main"), "the comment was not posted")
 }

@@ -69,7 +69,7 @@ func newCIProject(t *testing.T) *ciProject {
 	p.repo, _ = filepath.Abs(filepath.Join("..", ".."))
 	self, err := exec.LookPath("assay")
 	p.check(err)
-	// Linking takes too long for every job, so these stand in for the build. TestRealActionlint has a real one.
+	// Linking takes too long for every job, so these stand in for the build. TestRealActionlintAndTheBuild has a real one.
 	p.write(filepath.Join(p.tools, "comment"), `#!/bin/sh
 echo "comment on $GATE_PULL_REQUEST:"; cat; test "$GATE_COMMENT_TOKEN" = `+ciCommentToken)
 	p.write(filepath.Join(p.tools, "go"), `#!/bin/sh
