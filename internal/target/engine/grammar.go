@@ -10,6 +10,9 @@ func (b Body) unforce(fields object) bool {
 	if grammar {
 		delete(fields, ignoreEOS)
 		delete(fields, minTokens)
+		if fields["nvext"] != nil { // Dynamo takes it there too.
+			fields.merge(object{"nvext": []byte(`{"ignore_eos":null}`)})
+		}
 	}
 	return grammar
 }

@@ -28,7 +28,7 @@ func TestNoLengthIsForcedBesideAGrammar(t *testing.T) {
 		{server: vllm, row: `{` + tools + `,"tool_choice":{"type":"function","function":{"name":"f"}}}`},
 		{server: vllm, row: `{` + tools + `}`, extra: `{"tool_choice":"required"}`},
 		{server: vllm, row: `{"guided_choice":["a","b"]}`, extra: `{"ignore_eos":true}`},
-		{server: vllm, extra: `{"nvext":{"guided_json":{}}}`},
+		{server: vllm, extra: `{"nvext":{"guided_json":{},"ignore_eos":true}}`},
 		{server: llama, extra: `{"grammar":"root ::= \"a\""}`},
 	} {
 		body, err := found(t, c.server, endpoint.Settings{ExtraBody: []byte(c.extra)}).Body(0)
