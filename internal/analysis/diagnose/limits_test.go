@@ -134,6 +134,14 @@ func TestChunksReadAtOnceShareTheirGap(t *testing.T) {
 	}
 }
 
+func TestASummaryOfReasoningShowsNoPace(t *testing.T) {
+	chunks := []int64{5000, 900_000, 2_000_000, 2_010_000, 2_020_000}
+	r := newRequest(&record.Record{ChunksUS: chunks, UnpacedChunks: 2, ChunkTokens: []int{0, 0, 1, 1, 1}}, nil)
+	if r.pace != 10 || r.tpot != 10 || r.gapTo-r.gapFrom != 10_000 {
+		t.Errorf("the pace is %v ms, TPOT %v and the longest gap %d µs", r.pace, r.tpot, r.gapTo-r.gapFrom)
+	}
+}
+
 func TestQuantilesHaveTheReportsRank(t *testing.T) {
 	var g group
 	for i := range 10 {

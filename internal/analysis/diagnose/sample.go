@@ -175,9 +175,9 @@ func (r *request) takeStages(stages *report.StageTimes) {
 // hitsAreCounted reports whether the phase's hit rate comes from the requests' own counts.
 func (p *phase) hitsAreCounted() bool { return p.Tokens.Cached == nil || *p.Tokens.Cached > 0 }
 
-// timeStream returns the index of the chunk that ended the longest gap.
+// timeStream returns the index of the chunk that ended the longest gap. Like the report, it skips chunks that show no pace.
 func (r *request) timeStream(rec *record.Record) (longest int) {
-	chunks := rec.ChunksUS
+	chunks, chunkTokens := rec.Paced()
 	r.gapFrom, r.gapTo = r.first, r.first
 	paces := make([]float64, 0, len(chunks))
 	var tokens float64
@@ -185,13 +185,13 @@ func (r *request) timeStream(rec *record.Record) (longest int) {
 	from, together := 0, 0.0
 	for i := 1; i < len(chunks); i++ {
 		n := 1.0
-		if i < len(rec.ChunkTokens) {
-			n = float64(max(rec.ChunkTokens[i], 1))
+		if i < len(chunkTokens) {
+			n = float64(max(chunkTokens[i], 1))
 		}
 		gap := chunks[i] - chunks[i-1]
 		tokens, together = tokens+n, together+n
 		if gap > r.gapTo-r.gapFrom {
-			r.gapFrom, r.gapTo, longest = rec.SentUS+chunks[i-1], rec.SentUS+chunks[i], i
+			r.gapFrom, r.gapTo, longest = rec.SentUS+chunks[i-1], rec.SentUS+chunks[i], rec.UnpacedChunks+i
 		}
 		if i+1 < len(chunks) && chunks[i+1] == chunks[i] {
 			continue
@@ -204,7 +204,7 @@ func (r *request) timeStream(rec *record.Record) (longest int) {
 		together = 0
 	}
 	if tokens > 0 {
-		r.tpot = millis(r.last-r.first) / tokens
+		r.tpot = millis(chunks[len(chunks)-1]-chunks[0]) / tokens
 	}
 	if len(paces) > 0 {
 		slices.Sort(paces)

@@ -116,6 +116,17 @@ func TestVLLMFollowsItsDefinitions(t *testing.T) {
 	}
 }
 
+func TestVLLMSkipsASummaryOfReasoning(t *testing.T) {
+	p := &vllmPhase{blocks: map[int]*span{}, ttft: samples{}, tpot: samples{}, itl: samples{}, e2e: samples{}}
+	p.addLatencies(&record.Record{
+		Status: record.OK, ChunksUS: []int64{5000, 900_000, 2_000_000, 2_010_000, 2_020_000}, FinishUS: new(int64(2_020_000)),
+		UnpacedChunks: 2, OutputTokens: new(503), HiddenTokens: 500,
+	})
+	if ttft, itl, tpot := *p.ttft.spread().mean, *p.itl.spread().mean, *p.tpot.spread().mean; ttft != 5 || itl != 10 || tpot != 10 {
+		t.Errorf("TTFT is %v ms, ITL %v and TPOT %v", ttft, itl, tpot)
+	}
+}
+
 func TestIntervalLogAddsUpToThePhase(t *testing.T) {
 	reader := hdrhistogram.NewHistogramLogReader(exported(t, "hlog", sample(t)))
 	counts, longest := map[string]int64{}, int64(0)

@@ -73,11 +73,12 @@ func (t *vllmPhase) addLatencies(r *record.Record) {
 		return
 	}
 	t.ttft.add(float64(r.ChunksUS[0]))
-	for i, at := range r.ChunksUS[1:] {
-		t.itl.add(float64(at - r.ChunksUS[i]))
+	paced, _ := r.Paced()
+	for i := 1; i < len(paced); i++ {
+		t.itl.add(float64(paced[i] - paced[i-1]))
 	}
-	if r.OutputTokens != nil && *r.OutputTokens > 1 {
-		t.tpot.add(float64(*r.FinishUS-r.ChunksUS[0]) / float64(*r.OutputTokens-1))
+	if len(paced) > 0 && r.OutputTokens != nil && *r.OutputTokens-r.HiddenTokens > 1 {
+		t.tpot.add(float64(*r.FinishUS-paced[0]) / float64(*r.OutputTokens-r.HiddenTokens-1))
 	}
 }
 
