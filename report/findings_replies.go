@@ -19,6 +19,8 @@ var disputes = [...]struct {
 	{record.OutputUnderChunks, "usage-mended", "the server counted fewer tokens than it sent chunks. Their output is a count of chunks, which may be too low."},
 	{record.OutputOverclaimed, "usage-mended", "the server counted more tokens than were asked for and than the stream shows. Their output is a count of chunks, and only what was spent has the server's count."},
 	{record.OutputUnseen, "usage-doubted", "the server counted more tokens than the text could hold, perhaps for reasoning that it did not name. They have no ITL or TPOT, and output tokens a second take the server's word."},
+	{record.OutputUnderText, "usage-doubted", "the server counted too few tokens for the text that it sent. They have no ITL or TPOT, and output tokens a second take the server's word, which may be far too low."},
+	{record.TextUnread, "usage-doubted", "some of the counted tokens seem to have come in a field of the delta that Assay does not know as text. They have no ITL or TPOT, and TTFT may be too high."},
 	{record.CachedOverInput, "usage-doubted", "the server counted more cached tokens than the prompt had. That count is left out."},
 	{record.TokensSplit, "usage-doubted", "the server sent more chunks than it counted tokens, so something splits the tokens or counts too few. Its count is kept."},
 	{record.TotalShort, "usage-doubted", "the total of tokens was less than the input and the output together. Those two are kept."},

@@ -58,7 +58,7 @@ func (f *Frame) choiceField(d *jx.Decoder, key []byte) error {
 			return oneField(d, "content", func(d *jx.Decoder) error { return setString(d, &f.spare) })
 		}
 	case "finish_reason":
-		return setString(d, &f.FinishReason)
+		return f.finishReason(d)
 	case "native_finish_reason":
 		return setString(d, &f.behind)
 	case "provider_specific_fields":
@@ -70,4 +70,19 @@ func (f *Frame) choiceField(d *jx.Decoder, key []byte) error {
 		})
 	}
 	return f.outcomeField(d, key)
+}
+
+// finishReason also reads SGLang's own form, an object with a type, and a code in place of a name.
+func (f *Frame) finishReason(d *jx.Decoder) error {
+	switch d.Next() {
+	case jx.Object:
+		return oneField(d, "type", func(d *jx.Decoder) error { return setString(d, &f.FinishReason) })
+	case jx.Number:
+		code, err := d.Num()
+		if err == nil && !code.Zero() {
+			f.FinishReason = append(f.FinishReason[:0], code...)
+		}
+		return err
+	}
+	return setString(d, &f.FinishReason)
 }

@@ -25,8 +25,10 @@ type Frame struct {
 	Running, TokenIDs int
 	// Summary marks Reasoning that only sums up tokens that are not streamed.
 	Summary bool
-	// Counted marks a frame that has usage.
-	Counted      bool
+	// Counted marks a frame that has usage, and Timed one that has the server's own times.
+	Counted, Timed bool
+	// Unread marks a delta with a string under a name that is not known to mean text.
+	Unread       bool
 	Failed, Last bool
 
 	// These last from frame to frame, for the whole reply.
@@ -64,6 +66,7 @@ func (f *Frame) Clear() {
 	f.Content, f.Reasoning, f.Tool = f.Content[:0], f.Reasoning[:0], f.Tool[:0]
 	f.Ending, f.Running, f.TokenIDs, f.usage = 0, 0, 0, noUsage
 	f.Summary, f.Counted, f.Failed, f.Last = false, false, false, false
+	f.Timed, f.Unread = false, false
 }
 
 // object reads data, which must be one JSON object, field by field.

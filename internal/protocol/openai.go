@@ -48,11 +48,14 @@ func openAIDecoder(own, other shape) func(*Frame, []byte, []byte) error {
 }
 
 // findEnding prefers the reason from behind a gateway where that tells of a fault, which gateways call a stop.
+// It also prefers the cause of an incomplete response to that status, unless the cause is the length cap.
 func (f *Frame) findEnding() {
 	f.Ending = provider.EndingOf(string(f.FinishReason))
+	behind := provider.EndingOf(string(f.behind))
+	unknownCause := string(f.FinishReason) == "incomplete" && len(f.behind) > 0 && behind == 0
 	if f.Ending == provider.Unfinished {
 		f.FinishReason, f.Ending = f.FinishReason[:0], 0
-	} else if behind := provider.EndingOf(string(f.behind)); behind == provider.Aborted || behind == provider.Filtered {
+	} else if behind == provider.Aborted || behind == provider.Filtered || unknownCause {
 		f.FinishReason, f.Ending = append(f.FinishReason[:0], f.behind...), behind
 	}
 }
@@ -74,14 +77,14 @@ func (f *Frame) openAIField(d *jx.Decoder, key []byte) error {
 		if err := d.Capture(func(d *jx.Decoder) error { return fields(d, f.timingsField) }); err != nil {
 			return err
 		}
-		return keepObject(d, &f.Times.Timings)
+		return f.keepTimes(d, &f.Times.Timings)
 	case "metrics":
-		return keepObject(d, &f.Times.Metrics)
+		return f.keepTimes(d, &f.Times.Metrics)
 	case "nvext": // its other fields may hold the answer's tokens
-		return oneField(d, "timing", func(d *jx.Decoder) error { return keepObject(d, &f.Times.NVExt) })
+		return oneField(d, "timing", func(d *jx.Decoder) error { return f.keepTimes(d, &f.Times.NVExt) })
 	case "prompt_progress":
 		if len(f.Times.Progress) == 0 {
-			return keepObject(d, &f.Times.Progress)
+			return f.keepTimes(d, &f.Times.Progress)
 		}
 	}
 	if provider.IsEnvelope(key) {
@@ -122,14 +125,14 @@ func (f *Frame) timingsField(d *jx.Decoder, key []byte) error {
 	return d.Skip()
 }
 
-// keepObject copies an object over to. It skips any other value.
-func keepObject(d *jx.Decoder, to *[]byte) error {
+// keepTimes copies an object over to. It skips any other value.
+func (f *Frame) keepTimes(d *jx.Decoder, to *[]byte) error {
 	if d.Next() != jx.Object {
 		return d.Skip()
 	}
 	raw, err := d.Raw()
 	if err == nil && len(raw) <= MaxTimingBytes {
-		*to = append((*to)[:0], raw...)
+		*to, f.Timed = append((*to)[:0], raw...), true
 	}
 	return err
 }

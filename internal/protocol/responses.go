@@ -66,6 +66,7 @@ func responsesShape(f *Frame, data []byte) (matched bool, err error) {
 	case "output_text.delta", "refusal.delta":
 		f.Content = delta
 	case "audio.delta": // sound, in base64
+		f.Unread = len(delta) > 0
 	default:
 		f.otherDelta(kind, delta)
 	}

@@ -21,7 +21,7 @@ func (f *Frame) mark() mark { return mark{len(f.Content), len(f.Reasoning), len(
 // delta reads the new text of a choice.
 func (f *Frame) delta(d *jx.Decoder) error {
 	start := f.mark()
-	err := f.part(d, &f.Content, 0)
+	err := f.text(d, &f.Content, -1)
 	if len(f.Reasoning) > start.reasoning && bytes.Equal(f.Content[start.content:], f.Reasoning[start.reasoning:]) {
 		f.Reasoning = f.Reasoning[:start.reasoning]
 	}
@@ -33,6 +33,10 @@ func (f *Frame) text(d *jx.Decoder, to *[]byte, depth int) (err error) {
 	switch kind := d.Next(); {
 	case kind == jx.String && to != nil:
 		*to, err = d.StrAppend(*to)
+		return err
+	case kind == jx.String:
+		raw, err := d.Raw()
+		f.Unread = f.Unread || len(bytes.TrimSpace(raw)) > len(`""`)
 		return err
 	case depth > deepestText:
 	case kind == jx.Array:
@@ -110,7 +114,7 @@ func (f *Frame) partField(d *jx.Decoder, key []byte, to *[]byte, depth int) erro
 }
 
 var (
-	reasoningWords = []string{"reasoning", "thinking", "thought"}
+	reasoningWords = []string{"reasoning", "thinking", "thought", "tool_plan"}
 	// opaqueWords mark what only stands for reasoning, or describes it.
 	opaqueWords = []string{"signature", "opaque", "encrypted", "redacted", "_id", "effort", "format", "status", "duration"}
 )

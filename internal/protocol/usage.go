@@ -54,7 +54,7 @@ func (f *Frame) keepUsage() {
 	keep(&all.CacheRead, u.CacheRead)
 	keep(&all.CacheWritten, u.CacheWritten)
 	all.Total = Absent
-	if u.Input > 0 { // otherwise it is the total of a part
+	if u.Input > 0 || all.Input <= 0 { // otherwise it is the total of a part
 		all.Total = u.Total
 	}
 }

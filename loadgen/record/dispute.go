@@ -22,6 +22,11 @@ const (
 	OutputOverclaimed Dispute = "output-overclaimed"
 	// OutputUnseen is more tokens than the text could hold, within the cap. No chunk is paced.
 	OutputUnseen Dispute = "output-unseen"
+	// OutputUnderText is too few tokens for the length of the text. No chunk is paced.
+	OutputUnderText Dispute = "output-under-text"
+	// TextUnread is more tokens than chunks, beside frames that may have held them in a field that is
+	// not known. No chunk is paced.
+	TextUnread Dispute = "text-unread"
 )
 
 // Paced returns ChunksUS and ChunkTokens without the UnpacedChunks.

@@ -89,6 +89,8 @@ type Record struct {
 	// that was not believed, and that it may still bill.
 	Disputes     []Dispute `json:"usage_disputes,omitempty"`
 	BilledOutput int       `json:"billed_output_tokens,omitempty"`
+	// BilledTotal is the server's total of tokens, where it gave no count of the input.
+	BilledTotal int `json:"billed_total_tokens,omitempty"`
 	// PromptChars is the length of the prompt's text. A record without it has no BlankChunks either.
 	PromptChars int `json:"prompt_chars,omitempty"`
 

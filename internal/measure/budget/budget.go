@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -107,7 +106,7 @@ func (b *Budget) Admit(ctx context.Context, r *record.Request) (settle func(*rec
 	return func(rec *record.Record) {
 		billed, counted := usedBy(rec)
 		switch {
-		case rec.Unwritten || rec.HTTPStatus >= http.StatusBadRequest:
+		case rec.Unwritten || refused(rec.HTTPStatus):
 			b.replace(held, use{})
 			return
 		case counted:

@@ -122,11 +122,17 @@ func TestWhatARequestIsCharged(t *testing.T) {
 		tokens  int64
 		cost    float64
 	}{
-		"its usage":             {used(1000, 500, 20), 1020, 500 + 50 + 40},
-		"its bound, if cut off": {&record.Record{Status: record.CutStream, HTTPStatus: http.StatusOK}, 1110, 1010 + 200},
-		"its bound, unreported": {&record.Record{Status: record.OK}, 1110, 1010 + 200},
-		"nothing, if refused":   {&record.Record{Status: record.RateLimited, HTTPStatus: http.StatusTooManyRequests}, 0, 0},
-		"nothing, if unsent":    {&record.Record{Status: record.NoConnect, Unwritten: true}, 0, 0},
+		"its usage":                       {used(1000, 500, 20), 1020, 500 + 50 + 40},
+		"its bound, if cut off":           {&record.Record{Status: record.CutStream, HTTPStatus: http.StatusOK}, 1110, 1010 + 200},
+		"its bound, unreported":           {&record.Record{Status: record.OK}, 1110, 1010 + 200},
+		"nothing, if refused":             {&record.Record{Status: record.RateLimited, HTTPStatus: http.StatusTooManyRequests}, 0, 0},
+		"nothing, if overloaded":          {&record.Record{Status: record.Unavailable, HTTPStatus: http.StatusServiceUnavailable}, 0, 0},
+		"its bound, if a gateway gave up": {&record.Record{Status: record.HTTPError, HTTPStatus: http.StatusGatewayTimeout}, 1110, 1010 + 200},
+		"a total alone":                   {&record.Record{Status: record.OK, AskedInput: 1000, BilledTotal: 1500}, 1510, 1010 + 1000},
+		"its bound, if the text belies the count": {&record.Record{
+			Status: record.OK, InputTokens: new(1000), OutputTokens: new(1), OutputSource: record.FromUsage, Disputes: []record.Dispute{record.OutputUnderText},
+		}, 1110, 1010 + 200},
+		"nothing, if unsent": {&record.Record{Status: record.NoConnect, Unwritten: true}, 0, 0},
 	} {
 		b := budgetOf(t, scenarios.Limits{TotalTokens: 1e6})
 		settle, err := b.Admit(t.Context(), &record.Request{InputTokens: 1000, OutputTokens: 100})

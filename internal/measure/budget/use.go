@@ -1,6 +1,11 @@
 package budget
 
-import "github.com/assay/assay/loadgen/record"
+import (
+	"net/http"
+	"slices"
+
+	"github.com/assay/assay/loadgen/record"
+)
 
 // A use is the tokens of one request. The input includes the cached.
 type use struct{ input, cached, output int64 }
@@ -18,7 +23,22 @@ func usedBy(rec *record.Record) (u use, counted bool) {
 	if rec.OutputTokens != nil {
 		u.output = int64(max(*rec.OutputTokens, rec.BilledOutput))
 	}
-	return u, rec.Status == record.OK && rec.InputTokens != nil && rec.OutputSource == record.FromUsage
+	u.output = max(u.output, int64(rec.BilledTotal-rec.AskedInput))
+	believed := rec.OutputSource == record.FromUsage && !slices.Contains(rec.Disputes, record.OutputUnderText)
+	return u, rec.Status == record.OK && rec.InputTokens != nil && believed
+}
+
+// refused reports whether a status says that no model worked on the request. After a gateway's time-out, or an
+// error of the server's, one may have worked to the end and billed it.
+func refused(status int) bool {
+	const clientClosed, overloaded = 499, 529
+	switch status {
+	case http.StatusRequestTimeout, clientClosed:
+		return false
+	case http.StatusServiceUnavailable, overloaded:
+		return true
+	}
+	return status >= http.StatusMultipleChoices && status < http.StatusInternalServerError
 }
 
 // An overrun is the most that the server has billed beyond a request's bounds: for a prompt of its own,

@@ -20,17 +20,26 @@ type closing struct {
 	at time.Duration
 	// counted is set once any usage has come, and settled if the latest cannot be a running count.
 	finished, counted, settled bool
+	// added is set if a frame said more when nothing was due.
+	added bool
 }
 
 func (c *closing) add(at time.Duration, text, finish, usage bool) {
 	if !text && !finish && !usage {
 		return
 	}
-	c.at = at
+	c.at, c.added = at, c.added || c.closed()
 	if text || usage {
 		c.settled = !text && (c.finished || !c.counted || !finish)
 	}
 	c.finished, c.counted = c.finished || finish, c.counted || usage
+}
+
+func (c *closing) closed() bool { return c.finished && c.settled }
+
+// SaidAllAtOnce reports whether the reply had its finish reason and its usage, and no text, usage or times after them.
+func (r *Reader) SaidAllAtOnce() bool {
+	return r.closing.closed() && !r.closing.added && r.serverTiming == ""
 }
 
 // Due returns what is still to come, and the time of the latest frame that was a part of the answer.

@@ -14,6 +14,7 @@ func delta(fields string) string { return `{"choices":[{"delta":{` + fields + `}
 // Each frame has the text "ab" once, as the answer, as reasoning or as a tool's input, or else no text.
 var deltas = map[string][]string{
 	"answer": {
+		`{"choices":[{"delta":"ab"}]}`,
 		delta(`"content":[{"type":"text","text":"a"},{"text":"b","type":"output_text"}]`),
 		delta(`"content":{"type":"text","text":{"value":"ab"}}`),
 		delta(`"content":"ab","reasoning_content":"ab"`),
@@ -39,6 +40,7 @@ var deltas = map[string][]string{
 		delta(`"provider_specific_fields":{"reasoning_content":"ab"}`),
 		delta(`"content":"ab","extra_content":{"google":{"thought":true}}`),
 		delta(`"thinking":"ab"`),
+		delta(`"tool_plan":"ab"`),
 		delta(`"reasoning_text":"ab","reasoning_opaque":"xyz"`),
 		`{"choices":[{"text":"ab","delta":{"content":"","reasoning":"ab"}}]}`,
 		`{"type":"response.reasoning_summary.delta","delta":{"text":"ab"}}`,
@@ -78,6 +80,7 @@ func used(fields string) string { return `{"choices":[],"usage":{` + fields + `}
 func TestUsageIsHeldAgainstTheTotalTheStreamAndTheRequest(t *testing.T) {
 	words := func(n int) []string { return slices.Repeat([]string{text(" word")}, n) }
 	thoughts := func(n int) []string { return slices.Repeat([]string{delta(`"reasoning":" idea"`)}, n) }
+	unknown := func(n int) []string { return slices.Repeat([]string{delta(`"scratchpad":" idea"`)}, n) }
 	const in = `"prompt_tokens":100,`
 	for name, c := range map[string]struct {
 		asked  int
@@ -102,6 +105,10 @@ func TestUsageIsHeldAgainstTheTotalTheStreamAndTheRequest(t *testing.T) {
 		"a cap that is ignored":         {20, words(40), in + `"completion_tokens":40`, "100 - 40 0 0 0 []"},
 		"fewer than the chunks":         {20, words(20), in + `"completion_tokens":1`, "100 - 20 0 0 1 [output-under-chunks]"},
 		"tokens that are split":         {10, words(30), in + `"completion_tokens":10`, "100 - 10 0 0 0 [tokens-split]"},
+		"too few for the text":          {200, []string{text(strings.Repeat(" word", 200))}, in + `"completion_tokens":1`, "100 - 1 0 1 0 [output-under-text]"},
+		"long tokens, up to the cap":    {10, slices.Repeat([]string{text(strings.Repeat("-", 64))}, 10), in + `"completion_tokens":10`, "100 - 10 0 0 0 []"},
+		"text under an unknown name":    {10, append(unknown(5), words(5)...), in + `"completion_tokens":10`, "100 - 10 0 5 0 [text-unread]"},
+		"unknown fields, and no tokens": {5, append(unknown(5), words(5)...), in + `"completion_tokens":5`, "100 - 5 0 0 0 []"},
 		"a short total":                 {10, words(10), in + `"completion_tokens":10,"total_tokens":100`, "100 - 10 0 0 0 [total-short]"},
 		"cache only in the total":       {10, words(10), in + `"completion_tokens":10,"total_tokens":160,"cached_tokens":50`, "150 50 10 0 0 0 [cache-apart]"},
 		"cache beside the input":        {10, words(10), in + `"completion_tokens":10,"total_tokens":110,"cache_read_input_tokens":900`, "1000 900 10 0 0 0 [cache-apart]"},
@@ -116,6 +123,17 @@ func TestUsageIsHeldAgainstTheTotalTheStreamAndTheRequest(t *testing.T) {
 		expect(t, name, r.Status, record.OK)
 		got := fmt.Sprint(shown(r.InputTokens), shown(r.CachedTokens), shown(r.OutputTokens), r.HiddenTokens, r.UnpacedChunks, r.BilledOutput, r.Disputes)
 		expect(t, name, got, c.want)
+	}
+}
+
+func TestATotalWithoutTheInputIsKept(t *testing.T) {
+	for usage, want := range map[string]int{
+		`"total_tokens":500`: 500,
+		`"prompt_tokens":0,"completion_tokens":1,"total_tokens":500`: 500,
+		`"prompt_tokens":0,"completion_tokens":1,"total_tokens":1`:   0,
+		`"prompt_tokens":9,"completion_tokens":1,"total_tokens":10`:  0,
+	} {
+		expect(t, usage, read(1, events(text("a"), ends("length"), used(usage))).BilledTotal, want)
 	}
 }
 
@@ -141,6 +159,10 @@ func TestHowAnAnswerEnds(t *testing.T) {
 		{[]string{`{"choices":[{"finish_reason":"stop","native_finish_reason":"MALFORMED_FUNCTION_CALL"}]}`}, "error-frame MALFORMED"},
 		{[]string{`{"choices":[{"finish_reason":"stop","native_finish_reason":"end_turn"}]}`}, "ok stop"},
 		{[]string{`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"content_filter"}}}`}, "ok content_filter"},
+		{[]string{`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"shutdown"}}}`}, "ok shutdown"},
+		{[]string{`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}`}, "ok incomplete"},
+		{[]string{`{"choices":[{"finish_reason":{"type":"abort","message":"x"}}]}`, used(counts), "[DONE]"}, "error-frame abort"},
+		{[]string{`{"choices":[{"finish_reason":3}]}`}, "ok 3"},
 		{[]string{used(counts), "[DONE]"}, "ok  usage"},
 		{[]string{text("b"), text("c"), "[DONE]"}, "ok  chunks"},
 		{[]string{used(counts)}, "cut-stream"},

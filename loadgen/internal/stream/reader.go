@@ -58,6 +58,7 @@ type Reader struct {
 	running    []int // the server's running count of tokens at each chunk
 	chars      int
 	blanks     int // the first chunks, which held only white space
+	unread     int // frames that made no chunk, and may have held text all the same
 	textBytes  int
 	thoughts   thoughts
 	text       []byte
@@ -217,6 +218,7 @@ func (r *Reader) apply(at time.Duration) *Failure {
 
 	size := len(f.Content) + len(f.Reasoning) + len(f.Tool)
 	finishes := len(f.FinishReason) > 0 && (!r.Finished() || f.Ending == provider.Aborted)
+	r.closing.added = r.closing.added || f.Timed && r.closing.closed()
 	r.closing.add(at, size > 0, finishes, f.Counted)
 	switch {
 	case size > 0 && r.Chunks() >= baseChunks+chunksPerToken*r.options.AskedTokens:
@@ -240,6 +242,9 @@ func (r *Reader) apply(at time.Duration) *Failure {
 	case finishes:
 		r.timing.finished(at)
 	default:
+		if f.Unread {
+			r.unread++
+		}
 		r.timing.other(at)
 	}
 	if finishes {

@@ -16,6 +16,8 @@ func (r *Reader) fillCounts(rec *record.Record, a audit) {
 		if a.Cached != protocol.Absent {
 			rec.CachedTokens = new(a.Cached)
 		}
+	} else if a.Total > max(a.Output, 0) {
+		rec.BilledTotal = a.Total
 	}
 	chunks := r.Chunks()
 	if a.Output == protocol.Absent || a.Output == 0 && chunks > 0 {
@@ -26,7 +28,7 @@ func (r *Reader) fillCounts(rec *record.Record, a audit) {
 	if chunks == 0 {
 		return
 	}
-	if rec.HiddenTokens == 0 && chunks > 1 && rising(r.running, a.Output) {
+	if rec.HiddenTokens == 0 && chunks > 1 && rising(r.running, a.Output) && r.unread < leastUnread {
 		rec.ChunkSource = record.FromUsage
 		if r.running[chunks-1] != chunks {
 			rec.ChunkTokens = differences(r.running)
@@ -63,7 +65,7 @@ func (r *Reader) shareOut(rec *record.Record, output int) {
 		r.countChunks(rec)
 		rec.BilledOutput, rec.UnpacedChunks = output, 0
 		return
-	case record.OutputUnseen:
+	case record.OutputUnseen, record.OutputUnderText, record.TextUnread:
 		rec.UnpacedChunks = r.Chunks()
 	}
 	if streamed > len(sizes) && r.ended(provider.Stopped, output) {

@@ -12,6 +12,10 @@ const (
 	usualTokenBytes = 4
 	// countSlack covers tokens that have no text, such as those that end an answer or its reasoning.
 	countSlack = 8
+	// Over a whole answer no tokenizer averages longestMeanToken bytes, though a few tokens are as long as longestToken.
+	longestMeanToken, longestToken = 16, 256
+	// leastUnread is more frames than those that only open a message, or sign its reasoning.
+	leastUnread = 3
 )
 
 // An audit is a reply's usage, mended to OpenAI's rule, with what was wrong with it.
@@ -118,8 +122,18 @@ func (r *Reader) against(streamed, chunks int) record.Dispute {
 	switch {
 	case overCap && (2*streamed > r.textBytes || chunks == asked):
 		return record.OutputOverclaimed
+	case r.unread >= leastUnread && streamed-chunks >= r.unread:
+		return record.TextUnread
 	case unseen:
 		return record.OutputUnseen
+	case r.undercounted(streamed):
+		return record.OutputUnderText
 	}
 	return ""
+}
+
+// undercounted reports whether the answer's text is too long for so few tokens. A count that reached the cap is borne out by it.
+func (r *Reader) undercounted(streamed int) bool {
+	asked := r.options.AskedTokens
+	return (asked == 0 || streamed < asked) && r.textBytes-r.thoughts.bytes-longestToken > longestMeanToken*min(streamed, r.textBytes)
 }

@@ -73,6 +73,7 @@ func Validate(r *record.Record) error {
 	c.count("output_tokens", value(r.OutputTokens))
 	c.count("hidden_tokens", r.HiddenTokens)
 	c.count("billed_output_tokens", r.BilledOutput)
+	c.count("billed_total_tokens", r.BilledTotal)
 	c.within("unpaced_chunks", int64(r.UnpacedChunks), 0, int64(len(r.ChunksUS)))
 	c.count("output_chars", r.OutputChars)
 	c.count("prompt_chars", r.PromptChars)
