@@ -18,6 +18,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -83,6 +84,8 @@ type Client struct {
 	inFlight  atomic.Int64
 	// usageMissed is set while the server is known to leave a stream open and send no usage.
 	usageMissed atomic.Bool
+	// lateEnds counts the latest streams in a row that stayed open with nothing more to say.
+	lateEnds atomic.Int64
 }
 
 // New returns a Client. It does not connect.
@@ -186,11 +189,13 @@ func (c *Client) RunAt(ctx context.Context, start time.Time, load record.Load, j
 		records := make(chan *record.Record, 4096)
 		go func() {
 			defer close(records)
+			var leftOpen sync.WaitGroup
+			defer leftOpen.Wait()
 			drive.Run(ctx, drive.Plan{
 				Start: start, Load: load, Joins: joins, Sessions: sessions, Admit: c.config.Admit,
 				NewTimer: func(ctx context.Context) pace.Timer { return pollDelay.Exempt(pace.New(ctx)) },
 				Prepare: func(r record.Request, keep bool) drive.Call {
-					return c.prepare(r, keep, load.NewConnections, lag, pollDelay)
+					return c.prepare(r, keep, load.NewConnections, lag, pollDelay, &leftOpen)
 				},
 				Emit: func(r *record.Record) { records <- r },
 			})

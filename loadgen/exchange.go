@@ -41,11 +41,15 @@ type exchange struct {
 	// answered is the time of the last part of a whole answer, since the sending, or 0.
 	answered time.Duration
 	inFlight bool
+	// hurried is set if the server is known to end its streams late, and left once the answer is whole in that case.
+	hurried, left bool
+	trailed       bool // the reply had a trailer
+	leftOpen      *sync.WaitGroup
 }
 
-func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pace.LagMeter, pollDelay *pace.PollDelay) drive.Call {
+func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pace.LagMeter, pollDelay *pace.PollDelay, leftOpen *sync.WaitGroup) drive.Call {
 	r.ID = uuid.NewString()
-	e := &exchange{client: c, lagMeter: lag, pollDelay: pollDelay, keepText: keepText || r.Keep != nil, newConnection: newConnection}
+	e := &exchange{client: c, lagMeter: lag, pollDelay: pollDelay, keepText: keepText || r.Keep != nil, newConnection: newConnection, leftOpen: leftOpen}
 	e.prepared = c.transport.Prepare(r.ID, c.config.Trace.header(r.ID), c.body(&r))
 	e.rec = &record.Record{
 		ID: r.ID, Tags: r.Tags, ChunksUS: []int64{},
@@ -77,7 +81,8 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 	}
 	load := ctx
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
+	defer e.release()
+	e.hurried = c.lateEnds.Load() >= lateEndsInARow
 	e.watchdog.start(cancel, c.config.Timeout, c.config.StallTimeout)
 	e.trace.Writing = func() {
 		e.rec.InFlight, e.inFlight = int(c.inFlight.Add(1)), true
@@ -86,13 +91,14 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 		}
 	}
 	failure := e.attempt(ctx)
-	e.watchdog.stop()
 	e.land()
 	out := drive.Outcome{Record: e.rec}
+	var onlyTheEnd bool
 	if e.reader != nil {
 		failure = cmp.Or(failure, e.reader.Fill(e.rec))
 		if failure == nil {
 			_, e.answered = e.reader.Due()
+			onlyTheEnd = e.reader.SaidAllAtOnce() && !e.trailed
 		}
 		out.Answer = e.reader.Text()
 		e.reader.Reset(stream.Options{})
@@ -101,6 +107,9 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 	e.setOutcome(failure, out.Answer)
 	e.setTimes(planned, lag)
 	out.Ended = e.ended
+	if failure == nil && !e.left {
+		c.noteEnd(onlyTheEnd && e.rec.LingerUS >= lateEnd.Microseconds())
+	}
 	if status := e.rec.HTTPStatus; c.config.Key != nil && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
 		c.config.Key.Refused(load, key.Value)
 	}
@@ -123,7 +132,11 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 	if e.reply, err = e.client.transport.Send(ctx, e.prepared, e.newConnection, &e.trace); err != nil {
 		return e.explain(ctx, err)
 	}
-	defer e.reply.Close()
+	defer func() {
+		if !e.left {
+			e.reply.Close()
+		}
+	}()
 	e.prepared = wire.Prepared{}
 	e.watchdog.heard(e.reply.Received())
 	head := e.reply.Head() //nolint:bodyclose // the reply is closed
@@ -176,6 +189,10 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 		}
 		if finished = e.reader.Finished(); finished || e.reader.Done() {
 			awaited = e.awaitEnd(awaited)
+			if e.hurried && awaited.due == stream.Nothing {
+				e.ended, e.left = e.reply.Received(), true
+				return nil
+			}
 		}
 		if after := e.request.CancelAfterChunks; after > 0 && e.reader.Chunks() >= after && !finished {
 			return e.explain(ctx, errPlannedCancel)
@@ -188,7 +205,7 @@ const longestHold = 250 * time.Millisecond
 
 // maxHold is how long a frame that has its time may wait to be decoded.
 func (e *exchange) maxHold() time.Duration {
-	if e.request.CancelAfterChunks > 0 {
+	if e.request.CancelAfterChunks > 0 || e.hurried {
 		return 0
 	}
 	return min(longestHold, e.client.config.StallTimeout/4)

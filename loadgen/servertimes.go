@@ -31,6 +31,7 @@ func (t Trace) header(id string) string {
 
 // keepHeaderTimes is called once the reply has been read, so that its trailer is in.
 func (e *exchange) keepHeaderTimes(head *http.Response) {
+	e.trailed = len(head.Trailer) > 0
 	text := strings.Join(slices.Concat(head.Header[record.HeaderField], head.Trailer[record.HeaderField]), ", ")
 	if text != "" && len(text) <= protocol.MaxTimingBytes {
 		e.rec.ServerTimings = append(e.rec.ServerTimings, record.ServerTiming{Field: record.HeaderField, Text: text})

@@ -113,3 +113,9 @@ func (w *watchdog) stop() {
 	w.timer.Stop()
 	w.timer = nil
 }
+
+// end stops the watchdog, and the request's context.
+func (w *watchdog) end() {
+	w.stop()
+	w.cancel(nil)
+}

@@ -185,7 +185,7 @@ func TestAReplyEndsWithItsAnswerAndNotWithItsStream(t *testing.T) {
 		answer      func(call)
 		end, linger time.Duration
 	}{
-		"after usage":   {call.answer, 40 * ms, 50 * ms},
+		"after usage":   {call.answer, 40 * ms, 0},
 		"with no usage": {func(c call) { c.say("content", 4); c.send(`{"choices":[{"finish_reason":"stop"}]}`) }, 40 * ms, 2000 * ms},
 		"with a finish reason in every chunk": {func(c call) {
 			for i := range 4 {
@@ -206,11 +206,55 @@ func TestAReplyEndsWithItsAnswerAndNotWithItsStream(t *testing.T) {
 				}
 			}))
 			r.wantAllOK()
-			r.wantFinding("late-end", true)
+			r.wantFinding("late-end", c.linger > 0)
 			for _, rec := range r.measured() {
 				if rec.EndUS != c.end.Microseconds() || rec.LingerUS != c.linger.Microseconds() || len(rec.ChunksUS) != 4 || rec.Lag.ClientUS != 0 {
 					t.Errorf("%d chunks ended at %d µs, and the client stayed %d more and lagged %d", len(rec.ChunksUS), rec.EndUS, rec.LingerUS, rec.Lag.ClientUS)
 				}
+			}
+		})
+	}
+}
+
+func TestUsersDoNotWaitForAnEndThatIsAlwaysLate(t *testing.T) {
+	t.Parallel()
+	pause := func(c call) {
+		select {
+		case <-time.After(30 * time.Millisecond):
+		case <-c.Context().Done():
+		}
+	}
+	for name, c := range map[string]struct {
+		after     func(call)
+		waits     bool
+		reasoning int
+	}{
+		"prompt":    {after: func(call) {}},
+		"late":      {after: pause},
+		"very late": {after: func(c call) { <-c.Context().Done() }},
+		"with more usage": {waits: true, reasoning: 9, after: func(c call) {
+			c.end("length", c.limit, 9)
+			pause(c)
+		}},
+		"with the server's times": {waits: true, after: func(c call) {
+			pause(c)
+			c.send(`{"choices":[],"timings":{"prompt_ms":1}}`)
+		}},
+	} {
+		simtest.Subtest(t, name, func(t *simtest.T) {
+			r := measured(t, planOf(t, "", append(sized("24", "32", "4"), "arrival.concurrency=2")...), hosted(t, func(call call) {
+				call.answer()
+				c.after(call)
+				call.send("[DONE]")
+			}))
+			r.wantAllOK()
+			for _, rec := range r.measured()[12:] {
+				if rec.LingerUS > 0 != c.waits || rec.HiddenTokens != c.reasoning || rec.NewConnection != (name == "very late") || rec.Lag.ClientUS != 0 {
+					t.Fatalf("%+v", rec)
+				}
+			}
+			if users := r.Phases[0].Concurrency.Mean; !c.waits && value(users) < 1.8 {
+				t.Errorf("%v of 2 users were in flight", value(users))
 			}
 		})
 	}
