@@ -234,7 +234,7 @@ func TestBuildRefuses(t *testing.T) {
 		`two runs are named "a"`: {planned("a"), planned("a")},
 		"run 2 has no name":      {planned("a"), planned("")},
 		`"b" has no report`:      {planned("a"), {Name: "b"}},
-		`run "b": phase "cold"`:  {planned("a", closed("cold", 1)), broken},
+		`run "b": phase "cold"`:  {newServer("a", 2).make(t, closed("cold", 1)), broken},
 	} {
 		if _, err := Build(runs); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -17,6 +17,8 @@ const (
 	// Two or three runs say so little of the drift that Student's t would excuse a server that is many times
 	// slower. So a guess at it counts as guessDF runs, and a margin is at most mostDoubt times as wide as it would be with those.
 	guessDF, mostDoubt = 3, 1.6
+	// mostUnproved is the most drift that is believed on fewer than fewDF degrees of freedom, unless the guess is more.
+	mostUnproved, fewDF = 0.06, leastDF + 1
 )
 
 // A Level is where a figure stands after the last run, and how far runs stray with no change.
@@ -28,7 +30,7 @@ type Level struct {
 	Drift float64 `json:"drift"`
 
 	// seen is the drift that the runs show, with df degrees of freedom, and blended has the guess in it too.
-	seen, blended, df float64
+	seen, blended, guess, df float64
 	// residuals has a value for each run, and 0 for one that did not count.
 	residuals []float64
 }
@@ -37,13 +39,16 @@ type Level struct {
 func (l *Level) Margin(runs int, alpha float64) float64 {
 	withGuess := stats.Student(l.df+guessDF, alpha)
 	margin := max(min(stats.Student(l.df, alpha), mostDoubt*withGuess)*l.seen, withGuess*l.blended)
+	if l.df < fewDF { // The runs are too few to show a step, so a large spread is more likely that than drift.
+		margin = min(margin, stats.Normal(alpha)*max(mostUnproved, mostDoubt*l.guess))
+	}
 	return margin * math.Sqrt(1+1/float64(runs))
 }
 
 // level leaves steps, steady slopes and runs that stand apart out of the drift, or creep would hide
 // behind the spread that it causes. guess is what the drift would be taken for without earlier runs.
 func (t *fitted) level(guess float64) *Level {
-	l := &Level{residuals: make([]float64, len(t.Values))}
+	l := &Level{guess: guess, residuals: make([]float64, len(t.Values))}
 	guessed := guessDF * guess * guess
 	withinStretches, df := t.noise()
 	total := withinStretches * withinStretches * df
