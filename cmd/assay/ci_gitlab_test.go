@@ -97,7 +97,7 @@ func TestGitLabExample(t *testing.T) {
 	p.url, p.newBaseline = p.serve(ciRegression), ""
 	step("a regression on main", 1, 2, "!comment on")
 	p.url, p.again = fast, p.git("rev-parse", "main~")
-	step("the first commit's job, run again", 3, 2, "has a later commit")
+	step("the first commit's job, run again", 0, 2, "has a later commit")
 	p.inOrigin("git switch -qc feature")
 	p.pull, p.url, p.again = "feature", "", ""
 	step("a merge request with no server, whose comment is refused", 2, 2,

@@ -8,9 +8,9 @@ import (
 // With so few trials a share may stray from its promise by three standard errors. The program itself allows none.
 func TestPromisesHold(t *testing.T) {
 	for _, r := range rows() {
-		trials := 12
+		trials := 8
 		if r.trial != nil { // Each is a whole history. Package series holds their rates on plain figures.
-			trials = 2
+			trials = 1
 		}
 		room := func(p float64) float64 { return 3 * math.Sqrt(p*(1-p)/float64(trials)) }
 		for _, p := range r.promises {

@@ -40,10 +40,12 @@ func (l *Level) Margin(runs int, alpha float64) float64 {
 	withGuess := stats.Student(l.df+guessDF, alpha)
 	margin := max(min(stats.Student(l.df, alpha), mostDoubt*withGuess)*l.seen, withGuess*l.blended)
 	if l.df < fewDF { // The runs are too few to show a step, so a large spread is more likely that than drift.
-		margin = min(margin, stats.Normal(alpha)*max(mostUnproved, mostDoubt*l.guess))
+		margin = min(margin, stats.Normal(alpha)*l.mostBelieved())
 	}
 	return margin * math.Sqrt(1+1/float64(runs))
 }
+
+func (l *Level) mostBelieved() float64 { return max(mostUnproved, mostDoubt*l.guess) }
 
 // level leaves steps, steady slopes and runs that stand apart out of the drift, or creep would hide
 // behind the spread that it causes. guess is what the drift would be taken for without earlier runs.
@@ -75,6 +77,9 @@ func (t *fitted) level(guess float64) *Level {
 	if df > 0 {
 		l.seen, l.blended, l.df = math.Sqrt(max(total, 0)/df), math.Sqrt(max(total+guessed, 0)/(df+guessDF)), df
 		l.Drift = max(l.seen, l.blended, leastNoise)
+		if df < fewDF {
+			l.Drift = min(l.Drift, l.mostBelieved())
+		}
 	}
 	return l
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"sync"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -68,8 +69,27 @@ func pairedSpread(baselines []series, candidate series) (spread, bool) {
 
 // Student is Normal for a standard deviation that is estimated with so many degrees of freedom.
 func Student(df, alpha float64) float64 {
-	return -distuv.StudentsT{Sigma: 1, Nu: df}.Quantile(alpha)
+	students.Lock()
+	defer students.Unlock()
+	key := [2]float64{df, alpha}
+	t, ok := students.known[key]
+	if !ok {
+		if students.known == nil || len(students.known) == mostStudents {
+			students.known = map[[2]float64]float64{}
+		}
+		t = -distuv.StudentsT{Sigma: 1, Nu: df}.Quantile(alpha)
+		students.known[key] = t
+	}
+	return t
 }
+
+// students remembers the quantiles, each of which takes a search. Without it they are half of a verdict's time.
+var students struct {
+	sync.Mutex
+	known map[[2]float64]float64
+}
+
+const mostStudents = 1 << 14
 
 // Normal returns the number of standard deviations that are exceeded with chance alpha.
 func Normal(alpha float64) float64 { return -distuv.UnitNormal.Quantile(alpha) }

@@ -15,7 +15,9 @@ import (
 
 const mostBytes = 64 << 10
 
-var revisionForm = regexp.MustCompile(`^\w[\w./:@+-]{0,399}$`)
+var revisionForm = regexp.MustCompile(`^\w[\w./:@+-]*$`)
+
+const longestRevision = 400
 
 // An asker returns once the revision has a verdict, or cannot get one.
 type asker func(ctx context.Context, revision string) (Answer, error)
@@ -92,7 +94,7 @@ func revisionIn(body io.Reader, c call) (string, error) {
 		return "", fmt.Errorf("the body must be a JSON object of at most %d bytes: %w", mostBytes, err)
 	}
 	revision, err := c.revision()
-	if err == nil && !revisionForm.MatchString(revision) {
+	if err == nil && (len(revision) > longestRevision || !revisionForm.MatchString(revision)) {
 		err = fmt.Errorf("the revision is %s: give up to 400 ASCII letters, digits and _./:@+-, the first a letter or digit", words.Quote(revision))
 	}
 	return revision, err

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/base/yamlfile"
@@ -199,10 +200,12 @@ func finishAll(drafts []*draft) ([]Phase, error) {
 	return phases, nil
 }
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,63}$`)
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
+
+const longestName = 64
 
 func checkName(name string, at origin) error {
-	if !namePattern.MatchString(name) {
+	if utf8.RuneCountInString(name) > longestName || !namePattern.MatchString(name) {
 		return at.Errorf("use up to 64 letters, digits, dots, - and _, starting with a letter or a digit", "%s cannot be a name", words.Quote(name))
 	}
 	return nil
