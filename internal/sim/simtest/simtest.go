@@ -15,6 +15,7 @@ package simtest
 import (
 	"context"
 	"net/http"
+	"runtime/debug"
 	"testing"
 	"testing/synctest"
 
@@ -22,6 +23,10 @@ import (
 	"github.com/assay/assay/internal/base/network/networktest"
 	"github.com/assay/assay/internal/sim"
 )
+
+// A short run leaves much garbage on a small heap, since each histogram gets a compressor of its own.
+// Collecting it less often saves two fifths of these tests' time.
+func init() { debug.SetGCPercent(400) }
 
 // T is a test with a clock and a network of its own. As in any testing/synctest bubble, it can have
 // no subtests and cannot call Parallel.
