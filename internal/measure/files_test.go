@@ -2,6 +2,7 @@ package measure_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -17,6 +18,7 @@ import (
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/sim"
 	"github.com/assay/assay/internal/sim/simtest"
+	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
 
@@ -66,7 +68,7 @@ func TestRowsReachTheirModels(t *testing.T) {
 				groups += fmt.Sprintf("%s %d;", g.Name, g.Requests.OK)
 			}
 			var models []any
-			for _, rec := range r.measured() {
+			for _, rec := range slices.SortedFunc(slices.Values(r.measured()), func(a, b *record.Record) int { return cmp.Compare(a.Seq, b.Seq) }) {
 				model, _ := asked.Load(rec.ID)
 				models = append(models, model)
 			}
