@@ -38,9 +38,9 @@ func noisy(random *rand.Rand, count int, level, drift float64) (values []float64
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 1)) }
 
-func historyOf(t testing.TB, members []Member, by ...string) *History {
+func historyOf(t testing.TB, members []Member) *History {
 	t.Helper()
-	h, err := New(members, nil, by)
+	h, err := New(members, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
