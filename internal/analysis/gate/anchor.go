@@ -25,7 +25,7 @@ func (j *judge) holdAgainstAnchor(candidate analysis.Run) error {
 	}
 	p := *j.policy
 	p.Objectives, p.MaxAge = nil, 0
-	second := &judge{policy: &p, options: j.options, anchored: true}
+	second := &judge{policy: &p, options: j.options, own: j.own, anchored: true}
 	if err := second.weigh([]analysis.Run{*anchor}, candidate); err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func (j *judge) capacities() {
 	var names []string
 	for _, r := range j.runs {
 		for i := range r.Report.Phases {
-			if p := &r.Report.Phases[i]; searchStep(p) {
+			if p := &r.Report.Phases[i]; stats.SearchStep(p) {
 				names = appendNew(names, p.Plan.Series.Name)
 			}
 		}

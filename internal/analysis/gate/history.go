@@ -57,7 +57,7 @@ func (j *judge) takeHistory(candidate analysis.Run) (err error) {
 	}
 	h := *j.options.History
 	h.Learned, j.verdict.History = nil, &h
-	if h.Series != nil {
+	if h.Series != nil && !j.anchored {
 		j.own, err = series.Figures(candidate, j.options.Decode)
 	}
 	return err

@@ -44,8 +44,6 @@ func (m *match) scheduled() bool {
 	return slices.ContainsFunc(m.all(), func(p *stats.Phase) bool { return p.Plan.Load.Scheduled() })
 }
 
-func searchStep(p *report.Phase) bool { return p.Plan.Series != nil && p.Plan.Series.Search }
-
 // find returns a run's phase, or nil.
 func (j *judge) find(r analysis.Run, name string) *stats.Phase {
 	i := slices.IndexFunc(r.Report.Phases, func(p report.Phase) bool { return p.Name == name })
@@ -64,7 +62,7 @@ func (j *judge) phases(judge func(*match) error) error {
 	var names []string
 	for _, r := range j.runs {
 		for i := range r.Report.Phases {
-			if p := &r.Report.Phases[i]; !searchStep(p) {
+			if p := &r.Report.Phases[i]; !stats.SearchStep(p) {
 				names = appendNew(names, p.Name)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/analysis/metric"
+	"github.com/assay/assay/internal/analysis/stats"
 	"github.com/assay/assay/internal/base/words"
 )
 
@@ -79,7 +80,7 @@ const requestsForTails = 300
 func (j *judge) next() *Next {
 	var rounds, units, requests int
 	for _, p := range j.candidate.Report.Phases {
-		if len(p.Rounds) > rounds && !searchStep(&p) {
+		if len(p.Rounds) > rounds && !stats.SearchStep(&p) {
 			rounds, units, requests = len(p.Rounds), j.find(j.candidate, p.Name).Units(), int(p.Requests.Planned)
 		}
 	}

@@ -45,7 +45,7 @@ func Figures(run analysis.Run, decode Decode) (all []Figure, err error) {
 	rep := run.Report
 	for i := range rep.Phases {
 		p := stats.Of(&rep.Run, &rep.Phases[i])
-		if searchStep(p.Phase) || p.Plan.Agreement {
+		if stats.SearchStep(p.Phase) || p.Plan.Agreement {
 			continue
 		}
 		if decode != nil {
@@ -73,8 +73,6 @@ func Figures(run analysis.Run, decode Decode) (all []Figure, err error) {
 	}
 	return all, nil
 }
-
-func searchStep(p *report.Phase) bool { return p.Plan.Series != nil && p.Plan.Series.Search }
 
 // phaseFigures gathers those of one phase, and keeps the first error.
 type phaseFigures struct {

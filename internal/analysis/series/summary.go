@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/diagnose"
 	"github.com/assay/assay/internal/analysis/disturbance"
+	"github.com/assay/assay/internal/analysis/stats"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/evidence/telemetry"
@@ -107,7 +108,7 @@ func unfit(rep *report.Report) string {
 	}
 	for _, p := range rep.Phases {
 		switch n := p.Requests; {
-		case searchStep(&p):
+		case stats.SearchStep(&p):
 		case n.OK == 0 && n.Planned > n.CancelledByPlan:
 			return "no request of phase " + p.Name + " succeeded"
 		case p.Cache.Verdict == report.Refuted:

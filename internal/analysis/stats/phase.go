@@ -49,6 +49,9 @@ func Of(run *report.Run, phase *report.Phase) *Phase {
 	return p
 }
 
+// SearchStep reports whether a phase is a step of a capacity search. Those depend on the server, so runs do not share them.
+func SearchStep(p *report.Phase) bool { return p.Plan.Series != nil && p.Plan.Series.Search }
+
 // Units returns the number of units of evidence.
 func (p *Phase) Units() int { return len(p.units) }
 

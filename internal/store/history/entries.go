@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/assay/assay/internal/analysis/series"
@@ -65,15 +66,18 @@ func (f *Folder) Accept(ctx context.Context, dir, reason string, by []string, si
 	return out, save.Whole(f.Path(path.Join(runsFolder, name)), func(copied string) error { return folder.Copy(dir, copied, nil, folder.RefuseExisting) })
 }
 
-// SaveAnchors returns what Prune needs so that no series loses its anchor, and with it the memory of a
+// SaveAnchors returns what one call of Prune needs so that no series loses its anchor, and with it the memory of a
 // regression. A run that was accepted stays, and the oldest leaves its summary.
 func (f *Folder) SaveAnchors(ctx context.Context, signer *keys.Signer) func(Check) (stays bool, err error) {
-	return func(leaving Check) (bool, error) {
+	read := sync.OnceValues(func() ([]series.Member, error) {
 		c, err := f.Read(ctx)
 		if err != nil {
-			return false, err
+			return nil, err
 		}
-		anchors, err := series.Anchors(c.Members, []string{series.ByURL})
+		return series.Anchors(c.Members, []string{series.ByURL})
+	})
+	return func(leaving Check) (bool, error) {
+		anchors, err := read()
 		i := slices.IndexFunc(anchors, func(m series.Member) bool { return m.Path == leaving.Name && !m.Thinned })
 		if i < 0 || anchors[i].Accepted != nil {
 			return i >= 0, err
