@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/doc"
 	"github.com/assay/assay/internal/output/text"
 	"github.com/assay/assay/internal/output/view/gateview"
@@ -35,9 +36,5 @@ func answerOf(revision, duelDir string, whole *gate.Verdict) Answer {
 }
 
 func inOneLine(message string) string {
-	line := []rune(strings.Join(strings.Fields(message), " "))
-	if len(line) > summaryRunes {
-		line = append(line[:summaryRunes], '…')
-	}
-	return string(line)
+	return words.Clip(strings.Join(strings.Fields(message), " "), summaryRunes)
 }

@@ -3,13 +3,12 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
-
-	"github.com/gofrs/flock"
 
 	"github.com/assay/assay/internal/store/folder"
 )
@@ -23,7 +22,7 @@ var duelName = regexp.MustCompile(`^duel-(\d{6,9})-([0-9a-f]{16})$`)
 type shelf struct {
 	dir  string
 	keep int
-	lock *flock.Flock
+	lock io.Closer
 }
 
 type keptDuel struct {
@@ -42,16 +41,11 @@ func openShelf(dir string, keep int) (*shelf, error) {
 	if _, err := folder.KindOf(dir); err == nil {
 		return nil, fmt.Errorf("%s holds a run, a comparison or a verdict, which duels inside it would alter\nhint: give the listener a folder of its own", dir)
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	lock, err := folder.Lock(dir, "listener.lock", fmt.Errorf("another listener is using %s\nhint: give each its own folder", dir))
+	if err != nil {
 		return nil, err
 	}
-	s := &shelf{dir: dir, keep: keep, lock: flock.New(filepath.Join(dir, "listener.lock"))}
-	if free, err := s.lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("%s cannot be locked: %w", dir, err)
-	} else if !free {
-		return nil, fmt.Errorf("another listener is using %s\nhint: give each its own folder", dir)
-	}
-	return s, nil
+	return &shelf{dir: dir, keep: keep, lock: lock}, nil
 }
 
 func (s *shelf) close() { _ = s.lock.Close() }

@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/base/secret"
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/store/folder"
@@ -42,7 +43,7 @@ func (k *checker) measure(ctx context.Context, c *history.Check, dir string) {
 	o.Dir = dir
 	rep, err := app.Measure(ctx, k.plan, o, k.signer)
 	c.Outcome, c.Reason = judge(rep, err, ctx.Err() != nil)
-	c.Reason = clip(secret.Scrub(k.redact(c.Reason)), reasonRunes)
+	c.Reason = words.Clip(secret.Scrub(k.redact(c.Reason)), reasonRunes)
 	if rep == nil {
 		return
 	}
@@ -135,13 +136,4 @@ func storage(timeline *telemetry.Timeline, phase string) (all []history.Storage)
 	slowness := func(s history.Storage) float64 { return max(s.MeanMS, *cmp.Or(s.P99MS, &s.MeanMS)) }
 	slices.SortStableFunc(all, func(a, b history.Storage) int { return cmp.Compare(slowness(b), slowness(a)) })
 	return all[:min(len(all), mostDevices)]
-}
-
-// clip also makes the text valid UTF-8.
-func clip(text string, most int) string {
-	runes := []rune(text)
-	if len(runes) > most {
-		runes = append(runes[:most], '…')
-	}
-	return string(runes)
 }

@@ -140,7 +140,7 @@ type seriesKey struct {
 // add cleans the labels, some of which a server wrote. Where that makes two series one, the first
 // stands, since a repeat would fail the whole scrape.
 func (p exposition) add(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
-	clean := words.Each(labels, func(label string) string { return clip(sanitize.Line(label), labelRunes) })
+	clean := words.Each(labels, func(label string) string { return words.Clip(sanitize.Line(label), labelRunes) })
 	if key := (seriesKey{desc, strings.Join(clean, "\n")}); !p.seen[key] {
 		p.seen[key] = true
 		p.to <- prometheus.MustNewConstMetric(desc, kind, value, clean...)

@@ -70,3 +70,12 @@ func Quote[T string | []byte](text T) string {
 	}
 	return quoted
 }
+
+// Clip cuts text after so many characters, and shows that it did. It also makes the text valid UTF-8.
+func Clip(text string, most int) string {
+	runes := []rune(text)
+	if len(runes) > most {
+		runes = append(runes[:most], '…')
+	}
+	return string(runes)
+}

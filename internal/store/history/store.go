@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,9 +12,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/assay/assay/internal/base/jsonfile"
+	"github.com/assay/assay/internal/store/folder"
 )
 
 const (
@@ -73,21 +73,16 @@ func ReadLog(dir string) (Log, error) {
 type Store struct {
 	Log
 	dir  string
-	lock *flock.Flock
+	lock io.Closer
 }
 
-// Open locks a folder, which it creates if need be. The system frees the lock if the process is killed.
+// Open locks a folder, as folder.Lock does.
 func Open(dir string) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	lock, err := folder.Lock(dir, lockFile, fmt.Errorf("another watch is using %s\nhint: give each watch its own folder; assay watch --trend %[1]s shows this one", dir))
+	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
-	free, err := s.lock.TryLock()
-	if err != nil {
-		return nil, fmt.Errorf("%s cannot be locked: %w", dir, err)
-	} else if !free {
-		return nil, fmt.Errorf("another watch is using %s\nhint: give each watch its own folder; assay watch --trend %[1]s shows this one", dir)
-	}
+	s := &Store{dir: dir, lock: lock}
 	if s.Log, err = ReadLog(dir); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
