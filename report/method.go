@@ -20,6 +20,9 @@ var methods = frozen.Methods[method]{Prefix: "assay/", All: []method{
 	{statistics: []func(*Run, *PhaseLog) statistic{
 		newFinishTally,
 	}},
+	{statistics: []func(*Run, *PhaseLog) statistic{
+		newFinishTally,
+	}},
 }}
 
 // A statistic is computed for each phase. It must not depend on the order of the records, and must

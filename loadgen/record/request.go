@@ -76,8 +76,9 @@ func Flatten(messages []Message) string {
 type Request struct {
 	// ID is set by the client that sends the request, to the value of X-Request-Id.
 	ID string
-	// Model, if set, is asked in place of the client's.
+	// Model and API, if set, are asked in place of the client's.
 	Model    string
+	API      API
 	Messages []Message
 	// Tokens is a prompt of token ids, in place of Messages. Only the completions route takes one.
 	Tokens []int

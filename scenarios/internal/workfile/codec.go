@@ -10,7 +10,7 @@ func appendRow(b []byte, r Row) []byte {
 	b = appendContent(b, r)
 	for i := range r.Turns {
 		t := &r.Turns[i]
-		b = appendUints(appendText(appendLengths(b, t), t.Model), uint64(len(t.Tokens)))
+		b = appendUints(appendText(appendText(appendLengths(b, t), t.Model), t.API), uint64(len(t.Tokens)))
 		for _, id := range t.Tokens {
 			b = appendUints(b, uint64(id))
 		}
@@ -103,6 +103,7 @@ func (d *decoder) row() Row {
 	for i := range r.Turns {
 		t := &r.Turns[i]
 		t.CapOnly, t.Recorded, t.Estimated, t.Model = d.uint() == 1, int(d.uint()), int(d.uint()), d.text()
+		t.API = d.text()
 		for range d.uint() {
 			t.Tokens = append(t.Tokens, int(d.uint()))
 		}

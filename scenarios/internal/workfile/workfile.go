@@ -99,6 +99,8 @@ type Turn struct {
 	Tokens []int
 	// Model is the one that the request names, if any.
 	Model string
+	// API is the route that the request was made for, if the file says.
+	API string
 	// Blocks has an id for each File.BlockSize tokens of the prompt; the last block may be partial,
 	// or have no id. Turns share a prefix as far as their leading ids are equal.
 	Blocks []uint64
