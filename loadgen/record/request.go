@@ -119,6 +119,11 @@ type Session struct {
 	// previous turn's record and answer. A turn that does not succeed ends the session.
 	Turns int
 	Next  func(last *Record, answer string) Request
+	// Links, if set, makes the session a graph, and has an entry for each of its Turns. Make then stands in for
+	// Next: it is called at most once for each turn but the first, from many goroutines, with the record and the
+	// answer of the turn's After, or with nil and "". A turn that does not succeed ends only those that follow it.
+	Links []Link
+	Make  func(turn int, last *Record, answer string) Request
 }
 
 // An Answer is the text of a reply, kept for comparison with other replies to the same prompt.

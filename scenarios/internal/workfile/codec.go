@@ -28,7 +28,8 @@ func appendContent(b []byte, r Row) []byte {
 	b = appendUints(b, uint64(r.At), uint64(len(r.Turns)))
 	for i := range r.Turns {
 		t := &r.Turns[i]
-		b = appendUints(b, uint64(t.InputTokens), uint64(t.OutputTokens), uint64(t.Delay), bit(t.Raw), bit(t.Whole), uint64(len(t.Blocks)))
+		b = appendUints(b, uint64(t.InputTokens), uint64(t.OutputTokens), uint64(t.Delay), bit(t.Raw), bit(t.Whole)|bit(t.Link != nil)<<1)
+		b = appendUints(appendLink(b, t.Link), uint64(len(t.Blocks)))
 		b = appendUints(b, t.Blocks...)
 		b = appendUints(b, uint64(len(t.Messages)))
 		for _, m := range t.Messages {
@@ -88,7 +89,12 @@ func (d *decoder) row() Row {
 	for i := range r.Turns {
 		t := &r.Turns[i]
 		t.InputTokens, t.OutputTokens, t.Delay = int(d.uint()), int(d.uint()), time.Duration(d.uint())
-		t.Raw, t.Whole = d.uint() == 1, d.uint() == 1
+		t.Raw = d.uint() == 1
+		marks := d.uint()
+		t.Whole = marks&1 != 0
+		if marks&2 != 0 {
+			t.Link = d.link()
+		}
 		if n := d.uint(); n > 0 {
 			t.Blocks = make([]uint64, n)
 			for j := range t.Blocks {

@@ -73,7 +73,7 @@ type Contents struct {
 	Skipped map[string]int
 }
 
-// Row is one session: a request, or several of which each waits for the one before.
+// Row is one session: a request, or several of which each waits for earlier ones.
 type Row struct {
 	// Line is where the row starts in the file, from 1.
 	Line int
@@ -104,11 +104,15 @@ type Turn struct {
 	// Blocks has an id for each File.BlockSize tokens of the prompt; the last block may be partial,
 	// or have no id. Turns share a prefix as far as their leading ids are equal.
 	Blocks []uint64
-	// Delay is the wait after the previous turn ends; 0 on a first turn.
+	// Delay is the wait after the previous turn, and any that this one awaits, have ended; 0 on a first turn.
 	Delay time.Duration
 	// Whole says that a later turn gives its whole prompt, not an addition to the history. It is
 	// false on a first turn, where the two are the same.
 	Whole bool
+	// Link places a later turn in a graph. Nil means that it follows the turn listed before it, as the same
+	// agent. The history that a turn adds to is that of its After, so a sub-agent's first turn, a compacted
+	// one and one that follows the session's start are Whole, and a fork's is not.
+	Link *Link
 	// Reference is the answer that the file recorded.
 	Reference string
 	// Expected is the answer that the file calls right.
