@@ -41,7 +41,7 @@ run that names it. DIR must be signed by the key that signs the new run.`,
 				return err
 			}
 			progress.New(cmd.ErrOrStderr()).Note("wrote and signed %s", out)
-			return show.Run(cmd.OutOrStdout(), format, out, rep)
+			return show.Run(cmd.OutOrStdout(), format, out, rep, true)
 		},
 	}
 	fs := cmd.Flags()

@@ -25,7 +25,7 @@ type gateFlags struct {
 	full   bool
 }
 
-const fullUsage = "print every rule and note of a verdict, and not only the answer"
+const fullUsage = "print every figure and note, and not only the answer"
 
 func (f *gateFlags) register(cmd *cobra.Command) {
 	fs := cmd.Flags()

@@ -18,6 +18,7 @@ func mergeCommand() *cobra.Command {
 	var sign keys.SignFlags
 	var out string
 	var format render.Format
+	var full bool
 	cmd := &cobra.Command{
 		Use:   "merge DIR... --out DIR",
 		Short: "Join the shards of one run into a signed run",
@@ -40,11 +41,12 @@ key that signs the result.`,
 				return err
 			}
 			progress.New(cmd.ErrOrStderr()).Note("wrote and signed %s", out)
-			return cmp.Or(show.Run(cmd.OutOrStdout(), format, out, rep), runStatus(rep))
+			return cmp.Or(show.Run(cmd.OutOrStdout(), format, out, rep, full), runStatus(rep))
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the `DIR` to write, which must be new or empty")
 	cmd.Flags().Var(&format, "format", "text, markdown, json or html")
+	cmd.Flags().BoolVar(&full, "full", false, fullUsage)
 	sign.Register(cmd.Flags())
 	return cmd
 }

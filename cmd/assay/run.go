@@ -16,6 +16,7 @@ func runCommand() *cobra.Command {
 	var shard shardFlags
 	var evidence stageFlags
 	var format render.Format
+	var full bool
 	cmd := &cobra.Command{
 		Use:   "run [SCENARIO] --url URL",
 		Short: "Measure an endpoint and write a signed run folder",
@@ -46,13 +47,14 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 			if rep == nil {
 				return err
 			}
-			return cmp.Or(show.Run(cmd.OutOrStdout(), format, flags.options.Dir, rep), err, runStatus(rep))
+			return cmp.Or(show.Run(cmd.OutOrStdout(), format, flags.options.Dir, rep, full), err, runStatus(rep))
 		},
 	}
 	flags.register(cmd)
 	shard.register(cmd.Flags())
 	evidence.register(cmd.Flags())
 	cmd.Flags().Var(&format, "format", "text, markdown, json or html")
+	cmd.Flags().BoolVar(&full, "full", false, fullUsage)
 	return cmd
 }
 

@@ -84,3 +84,24 @@ func (l Load) Beyond(calm Load) string {
 	}
 	return ""
 }
+
+// Hindrance says what held an engine back whatever it is compared with, and for what share of the time.
+// That is 0 where nothing did.
+func (l Load) Hindrance() (share float64, what string) {
+	const (
+		// An engine that gets under idleCores, or wants under computingCores, mostly sleeps.
+		idleCores, computingCores = 0.1, 0.5
+		// A quarter of the time makes it a third slower.
+		telling = 0.25
+	)
+	used, steal, heat := l.of(telemetry.CPUEngine), l.of(telemetry.CPUSteal), l.of(telemetry.GPUThrottleThermal)
+	switch {
+	case used >= idleCores && used+l.of(telemetry.CPUEngineWait) >= computingCores && l.denied() >= telling:
+		return l.denied(), "the engine lacked a processor " + words.Percent(l.denied()) + " of the time that it wanted one"
+	case !(used < idleCores) && steal >= telling:
+		return steal, "the hypervisor took " + words.Percent(steal) + " of the processors' time"
+	case heat >= telling:
+		return heat, "heat slowed the GPU " + words.Percent(heat) + " of the time"
+	}
+	return 0, ""
+}

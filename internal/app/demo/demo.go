@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/evidence/telemetry"
+	"github.com/assay/assay/internal/output/view/runview"
 
 	"github.com/assay/assay/internal/base/words"
 
@@ -80,7 +81,7 @@ func Run(ctx context.Context, out, notes io.Writer, dir string, signer *keys.Sig
 	if err != nil {
 		return err
 	}
-	if err := render.Report(out, render.Text, rep); err != nil {
+	if err := render.Write(out, render.Text, rep, runview.Screen{}.Brief); err != nil {
 		return err
 	}
 	d.step("2. An upgrade: the median holds, but something is wrong with it")

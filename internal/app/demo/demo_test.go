@@ -25,7 +25,7 @@ func TestTheDemoFailsItsUpgradeNamesTheCauseAndKeepsRunsThatVerify(t *testing.T)
 		var out strings.Builder
 		dir := filepath.Join(t.TempDir(), "demo")
 		t.Must(Run(t.Context(), &out, io.Discard, dir, signer))
-		for _, part := range []string{"SIMULATED", "warm, confirmed", "the gate would exit with status 1.", `"report.json" was changed`, "but the records give"} {
+		for _, part := range []string{"SIMULATED", "times sooner", "the gate would exit with status 1.", `"report.json" was changed`, "but the records give"} {
 			if !strings.Contains(out.String(), part) {
 				t.Errorf("no %q in:\n%s", part, &out)
 			}

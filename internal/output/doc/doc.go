@@ -6,6 +6,8 @@ package doc
 import (
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/base/words"
 )
 
 // A Document is a title and the blocks beneath it. One without a title continues another.
@@ -159,6 +161,24 @@ func (t Table) Cell(row, col int) string {
 		return t.Rows[row][col]
 	}
 	return ""
+}
+
+// Known returns the table without the numeric columns in which no figure is known.
+func (t Table) Known() Table {
+	known := Table{Rows: make([][]string, len(t.Rows))}
+	for col, c := range t.Columns {
+		says := col == 0 || !c.Numeric
+		for row := range t.Rows {
+			says = says || t.Cell(row, col) != "" && t.Cell(row, col) != words.Unknown
+		}
+		if says {
+			known.Columns = append(known.Columns, c)
+			for row := range t.Rows {
+				known.Rows[row] = append(known.Rows[row], t.Cell(row, col))
+			}
+		}
+	}
+	return known
 }
 
 // A Fold is a section that starts closed.

@@ -67,7 +67,7 @@ func Run(w io.Writer, r *report.Report, e Evidence) error {
 
 	run := &r.Run
 	d := doc.New(phrase.Join(": ", "Assay report", phrase.Join(", ", run.Target.Model, run.Scenario)),
-		runview.SimulatedBanner(run.Engine.Simulated), runview.StatusBanner(r),
+		runview.SimulatedBanner(run.Engine.Simulated), runview.StatusBanner(r), runview.Answer(r), doc.Warn.Banner(runview.Hindrance(e.Telemetry)),
 		runScores(r, single, series, &scoreMarks), scoreMarks.Note(), runChecks(r), diagnosis,
 		chapter("Sweep", "Latency against load", "", sweeps),
 		chapter("Latency", "Latency by percentile", percentileLead, curves, runview.CacheTable(r.Phases, &cacheMarks), cacheMarks.Note()),

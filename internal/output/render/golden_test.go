@@ -71,6 +71,7 @@ func TestGolden(t *testing.T) {
 	golden(t, "cold-warm.md", rendered(t, Report, Markdown, coldWarmReport()))
 	golden(t, "troubled.txt", rendered(t, Report, Text, troubledReport()))
 	golden(t, "series.txt", rendered(t, Report, Text, seriesReport()))
+	golden(t, "brief.txt", brief(t, coldWarmReport(), nil)+brief(t, troubledReport(), nil)+brief(t, seriesReport(), nil))
 	golden(t, "plan.txt", rendered(t, viewed(runview.Plan), Text, runview.SummarisePlan(samplePlan())))
 	golden(t, "plan.json", rendered(t, viewed(runview.Plan), JSON, runview.SummarisePlan(samplePlan())))
 	golden(t, "comparison.txt", rendered(t, Comparison, Text, sampleComparison(t)))

@@ -2,10 +2,11 @@
 package show
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 
+	"github.com/assay/assay/internal/analysis/agreement"
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/evidence"
 	"github.com/assay/assay/internal/evidence/setup"
@@ -19,7 +20,7 @@ import (
 	"github.com/assay/assay/report"
 )
 
-// Folder shows a run, a comparison or a verdict. Only a verdict has a short form, which full turns off.
+// Folder shows a run, a comparison or a verdict. Each has a short form, which full turns off.
 func Folder(w io.Writer, format render.Format, dir string, full bool) error {
 	kind, err := folder.KindOf(dir)
 	if err != nil {
@@ -47,7 +48,7 @@ func Folder(w io.Writer, format render.Format, dir string, full bool) error {
 	}
 	rep, err := report.Read(dir)
 	if err == nil {
-		err = Run(w, format, dir, rep)
+		err = Run(w, format, dir, rep, full)
 	}
 	return unreadable(err)
 }
@@ -61,26 +62,37 @@ func unreadable(err error) error {
 	return err
 }
 
-// Run shows a run's report, the gist of its evidence, and what its kept answers show.
-func Run(w io.Writer, format render.Format, dir string, rep *report.Report) error {
-	if format == render.HTML {
+// Run shows a run's report, the gist of its evidence, and what its kept answers show. As text, that is
+// one screen unless full is set.
+func Run(w io.Writer, format render.Format, dir string, rep *report.Report, full bool) error {
+	switch format {
+	case render.HTML:
 		return runPage(w, dir, rep, nil, true)
-	}
-	if err := render.Report(w, format, rep); err != nil || format == render.JSON {
-		return err
+	case render.JSON:
+		return render.Report(w, format, rep)
 	}
 	// The figures stand without the evidence, so what cannot be read is only noted.
 	e, unread := evidence.Read(dir, 0)
-	gist := func(e evidence.Evidence) *doc.Document { return runview.Evidence(e, unread) }
-	if err := render.Write(w, format, e, gist); err != nil || !folder.KeepsAnswers(rep) {
-		return err
+	screen := runview.Screen{Dir: dir, Telemetry: e.Telemetry, Unread: unread}
+	var unanswered error
+	if folder.KeepsAnswers(rep) {
+		var answers agreement.Answers
+		if answers, unanswered = folder.Answers(folder.RunOf(dir, rep)); unanswered == nil {
+			screen.Answers = new(answers.Summary())
+		}
 	}
-	answers, err := folder.Answers(folder.RunOf(dir, rep))
-	if err != nil {
-		return err
+	layout := screen.Brief
+	if full || format == render.Markdown {
+		layout = func(r *report.Report) *doc.Document {
+			d := runview.Report(r)
+			d.Add(runview.Evidence(e, unread).Blocks)
+			if screen.Answers != nil {
+				d.Add(doc.Section("Answers", runview.Answers(*screen.Answers).Blocks))
+			}
+			return d
+		}
 	}
-	fmt.Fprintln(w)
-	return render.Write(w, format, answers.Summary(), runview.Answers)
+	return cmp.Or(render.Write(w, format, rep, layout), unanswered)
 }
 
 // Comparison shows a comparison that is stored in dir.

@@ -24,11 +24,15 @@ func Evidence(e evidence.Evidence, unread error) *doc.Document {
 	if e.Config != nil {
 		d.Add(doc.Section("Configuration", ConfigGist(e.Config, "Engine"), doc.Note("assay config DIR lists every setting.")))
 	}
-	d.Add(Probes(e.Probes))
-	if unread != nil {
-		d.Add(doc.Warn.Banner("Some evidence cannot be read: " + unread.Error()))
-	}
+	d.Add(Probes(e.Probes), unreadBanner(unread))
 	return d
+}
+
+func unreadBanner(unread error) doc.Block {
+	if unread == nil {
+		return nil
+	}
+	return doc.Warn.Banner("Some evidence cannot be read: " + unread.Error())
 }
 
 // Config lays out every recorded setting.

@@ -116,11 +116,15 @@ func serverLoad(s report.ServerLoad) string {
 		phrase.If(0 < s.Samples && s.Samples < enoughReadings, " in only "+words.Plural(s.Samples, "reading"))
 }
 
-func throughput(p *report.Phase) string {
-	t, unit := p.Throughput, "tokens/s"
+func outputUnit(p *report.Phase) string {
 	if chunked := p.Tokens.OutputFromChunks; chunked > 0 {
-		unit = phrase.If(chunked < p.Requests.OK, "tokens or ") + "chunks/s"
+		return phrase.If(chunked < p.Requests.OK, "tokens or ") + "chunks/s"
 	}
+	return "tokens/s"
+}
+
+func throughput(p *report.Phase) string {
+	t, unit := p.Throughput, outputUnit(p)
 	return cmp.Or(phrase.Join(", ",
 		phrase.Of("%s requests/s", t.Requests, words.Number),
 		phrase.Of("%s output "+unit, t.OutputTokens, words.Number),

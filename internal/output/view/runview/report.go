@@ -17,7 +17,6 @@ import (
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/doc"
 	"github.com/assay/assay/internal/output/figure"
-	"github.com/assay/assay/internal/output/group"
 	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
@@ -27,7 +26,7 @@ import (
 func Report(r *report.Report) *doc.Document {
 	var marks figure.Marks
 	found := Findings(r)
-	d := doc.New(phrase.Join(": ", "Assay report", r.Run.Scenario), SimulatedBanner(r.Run.Engine.Simulated), StatusBanner(r), Overview(r, len(found)))
+	d := doc.New(phrase.Join(": ", "Assay report", r.Run.Scenario), SimulatedBanner(r.Run.Engine.Simulated), StatusBanner(r), Answer(r), Overview(r, len(found)))
 	for _, phases := range BySeries(r.Phases) {
 		if phases[0].Plan.Series == nil {
 			d.Add(Phase(phases[0], &marks))
@@ -135,34 +134,6 @@ func spent(s report.Spent) string {
 		phrase.If(s.Uncounted > 0, "not counting "+words.Plural(s.Uncounted, "request")+" without usage"))
 }
 
-// Findings lists those that no banner or phase has said already. A finding that several phases share,
-// as the steps of a sweep often do, is listed once.
-func Findings(r *report.Report) (list doc.List) {
-	unsaid := slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return saidAbove(r, f) })
-	for _, same := range group.By(unsaid, func(f report.Finding) [2]string { return [2]string{f.Code, f.Message} }) {
-		phases := phrase.Each(", ", same, func(f report.Finding) string { return f.Phase })
-		list.Add(phrase.Join(" in ", same[0].Code, phases), same[0].Message)
-	}
-	return list
-}
-
-func saidAbove(r *report.Report, f report.Finding) bool {
-	switch f.Code {
-	case "simulated":
-		return r.Run.Engine.Simulated
-	case "partial":
-		return r.Status == report.Partial
-	case "weights-in-page-cache":
-		return slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Name == f.Phase && p.Plan.Series == nil && len(p.Starts) > 0 })
-	}
-	return false
-}
-
-// IsLateness reports whether a finding's code says that the client was late.
-func IsLateness(code string) bool {
-	return code == "client-lag" || code == "merged-reads" || code == "client-paused"
-}
-
 // Configuration lists how a run's requests were sent, but for the scenario's settings.
 func Configuration(run *report.Run) (p doc.Pairs) {
 	t, e, c := run.Target, run.Engine, run.Client
@@ -195,12 +166,13 @@ func CompactJSON(raw json.RawMessage) string {
 }
 
 // Answers lays out what one run's kept answers show alone.
-func Answers(s agreement.Summary) *doc.Document {
-	var facts doc.Pairs
+func Answers(s agreement.Summary) *doc.Document { return doc.New("Answers", answerFacts(s)) }
+
+func answerFacts(s agreement.Summary) (facts doc.Pairs) {
 	facts.Add("Kept", words.Plural(s.Answers, "answer")+" to "+words.Plural(s.Prompts, "prompt"))
 	if a := s.Self; a != nil {
 		facts.Add("Repeats", words.Percent(a.Exact)+" identical; on average "+words.Percent(a.MeanShare)+" of the text comes before they first part")
 	}
 	facts.Add("Correct", phrase.Of("%s of "+words.Plural(s.Scored, "prompt"), s.Score, words.Percent))
-	return doc.New("Answers", facts)
+	return facts
 }

@@ -132,5 +132,5 @@ func telemetryGist(t *telemetry.Timeline) doc.Blocks {
 	})
 	about := phrase.If(len(p) > 0, "Means on the server, for its highest device. ") + "Sources: " + cmp.Or(sources, "none gave figures") +
 		phrase.If(len(t.Events) > 0, "; "+words.Plural(len(t.Events), "event")) + ". assay telemetry DIR shows every signal."
-	return doc.Blocks{p, doc.Note(about)}
+	return doc.Blocks{p, doc.Paragraph(Hindrance(t)), doc.Note(about)}
 }
