@@ -33,6 +33,17 @@ type Run struct {
 	Redacted bool `json:"redacted,omitempty"`
 	// AttachedTo is set where this run is another with further evidence.
 	AttachedTo *Origin `json:"attached_to,omitempty"`
+	// Resumed has an entry for each time that the run went on after an interruption.
+	Resumed []Resumption `json:"resumed,omitempty"`
+}
+
+// A Resumption says where an interrupted run went on.
+type Resumption struct {
+	At time.Time `json:"at"`
+	// Where is the first thing that was not finished: a phase, a step of a search, or a turn.
+	Where string `json:"where"`
+	// SetAside counts the requests that had been recorded of it. They count as spent, and in no other figure.
+	SetAside int64 `json:"set_aside"`
 }
 
 // A WorkloadFile is a dataset or a trace of the plan.
@@ -79,6 +90,10 @@ type Target struct {
 	ServerTiming bool `json:"server_timing,omitempty"`
 	// RoundTripUS is the shortest time that opening a TCP connection took.
 	RoundTripUS *int64 `json:"round_trip_us"`
+	// Start is the command by which Assay started the server, without secrets.
+	Start string `json:"start,omitempty"`
+	// Matrix holds the target's values in a matrix of settings.
+	Matrix map[string]string `json:"matrix,omitempty"`
 }
 
 // An Engine is what the server says of itself. What it does not say is left empty.
@@ -122,6 +137,8 @@ type Interleaving struct {
 	Restarted bool `json:"restarted,omitempty"`
 	// Looks lists the numbers of blocks at which a duel planned to look for a verdict.
 	Looks []int `json:"looks,omitempty"`
+	// Screening is set where the run served only to choose the leaders of a matrix of settings.
+	Screening bool `json:"screening,omitempty"`
 }
 
 // A PhaseLog is a phase's plan, with the evidence about it that no request's record holds.
@@ -143,6 +160,8 @@ type PhaseLog struct {
 	Input  *InputLosses `json:"input_losses,omitempty"`
 	// Overloaded marks a step of a search that was stopped early, since it could no longer succeed.
 	Overloaded bool `json:"overloaded,omitempty"`
+	// RepeatOf is set in the steps of a search that was made again in a later turn, and names the first search.
+	RepeatOf string `json:"repeat_of,omitempty"`
 	// Shard is set in a shard, and in a run that was merged from shards.
 	Shard *ShardLog `json:"shard,omitempty"`
 	// Skipped says why the phase was left out.

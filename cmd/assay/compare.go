@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/app/interleave"
 	"github.com/assay/assay/internal/measure/progress"
@@ -21,6 +22,7 @@ type compareFlags struct {
 	runFlags
 	targets string
 	publish bool
+	goal    compare.Goal
 	trust   keys.TrustFlags
 	format  render.Format
 }
@@ -51,6 +53,10 @@ With --targets it makes the runs itself, in turns.`,
 	}
 	fs := cmd.Flags()
 	fs.StringVar(&f.targets, "targets", "", "a YAML `FILE` of targets to measure")
+	fs.Var(setter{"METRIC", func(text string) (err error) {
+		f.goal, err = compare.ParseGoal(text)
+		return err
+	}}, "goal", "rank by this, such as throughput or ttft.p95 (default: goodput)")
 	fs.BoolVar(&f.publish, "publish", false, "leave host names and server messages out before signing")
 	fs.StringArrayVar(&f.trust.Keys, "trust", nil, "a public `KEY` of which each run needs one (repeatable)")
 	fs.Var(&f.format, "format", "text, markdown, json or html")
@@ -71,7 +77,8 @@ func (f *compareFlags) measure(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	c, reports, err := interleave.Compare(cmd.Context(), plan, targets, app.CompareOptions{Out: f.options.Dir, Publish: f.publish, Signer: signer})
+	o := app.CompareOptions{Given: compare.Given{Goal: f.goal}, Out: f.options.Dir, Publish: f.publish, Signer: signer}
+	c, reports, err := interleave.Compare(cmd.Context(), plan, targets, o)
 	if err != nil {
 		return err
 	}
@@ -86,14 +93,14 @@ func (f *compareFlags) compareFolders(cmd *cobra.Command, args []string) (err er
 		stores := flag.Name == "publish" || signingFlags.Lookup(flag.Name) != nil
 		if stores && f.options.Dir == "" {
 			err = fmt.Errorf("--%s is for a comparison that is stored\nhint: give --out DIR; --trust names the keys that the runs need", flag.Name)
-		} else if !stores && !slices.Contains([]string{"out", "trust", "format"}, flag.Name) {
+		} else if !stores && !slices.Contains([]string{"out", "trust", "format", "goal"}, flag.Name) {
 			err = fmt.Errorf("--%s has no effect on runs that are already made", flag.Name)
 		}
 	})
 	if err = cmp.Or(err, cobra.MinimumNArgs(2)(cmd, args)); err != nil {
 		return fmt.Errorf("%w\nusage: %s", err, cmd.UseLine())
 	}
-	o := app.CompareOptions{Out: f.options.Dir, Publish: f.publish, Progress: progress.New(cmd.ErrOrStderr())}
+	o := app.CompareOptions{Given: compare.Given{Goal: f.goal}, Out: f.options.Dir, Publish: f.publish, Progress: progress.New(cmd.ErrOrStderr())}
 	if len(f.trust.Keys) > 0 {
 		policy, err := f.trust.Resolve(cmd.Context())
 		if err != nil {

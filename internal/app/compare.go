@@ -19,6 +19,7 @@ import (
 
 // CompareOptions say which runs to trust, and whether to store their comparison.
 type CompareOptions struct {
+	compare.Given
 	// Trust is as the policies of folder.OpenRun.
 	Trust []signing.Policy
 	// Out, if set, is a new folder for the runs and their comparison, which Signer signs.
@@ -38,12 +39,16 @@ func Compare(ctx context.Context, dirs []string, o CompareOptions) (*compare.Com
 		return nil, err
 	}
 	if o.Out == "" {
-		return compare.Build(runs)
+		return compare.BuildWith(runs, o.Given)
 	}
 	if len(o.Trust) == 0 && !o.JustMade {
 		if err := o.checkOwn(ctx, runs); err != nil {
 			return nil, err
 		}
+	}
+	// A goal that the runs cannot give is refused before anything is written.
+	if _, _, err := compare.Ranking(runs, o.Goal); err != nil {
+		return nil, err
 	}
 	if inPlace := dirs[0] == folder.RunDir(o.Out, runs[0].Name); !inPlace {
 		if err := save.CheckOut(o.Out, dirs...); err != nil {
@@ -54,7 +59,7 @@ func Compare(ctx context.Context, dirs []string, o CompareOptions) (*compare.Com
 			return nil, err
 		}
 	}
-	return save.Comparison(ctx, o.Out, runs, o.Signer)
+	return save.Comparison(ctx, o.Out, runs, o.Given, o.Signer)
 }
 
 // checkOwn looks for runs that the user has not signed. Such a run may stand in a comparison under its own

@@ -36,6 +36,9 @@ type Options struct {
 	Endpoint endpoint.Settings
 	Dir      string
 	Labels   map[string]string
+	// StartCommand and Matrix are only recorded: the caller starts the server.
+	StartCommand string
+	Matrix       map[string]string
 	// WaitReady is how long to wait for a server that is not ready.
 	WaitReady time.Duration
 	// AllowCommands lets the commands of a scenario file run.
@@ -187,6 +190,7 @@ func (r *Runner) describe(refused []string) report.Run {
 		run.Labels[secret.Scrub(r.Redact(name))] = secret.MaskLabel(name, r.Redact(value))
 	}
 	t := &run.Target
+	t.Start, t.Matrix = r.ShownStart()
 	t.Temperature = s.body.Temperature()
 	t.Fields, t.Refused = append([]string{s.body.Cap}, s.body.Optional...), refused
 	t.ServerTiming = r.options.Timing.asks()
@@ -195,6 +199,18 @@ func (r *Runner) describe(refused []string) report.Run {
 		t.RoundTripUS = new(rtt.Microseconds())
 	}
 	return run
+}
+
+// ShownStart returns the start command and the values of the matrix, without secrets.
+func (r *Runner) ShownStart() (command string, matrix map[string]string) {
+	o := r.options
+	if o.Matrix != nil {
+		matrix = map[string]string{}
+	}
+	for name, value := range o.Matrix {
+		matrix[name] = secret.MaskLabel(name, secret.CommandOutput(o.StartCommand, r.Redact(value)))
+	}
+	return secret.CommandOutput(o.StartCommand, r.Redact(o.StartCommand)), matrix
 }
 
 // startEvidence records the configuration, and starts the telemetry.

@@ -36,8 +36,8 @@ func sideBySide(runs []analysis.Run) (*Comparison, error) {
 	return c, nil
 }
 
-func validate(runs []analysis.Run) error {
-	if len(runs) < 2 {
+func validate(runs []analysis.Run, unstarted int) error {
+	if len(runs)+min(unstarted, 1) < 2 {
 		return fmt.Errorf("a comparison needs at least two runs, and has %d", len(runs))
 	}
 	named := map[string]bool{}

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ func Decode(stored []byte) (*Comparison, error) {
 // checkShape makes sure that every list by run has an entry for each run.
 func (c *Comparison) checkShape() error {
 	n := len(c.Runs)
-	if n < 2 {
+	if n+min(len(c.Unstarted), 1) < 2 {
 		return errors.New("it lists fewer than two runs")
 	}
 	for i, d := range c.Differences {
@@ -59,7 +60,7 @@ func Check(stored []byte, runs []analysis.Run) error {
 	if runs, err = inOrder(c.Runs, runs); err != nil {
 		return err
 	}
-	built, err := buildBy(c.Method, runs)
+	built, err := buildBy(c.Method, runs, Given{Goal: *cmp.Or(c.Goal, &Goal{}), Unstarted: c.Unstarted})
 	if err != nil {
 		return frozen.Mismatchf("%w", err)
 	}
@@ -111,6 +112,8 @@ func adoptUnchecked(from, to any) {
 func entryName(entry any) string {
 	switch e := entry.(type) {
 	case Side:
+		return e.Name
+	case Rank:
 		return e.Name
 	case Difference:
 		return e.Setting

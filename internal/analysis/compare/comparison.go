@@ -35,6 +35,11 @@ type Comparison struct {
 	Sweeps      []Sweep      `json:"sweeps"`
 	Capacities  []Capacity   `json:"capacities"`
 	Agreement   []Agreement  `json:"agreement"`
+
+	// The first method has none of these. Ranking is best first, and has every run and every setting that did not start.
+	Goal      *Goal       `json:"goal,omitempty"`
+	Ranking   []Rank      `json:"ranking,omitempty"`
+	Unstarted []Unstarted `json:"unstarted,omitempty"`
 }
 
 // A Side says what one run tested.
@@ -52,6 +57,8 @@ type Side struct {
 	// Interleaved is set where the run took turns with the first, which is never set for the first itself.
 	Interleaved bool   `json:"interleaved"`
 	RoundTripUS *int64 `json:"round_trip_us"`
+	// Turns is the most turns that any of the run's phases had. One turn evens out no drift.
+	Turns int `json:"turns,omitempty"`
 	// Findings lists the codes of the run's findings. Like them, it is not recomputed.
 	Findings []string `json:"findings"`
 }

@@ -83,7 +83,7 @@ func (s *server) write(t *testing.T, phases ...record.Phase) (analysis.Run, stri
 	must(t, err)
 	answers, err := agreement.Collect(report.Records(dir))
 	must(t, err)
-	return analysis.Run{Name: s.run.Target.Name, Digest: "sha256:" + s.run.ID, Report: rep, Answers: answers}, dir
+	return analysis.Run{Name: s.run.Target.Name, Digest: "sha256:" + s.run.ID, Report: rep, Records: report.Records(dir), Answers: answers}, dir
 }
 
 func (s *server) make(t *testing.T, phases ...record.Phase) analysis.Run {

@@ -96,6 +96,8 @@ var (
 	// Capacity has the unit of the setting that its search varies.
 	Capacity = declare(Metric{Name: "capacity", Word: "capacity", Label: "capacity", HigherIsBetter: true})
 	Goodput  = declare(Metric{Name: "goodput", Word: "goodput", Label: "goodput", Unit: Share, HigherIsBetter: true})
+	// GoodRate counts the requests that met every objective.
+	GoodRate = declare(Metric{Name: "good_requests_per_s", Label: "good requests/s", Heading: "Good requests/s", Unit: RequestsPerSecond, HigherIsBetter: true})
 
 	// These two are only followed through a history.
 	HitRate     = declare(Metric{Name: "hit_rate", Label: "hit rate", Unit: Share, HigherIsBetter: true})

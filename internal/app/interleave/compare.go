@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/app"
@@ -15,6 +16,11 @@ import (
 
 // Compare runs the planned rounds against every target, in turns, and stores their comparison as o says.
 func Compare(ctx context.Context, plan *scenarios.Plan, targets []Target, o app.CompareOptions) (*compare.Comparison, []*report.Report, error) {
+	searches := slices.ContainsFunc(plan.Phases, func(p *scenarios.Phase) bool { return p.Search != nil })
+	objectives := slices.ContainsFunc(plan.Phases, func(p *scenarios.Phase) bool { return p.Objectives != nil })
+	if _, err := o.Goal.Within(searches, objectives); err != nil {
+		return nil, nil, err
+	}
 	into := o.Out
 	if o.Publish {
 		// What is to be left out never enters the folder that is published, however that is spelt.

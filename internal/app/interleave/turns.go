@@ -96,7 +96,7 @@ func (c *schedule) newRunners(looks []int, oneModel bool) error {
 	c.warnOfLoad(looks)
 	id, paces := uuid.NewString(), measure.Paces{}
 	for i, s := range c.sides {
-		s.Paces = paces
+		s.Paces, s.StartCommand = paces, s.Start
 		s.Interleaving = &report.Interleaving{ID: id, Position: i, Restarted: c.restarted, Looks: looks}
 		if i > 0 {
 			s.SameText = measure.SameText{As: c.sides[0].runner.Runner, OneModel: oneModel}

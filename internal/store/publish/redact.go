@@ -24,6 +24,7 @@ func (h hosts) redactRun(r *report.Run) {
 	t.URL, t.Headers = "", nil
 	t.Proxy = redactMessage(t.Proxy)
 	t.Name = h.scrub(t.Name)
+	t.Start, t.Matrix = redactMessage(t.Start), h.scrubMatrix(t.Matrix)
 	if tree, _ := jsonfile.Tree(t.ExtraBody); tree != nil {
 		t.ExtraBody = json.RawMessage(`{"` + leftOut + `":true}`)
 	} else {
@@ -190,6 +191,17 @@ func (h hosts) scrubLabels(labels map[string]string) map[string]string {
 	for key, value := range labels {
 		if !h.in(key) {
 			out[key] = h.scrub(value)
+		}
+	}
+	return out
+}
+
+// scrubMatrix keeps the values of a matrix of settings, which say what was compared, without hosts and folders.
+func (h hosts) scrubMatrix(matrix map[string]string) map[string]string {
+	out := h.scrubLabels(matrix)
+	for name, value := range out {
+		if out[name] = withoutFolders(value); strings.Contains(value, "://") || strings.ContainsAny(value, " @") {
+			out[name] = leftOut
 		}
 	}
 	return out

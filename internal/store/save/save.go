@@ -34,8 +34,8 @@ func Run(ctx context.Context, dir string, rep *report.Report, seen *timeline.Tim
 }
 
 // Comparison adds the table and the page to a folder that holds the runs, and signs it.
-func Comparison(ctx context.Context, dir string, runs []analysis.Run, signer *keys.Signer) (*compare.Comparison, error) {
-	c, err := compare.Build(runs)
+func Comparison(ctx context.Context, dir string, runs []analysis.Run, given compare.Given, signer *keys.Signer) (*compare.Comparison, error) {
+	c, err := compare.BuildWith(runs, given)
 	if err != nil {
 		return nil, err
 	}
