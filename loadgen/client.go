@@ -165,7 +165,7 @@ func (c *Client) RoundTrip() time.Duration { return c.dialer.RoundTrip() }
 // records are still yielded. The caller fills in Phase and Block.
 //
 // In a closed loop each of load.Concurrency users starts at its time in joins, or at once, and takes
-// the next session when its last one ends. Under a schedule each session starts at its At. Sessions
+// the next session when its last one ends, children and all. Under a schedule each session starts at its At. Sessions
 // whose purpose is Tail come last, and are sent only while an earlier one is in progress. Where a
 // duration bounds a closed loop, Run assigns the rounds, and the sessions that come too late are its tail.
 func (c *Client) Run(ctx context.Context, load record.Load, joins []time.Duration, sessions iter.Seq[record.Session]) iter.Seq[*record.Record] {
@@ -193,7 +193,8 @@ func (c *Client) RunAt(ctx context.Context, start time.Time, load record.Load, j
 			defer leftOpen.Wait()
 			drive.Run(ctx, drive.Plan{
 				Start: start, Load: load, Joins: joins, Sessions: sessions, Admit: c.config.Admit,
-				NewTimer: func(ctx context.Context) pace.Timer { return pollDelay.Exempt(pace.New(ctx)) },
+				NewTimer:      func(ctx context.Context) pace.Timer { return pollDelay.Exempt(pace.New(ctx)) },
+				NewPauseTimer: pace.New,
 				Prepare: func(r record.Request, keep bool) drive.Call {
 					return c.prepare(r, keep, load.NewConnections, lag, pollDelay, &leftOpen)
 				},

@@ -54,6 +54,7 @@ func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pa
 	e.rec = &record.Record{
 		ID: r.ID, Tags: r.Tags, ChunksUS: []int64{},
 		AskedInput: r.InputTokens, AskedOutput: r.OutputTokens, NaturalStop: r.NaturalStop, ReusableTokens: r.ReusableTokens,
+		CarriedTokens: r.CarriedTokens,
 	}
 	for _, m := range r.Messages {
 		e.rec.PromptChars += utf8.RuneCountInString(m.Content)

@@ -59,8 +59,12 @@ type Record struct {
 	Seq     int64  `json:"seq"`
 	Session int64  `json:"session"`
 	Turn    int    `json:"turn"`
-	Phase   string `json:"phase"`
-	Round   int    `json:"round"`
+	// Turns is the number of requests planned for a session of several. Turn is a place among them, and
+	// Agent is that of the turn's Link.
+	Turns int    `json:"turns,omitempty"`
+	Agent int    `json:"agent,omitempty"`
+	Phase string `json:"phase"`
+	Round int    `json:"round"`
 	// Block numbers the stretches of continuous load in a phase. A plain run has one.
 	Block    int      `json:"block,omitempty"`
 	Measured bool     `json:"measured"`
@@ -99,6 +103,7 @@ type Record struct {
 	AskedOutput    int  `json:"asked_output_tokens,omitempty"`
 	NaturalStop    bool `json:"natural_stop,omitempty"`
 	ReusableTokens int  `json:"reusable_tokens,omitempty"`
+	CarriedTokens  int  `json:"carried_tokens,omitempty"`
 
 	PlannedUS int64 `json:"planned_us"`
 	// SentUS is when the first byte was written, or, if Unwritten, when the attempt was given up.

@@ -90,6 +90,8 @@ type Request struct {
 	// ReusableTokens counts the leading tokens that the plan has sent before, which a prefix cache
 	// could serve.
 	ReusableTokens int
+	// CarriedTokens counts those of the server's last answer, which follow them. A cache may hold these too.
+	CarriedTokens int
 	// Extra is a JSON object of further body fields.
 	Extra json.RawMessage
 	// Delay is the think time before the request, from the end of its user's previous one.

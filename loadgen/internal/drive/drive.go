@@ -45,8 +45,9 @@ type Plan struct {
 	Prepare func(r record.Request, keep bool) Call
 	// Admit, if set, holds a request back until it may be sent, and returns a function to be told the
 	// outcome. After an error no more requests are started.
-	Admit    func(context.Context, *record.Request) (func(*record.Record), error)
-	NewTimer func(context.Context) pace.Timer
+	Admit func(context.Context, *record.Request) (func(*record.Record), error)
+	// NewTimer makes the timer that starts sessions, and NewPauseTimer those that end pauses.
+	NewTimer, NewPauseTimer func(context.Context) pace.Timer
 	// Emit is called from many goroutines.
 	Emit func(*record.Record)
 }
@@ -82,9 +83,10 @@ type driver struct {
 	stopStarting      context.CancelFunc
 	slots             chan slot // nil without a limit
 	running           sync.WaitGroup
+	alarm             *pace.Alarm // ends pauses
 
 	mu            sync.Mutex
-	open          int // sessions in progress, other than tails
+	open          int // turns in their pause or in flight, other than tails
 	onlyTailsLeft bool
 	began         time.Time // of the measured requests
 	longest       time.Duration
@@ -99,6 +101,7 @@ func Run(ctx context.Context, p Plan) {
 	d.sending, d.stopSending = context.WithCancelCause(ctx)
 	d.starting, d.stopStarting = context.WithCancel(d.sending)
 	defer d.stopSending(nil)
+	d.alarm = pace.NewAlarm(d.starting, p.NewPauseTimer)
 
 	queue := prefetch(d.starting, p)
 	if p.Load.Concurrency > 0 {
@@ -154,7 +157,8 @@ func (d *driver) dispatch(queue *queue) {
 	var inARow, tails int
 	for j := range queue.ready {
 		queue.room.Release(j.weight())
-		if j.Purpose == record.Tail {
+		t := j.first
+		if t.purpose == record.Tail {
 			d.endMeasured()
 		}
 		wake := time.Time{}
@@ -163,8 +167,8 @@ func (d *driver) dispatch(queue *queue) {
 				zero = cmp.Or(d.Start, time.Now().Add(startMargin-min(j.At, 0)))
 				d.begin(zero)
 			}
-			j.planned = zero.Add(j.At)
-			wake = j.planned
+			t.planned = zero.Add(j.At)
+			wake = t.planned
 		}
 		inARow++
 		if inARow > startsPerYield || time.Until(wake) > 0 {
@@ -173,20 +177,20 @@ func (d *driver) dispatch(queue *queue) {
 				return
 			}
 		}
-		if !d.takeSlot(j) {
+		if !d.takeSlot(t) {
 			return
 		}
-		if d.timed() && j.Purpose == record.Measure {
+		if d.timed() && t.purpose == record.Measure {
 			d.begin(time.Now())
-			d.assignRound(j)
-			if j.Purpose == record.Tail {
+			d.assignRound(t)
+			if t.purpose == record.Tail {
 				tails++
 				if tails > tailsPerUser*d.Load.Concurrency {
 					return
 				}
 			}
 		}
-		if !d.enter(j) {
+		if !d.enter(t) {
 			return
 		}
 		d.running.Go(func() { d.runSession(j) })
@@ -194,16 +198,16 @@ func (d *driver) dispatch(queue *queue) {
 }
 
 // takeSlot waits for a slot. In a closed loop the moment at which it came free is the planned time.
-func (d *driver) takeSlot(j *job) bool {
+func (d *driver) takeSlot(t *turn) bool {
 	if d.slots == nil {
 		return true
 	}
 	select {
 	case s := <-d.slots:
 		if d.Load.Scheduled() {
-			j.lag.CapUS = max(0, s.free.Sub(j.planned)).Microseconds()
+			t.lag.CapUS = max(0, s.free.Sub(t.planned)).Microseconds()
 		} else {
-			j.planned, j.filling = s.free, s.first
+			t.planned, t.filling = s.free, s.first
 		}
 		return true
 	case <-d.starting.Done():
@@ -216,17 +220,17 @@ func (d *driver) timed() bool { return d.duration > 0 && !d.Load.Scheduled() }
 
 // assignRound puts a measured request of a timed loop into the round that is running, or makes it a
 // tail if the time is up. It is called again after each wait, so that the round is that of the sending.
-func (d *driver) assignRound(j *job) {
-	if !d.timed() || j.Purpose != record.Measure {
+func (d *driver) assignRound(t *turn) {
+	if !d.timed() || t.purpose != record.Measure {
 		return
 	}
 	elapsed := time.Since(d.beganAt())
 	rounds := max(d.Load.Rounds, 1)
-	j.Round = j.firstRound + min(int(float64(elapsed)/float64(d.duration)*float64(rounds)), rounds-1)
+	t.round = t.job.Round + min(int(float64(elapsed)/float64(d.duration)*float64(rounds)), rounds-1)
 	if elapsed >= d.duration {
-		j.Purpose = record.Tail
+		t.purpose = record.Tail
 		d.endMeasured()
-		d.leave(j)
+		d.leave(t)
 	}
 }
 
@@ -254,25 +258,25 @@ func (d *driver) startDrain(after time.Duration) {
 	}
 }
 
-// enter counts a session in, unless starting has ended.
-func (d *driver) enter(j *job) bool {
+// enter counts a turn in, unless starting has ended.
+func (d *driver) enter(t *turn) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.starting.Err() != nil {
 		return false
 	}
-	j.counted = j.Purpose != record.Tail
-	if j.counted {
+	t.counted = t.purpose != record.Tail
+	if t.counted {
 		d.open++
 	}
 	return true
 }
 
-func (d *driver) leave(j *job) {
+func (d *driver) leave(t *turn) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if j.counted {
-		j.counted = false
+	if t.counted {
+		t.counted = false
 		d.open--
 		d.windDown()
 	}

@@ -84,6 +84,7 @@ func run(t *testing.T, p Plan, stopAfter time.Duration) (res result) {
 		if p.NewTimer == nil {
 			p.NewTimer = pace.Portable
 		}
+		p.NewPauseTimer = pace.Portable
 		Run(ctx, p)
 		res.took = time.Since(origin).Round(ms)
 		for r, n := range emitted {

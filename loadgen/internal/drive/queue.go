@@ -36,7 +36,8 @@ func prefetch(ctx context.Context, p Plan) *queue {
 		defer full()
 		for s := range p.Sessions {
 			s.Purpose = cmp.Or(s.Purpose, record.Measure)
-			j := &job{Session: s, firstRound: s.Round, call: p.Prepare(s.First, s.Turns > 1)}
+			j := &job{Session: s}
+			j.first = &turn{job: j, purpose: s.Purpose, round: s.Round, call: p.Prepare(s.First, turnsOf(&s) > 1)}
 			j.First.Messages, j.First.Tokens = nil, nil // the call has all that is needed
 			if !q.put(ctx, j, full) {
 				return
@@ -65,4 +66,7 @@ func (q *queue) put(ctx context.Context, j *job, full func()) bool {
 	}
 }
 
-func (j *job) weight() int64 { return int64(min(j.call.Size, queueBytes)) }
+// weight counts a conversation's first prompt twice: in its body, and as the history of the next turn.
+func (j *job) weight() int64 {
+	return int64(min(j.first.call.Size*min(turnsOf(&j.Session), 2), queueBytes))
+}

@@ -2,50 +2,125 @@ package drive
 
 import (
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/assay/assay/loadgen/internal/pace"
 	"github.com/assay/assay/loadgen/record"
 )
 
-// A job is a session on its way through the driver. Its call, planned and lag are the current turn's.
+// A job is a session on its way through the driver. However many of its turns are in flight, it holds one slot.
 type job struct {
 	record.Session
-	firstRound int
-	call       Call
-	planned    time.Time
-	lag        record.Lag
-	filling    bool
-	counted    bool // it is among the driver's open sessions
+	first *turn
+
+	mu    sync.Mutex
+	graph *graph // nil for a single request
+	// active counts the turns that are in their pause or in flight.
+	active int
+	ended  time.Time
+	rest   time.Duration
 }
 
-// runSession sends a session's requests one after another, and then gives up its slot.
+// A turn is one request of a job.
+type turn struct {
+	job   *job
+	index int
+	// reply is what a later turn's request is made from.
+	reply reply
+	// call has no Send until its body is made.
+	call    Call
+	planned time.Time
+	lag     record.Lag
+	purpose record.Purpose
+	round   int
+	filling bool
+	counted bool // it is among the driver's open turns
+}
+
+// bodyLead is how long before the end of its pause a later turn's body is made: in good time, but not so early
+// that every session holds its history twice.
+const bodyLead = 250 * time.Millisecond
+
+// runSession sends a session's first turn, and starts those that begin with it.
 func (d *driver) runSession(j *job) {
-	var last *record.Record
-	for turn := 0; ; turn++ {
-		out, sent := d.send(j, turn)
-		if !sent {
-			out.Ended = time.Now()
+	t := j.first
+	j.first, j.active = nil, 1
+	if turnsOf(&j.Session) > 1 {
+		j.graph = newGraph(&j.Session, t.planned.Add(t.call.Request.Delay+time.Duration(t.lag.CapUS)*time.Microsecond))
+		var others []*turn
+		for _, i := range j.graph.atStart {
+			others = append(others, d.follow(t, j.graph.take(i)))
 		}
-		last = out.Record
-		if !sent || last.Status != record.OK || turn+1 >= j.Turns {
-			j.planned = out.Ended
-			break
-		}
-		j.call = d.Prepare(j.Next(last, out.Answer), turn+2 < j.Turns)
-		j.planned, j.lag, j.filling = out.Ended, record.Lag{}, false
-		d.Emit(last)
+		d.branch(others)
 	}
-	d.leave(j)
-	if rest := d.restAfter(last); rest > 0 {
-		pace.Sleep(d.starting, rest)
-		j.planned = time.Now()
+	d.runFrom(t)
+}
+
+func (d *driver) branch(turns []*turn) {
+	for _, t := range turns {
+		d.running.Go(func() { d.runFrom(t) })
+	}
+}
+
+// runFrom sends a turn, and then one that its end lets start, for as long as there is one.
+func (d *driver) runFrom(t *turn) {
+	for t != nil {
+		out := d.send(t)
+		next, last := d.end(t, out)
+		d.leave(t)
+		if last {
+			d.freeSlot(t.job)
+		}
+		t = nil
+		if len(next) > 0 {
+			t = next[0]
+			d.branch(next[1:])
+		}
+		if out.Record != nil {
+			d.Emit(out.Record)
+		}
+	}
+}
+
+// end returns the turns that t's end lets start, and whether the session is over.
+func (d *driver) end(t *turn, out Outcome) (next []*turn, last bool) {
+	j := t.job
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.graph != nil {
+		var got *reply
+		if out.Record != nil && out.Record.Status == record.OK {
+			got = &reply{new(*out.Record), out.Answer} // a copy, since whoever gets the record may change it
+		}
+		for _, s := range j.graph.end(t.index, out.Ended, got) {
+			next = append(next, d.follow(t, s))
+		}
+	}
+	if out.Ended.After(j.ended) {
+		j.ended = out.Ended
+	}
+	j.rest = max(j.rest, d.restAfter(out.Record))
+	j.active--
+	return next, j.active == 0
+}
+
+// follow counts in a turn that starts on account of another, before that one leaves.
+func (d *driver) follow(earlier *turn, s start) *turn {
+	t := &turn{job: earlier.job, index: s.index, reply: s.reply, planned: s.from, purpose: earlier.purpose, round: earlier.round}
+	t.job.active++
+	d.enter(t)
+	return t
+}
+
+func (d *driver) freeSlot(j *job) {
+	free := j.ended
+	if j.rest > 0 {
+		pace.Sleep(d.starting, j.rest)
+		free = time.Now()
 	}
 	if d.slots != nil {
-		d.slots <- slot{free: j.planned}
-	}
-	if last != nil {
-		d.Emit(last)
+		d.slots <- slot{free: free}
 	}
 }
 
@@ -65,55 +140,88 @@ func gatewayFailed(r *record.Record) bool {
 	return r.HTTPStatus == http.StatusBadGateway || r.HTTPStatus == http.StatusServiceUnavailable || r.HTTPStatus == http.StatusGatewayTimeout
 }
 
-// send waits until a turn may start, and sends it. It reports false if the load ended first.
-func (d *driver) send(j *job, turn int) (out Outcome, sent bool) {
-	request := &j.call.Request
-	if request.Delay > 0 {
-		j.planned = j.planned.Add(request.Delay)
-		d.think(j)
+// send waits until a turn may start, and sends it. The outcome has no record if the load ended first.
+func (d *driver) send(t *turn) Outcome {
+	settle, admitted := d.await(t)
+	if !admitted {
+		return Outcome{Ended: time.Now()}
 	}
-	j.lag.ThrottleUS = d.awaitPause().Microseconds()
-	if turn > 0 || request.Delay > 0 || j.lag.ThrottleUS > 0 {
-		d.assignRound(j)
-	}
-	// A stop can reach a request in flight, and free its user, before it reaches starting.
-	if d.starting.Err() != nil || d.sending.Err() != nil {
-		return out, false
-	}
-	var settle func(*record.Record)
-	if d.Admit != nil {
-		asked := time.Now()
-		var err error
-		if settle, err = d.Admit(d.starting, request); err != nil {
-			d.stopStarting()
-			return out, false
-		}
-		if waited := time.Since(asked); waited >= leastThrottle {
-			j.lag.ThrottleUS += waited.Microseconds()
-			d.assignRound(j)
-		}
-	}
-	out = j.call.Send(d.sending, j.planned, j.lag)
+	j := t.job
+	out := t.call.Send(d.sending, t.planned, t.lag)
 	r := out.Record
-	r.Seq, r.Session, r.Turn, r.Round, r.Filling = j.Seq+int64(turn), j.ID, turn, j.Round, j.filling
-	r.Purpose, r.Measured = j.Purpose, j.Purpose == record.Measure
+	r.Seq, r.Session, r.Turn, r.Round, r.Filling = j.Seq+int64(t.index), j.ID, t.index, t.round, t.filling
+	r.Purpose, r.Measured = t.purpose, t.purpose == record.Measure
+	if j.graph != nil {
+		r.Turns = turnsOf(&j.Session)
+	}
+	if t.index < len(j.Links) {
+		r.Agent = j.Links[t.index].Agent
+	}
 	if settle != nil {
 		settle(r)
 	}
 	d.noteOutcome(r)
-	return out, true
+	return out
 }
 
-// think waits for a request's planned time. One that is planned past the end of a timed loop can only
-// be a tail, and must not keep the loop going.
-func (d *driver) think(j *job) {
-	if d.timed() && j.Purpose == record.Measure {
+// await takes a turn through its pause and the limits. It reports false if the load ended first.
+func (d *driver) await(t *turn) (settle func(*record.Record), admitted bool) {
+	request := &t.call.Request
+	if t.index > 0 && !d.stopped() {
+		*request = t.makeRequest()
+	}
+	t.planned = t.planned.Add(request.Delay)
+	if t.index > 0 && d.think(t, bodyLead) {
+		t.call = d.Prepare(*request, t.job.graph.nodes[t.index].followed)
+	}
+	paused := t.index > 0 || request.Delay > 0
+	if paused {
+		d.think(t, 0)
+	}
+	t.lag.ThrottleUS = d.awaitPause().Microseconds()
+	if paused || t.lag.ThrottleUS > 0 {
+		d.assignRound(t)
+	}
+	if d.stopped() {
+		return nil, false
+	}
+	if d.Admit == nil {
+		return nil, true
+	}
+	asked := time.Now()
+	settle, err := d.Admit(d.starting, request)
+	if err != nil {
+		d.stopStarting()
+		return nil, false
+	}
+	if waited := time.Since(asked); waited >= leastThrottle {
+		t.lag.ThrottleUS += waited.Microseconds()
+		d.assignRound(t)
+	}
+	return settle, true
+}
+
+// stopped looks at both, since a stop can reach a request in flight, and free its user, before it reaches starting.
+func (d *driver) stopped() bool { return d.starting.Err() != nil || d.sending.Err() != nil }
+
+func (t *turn) makeRequest() record.Request {
+	if t.job.Links != nil {
+		return t.job.Make(t.index, t.reply.record, t.reply.answer)
+	}
+	return t.job.Next(t.reply.record, t.reply.answer)
+}
+
+// think waits until so long before a request's planned time, and reports false if the load ended first. One
+// that is planned past the end of a timed loop can only be a tail, and must not keep the loop going.
+func (d *driver) think(t *turn, before time.Duration) bool {
+	until := t.planned.Add(-before)
+	if d.timed() && t.purpose == record.Measure {
 		end := d.beganAt().Add(d.duration)
-		if j.planned.After(end) && pace.Sleep(d.starting, time.Until(end)) {
-			d.assignRound(j)
+		if until.After(end) && pace.Sleep(d.starting, time.Until(end)) {
+			d.assignRound(t)
 		}
 	}
-	pace.Sleep(d.starting, time.Until(j.planned))
+	return d.alarm.Until(until) && !d.stopped()
 }
 
 // leastThrottle is the shortest call of Admit that counts as a wait under a limit.

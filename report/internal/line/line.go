@@ -81,6 +81,8 @@ func Validate(r *record.Record) error {
 	c.count("asked_input_tokens", r.AskedInput)
 	c.count("asked_output_tokens", r.AskedOutput)
 	c.count("reusable_tokens", r.ReusableTokens)
+	c.count("carried_tokens", r.CarriedTokens)
+	c.count("turns", r.Turns)
 	c.count("in_flight", r.InFlight)
 	c.count("merged_chunks", r.MergedChunks)
 	c.count("batched_chunks", r.BatchedChunks)
