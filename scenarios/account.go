@@ -98,6 +98,12 @@ func (p *Plan) accountForKeys(d *design) {
 	if d.Arrival.ThinkTime != nil && in.Delays > 0 {
 		p.find("file-altered", in, "think_time takes the place of the wait before %s", words.Plural(in.Delays, "request"))
 	}
+	if d.scaled() && (in.HasText || in.TokenPrompts > 0) {
+		p.find("file-altered", in, "scale thins out each message's text and puts text in place of token ids; tools and their calls stay whole")
+	}
+	if d.Workload.AtOwnLoad && in.Timed {
+		p.find("file-altered", in, "its sessions start at the phase's load, not at their recorded times")
+	}
 	if list := counted("row", unused...); list != "" {
 		p.find("file-keys-unused", in, "these columns or keys are not used: %s", list)
 	}

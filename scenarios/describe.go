@@ -22,6 +22,9 @@ func (d *design) summary() string {
 		extent += " a step"
 	}
 	parts := []string{extent, d.workloadSummary(), d.arrivalSummary(), d.cacheSummary()}
+	if d.scaled() {
+		parts[1] += ", scaled by " + number(d.Workload.Scale)
+	}
 	return strings.Join(parts, "; ")
 }
 
@@ -69,6 +72,12 @@ func (d *design) arrivalSummary() string {
 		add("%s arrivals at %s/s", a.Process, number(a.Rate))
 	case !d.Scheduled():
 		add("concurrency %d", d.concurrency())
+	}
+	if w := d.Workload; w.AtOwnLoad && w.Speedup != 1 {
+		add("pauses at %sx speed", number(w.Speedup))
+	}
+	if idle := d.Workload.MaxIdle; idle > 0 {
+		add("idle for at most %s", idle)
 	}
 	if a.Burst != nil {
 		add("bursts of %d every %s", a.Burst.Size, a.Burst.Every)

@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,19 +107,19 @@ func (d *design) chooseRows() error {
 	var distinct int64 // the rows before the source repeats
 	switch {
 	case d.traced():
-		window := *cmp.Or(w.Window, &spec.Window{})
-		d.source = d.input.source.replayed(window, w.Speedup, d.Duration.D()).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
+		d.source = d.withScale(d.input.source.replayed(w, d.Duration.D())).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
 		d.goal.requests = d.Requests
 		return nil
 	case d.input != nil:
 		distinct = d.input.Rows
-		d.source = d.input.source.cycle(distinct).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
+		paced := d.input.source.changed(func(r row) row { return r.paced(w) })
+		d.source = d.withScale(paced).cycle(distinct).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
 	case d.Agreement != nil:
 		distinct = int64(len(questions))
 		d.source = inMemory(questionRows()).cycle(distinct).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
 	default:
 		distinct = endlessShapes
-		d.source = synthetic(w.Kinds(), d.key)
+		d.source = d.withScale(synthetic(w.Kinds(), d.key))
 		d.uniform = !d.varied() && !w.Conversations()
 	}
 	if d.Agreement != nil {
@@ -185,7 +184,7 @@ func (d *design) check() error {
 	return nil
 }
 
-func (d *design) traced() bool { return d.Workload.Trace != "" }
+func (d *design) traced() bool { return d.Workload.Timed() }
 
 // endless reports whether the server's speed decides how many sessions there are.
 func (d *design) endless() bool { return d.Duration > 0 && !d.Scheduled() }

@@ -57,11 +57,14 @@ func (d *design) normalised() spec.Phase {
 	if d.input != nil {
 		w.TimeUnit, w.Encoding, w.IgnoreColumns = "", "", "" // The rows show what these did.
 		w.BlockSize = d.input.BlockSize
-		if d.traced() {
+		if w.Trace != "" {
 			w.Trace = d.rowsDigest()
 		} else {
 			w.Dataset = d.rowsDigest()
 		}
+	}
+	if !d.scaled() {
+		w.Scale = 0
 	}
 	if e := s.Engine; e != nil {
 		s.Engine = &spec.Engine{Unload: e.Unload, Times: e.Times, DropPageCache: e.DropPageCache}

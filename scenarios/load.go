@@ -21,7 +21,8 @@ import (
 // Load plans a scenario file, a shipped scenario, or with "" a single phase of defaults that is named
 // after its cache state. It reads the workload files through, and keeps only their first rows.
 func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan, error) {
-	s, err := spec.Load(nameOrPath, overrides)
+	files := inputs{}
+	s, err := spec.LoadWith(nameOrPath, overrides, func(w spec.Workload, loadGiven bool) bool { return files.atOwnLoad(ctx, w, loadGiven) })
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +30,6 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 		Name: s.Name, Description: s.Description, API: s.API, Temperature: *cmp.Or(s.Temperature, new(0.0)),
 		Limits: Limits(s.Limits), Price: (*Price)(s.Price), seed: s.Seed,
 	}
-	files := inputs{}
 	for i := range s.Phases {
 		in, err := files.open(ctx, s.Phases[i].Workload, s.Temperature != nil)
 		if err != nil {

@@ -76,10 +76,11 @@ func (w *Workload) request(t workfile.Turn, seed promptSeed) record.Request {
 // render writes a prompt of which only the length, and perhaps the block ids, are given.
 func (w *Workload) render(t workfile.Turn, seed promptSeed) string {
 	end := w.sizer.Words(t.InputTokens)
-	if !seed.common && len(t.Blocks) == 0 {
+	ids := t.BlockIDs()
+	if !seed.common && len(ids) == 0 {
 		return w.text.Render(prose.Segment{Label: seed.nonce, LabelWords: prose.NonceWords, Seed: uint64(seed.words), End: end})
 	}
-	segments := make([]prose.Segment, 1, len(t.Blocks)+2)
+	segments := make([]prose.Segment, 1, 2*len(ids)+2)
 	segments[0] = prose.Segment{Label: seed.nonce, LabelWords: prose.NonceWords, Seed: uint64(seed.commonWords), End: prose.NonceWords}
 	add := func(label uint64, labelWords int, words draw.Key, to int) {
 		if to > segments[len(segments)-1].End {
@@ -91,14 +92,14 @@ func (w *Workload) render(t workfile.Turn, seed promptSeed) string {
 		for at := prose.NonceWords + piece; at <= words; at += piece {
 			segments = append(segments, prose.Segment{Seed: uint64(seed.commonWords), End: at})
 		}
-	} else if len(t.Blocks) > 0 {
+	} else if len(ids) > 0 {
 		// A block's text depends on the ids before it too. So prompts stay different after their ids
 		// first differ, even where that block is all template and nonce, and has no words of its own.
 		var chain draw.Key
-		size := w.design.input.BlockSize
+		size := w.design.blockSize()
 		labelWords := min(max(size/8, 2), prose.NonceWords)
 		reach := w.blockReach()
-		for i, id := range t.Blocks {
+		for i, id := range ids {
 			chain = chain.At(int64(id))
 			add(uint64(chain), labelWords, chain, min(end, w.sizer.Words((i+1)*size)))
 			// The reach is a segment apart, so that a prompt which ends within it still has the same block.
@@ -115,7 +116,7 @@ func (w *Workload) render(t workfile.Turn, seed promptSeed) string {
 func (w *Workload) blockReach() int {
 	const mostAfterText, rounding = 8, 2
 	template, _ := w.sizer.Template()
-	return min(template+rounding, mostAfterText, w.design.input.BlockSize/2)
+	return min(template+rounding, mostAfterText, w.design.blockSize()/2)
 }
 
 // prefixPiece is the number of words by which shared prefixes of different lengths grow. A shorter

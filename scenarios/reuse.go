@@ -3,6 +3,7 @@ package scenarios
 import (
 	"context"
 	"hash/maphash"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/loadgen/record"
@@ -22,12 +23,13 @@ const (
 // A blockSet holds recent block ids, in two generations so that the older can be dropped at once.
 type blockSet struct{ recent, older map[uint64]bool }
 
-// add remembers a prompt's blocks, and returns how many of the leading ones were known.
-func (s *blockSet) add(ids []uint64) (known int) {
+// add remembers a prompt's blocks, and returns how many of the leading ones were known. The first few were added just now.
+func (s *blockSet) add(ids []uint64, added int) (known int) {
+	known = added
 	for known < len(ids) && (s.recent[ids[known]] || s.older[ids[known]]) {
 		known++
 	}
-	for _, id := range ids {
+	for _, id := range ids[added:] {
 		if s.recent == nil || len(s.recent) == rememberedBlocks {
 			s.older, s.recent = s.recent, map[uint64]bool{}
 		}
@@ -39,9 +41,12 @@ func (s *blockSet) add(ids []uint64) (known int) {
 // reusable returns, for each turn that gives a whole prompt, the leading tokens that earlier turns had.
 func (w *Workload) reusable(sent *blockSet, r row) []int {
 	tokens := make([]int, len(r.Turns))
+	var last []uint64
 	for i, t := range r.Turns {
 		if i == 0 || t.Whole {
-			tokens[i] = w.tokensIn(t, sent.add(w.blocks(t)))
+			ids := w.blocks(t)
+			tokens[i] = w.tokensIn(t, sent.add(ids, workfile.CommonPrefix(last, ids)))
+			last = ids
 		}
 	}
 	return tokens
@@ -49,11 +54,7 @@ func (w *Workload) reusable(sent *blockSet, r row) []int {
 
 // sharedWith returns the leading tokens that a turn has in common with an earlier one.
 func (w *Workload) sharedWith(earlier, t workfile.Turn) int {
-	a, b := w.blocks(earlier), w.blocks(t)
-	n := 0
-	for n < min(len(a), len(b)) && a[n] == b[n] {
-		n++
-	}
+	n := workfile.CommonPrefix(w.blocks(earlier), w.blocks(t))
 	return min(w.tokensIn(earlier, n), w.tokensIn(t, n))
 }
 
@@ -64,17 +65,19 @@ var blockSeed = maphash.MakeSeed()
 func (w *Workload) blocks(t workfile.Turn) (ids []uint64) {
 	model := w.model(t)
 	if t.Messages == nil && model == "" {
-		return t.Blocks
+		return t.BlockIDs()
 	}
 	var h maphash.Hash
 	h.SetSeed(blockSeed)
 	h.WriteString(model)
 	if t.Messages == nil {
-		for _, id := range t.Blocks {
-			ids = append(ids, id^h.Sum64())
+		ids, salt := slices.Clone(t.BlockIDs()), h.Sum64()
+		for i := range ids {
+			ids[i] ^= salt
 		}
 		return ids
 	}
+	h.Write(workfile.Tools(t.Extra)) // Templates put them first.
 	for _, m := range t.Messages {
 		h.WriteString(m.Role)
 		h.Write(m.Extra)
@@ -93,15 +96,17 @@ func (w *Workload) tokensIn(t workfile.Turn, blocks int) int {
 		return 0
 	}
 	if t.Messages == nil {
-		return min(blocks*w.design.input.BlockSize, t.InputTokens)
+		return min(blocks*w.design.blockSize(), t.InputTokens)
 	}
 	var bytes, words int
 	for _, m := range t.Messages {
 		text := m.Content[:min(len(m.Content), blocks*textBlock)]
 		blocks -= int(ceilDiv(int64(len(text)), textBlock))
 		bytes += len(text)
-		for range strings.FieldsSeq(text) {
-			words++
+		if w.textDensity == 0 {
+			for range strings.FieldsSeq(text) {
+				words++
+			}
 		}
 	}
 	if w.textDensity > 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"iter"
 	"math"
 	"slices"
@@ -98,8 +99,13 @@ func streamed(f *workfile.File) rowSource {
 	return func(from int64, visit func(row) bool) error {
 		var i int64
 		for r, err := range f.All() {
-			if err != nil || i >= from && !visit(row{Row: r, place: i}) {
+			if err != nil {
 				return err
+			}
+			if i >= from {
+				if r.Pack(); !visit(row{Row: r, place: i}) {
+					return nil
+				}
 			}
 			i++
 		}
@@ -121,7 +127,7 @@ func (src rowSource) first(n, bytes int64) (rows []row, err error) {
 func (r row) bytes() int64 {
 	var n int
 	for _, t := range r.Turns {
-		n += 200 + textBytes(t) + len(t.Reference) + len(t.Extra) + 8*len(t.Blocks) + 8*len(t.Tokens)
+		n += 200 + textBytes(t) + len(t.Reference) + len(t.Extra) + 8*t.BlocksHeld() + 8*len(t.Tokens)
 	}
 	return int64(n)
 }
@@ -144,6 +150,13 @@ func (src rowSource) cycle(n int64) rowSource {
 				return errRanOut
 			}
 		}
+	}
+}
+
+// changed passes each row through a function.
+func (src rowSource) changed(change func(row) row) rowSource {
+	return func(from int64, visit func(row) bool) error {
+		return src(from, func(r row) bool { return visit(change(r)) })
 	}
 }
 
@@ -192,11 +205,12 @@ func (src rowSource) withOutputLengths(asked *spec.Length, byText bool, key draw
 }
 
 // replayed keeps the rows of a trace that lie in the window, and then within a duration of the first
-// of them. Their times start at 0 and are sped up.
-func (src rowSource) replayed(window spec.Window, speedup float64, duration time.Duration) rowSource {
+// of them. Their times start at 0 and are paced.
+func (src rowSource) replayed(w spec.Workload, duration time.Duration) rowSource {
+	window := *cmp.Or(w.Window, &spec.Window{})
 	return func(from int64, visit func(row) bool) error {
 		var kept int64
-		var origin time.Duration
+		var origin, last, at time.Duration // last is before idle gaps were cut, and at after
 		return src(0, func(r row) bool {
 			switch {
 			case r.At < window.From.D():
@@ -206,28 +220,39 @@ func (src rowSource) replayed(window spec.Window, speedup float64, duration time
 			case kept == 0:
 				origin = r.At
 			}
-			r.At -= origin
-			r = r.faster(speedup)
+			due := faster(w, r.At-origin)
+			at, last = at+lessIdle(w, due-last), due
+			r = r.paced(w)
+			r.At = at
 			kept++
 			return (duration == 0 || r.At < duration) && (kept <= from || visit(r))
 		})
 	}
 }
 
-func (r row) faster(speedup float64) row {
-	if speedup == 1 {
+// paced returns the row with no time of its own, and its pauses sped up and capped.
+func (r row) paced(w spec.Workload) row {
+	r.At = 0
+	if cmp.Or(w.Speedup, 1) == 1 && w.MaxIdle == 0 {
 		return r
 	}
-	// The cap keeps a time from overflowing, and is far enough out to be refused.
-	scale := func(d time.Duration) time.Duration {
-		return time.Duration(min(math.Round(float64(d)/speedup), float64(2*longestPhase)))
-	}
-	r.At = scale(r.At)
 	r.Turns = slices.Clone(r.Turns)
 	for t := range r.Turns {
-		r.Turns[t].Delay = scale(r.Turns[t].Delay)
+		r.Turns[t].Delay = lessIdle(w, faster(w, r.Turns[t].Delay))
 	}
 	return r
+}
+
+func faster(w spec.Workload, d time.Duration) time.Duration {
+	if cmp.Or(w.Speedup, 1) == 1 {
+		return d
+	}
+	// The cap keeps a time from overflowing, and is far enough out to be refused.
+	return time.Duration(min(math.Round(float64(d)/w.Speedup), float64(2*longestPhase)))
+}
+
+func lessIdle(w spec.Workload, gap time.Duration) time.Duration {
+	return min(gap, cmp.Or(w.MaxIdle.D(), gap))
 }
 
 // inMemoryBytes is the size up to which a file stays in memory, so that cycling through it reads nothing.
@@ -258,12 +283,26 @@ type inputKey struct {
 // inputs holds a scenario's files, so that each is checked once however many phases send it.
 type inputs map[inputKey]*input
 
+// atOwnLoad reports whether a trace's sessions start at the phase's load: they have no times, or are
+// agents' and the phase gives a load. So do those of a faulty file, whose fault no conflict of settings may hide.
+func (files inputs) atOwnLoad(ctx context.Context, w spec.Workload, loadGiven bool) bool {
+	in, err := files.open(ctx, w, false)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	return in.Agents && loadGiven || !in.Timed && (in.Agents || in.HasSessions)
+}
+
 // open returns nil for a synthetic workload.
 func (files inputs) open(ctx context.Context, w spec.Workload, planTemperature bool) (*input, error) {
 	key := inputKey{w.File(), workfile.Options{
 		TimeUnit: w.Unit(), BlockSize: w.BlockSize, Encoding: w.Encoding, IgnoreTimes: w.Trace == "", Ignore: w.IgnoreColumns,
 	}}
-	if in, ok := files[key]; ok || key.path == "" {
+	if key.path == "" {
+		return nil, nil
+	}
+	if in, ok := files[key]; ok {
+		in.planTemperature = planTemperature
 		return in, nil
 	}
 	f, err := workfile.Open(ctx, key.path, key.options)

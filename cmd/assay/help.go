@@ -29,7 +29,7 @@ var flagGroups = []flagGroup{
 	{"Server", "url model api api-key-env api-key-file api-key-command api-key-refresh api-key-header header extra-body wait-ready timeout stall-timeout"},
 	{"Load", "concurrency rate arrival burstiness together think-time requests duration drain warmup rounds seed slo set"},
 	{"Prompts and answers", "input-tokens output-tokens natural-stop turns temperature too-long"},
-	{"Datasets and traces", "dataset trace encoding ignore-columns speedup window time-unit block-size"},
+	{"Datasets and traces", "dataset trace encoding ignore-columns speedup max-idle scale window time-unit block-size"},
 	{"Cache state", "cache pool shared-prefix working-set reset-cache restart allow-commands"},
 	{"Caps for paid APIs", "max-rpm max-tpm max-total-tokens max-cost price"},
 	{"Network", "ca-file client-cert client-key proxy http2 user-clock"},

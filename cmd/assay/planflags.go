@@ -38,6 +38,8 @@ var scenarioFlags = []struct{ flag, key, kind, usage string }{
 	{"dataset", "workload.dataset", "FILE", "prompts or lengths to send"},
 	{"trace", "workload.trace", "FILE", "timed requests to replay"},
 	{"speedup", "workload.speedup", "X", "replay a trace this many times faster"},
+	{"max-idle", "workload.max_idle", "D", "cut longer pauses in a file's sessions, and longer gaps in a trace, to this"},
+	{"scale", "workload.scale", "SHARE", "shrink prompts and answers to this share, such as 0.02, and keep what prompts share"},
 	{"window", "workload.window", "FROM..TO", "the part of a trace to replay, such as 10m..20m"},
 	{"time-unit", "workload.time_unit", "UNIT", "s, ms, us or ns, where a trace does not settle it"},
 	{"block-size", "workload.block_size", "N", "tokens per block id, where a trace does not settle it"},

@@ -16,6 +16,7 @@ type conflict struct {
 const (
 	datasetKey = "workload.dataset"
 	traceKey   = "workload.trace"
+	timedKey   = traceKey + "=timed"
 )
 
 var (
@@ -24,7 +25,7 @@ var (
 	rateKeys  = []string{"arrival.rate", "arrival.ramp=rate", "arrival.steps=rate", "sweep.rate", "search=rate"}
 	// userKeys give a closed loop its users. Under a schedule the first two give a cap.
 	userKeys     = []string{"arrival.concurrency", "sweep.concurrency", "arrival.ramp=concurrency", "arrival.steps=concurrency", "search=concurrency"}
-	scheduleKeys = append([]string{"arrival.burst", traceKey}, rateKeys...)
+	scheduleKeys = append([]string{"arrival.burst", timedKey}, rateKeys...)
 	seriesKeys   = []string{"search", "sweep.concurrency", "sweep.rate", "sweep.input_tokens", "sweep.output_tokens", "sweep.working_set"}
 )
 
@@ -34,7 +35,7 @@ var conflicts = []conflict{
 	{fileKeys, fileKeys, "a trace brings its own times, and a dataset is sent at the load that you choose: keep one"},
 	{fileKeys, keys("workload.input_tokens", "workload.turns", "workload.mix", "sweep.input_tokens"),
 		"a dataset or a trace brings its own prompts: keep either the file or the synthetic lengths"},
-	{keys(traceKey), append(keys("arrival.burst", "arrival.idle"), rateKeys...),
+	{keys(timedKey), append(keys("arrival.burst", "arrival.idle"), rateKeys...),
 		"a trace brings its own times: change its pace with speedup, or give the file as a dataset"},
 	{rateKeys, rateKeys, "give the rate in one way"},
 	{userKeys, userKeys, "give the concurrency in one way"},
@@ -60,6 +61,8 @@ type draft struct {
 	settings
 	// file is the scenario's, or empty.
 	file string
+	// atOwnLoad is the workload's AtOwnLoad.
+	atOwnLoad bool
 	// unused are the settings that were dropped because they have no effect in this phase.
 	unused []unusedSetting
 }
@@ -71,7 +74,21 @@ type unusedSetting struct {
 
 func (d *draft) phase() (p Phase) {
 	d.fill(reflect.ValueOf(&p).Elem(), "")
+	p.Workload.AtOwnLoad = d.atOwnLoad && p.Workload.Trace != ""
 	return p
+}
+
+// askOfTrace settles whether a trace brings the times at which sessions start.
+func (d *draft) askOfTrace(atOwnLoad AtOwnLoad) {
+	w := d.phase().Workload
+	if w.Trace == "" || atOwnLoad == nil {
+		return
+	}
+	w.Trace = d.resolvePath(traceKey, w.Trace)
+	d.atOwnLoad = atOwnLoad(w, slices.ContainsFunc(slices.Concat(userKeys, rateKeys), func(key string) bool {
+		_, ok := d.find(key)
+		return ok
+	}))
 }
 
 // find returns the path of a conflict's key, if the phase has it.
@@ -80,6 +97,9 @@ func (d *draft) find(key string) (path string, ok bool) {
 	set, ok := d.settings[path]
 	if !ok || want == "" {
 		return path, ok
+	}
+	if key == timedKey {
+		return path, !d.atOwnLoad
 	}
 	if path == "arrival.steps" {
 		return path, set.value.Interface().([]Step)[0].Setting() == want

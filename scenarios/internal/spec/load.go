@@ -16,7 +16,17 @@ import (
 // Load reads a scenario file, a shipped scenario, or with "" a single phase of defaults, and applies
 // the overrides. Every error is a *yamlfile.Error.
 func Load(nameOrPath string, overrides []Override) (*Scenario, error) {
+	return LoadWith(nameOrPath, overrides, nil)
+}
+
+// AtOwnLoad reports whether the sessions of a workload's trace are to start at the load of a phase, which
+// may or may not give one. Only the trace's content can tell.
+type AtOwnLoad func(w Workload, loadGiven bool) bool
+
+// LoadWith is Load for a caller that reads traces. With nil, every trace brings its times.
+func LoadWith(nameOrPath string, overrides []Override, atOwnLoad AtOwnLoad) (*Scenario, error) {
 	src, err := open(nameOrPath)
+	src.atOwnLoad = atOwnLoad
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +71,7 @@ type file struct {
 	path          string
 	top, defaults settings
 	phases        []settings
+	atOwnLoad     AtOwnLoad
 }
 
 func (src source) read() (*file, error) {
@@ -73,7 +84,7 @@ func (src source) read() (*file, error) {
 	if root.Kind != yamlfile.Mapping {
 		return nil, at.Errorf(start+". A file of prompts or requests goes to --dataset or --trace", "this is not a scenario")
 	}
-	f := &file{path: src.path, top: settings{}, defaults: settings{}}
+	f := &file{path: src.path, top: settings{}, defaults: settings{}, atOwnLoad: src.atOwnLoad}
 	for _, n := range root.Items {
 		switch n.Key {
 		case "defaults":
@@ -150,6 +161,7 @@ func (f *file) drafts(changes []change, alone []*draft) ([]*draft, error) {
 				return nil, err
 			}
 		}
+		d.askOfTrace(f.atOwnLoad)
 		if alone != nil {
 			d.dropRepurposed(alone[i].phase())
 		}

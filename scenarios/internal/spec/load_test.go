@@ -58,7 +58,7 @@ func golden(t *testing.T, path, got string) {
 }
 
 // laterKeys has the keys that the sample, which is never edited, does not.
-const laterKeys = "phases: [{workload: {dataset: prompts.txt, encoding: windows-1250, ignore_columns: model}}]"
+const laterKeys = "phases: [{workload: {dataset: prompts.txt, encoding: windows-1250, ignore_columns: model, scale: 0.5, max_idle: 1m}}]"
 
 func TestEveryKey(t *testing.T) {
 	s := must(Load("testdata/every-key.yaml", nil))

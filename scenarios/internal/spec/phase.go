@@ -36,8 +36,11 @@ func (w Workload) Conversations() bool {
 
 // Scheduled reports whether sessions start at planned times. If not, the phase is a closed loop.
 func (p Phase) Scheduled() bool {
-	return p.hasRate() || p.Arrival.Burst != nil || p.Workload.Trace != ""
+	return p.hasRate() || p.Arrival.Burst != nil || p.Workload.Timed()
 }
+
+// Timed reports whether sessions start at the times of a trace.
+func (w Workload) Timed() bool { return w.Trace != "" && !w.AtOwnLoad }
 
 func (p Phase) hasRate() bool { return p.Arrival.Rate > 0 || p.varies(Rate) }
 

@@ -33,7 +33,9 @@ func (p Phase) state() record.Cache {
 var requirements = []requirement{
 	{keys("workload.speedup", "workload.window", "workload.time_unit"), func(p Phase) bool { return p.Workload.Trace != "" },
 		"without a trace", "add workload.trace (--trace), or leave it out"},
-	{keys("workload.block_size", "workload.encoding", "workload.ignore_columns"), func(p Phase) bool { return p.Workload.File() != "" },
+	{keys("workload.window"), func(p Phase) bool { return p.Workload.Timed() },
+		"where a trace's sessions start at the phase's own load", "bound the phase with requests or duration"},
+	{keys("workload.max_idle", "workload.block_size", "workload.encoding", "workload.ignore_columns"), func(p Phase) bool { return p.Workload.File() != "" },
 		"without a dataset or a trace", "add workload.trace (--trace) or workload.dataset (--dataset), or leave it out"},
 	{keys("arrival.process", "arrival.burstiness"), Phase.hasRate,
 		"without a rate", "add arrival.rate (--rate), or leave it out"},

@@ -46,6 +46,8 @@ type source struct {
 	name  string // unless the text gives one
 	label string // in errors
 	path  string // of a file on disk
+
+	atOwnLoad AtOwnLoad
 }
 
 func openShipped(name string) (source, bool) {

@@ -74,13 +74,17 @@ type Workload struct {
 	// Dataset and Trace open from the current folder.
 	Dataset string `json:"dataset,omitempty" doc:"A file of prompts or lengths, sent in file order. Relative to the scenario file."`
 	Trace   string `json:"trace,omitempty" doc:"A file of timed requests to replay. Relative to the scenario file."`
+	// AtOwnLoad says that the Trace's sessions start as a dataset's do, at the phase's load.
+	AtOwnLoad bool `json:"-"`
 	// Speedup is 1 by default with a Trace.
-	Speedup       float64 `json:"speedup,omitempty" range:"1e-6..1e9" doc:"Replay the trace this many times faster. Default: 1."`
-	Window        *Window `json:"window,omitempty" doc:"Replay only this part of the trace, in the trace's own time."`
-	TimeUnit      string  `json:"time_unit,omitempty" enum:"s,ms,us,ns" doc:"The unit of the trace's times, where the file does not settle it."`
-	BlockSize     int     `json:"block_size,omitempty" range:"1..1e6" doc:"The tokens that a block id stands for, where the file does not settle it."`
-	Encoding      string  `json:"encoding,omitempty" doc:"The encoding of a dataset or trace that has no byte-order mark, such as windows-1250. Default: UTF-8."`
-	IgnoreColumns string  `json:"ignore_columns,omitempty" doc:"Columns or keys of a dataset or trace that are not to be read, with commas between."`
+	Speedup       float64  `json:"speedup,omitempty" range:"1e-6..1e9" doc:"Replay the trace this many times faster. Default: 1."`
+	MaxIdle       Duration `json:"max_idle,omitempty" range:"1ms..168h" doc:"The longest pause of a file's sessions, and the longest gap between a trace's arrivals, after speedup."`
+	Scale         float64  `json:"scale,omitempty" range:"1e-4..1" doc:"Shrink prompts and answers to this share of their lengths, and keep what prompts share. Default: 1."`
+	Window        *Window  `json:"window,omitempty" doc:"Replay only this part of the trace, in the trace's own time."`
+	TimeUnit      string   `json:"time_unit,omitempty" enum:"s,ms,us,ns" doc:"The unit of the trace's times, where the file does not settle it."`
+	BlockSize     int      `json:"block_size,omitempty" range:"1..1e6" doc:"The tokens that a block id stands for, where the file does not settle it."`
+	Encoding      string   `json:"encoding,omitempty" doc:"The encoding of a dataset or trace that has no byte-order mark, such as windows-1250. Default: UTF-8."`
+	IgnoreColumns string   `json:"ignore_columns,omitempty" doc:"Columns or keys of a dataset or trace that are not to be read, with commas between."`
 	// TooLong is always set.
 	TooLong string `json:"too_long" enum:"refuse,clip,skip" doc:"What to do with prompts beyond the model's context. Default: refuse."`
 }

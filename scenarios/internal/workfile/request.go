@@ -171,6 +171,15 @@ func (b *builder) spread(turns []Turn, v *values) error {
 	return nil
 }
 
+// Tools returns the definitions of tools among a turn's further fields, or nil.
+func Tools(extra json.RawMessage) json.RawMessage {
+	var fields struct{ Tools json.RawMessage }
+	if bytes.Contains(extra, []byte(`"tools"`)) {
+		decodeLoosely(extra, &fields)
+	}
+	return fields.Tools
+}
+
 func (o object) takeModel() string {
 	model, ok := o["model"].(string)
 	if ok {

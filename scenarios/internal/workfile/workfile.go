@@ -44,6 +44,8 @@ type File struct {
 	Contents
 	// Timed says that every row has an arrival time.
 	Timed bool
+	// Agents says that the file is a trace of agents, whose load is a number of sessions at once.
+	Agents bool
 	// BlockSize is the number of tokens per entry of Turn.Blocks; 0 if no turn has any.
 	BlockSize int
 	// Undecoded counts the lines with bytes that did not decode. Show it to the user.
@@ -120,6 +122,8 @@ type Turn struct {
 	// Extra is a JSON object of further request fields, such as tools, or nil. It never has the
 	// model, the prompt, stream, stream_options or a length cap.
 	Extra json.RawMessage
+
+	packed *stretch // in place of Blocks
 }
 
 // Message is a chat message.
