@@ -44,9 +44,11 @@ type Config struct {
 	URL   string
 	Model string
 	// API says how requests are written and replies are read. The default is chat.
-	API    record.API
-	Header http.Header
-	TLS    *tls.Config
+	API record.API
+	// Unstreamed asks for every reply in one piece, so that no record has a first token.
+	Unstreamed bool
+	Header     http.Header
+	TLS        *tls.Config
 	// Proxy is an http, https or socks5 proxy. The environment is not consulted.
 	Proxy *url.URL
 	HTTP2 bool
@@ -97,6 +99,9 @@ func New(c Config) (*Client, error) {
 	speaks, err := protocol.ForAPI(cmp.Or(c.API, record.Chat))
 	if err != nil {
 		return nil, err
+	}
+	if c.Unstreamed {
+		speaks = speaks.Unstreamed()
 	}
 	if c.Trace != "" && c.Trace != Sampled && c.Trace != Unsampled {
 		return nil, errors.New("the trace is neither Sampled nor Unsampled")

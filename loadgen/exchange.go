@@ -55,6 +55,7 @@ func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pa
 		ID: r.ID, Tags: r.Tags, ChunksUS: []int64{},
 		AskedInput: r.InputTokens, AskedOutput: r.OutputTokens, NaturalStop: r.NaturalStop, ReusableTokens: r.ReusableTokens,
 		CarriedTokens: r.CarriedTokens,
+		Unstreamed:    !c.protocol.For(&r).Streams,
 	}
 	for _, m := range r.Messages {
 		e.rec.PromptChars += utf8.RuneCountInString(m.Content)
@@ -70,7 +71,7 @@ func (c *Client) body(r *record.Request) []byte {
 	if c.config.Fields != nil {
 		return c.protocol.Body(c.config.Model, r, c.config.Fields(r))
 	}
-	return c.protocol.Body(c.config.Model, r, c.protocol.PlainFields(r.OutputTokens), r.Extra)
+	return c.protocol.Body(c.config.Model, r, c.protocol.For(r).PlainFields(r.OutputTokens), r.Extra)
 }
 
 func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) drive.Outcome {
@@ -152,7 +153,7 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 	defer e.keepHeaderTimes(head)
 	e.reader = readers.Get().(*stream.Reader)
 	e.reader.Reset(stream.Options{
-		Protocol: e.client.protocol, AskedTokens: e.request.OutputTokens, KeepText: e.keepText, Labelled: isEventStream(head), Receiver: e,
+		Protocol: e.client.protocol.For(&e.request), AskedTokens: e.request.OutputTokens, KeepText: e.keepText, Labelled: isEventStream(head), Receiver: e,
 	})
 	return e.read(ctx)
 }

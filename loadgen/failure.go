@@ -31,9 +31,11 @@ func (e *exchange) explain(ctx context.Context, err error) *stream.Failure {
 	fail := func(status record.Status, format string, args ...any) *stream.Failure {
 		return &stream.Failure{Status: status, Message: fmt.Sprintf(format, args...)}
 	}
-	chunks := 0
-	if e.reader != nil {
-		chunks = e.reader.Chunks()
+	reached := "after 0 chunks"
+	if e.rec.Unstreamed {
+		reached = "before the reply was whole"
+	} else if e.reader != nil {
+		reached = fmt.Sprintf("after %d chunks", e.reader.Chunks())
 	}
 	config := &e.client.config
 	switch cause := cmp.Or(context.Cause(ctx), err); {
@@ -46,11 +48,11 @@ func (e *exchange) explain(ctx context.Context, err error) *stream.Failure {
 	case e.trace.Sent.IsZero() && (errors.Is(cause, errTimeout) || errors.Is(cause, errStalled)):
 		return fail(record.NoConnect, "no connection within %v", min(config.Timeout, config.StallTimeout))
 	case errors.Is(cause, errTimeout):
-		return fail(record.Timeout, "not finished within %v, after %d chunks", config.Timeout, chunks)
+		return fail(record.Timeout, "not finished within %v, %s", config.Timeout, reached)
 	case errors.Is(cause, errStalled):
-		return fail(record.Stalled, "the server was silent for %v, after %d chunks", config.StallTimeout, chunks)
+		return fail(record.Stalled, "the server was silent for %v, %s", config.StallTimeout, reached)
 	case errors.Is(cause, errLingering):
-		return fail(record.CutStream, "the stream ended after %d chunks with no finish reason", chunks)
+		return fail(record.CutStream, "the stream ended %s with no finish reason", reached)
 	case ctx.Err() != nil:
 		e.rec.CancelledBy = record.ByStop
 		return fail(record.Cancelled, "the load was stopped")
@@ -63,7 +65,7 @@ func (e *exchange) explain(ctx context.Context, err error) *stream.Failure {
 	case e.reply == nil:
 		return fail(record.CutStream, "the connection ended before any reply: %v", err)
 	}
-	return fail(record.CutStream, "the connection ended after %d chunks: %v", chunks, err)
+	return fail(record.CutStream, "the connection ended %s: %v", reached, err)
 }
 
 // Windows has numbers of its own for running out of sockets, ports and buffers.

@@ -236,6 +236,9 @@ func (c *cacheCase) tooShort() (Verdict, string) {
 
 func (c *cacheCase) evicted() (Verdict, string) {
 	before := &c.cache.controls.again
+	if c.counts.NoneStreamed() {
+		return Unverified, "an eviction is shown by TTFT, which replies that are not streamed do not have"
+	}
 	if before.Count == 0 || c.latencies.ttft.Count == 0 {
 		return Unverified, "no control shows that the prompts were cached before the eviction"
 	}

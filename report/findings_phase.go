@@ -47,7 +47,7 @@ var advice = map[record.Status]string{
 	record.NoConnect:   "Check that the server stayed up.",
 	record.CutStream:   "Look in the logs of the server, and of any proxy before it.",
 	record.ErrorFrame:  "Look in the server's log.",
-	record.NotStream:   "Check that the server, and any proxy before it, streams.",
+	record.NotStream:   "Check that the server, and any proxy before it, streams, or give --no-stream.",
 }
 
 func (t *phaseTally) outcomeFindings(n *notes, p *Phase) {
@@ -192,7 +192,12 @@ func (t *phaseTally) lengthFindings(n *notes, p *Phase) {
 func (t *phaseTally) streamFindings(n *notes, p *Phase) {
 	k, ok := p.Tokens, p.Requests.OK
 	t.replies.findings(n, p)
-	if missing := max(k.OutputFromChunks-t.replies.recounted, ok-t.tokens.withInput); missing > 0 {
+	if t.asksForStream() {
+		n.add("objectives-unjudged", "The objectives limit TTFT or ITL, which replies that are not streamed do not have. No request is judged: limit e2e in their place.")
+	}
+	if missing := max(k.OutputFromChunks-t.replies.recounted, ok-t.tokens.withInput); missing > 0 && p.Requests.NoneStreamed() {
+		n.add("no-usage", "The server gave no usage for %s, so their tokens are unknown.", outOf(missing, ok))
+	} else if missing > 0 {
 		n.add("no-usage", "The server gave no usage for %s. Their input is unknown, and their output is a count of chunks, which may be too low.", outOf(missing, ok))
 	}
 	if t.estimated > k.OutputFromChunks {

@@ -44,7 +44,7 @@ func (t *replyTally) add(r *record.Record) {
 	t.recounted += one(r.BilledOutput > 0)
 	switch {
 	case r.FinishReason == "":
-		t.noFinish++
+		t.noFinish += one(!r.Unstreamed) // HTTP shows that such a reply is whole.
 	case !provider.EndingOf(r.FinishReason).Whole():
 		if t.oddFinishes == nil {
 			t.oddFinishes = finishTally{}

@@ -266,11 +266,20 @@ func (t *phaseTally) rate() Rate {
 	return rate
 }
 
+// asksForStream reports whether the objectives limit what none of the phase's replies has.
+func (t *phaseTally) asksForStream() bool {
+	o := t.plan.Objectives
+	return o != nil && (o.TTFTUS > 0 || o.ITLUS > 0) && t.counts.NoneStreamed()
+}
+
 func (t *phaseTally) goodput(total *work) *Goodput {
 	if t.plan.Objectives == nil {
 		return nil
 	}
 	g := &Goodput{Good: t.good, Judged: t.counts.Planned - t.counts.CancelledByPlan}
+	if t.asksForStream() {
+		return &Goodput{}
+	}
 	g.Share = exact.Ratio(g.Good, g.Judged)
 	g.Met = g.Share != nil && *g.Share >= t.plan.Objectives.Share && !t.plan.Overloaded
 	// This is the steady throughput times the share that was good. Dividing the good requests by the

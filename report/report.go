@@ -120,7 +120,12 @@ type Counts struct {
 	CancelledByPlan int64 `json:"cancelled_by_plan"`
 	// NoText is the part of OK that has no TTFT, since none of its tokens had text.
 	NoText int64 `json:"no_text"`
+	// Unstreamed is the part of Sent whose replies were to come in one piece.
+	Unstreamed int64 `json:"unstreamed,omitempty"`
 }
+
+// NoneStreamed reports whether every reply was to come in one piece, so that there is no TTFT, ITL or TPOT.
+func (c Counts) NoneStreamed() bool { return c.Sent > 0 && c.Unstreamed == c.Sent }
 
 // A Failure counts the requests that ended in one way, with the first message given.
 type Failure struct {

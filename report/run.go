@@ -73,6 +73,8 @@ type Target struct {
 	URL   string     `json:"url"`
 	Model string     `json:"model"`
 	API   record.API `json:"api"`
+	// Unstreamed says that the replies came in one piece.
+	Unstreamed bool `json:"unstreamed,omitempty"`
 	// Protocol is HTTP/1.1 or HTTP/2.
 	Protocol string `json:"protocol"`
 	Proxy    string `json:"proxy,omitempty"`

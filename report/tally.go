@@ -9,10 +9,11 @@ import (
 func (c *Counts) add(r *record.Record) {
 	c.Planned++
 	c.Sent++
+	c.Unstreamed += one(r.Unstreamed)
 	switch r.Status {
 	case record.OK:
 		c.OK++
-		c.NoText += one(len(r.ChunksUS) == 0)
+		c.NoText += one(!r.HasOutput())
 	case record.Cancelled:
 		c.Cancelled++
 		c.CancelledByPlan += one(r.CancelledBy == record.ByPlan)
@@ -96,7 +97,7 @@ func (t *tokenTally) add(r *record.Record, s *sample) {
 	t.requests++
 	t.Hidden += int64(r.HiddenTokens)
 	t.OutputChars += int64(r.OutputChars)
-	t.OutputFromChunks += one(!hasUsage(r))
+	t.OutputFromChunks += one(!hasUsage(r) && !r.Unstreamed)
 	t.output += s.output
 	t.withOutput += one(r.OutputTokens != nil)
 	if r.CachedTokens != nil {
@@ -108,7 +109,7 @@ func (t *tokenTally) add(r *record.Record, s *sample) {
 	}
 	if asked := int64(r.AskedOutput); asked > 0 {
 		// A count of chunks may be too low, so there only the finish reason can show a shortfall.
-		t.OutputShort += one(s.output < asked && !r.NaturalStop && (hasUsage(r) || r.FinishReason == "stop"))
+		t.OutputShort += one(s.output < asked && !r.NaturalStop && (hasUsage(r) || r.FinishReason == "stop" && !r.Unstreamed))
 		t.OutputLong += one(s.output > asked && hasUsage(r))
 	}
 }

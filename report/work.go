@@ -13,11 +13,11 @@ const million = 1_000_000
 
 // work is what was done inside a window. Requests and their input count in parts per million.
 type work struct {
-	windowUS                 int64
-	busyUS                   exact.Sum
-	requests, input          exact.Sum
-	outputTokens, outputText exact.Sum
-	inputUnknown             bool
+	windowUS                    int64
+	busyUS                      exact.Sum
+	requests, input             exact.Sum
+	outputTokens, outputText    exact.Sum
+	inputUnknown, outputUnknown bool
 }
 
 func (w *work) merge(o *work) {
@@ -28,6 +28,7 @@ func (w *work) merge(o *work) {
 	w.outputTokens.Merge(o.outputTokens)
 	w.outputText.Merge(o.outputText)
 	w.inputUnknown = w.inputUnknown || o.inputUnknown
+	w.outputUnknown = w.outputUnknown || o.outputUnknown
 }
 
 func (w *work) concurrency() *float64 {
@@ -37,10 +38,12 @@ func (w *work) concurrency() *float64 {
 func (w *work) throughput() Throughput {
 	us := big.NewInt(w.windowUS)
 	t := Throughput{
-		WindowUS:     w.windowUS,
-		Requests:     exact.Quotient(w.requests.Int(), us),
-		OutputTokens: exact.Quotient(w.outputTokens.Times(million), us),
-		OutputChars:  exact.Quotient(w.outputText.Times(million), us),
+		WindowUS:    w.windowUS,
+		Requests:    exact.Quotient(w.requests.Int(), us),
+		OutputChars: exact.Quotient(w.outputText.Times(million), us),
+	}
+	if !w.outputUnknown {
+		t.OutputTokens = exact.Quotient(w.outputTokens.Times(million), us)
 	}
 	if !w.inputUnknown {
 		t.InputTokens = exact.Quotient(w.input.Int(), us)
@@ -100,6 +103,7 @@ func (w *work) credit(r *record.Record, before, after progress) {
 	} else if ppm > 0 {
 		w.inputUnknown = true
 	}
+	w.outputUnknown = w.outputUnknown || r.Unstreamed && r.OutputTokens == nil && r.OutputChars > 0 && ppm > 0
 	w.outputTokens.Add(after.tokens-before.tokens, 1)
 	w.outputText.Add(after.chars-before.chars, 1)
 }
@@ -127,6 +131,9 @@ func (t *timeline) progressAt(r *record.Record, s *sample, us int64) (p progress
 	}
 	if us > start {
 		p.ppm = exact.Share(million, us-start, r.EndUS-start)
+	}
+	if r.Unstreamed {
+		p.tokens, p.chars = exact.Share(s.output, p.ppm, million), exact.Share(int64(r.OutputChars), p.ppm, million)
 	}
 	if s.streamed > 0 {
 		chunks, _ := slices.BinarySearch(r.ChunksUS, us+1)

@@ -20,8 +20,9 @@ func (p *Plan) digest() (string, error) {
 		Generator   int          `json:"generator"`
 		Seed        uint64       `json:"seed"`
 		Temperature float64      `json:"temperature"`
+		Unstreamed  bool         `json:"unstreamed,omitempty"`
 		Phases      []spec.Phase `json:"phases"`
-	}{Generator: generatorVersion, Seed: p.seed, Temperature: p.Temperature}
+	}{Generator: generatorVersion, Seed: p.seed, Temperature: p.Temperature, Unstreamed: p.Unstreamed}
 	for _, phase := range p.Phases {
 		s := phase.design.normalised()
 		s.Name = phase.Name

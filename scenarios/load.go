@@ -27,7 +27,7 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 		return nil, err
 	}
 	plan := &Plan{
-		Name: s.Name, Description: s.Description, API: s.API, Temperature: *cmp.Or(s.Temperature, new(0.0)),
+		Name: s.Name, Description: s.Description, API: s.API, Unstreamed: s.Stream != nil, Temperature: *cmp.Or(s.Temperature, new(0.0)),
 		Limits: Limits(s.Limits), Price: (*Price)(s.Price), seed: s.Seed,
 	}
 	for i := range s.Phases {

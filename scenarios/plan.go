@@ -24,7 +24,9 @@ type Plan struct {
 	// Digest is the hex SHA-256 of what decides the measured requests.
 	Digest string
 	// API is empty if neither the scenario nor a batch file chooses one.
-	API         record.API
+	API record.API
+	// Unstreamed asks for every reply in one piece.
+	Unstreamed  bool
 	Temperature float64
 	Limits      Limits
 	Price       *Price

@@ -17,7 +17,7 @@ import (
 var peerFlags = []struct{ theirs, ours string }{
 	{"base-url host port u", "use --url, as in --url http://localhost:8000"},
 	{"backend endpoint endpoint-type custom-endpoint", "use --api " + words.List(protocol.Names(), "or")},
-	{"streaming", "every request is streamed; --api chooses the route"},
+	{"streaming", "replies are streamed unless --no-stream is given; --api chooses the route"},
 	{"m model-names served-model-name", "use --model"},
 	{"max-concurrency", "use --concurrency"},
 	{"request-rate", "use --rate, with --arrival poisson, constant or gamma"},

@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -73,6 +74,11 @@ func (p *planFlags) register(fs *pflag.FlagSet) {
 			flag.NoOptDefVal = "true"
 		}
 	}
+	fs.VarPF(setter{"bool", func(value string) error {
+		off, err := strconv.ParseBool(value)
+		p.add("stream", strconv.FormatBool(!off), "--no-stream")
+		return err
+	}}, "no-stream", "", "ask for each reply in one piece, which has no TTFT or ITL").NoOptDefVal = "true"
 	fs.Var(pairs{setter{"KEY=VALUE", func(text string) error {
 		key, value, ok := strings.Cut(text, "=")
 		if !ok {

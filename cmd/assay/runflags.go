@@ -50,7 +50,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		return nil
 	}}}, "label", "a label for the report (repeatable)")
 	durationFlag(fs, &e.Timeout, "timeout", "limit on a whole request (default 10m)")
-	durationFlag(fs, &e.StallTimeout, "stall-timeout", "limit on any silence within a request (default 2m)")
+	durationFlag(fs, &e.StallTimeout, "stall-timeout", "limit on any silence within a request (default 2m if it is streamed)")
 	durationFlag(fs, &o.WaitReady, "wait-ready", "wait this long for a server that is starting")
 	fs.Var(setter{"NAME", func(name string) error {
 		e.KeyEnv, e.KeyOptional = name, false

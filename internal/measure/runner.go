@@ -96,6 +96,7 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 
 func newRunner(plan *scenarios.Plan, o Options) (*Runner, error) {
 	o.Endpoint.API = cmp.Or(o.Endpoint.API, plan.API)
+	o.Endpoint.Unstreamed = plan.Unstreamed
 	o.Endpoint.FileModels = namedModels(plan)
 	o.Price = cmp.Or(o.Price, plan.Price)
 	target, err := endpoint.New(o.Endpoint)

@@ -12,7 +12,7 @@ func init() {
 		KeyHeader: "Authorization", KeyPrefix: "Bearer ", Header: acceptEvents,
 		PromptField: "messages", Encode: encodeChat,
 		Cap: "max_tokens", OtherCap: "max_completion_tokens", LeastOutput: 1, StreamOptions: true,
-		Streams: true, Decode: openAIDecoder(choicesShape, responsesShape),
+		Streams: true, Decode: openAIDecoder(choicesShape, responsesShape), DecodeWhole: openAIDecoder(wholeChoices, wholeResponse),
 	})
 }
 
@@ -35,11 +35,13 @@ func choicesShape(f *Frame, data []byte) (matched bool, err error) {
 	return matched, err
 }
 
-// choice takes the text from the delta, or failing that from beside it, where some servers repeat it.
-func (f *Frame) choice(d *jx.Decoder) error {
+func (f *Frame) choice(d *jx.Decoder) error { return f.choiceBy(d, f.choiceField) }
+
+// choiceBy takes the text from the delta, or failing that from beside it, where some servers repeat it.
+func (f *Frame) choiceBy(d *jx.Decoder, field func(*jx.Decoder, []byte) error) error {
 	start := f.mark()
 	f.spare = f.spare[:0]
-	err := fields(d, f.choiceField)
+	err := fields(d, field)
 	if f.mark() == start {
 		f.Content = append(f.Content, f.spare...)
 	}

@@ -14,6 +14,6 @@ func init() {
 		PromptField: "prompt", RawPrompt: true,
 		Encode: func(w *jx.Writer, messages []record.Message) { w.Str(record.Flatten(messages)) },
 		Cap:    "max_tokens", OtherCap: "max_completion_tokens", LeastOutput: 1, StreamOptions: true,
-		Streams: true, Decode: openAIDecoder(choicesShape, responsesShape),
+		Streams: true, Decode: openAIDecoder(choicesShape, responsesShape), DecodeWhole: openAIDecoder(wholeChoices, wholeResponse),
 	})
 }

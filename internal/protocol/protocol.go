@@ -44,11 +44,21 @@ type Protocol struct {
 	// Decode reads the data of one event, which may have a name, into a cleared frame. For a stream it
 	// must not allocate, and it returns ErrNotAFrame for an event that is no part of the reply.
 	Decode func(f *Frame, event, data []byte) error
+	// DecodeWhole, on an API that streams, reads the reply to a request that asks it not to.
+	DecodeWhole func(f *Frame, event, data []byte) error
+
+	unstreamed *Protocol
 }
 
 var all []*Protocol
 
-func register(p *Protocol) { all = append(all, p) }
+func register(p *Protocol) {
+	all = append(all, p)
+	p.unstreamed = p
+	if p.DecodeWhole != nil {
+		p.unstreamed = p.withoutStream()
+	}
+}
 
 // Names returns the name of every API.
 func Names() []string { return collect(func(p *Protocol) string { return string(p.API) }) }
@@ -87,6 +97,7 @@ func ForPath(path string) (found *Protocol) {
 
 // Body encodes a request, for a model unless it names its own. Its further fields are those of the given JSON objects.
 func (p *Protocol) Body(model string, r *record.Request, objects ...[]byte) []byte {
+	p = p.For(r)
 	size := 512 + 8*len(r.Tokens)
 	for _, m := range r.Messages {
 		size += len(m.Content) + len(m.Extra) + 32
@@ -101,8 +112,9 @@ func (p *Protocol) Body(model string, r *record.Request, objects ...[]byte) []by
 	} else {
 		p.Encode(w, r.Messages)
 	}
-	if p.Streams {
-		w.RawStr(`,"stream":true`)
+	if p.Streams || p.DecodeWhole != nil {
+		w.RawStr(`,"stream":`)
+		w.Bool(p.Streams)
 	}
 	for _, object := range objects {
 		writeFields(w, object)

@@ -79,7 +79,7 @@ func TestANewProtocolIsSpokenFromEndToEnd(t *testing.T) {
 		"given chat's frames":  {"", "toy", `data: {"choices":[{"text":"a","finish_reason":"stop"}]}` + "\n\n", streamed, "cut-stream: the stream ended after 0 chunks with no finish reason"},
 		"with no stream":       {"", "whole", `{"say":"ab","read":3,"wrote":2,"over":"bye"}`, whole, `"ab" in 0 chunks, 3 in, 2 out, bye, finish timed: true`},
 		"no stream, an error":  {"", "whole", `{"error":"full"}`, whole, "error-frame: full"},
-		"no stream, two parts": {"", "whole", `{}{}`, whole, "bad-stream: a frame is not a JSON object: more follows the JSON value"},
+		"no stream, two parts": {"", "whole", `{}{}`, whole, "bad-stream: the reply is not the JSON that was expected: more follows the JSON value"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sent, r := ask(t, c.path, c.api, c.reply)

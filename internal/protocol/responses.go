@@ -14,7 +14,7 @@ func init() {
 		KeyHeader: "Authorization", KeyPrefix: "Bearer ", Header: acceptEvents,
 		PromptField: "input", Encode: encodeResponses,
 		Cap: "max_output_tokens", LeastOutput: 16,
-		Streams: true, Decode: openAIDecoder(responsesShape, choicesShape),
+		Streams: true, Decode: openAIDecoder(responsesShape, choicesShape), DecodeWhole: openAIDecoder(wholeResponse, wholeChoices),
 	})
 }
 

@@ -13,7 +13,7 @@ const (
 	ErrorFrame  Status = "error-frame"  // an error, or an abort, inside a 200
 	CutStream   Status = "cut-stream"   // the reply ended with no finish reason
 	EmptyAnswer Status = "empty-answer" // a finish reason, and no output
-	NotStream   Status = "not-stream"   // a 200 whose body is not server-sent events
+	NotStream   Status = "not-stream"   // a 200 whose body is not the server-sent events that were asked for
 	BadStream   Status = "bad-stream"   // broken HTTP, or a frame that is not JSON
 	TooLarge    Status = "too-large"    // an event or the stream passed its size limit
 	Stalled     Status = "stalled"      // the server was silent for too long
@@ -104,6 +104,8 @@ type Record struct {
 	NaturalStop    bool `json:"natural_stop,omitempty"`
 	ReusableTokens int  `json:"reusable_tokens,omitempty"`
 	CarriedTokens  int  `json:"carried_tokens,omitempty"`
+	// Unstreamed marks a reply that was to come in one piece. It has no chunks, and FinishUS is its last byte.
+	Unstreamed bool `json:"unstreamed,omitempty"`
 
 	PlannedUS int64 `json:"planned_us"`
 	// SentUS is when the first byte was written, or, if Unwritten, when the attempt was given up.
@@ -151,6 +153,9 @@ type Record struct {
 
 	Answer *Answer `json:"answer,omitempty"`
 }
+
+// HasOutput reports whether the reply held anything for its user.
+func (r *Record) HasOutput() bool { return len(r.ChunksUS) > 0 || r.Unstreamed && r.OutputChars > 0 }
 
 // A ServerTiming is one field of a reply, as the server wrote it.
 type ServerTiming struct {

@@ -87,6 +87,8 @@ type Request struct {
 	// OutputTokens caps the answer. Unless NaturalStop is set, the server is asked to reach it.
 	OutputTokens int
 	NaturalStop  bool
+	// Unstreamed asks for the reply in one piece, whatever the client's other requests do.
+	Unstreamed bool
 	// ReusableTokens counts the leading tokens that the plan has sent before, which a prefix cache
 	// could serve.
 	ReusableTokens int

@@ -33,6 +33,7 @@ var runSettings = []struct {
 	{"assay_version", Subject, func(r *report.Report) string { return r.Run.Client.Version }},
 	{"status", Conditions, func(r *report.Report) string { return string(r.Status) }},
 	{"api", Conditions, func(r *report.Report) string { return string(r.Run.Target.API) }},
+	{"streamed", Conditions, func(r *report.Report) string { return strconv.FormatBool(!r.Run.Target.Unstreamed) }},
 	{"protocol", Conditions, func(r *report.Report) string { return r.Run.Target.Protocol }},
 	{"proxy", Conditions, func(r *report.Report) string { return r.Run.Target.Proxy }},
 	{"temperature", Conditions, func(r *report.Report) string { return decimal(r.Run.Target.Temperature, -1) }},

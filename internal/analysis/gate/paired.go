@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
 	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
 )
 
 // byPairs is the second method. A percentile in the tail of a batching engine sits on a cliff, and no
@@ -146,6 +147,22 @@ var (
 	guardRules = []usualRule{{metric: metric.NoText, role: watched}, {metric: metric.OddFinish, role: watched}}
 )
 
+// usualRulesOf returns the default rules for requests of some kind. Without a stream a user first sees
+// the whole answer, so E2E is held as strictly as TTFT otherwise is.
+func usualRulesOf(c report.Counts) (rules []usualRule) {
+	first := metric.First(c)
+	for _, u := range usualRules {
+		switch {
+		case u.metric == metric.TTFT:
+			u.metric, u.from = first, first
+		case u.metric == first || !u.metric.AppliesTo(c):
+			continue
+		}
+		rules = append(rules, u)
+	}
+	return rules
+}
+
 // Speculative decoding sends tokens in bunches, and another model writes other words, so these two are
 // held only against what no harmless change does.
 const (
@@ -157,7 +174,7 @@ const (
 func (j *judge) twinWants(m *match, classic []want) (wants []want) {
 	usual := guardRules
 	if j.policy.DefaultRules {
-		usual = slices.Concat(usualRules, guardRules)
+		usual = slices.Concat(usualRulesOf(m.candidate.Requests), guardRules)
 	}
 	for _, u := range usual {
 		w := j.inherited(u, classic)
@@ -172,7 +189,7 @@ func (j *judge) twinWants(m *match, classic []want) (wants []want) {
 			w.guard = true
 		case metric.E2E:
 			// Where answers end when they will, E2E is mostly their length, and TTFT and TPOT say the rest.
-			if m.lengthsVary {
+			if m.lengthsVary && m.canHave(metric.TTFT) {
 				w.role = watched
 			}
 		}

@@ -44,6 +44,11 @@ func (m *match) scheduled() bool {
 	return slices.ContainsFunc(m.all(), func(p *stats.Phase) bool { return p.Plan.Load.Scheduled() })
 }
 
+// canHave reports whether a metric applies to the phase in any of the runs.
+func (m *match) canHave(of *metric.Metric) bool {
+	return slices.ContainsFunc(m.all(), func(p *stats.Phase) bool { return of.AppliesTo(p.Requests) })
+}
+
 // find returns a run's phase, or nil.
 func (j *judge) find(r analysis.Run, name string) *stats.Phase {
 	i := slices.IndexFunc(r.Report.Phases, func(p report.Phase) bool { return p.Name == name })
@@ -98,6 +103,7 @@ func (j *judge) phases(judge func(*match) error) error {
 func (j *judge) admitPhase(m *match) {
 	j.verdict.Populations = append(j.verdict.Populations, m.population())
 	j.checkSuccess(m)
+	j.checkStreaming(m)
 	if m.candidate.Plan.Agreement {
 		j.answers(m)
 	} else if m.barred == "" {
@@ -158,6 +164,15 @@ func (j *judge) checkSuccess(m *match) {
 	for i, p := range m.all() {
 		if p.Throttled {
 			j.note("throttled", m.name, "A rate limit held requests of %s back.", j.nameOf(i))
+		}
+	}
+}
+
+// checkStreaming cannot be allowed for: a server works otherwise for a stream, and one side has no first token to judge.
+func (j *judge) checkStreaming(m *match) {
+	for i, b := range m.baselines {
+		if b.Requests.NoneStreamed() != m.candidate.Requests.NoneStreamed() && m.barred == "" {
+			j.bar(m, Inconclusive, "streaming-differs", "Of %s and the candidate, only one had its replies streamed. Run both with --no-stream, or neither.", j.nameOf(i))
 		}
 	}
 }

@@ -99,15 +99,17 @@ func (t *traffic) add(rec *record.Record) {
 		t.streamed += int64(metric.Streamed(rec))
 		t.chunks += int64(len(rec.ChunksUS))
 		t.bursts += bursts(rec.ChunksUS)
-		if rec.AnswerUS == nil {
+		if rec.AnswerUS == nil && (!rec.Unstreamed || !rec.HasOutput()) {
 			t.unanswered++
 		}
 		if overclaims(rec) {
 			t.overclaimed++
 		}
-		if finish := rec.FinishReason; t.finishes[finish] > 0 || len(t.finishes) < mostFinishReasons {
+		switch finish := rec.FinishReason; {
+		case finish == "" && rec.Unstreamed: // HTTP shows that such a reply is whole.
+		case t.finishes[finish] > 0 || len(t.finishes) < mostFinishReasons:
 			t.finishes[finish]++
-		} else {
+		default:
 			t.finishes["other"]++
 		}
 	}
@@ -149,7 +151,7 @@ func overclaims(rec *record.Record) bool {
 	}
 	claimed := metric.Streamed(rec)
 	beyondCap := rec.AskedOutput > 0 && claimed > rec.AskedOutput
-	return len(rec.ChunksUS) > 0 && claimed > 2*len(rec.ChunksUS) && (claimed > rec.OutputChars || beyondCap && 2*claimed > rec.OutputChars)
+	return rec.HasOutput() && claimed > 2*len(rec.ChunksUS) && (claimed > rec.OutputChars || beyondCap && 2*claimed > rec.OutputChars)
 }
 
 // number gives each request its unit, and its place within its block.

@@ -152,7 +152,10 @@ func (j *judge) kinds(m *match, classic []want) {
 		if m.barred != "" || !j.policy.DefaultRules {
 			continue
 		}
-		for _, u := range slices.DeleteFunc(slices.Clone(usualRules), func(u usualRule) bool { return u.role != typical || u.metric == metric.E2E }) {
+		for _, u := range usualRulesOf(g.Requests) {
+			if u.role != typical || u.metric == metric.E2E && metric.TTFT.AppliesTo(g.Requests) {
+				continue
+			}
 			w := j.inherited(u, classic)
 			r := newRule(m.name, w)
 			r.Metric, r.Unit, r.Group = w.metric.Under(m.scheduled()).Name, w.metric.Unit, g.Name

@@ -6,6 +6,7 @@ import (
 	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
 )
 
 // A want is one figure of one phase that is to be judged.
@@ -28,7 +29,7 @@ type want struct {
 }
 
 // defaultRules returns the rules that suit a phase where the policy does not turn them off.
-func defaultRules(m *match) []policy.Rule {
+func defaultRules(m *match) (rules []policy.Rule) {
 	rule := func(of *metric.Metric, statistics ...string) policy.Rule {
 		return policy.Rule{Selector: policy.Selector{Metric: of, Statistics: statistics}}
 	}
@@ -37,10 +38,11 @@ func defaultRules(m *match) []policy.Rule {
 	case m.candidate.Plan.Agreement:
 		return nil
 	case m.candidate.Plan.Cache == record.EngineCold:
-		return []policy.Rule{rule(metric.Ready), rule(metric.FirstTTFT)}
+		rules = []policy.Rule{rule(metric.Ready), rule(metric.FirstTTFT)}
 	default:
-		return []policy.Rule{rule(metric.TTFT, usual...), rule(metric.ITL, usual...), rule(metric.E2E, usual...), rule(metric.TokenRate)}
+		rules = []policy.Rule{rule(metric.TTFT, usual...), rule(metric.ITL, usual...), rule(metric.E2E, usual...), rule(metric.TokenRate)}
 	}
+	return slices.DeleteFunc(rules, func(r policy.Rule) bool { return !m.canHave(r.Metric) })
 }
 
 // suits reports whether a selector has anything to judge in a phase.
@@ -146,6 +148,9 @@ func (j *judge) unmatched() {
 			where := "any phase"
 			if s.Phase != "" {
 				where = "a phase named " + string(s.Phase)
+			}
+			if slices.ContainsFunc(j.candidate.Report.Phases, func(p report.Phase) bool { return s.Phase.Matches(p.Name) && !s.Metric.AppliesTo(p.Requests) }) {
+				remedy = "Replies that are not streamed have none: name e2e in its place."
 			}
 			j.refuse("rule-unmatched", "", "The %s at %s:%d matches nothing: there is no %s to judge in %s. %s", what, j.policy.Path, s.Line, s.Metric, where, remedy)
 		}

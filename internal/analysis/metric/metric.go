@@ -47,42 +47,44 @@ type Metric struct {
 
 	// fromPlan is the same latency counted from when the request was due.
 	fromPlan *Metric
+	// needsStream marks a figure that a reply in one piece does not have.
+	needsStream bool
 }
 
 // The metrics.
 var (
-	TTFT = declare(Metric{Name: "ttft_ms", Word: "ttft", Label: "TTFT", Title: "Time to first token", Unit: Milliseconds, fromPlan: TTFTFromPlan, Of: ttftOf,
+	TTFT = ofStreams(Metric{Name: "ttft_ms", Word: "ttft", Label: "TTFT", Title: "Time to first token", Unit: Milliseconds, fromPlan: TTFTFromPlan, Of: ttftOf,
 		Latency: func(l *report.Latencies) report.Summary { return l.TTFT }})
-	TTFTFromPlan = declare(Metric{Name: "ttft_from_plan_ms", Label: "TTFT from plan", Heading: "TTFT", Unit: Milliseconds, Of: fromPlanOf(ttftOf),
+	TTFTFromPlan = ofStreams(Metric{Name: "ttft_from_plan_ms", Label: "TTFT from plan", Heading: "TTFT", Unit: Milliseconds, Of: fromPlanOf(ttftOf),
 		Latency: func(l *report.Latencies) report.Summary { return l.TTFTFromPlan }})
-	ITL = declare(Metric{Name: "itl_ms", Word: "itl", Label: "ITL", Title: "Inter-token latency", Unit: Milliseconds,
+	ITL = ofStreams(Metric{Name: "itl_ms", Word: "itl", Label: "ITL", Title: "Inter-token latency", Unit: Milliseconds,
 		Latency: func(l *report.Latencies) report.Summary { return l.ITL }})
-	TPOT = declare(Metric{Name: "tpot_ms", Word: "tpot", Label: "TPOT", Title: "Time per output token", Unit: Milliseconds, Of: tpotOf,
+	TPOT = ofStreams(Metric{Name: "tpot_ms", Word: "tpot", Label: "TPOT", Title: "Time per output token", Unit: Milliseconds, Of: tpotOf,
 		Latency: func(l *report.Latencies) report.Summary { return l.TPOT }})
 	E2E = declare(Metric{Name: "e2e_ms", Word: "e2e", Label: "E2E", Title: "End to end", Unit: Milliseconds, fromPlan: E2EFromPlan, Of: e2eOf,
 		Latency: func(l *report.Latencies) report.Summary { return l.E2E }})
 	E2EFromPlan = declare(Metric{Name: "e2e_from_plan_ms", Label: "E2E from plan", Heading: "E2E", Unit: Milliseconds, Of: fromPlanOf(e2eOf),
 		Latency: func(l *report.Latencies) report.Summary { return l.E2EFromPlan }})
 
-	FirstAnswer = declare(Metric{Name: "first_answer_ms", Word: "first_answer", Label: "First answer", Unit: Milliseconds, Of: firstAnswerOf,
+	FirstAnswer = ofStreams(Metric{Name: "first_answer_ms", Word: "first_answer", Label: "First answer", Unit: Milliseconds, Of: firstAnswerOf,
 		PhaseOnly: func(p *report.Phase) report.Summary { return p.FirstAnswer }})
-	ChunkGap = declare(Metric{Name: "chunk_gap_ms", Label: "Chunk gap", Unit: Milliseconds,
+	ChunkGap = ofStreams(Metric{Name: "chunk_gap_ms", Label: "Chunk gap", Unit: Milliseconds,
 		PhaseOnly: func(p *report.Phase) report.Summary { return p.ChunkGap }})
 	SendLag = declare(Metric{Name: "send_lag_ms", Label: "Send lag", Unit: Milliseconds,
 		PhaseOnly: func(p *report.Phase) report.Summary { return p.SendLag }})
 
 	// These are in no report. The gate takes them from the records.
-	FirstWord       = declare(Metric{Name: "first_word_ms", Word: "first_word", Label: "first word after blanks", Unit: Milliseconds, Of: firstWordOf})
-	TTFTWithConnect = declare(Metric{Name: "ttft_with_connect_ms", Word: "ttft_with_connect", Label: "TTFT with connecting", Unit: Milliseconds, Of: ttftWithConnectOf})
-	Delivery        = declare(Metric{Name: "delivery_ms", Word: "delivery", Label: "wait per token for chunks", Unit: Milliseconds, Of: deliveryOf})
-	LongestPause    = declare(Metric{Name: "longest_pause_ms", Word: "pause", Label: "pause between chunks", Unit: Milliseconds, Of: longestPauseOf})
+	FirstWord       = ofStreams(Metric{Name: "first_word_ms", Word: "first_word", Label: "first word after blanks", Unit: Milliseconds, Of: firstWordOf})
+	TTFTWithConnect = ofStreams(Metric{Name: "ttft_with_connect_ms", Word: "ttft_with_connect", Label: "TTFT with connecting", Unit: Milliseconds, Of: ttftWithConnectOf})
+	Delivery        = ofStreams(Metric{Name: "delivery_ms", Word: "delivery", Label: "wait per token for chunks", Unit: Milliseconds, Of: deliveryOf})
+	LongestPause    = ofStreams(Metric{Name: "longest_pause_ms", Word: "pause", Label: "pause between chunks", Unit: Milliseconds, Of: longestPauseOf})
 	CharsPerToken   = declare(Metric{Name: "chars_per_token", Word: "chars_per_token", Label: "text per token counted", Unit: Characters, HigherIsBetter: true, Of: charsPerTokenOf})
 	NoText          = declare(Metric{Name: "no_text_rate", Word: "no_text", Label: "answers with no text", Unit: Share})
 	OddFinish       = declare(Metric{Name: "odd_finish_rate", Word: "odd_finish", Label: "odd finish reasons", Unit: Share})
 
 	Ready = declare(Metric{Name: "ready_ms", Word: "ready", Label: "time to ready", Heading: "Ready", Unit: Milliseconds,
 		StartUS: func(s *report.StartResult) *int64 { return s.ReadyUS }})
-	FirstTTFT = declare(Metric{Name: "first_ttft_ms", Word: "first_ttft", Label: "first TTFT", Heading: "First TTFT", Unit: Milliseconds,
+	FirstTTFT = ofStreams(Metric{Name: "first_ttft_ms", Word: "first_ttft", Label: "first TTFT", Heading: "First TTFT", Unit: Milliseconds,
 		StartUS: func(s *report.StartResult) *int64 { return s.FirstTTFTUS }})
 
 	TokenRate = declare(Metric{Name: "output_tokens_per_s", Word: "throughput", Label: "output tokens/s", Heading: "Tokens/s", Unit: TokensPerSecond, HigherIsBetter: true,
@@ -115,6 +117,23 @@ func declare(m Metric) *Metric {
 	m.Heading = cmp.Or(m.Heading, m.Label)
 	All = append(All, &m)
 	return &m
+}
+
+func ofStreams(m Metric) *Metric {
+	m.needsStream = true
+	return declare(m)
+}
+
+// AppliesTo reports whether requests of the kind that were counted can have m at all. One that does
+// not apply is left out of tables and default rules; one that applies and is missing is unknown.
+func (m *Metric) AppliesTo(c report.Counts) bool { return !m.needsStream || !c.NoneStreamed() }
+
+// First returns the latency that ends when a user first sees anything: TTFT, or without a stream E2E.
+func First(c report.Counts) *Metric {
+	if TTFT.AppliesTo(c) {
+		return TTFT
+	}
+	return E2E
 }
 
 // Named returns the metric of a stored name. For one that only a later release knows, it makes up a

@@ -44,7 +44,7 @@ func tpotOf(r *record.Record) float64 {
 // counted. A reader waits for the whole of an answer that is all blank.
 func firstWordOf(r *record.Record) float64 {
 	switch {
-	case r.PromptChars == 0:
+	case r.PromptChars == 0 || r.Unstreamed:
 		return math.NaN()
 	case r.BlankChunks >= len(r.ChunksUS):
 		return e2eOf(r)
@@ -54,7 +54,10 @@ func firstWordOf(r *record.Record) float64 {
 
 // firstAnswerOf is the whole wait where reasoning used up the answer.
 func firstAnswerOf(r *record.Record) float64 {
-	if r.AnswerUS == nil {
+	switch {
+	case r.Unstreamed:
+		return math.NaN()
+	case r.AnswerUS == nil:
 		return e2eOf(r)
 	}
 	return ms(*r.AnswerUS)
@@ -91,7 +94,7 @@ func longestPauseOf(r *record.Record) float64 {
 }
 
 func charsPerTokenOf(r *record.Record) float64 {
-	if len(r.ChunksUS) == 0 || Streamed(r) < 1 {
+	if !r.HasOutput() || Streamed(r) < 1 {
 		return math.NaN()
 	}
 	return float64(r.OutputChars) / float64(Streamed(r))

@@ -32,6 +32,8 @@ import (
 type Settings struct {
 	Name, URL, Model string
 	API              record.API
+	// Unstreamed asks for every reply in one piece.
+	Unstreamed bool
 	// FileModels are those that the workload's rows name, the commonest first. One may stand in for Model.
 	FileModels []string
 	// KeyEnv names the variable that holds the API key. If it is empty no key is sent.
@@ -83,7 +85,13 @@ func New(s Settings) (*Endpoint, error) {
 	if a.api != "" && a.api != e.API {
 		return nil, fmt.Errorf("the URL names the %s route, but the API is %s\nhint: end the URL at /v1", a.api, e.API)
 	}
+	if s.Unstreamed {
+		e.Protocol = e.Protocol.Unstreamed()
+	}
 	e.Timeout, e.StallTimeout = cmp.Or(s.Timeout, loadgen.DefaultTimeout), cmp.Or(s.StallTimeout, loadgen.DefaultStallTimeout)
+	if !e.Protocol.Streams { // The server is silent for as long as the answer takes.
+		e.StallTimeout = cmp.Or(s.StallTimeout, e.Timeout)
+	}
 	for _, step := range []func() error{e.readHeaders, e.readKey, e.readCertificates, e.findProxy} {
 		if err := step(); err != nil {
 			return nil, err
@@ -231,7 +239,7 @@ func (e *Endpoint) shown(path string) string {
 // Config returns the part of a load generator's configuration that reaches the endpoint.
 func (e *Endpoint) Config() loadgen.Config {
 	config := loadgen.Config{
-		URL: e.locate(e.InAPI(e.Protocol.Route)), Model: e.Model, API: e.API, Header: e.header, TLS: e.tls, Proxy: e.proxy,
+		URL: e.locate(e.InAPI(e.Protocol.Route)), Model: e.Model, API: e.API, Unstreamed: e.Unstreamed, Header: e.header, TLS: e.tls, Proxy: e.proxy,
 		HTTP2: e.HTTP2, UserClock: e.UserClock, Timeout: e.Timeout, StallTimeout: e.StallTimeout, Redact: e.Secrets.Redact,
 	}
 	if e.renewed != nil {
@@ -245,7 +253,7 @@ func (e *Endpoint) Describe() report.Target {
 	t := report.Target{
 		Name: e.Name, URL: e.Shown(), Model: e.Secrets.Redact(e.Model), API: e.API, Protocol: "HTTP/1.1",
 		Headers: slices.Sorted(maps.Keys(e.headers())), ExtraBody: e.shownExtra,
-		TimeoutUS: e.Timeout.Microseconds(), StallUS: e.StallTimeout.Microseconds(),
+		Unstreamed: !e.Protocol.Streams, TimeoutUS: e.Timeout.Microseconds(), StallUS: e.StallTimeout.Microseconds(),
 	}
 	if e.HTTP2 {
 		t.Protocol = "HTTP/2"

@@ -49,7 +49,10 @@ func (e *Endpoint) Hint(status int, message string) string {
 	if status == 0 {
 		return e.reachHint(message)
 	}
-	return "check that the URL is an OpenAI-compatible endpoint that streams, and check --model, --api and --extra-body"
+	if e.Protocol.Streams {
+		return "check that the URL is an OpenAI-compatible endpoint that streams (else give --no-stream), and check --model, --api and --extra-body"
+	}
+	return "check --model, --api and --extra-body"
 }
 
 func (e *Endpoint) reachHint(message string) string {

@@ -53,8 +53,8 @@ type Body struct {
 }
 
 type fieldsKey struct {
-	tokens        int
-	natural, kept bool
+	tokens                    int
+	natural, kept, unstreamed bool
 }
 
 // Body returns the fields that the engine is expected to take.
@@ -94,7 +94,7 @@ func parseExtra(text json.RawMessage) (extra object, _ error) {
 		names []string
 		hint  string
 	}{
-		{[]string{"model"}, "give --model"}, {[]string{temperature}, "give --temperature"}, {[]string{"stream"}, "every request is streamed"},
+		{[]string{"model"}, "give --model"}, {[]string{temperature}, "give --temperature"}, {[]string{"stream"}, "give --no-stream, or leave it out"},
 		{append(protocol.CapFields(), "n_predict"), "give --output-tokens"}, {protocol.PromptFields(), "give --dataset"},
 	}
 	for _, field := range planned {
@@ -151,7 +151,7 @@ func (b Body) remembered(r *record.Request) encoded {
 	if len(r.Extra) > 0 {
 		return b.encode(r)
 	}
-	key := fieldsKey{r.OutputTokens, r.NaturalStop, r.Keep != nil}
+	key := fieldsKey{r.OutputTokens, r.NaturalStop, r.Keep != nil, r.Unstreamed}
 	e, ok := b.cache.Load(key)
 	if !ok {
 		e, _ = b.cache.LoadOrStore(key, b.encode(r))
@@ -193,6 +193,9 @@ func (b Body) encode(r *record.Request) encoded {
 		fields.merge(object{"stream_options": json.RawMessage(`{}`)})
 	}
 	fields.merge(b.extra)
+	if r.Unstreamed { // Servers refuse these without a stream.
+		delete(fields, "stream_options")
+	}
 	grammar := b.unforce(fields)
 	return encoded{fields.marshal(), grammar}
 }

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -50,6 +51,7 @@ type Reader struct {
 	head          []byte // the start of a body that may be no stream, or all of one that is not meant to be
 	opening       byte   // the first byte that is not white space
 	done          bool
+	gathered      time.Duration // when the latest bytes of a reply that is not streamed came
 
 	id, finish string
 	ending     provider.Ending
@@ -104,13 +106,12 @@ func (r *Reader) Text() string { return string(r.text) }
 
 // Feed takes the next bytes of the body, which arrived at the given time after the request was sent.
 func (r *Reader) Feed(p []byte, at time.Duration) *Failure {
+	if !r.options.Protocol.Streams {
+		return r.gather(p, at)
+	}
 	r.bytes += len(p)
 	if r.bytes > baseBytes+bytesPerToken*r.options.AskedTokens {
 		return &Failure{record.TooLarge, "the stream is longer than 16 MiB plus 2 KiB for each token asked"}
-	}
-	if !r.options.Protocol.Streams {
-		r.head = append(r.head, p...)
-		return nil
 	}
 	if r.frames == 0 && r.isJSONOrMarkup(p) {
 		if len(r.head) == headBytes {
@@ -190,20 +191,6 @@ func badFrame(data []byte, err error) *Failure {
 	return &Failure{record.ErrorFrame, protocol.ErrorText(data)}
 }
 
-// whole reads a reply that is not streamed. It is finished when it ends, and makes no chunk, which
-// would pass for a first token.
-func (r *Reader) whole(at time.Duration) *Failure {
-	f := &r.frame
-	f.Clear()
-	if err := r.options.Protocol.Decode(f, nil, r.head); err != nil || f.Failed {
-		return badFrame(r.head, err)
-	}
-	r.id = string(f.ID)
-	r.addText()
-	r.timing.finished(at)
-	return r.noteFinish()
-}
-
 // apply adds the current frame to the reply.
 func (r *Reader) apply(at time.Duration) *Failure {
 	f := &r.frame
@@ -278,7 +265,7 @@ func (r *Reader) noteFinish() *Failure {
 // End is called when the body ends as HTTP says that it should.
 func (r *Reader) End(at time.Duration) *Failure {
 	if !r.options.Protocol.Streams {
-		return r.whole(at)
+		return r.whole()
 	}
 	if !r.done && r.events.flush() {
 		// An event without its blank line counts if it is whole; if not, the stream was cut in it.
@@ -302,18 +289,26 @@ func (r *Reader) Fill(rec *record.Record) *Failure {
 	rec.ReplyID, rec.FinishReason, rec.OutputChars = r.id, r.finish, r.chars
 	rec.BlankChunks = r.blanks
 	r.timing.fill(rec)
+	if !r.options.Protocol.Streams {
+		return r.fillWhole(rec)
+	}
 	if !r.Finished() && r.Whole() {
 		rec.FinishUS = new(rec.ChunksUS[r.Chunks()-1])
 	}
 	usage := r.audit()
 	r.fillCounts(rec, usage)
 	r.fillServerTimes(rec)
-	if !r.Finished() || r.Chunks() > 0 || !r.options.Protocol.Streams {
+	if !r.Finished() || r.Chunks() > 0 {
 		return nil
 	}
+	return r.failIfEmpty(usage.Output)
+}
+
+// failIfEmpty judges a finished answer that has no text, by its count of tokens.
+func (r *Reader) failIfEmpty(output int) *Failure {
 	// Tokens that the length cap cut off before any had text, such as half a character or hidden reasoning, are an answer.
-	if r.ended(provider.Capped, usage.Output) && usage.Output > 0 {
+	if r.ended(provider.Capped, output) && output > 0 {
 		return nil
 	}
-	return &Failure{record.EmptyAnswer, "the answer is empty; its finish reason is " + r.finish}
+	return &Failure{record.EmptyAnswer, "the answer is empty; its finish reason is " + cmp.Or(r.finish, "missing")}
 }

@@ -8,8 +8,7 @@ import (
 	"github.com/assay/assay/loadgen/record"
 )
 
-// fillCounts takes the token counts from the best source that the stream offers, and names it.
-func (r *Reader) fillCounts(rec *record.Record, a audit) {
+func fillInput(rec *record.Record, a audit) {
 	rec.Disputes = a.disputes
 	if a.Input > 0 {
 		rec.InputTokens = new(a.Input)
@@ -19,6 +18,11 @@ func (r *Reader) fillCounts(rec *record.Record, a audit) {
 	} else if a.Total > max(a.Output, 0) {
 		rec.BilledTotal = a.Total
 	}
+}
+
+// fillCounts takes the token counts from the best source that the stream offers, and names it.
+func (r *Reader) fillCounts(rec *record.Record, a audit) {
+	fillInput(rec, a)
 	chunks := r.Chunks()
 	if a.Output == protocol.Absent || a.Output == 0 && chunks > 0 {
 		r.countChunks(rec)

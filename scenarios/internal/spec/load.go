@@ -60,6 +60,9 @@ func (src source) load(overrides []Override) (*Scenario, error) {
 		return nil, err
 	}
 	s.Name = cmp.Or(s.Name, src.name)
+	if err := s.suitReplies(drafts); err != nil {
+		return nil, err
+	}
 	if s.Phases, err = finishAll(drafts); err != nil {
 		return nil, err
 	}

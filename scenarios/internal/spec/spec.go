@@ -16,6 +16,8 @@ type Scenario struct {
 	Seed        uint64 `json:"seed" range:"0.." doc:"Seeds every prompt, length and arrival time. Default: 1."`
 	// API is empty where neither the file nor an override chose one.
 	API record.API `json:"api,omitempty" doc:"The route to call. Default: chat."`
+	// Stream is nil or false.
+	Stream *bool `json:"stream,omitempty" doc:"false asks for each reply in one piece, which has no TTFT or ITL. Default: true."`
 	// Temperature is nil unless it was chosen, and then beats those of a file's rows.
 	Temperature *float64 `json:"temperature,omitempty" range:"0..100" doc:"Sent with every request. Default: 0, or what a file's row says."`
 	Limits      Limits   `json:"limits,omitzero" doc:"Caps on what the whole run may use, sizing and priming included."`
