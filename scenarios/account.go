@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/workfile"
 )
@@ -74,7 +75,7 @@ func (p *Plan) accountForRows(in *input) {
 		p.find("file-altered", in, "in %s, %s", words.Plural(altered[how], "row"), how)
 	}
 	if in.MessageFields > 0 && p.API != "" && p.API != record.Chat {
-		p.find("file-altered", in, "only the chat route sends a message's further fields, such as name or tool_calls, which are in %s",
+		p.find("file-altered", in, "the %s route leaves out %s; a message has further fields in %s", p.API, protocol.LeftOut(p.API),
 			words.Plural(in.MessageFields, "request"))
 	}
 	if in.TokenPrompts > 0 && p.API != record.Completions {

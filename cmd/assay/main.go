@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/base/sanitize"
 	"github.com/assay/assay/internal/base/secret"
 	"github.com/assay/assay/internal/base/version"
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/target/endpoint"
 )
@@ -81,8 +82,10 @@ func assay(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitDone
 	}
 	var known secret.Set // a message may quote an argument that was a key in the wrong place
-	if key := os.Getenv(endpoint.DefaultKeyEnv); len(key) >= shortestRealKey {
-		known.Add(key)
+	for _, name := range append(protocol.KeyEnvs(), endpoint.DefaultKeyEnv) {
+		if key := os.Getenv(name); len(key) >= shortestRealKey {
+			known.Add(key)
+		}
 	}
 	fmt.Fprintln(stderr, "assay:", sanitize.Lines(secret.Scrub(known.Redact(err.Error()))))
 	if folder.NotTrusted(err) {

@@ -100,8 +100,8 @@ func (r *Runner) noteRoute() {
 		requests += f.MessageFields
 	}
 	if api := r.sender.server.API; requests > 0 && r.plan.API == "" && api != record.Chat {
-		r.journal.find("file-route", "", "the %s route leaves out a message's further fields, such as name or tool_calls, which are in %s",
-			api, words.Plural(requests, "request"))
+		r.journal.find("file-route", "", "the %s route leaves out %s; a message has further fields in %s",
+			api, protocol.LeftOut(api), words.Plural(requests, "request"))
 	}
 }
 

@@ -46,7 +46,7 @@ type sender struct {
 func (s *sender) fields(request *record.Request) json.RawMessage {
 	forced := !request.NaturalStop
 	fields := s.body.Fields(request)
-	if forced && request.NaturalStop {
+	if forced && request.NaturalStop && !s.server.Protocol.NaturalStop {
 		s.unforced.Add(1)
 	}
 	return fields

@@ -13,7 +13,26 @@ func init() {
 		PromptField: "messages", Encode: encodeChat,
 		Cap: "max_tokens", OtherCap: "max_completion_tokens", LeastOutput: 1, StreamOptions: true,
 		Streams: true, Decode: openAIDecoder(choicesShape, responsesShape), DecodeWhole: openAIDecoder(wholeChoices, wholeResponse),
+		form: &form{tool: chatTool, choice: chatChoice, format: chatFormat, stop: "stop"},
 	})
+}
+
+func chatTool(t Tool) any {
+	return wireTool{Type: "function", Function: &wireTool{Name: t.Name, Description: t.Description, Parameters: t.Parameters, Strict: t.Strict}}
+}
+
+func chatChoice(c Choice) any {
+	if c.Name == "" {
+		return c.Mode
+	}
+	return wireChoice{Type: "function", Function: &wireTool{Name: c.Name}}
+}
+
+func chatFormat(f Format) any {
+	if f.Schema == nil {
+		return wireFormat{Type: "json_object"}
+	}
+	return wireFormat{Type: "json_schema", JSONSchema: f.named()}
 }
 
 func encodeChat(w *jx.Writer, messages []record.Message) {

@@ -25,6 +25,10 @@ type Frame struct {
 	Running, TokenIDs int
 	// Summary marks Reasoning that only sums up tokens that are not streamed.
 	Summary bool
+	// Sealed marks the signature of reasoning, whose text may have been left out.
+	Sealed bool
+	// Calls marks a frame that ReadCalls needs.
+	Calls bool
 	// Counted marks a frame that has usage, and Timed one that has the server's own times.
 	Counted, Timed bool
 	// Unread marks a delta with a string under a name that is not known to mean text.
@@ -32,11 +36,12 @@ type Frame struct {
 	Failed, Last bool
 
 	// These last from frame to frame, for the whole reply.
-	Times   ServerTimes
-	total   Usage
-	cacheN  int  // llama.cpp's own count of cached tokens
-	spoken  bool // some frame had text
-	opening opening
+	Times    ServerTimes
+	total    Usage
+	cacheN   int  // llama.cpp's own count of cached tokens
+	uncached int  // the input that Messages neither read from its cache nor wrote to it
+	spoken   bool // some frame had text
+	opening  opening
 
 	// What a decoder keeps while it reads one frame.
 	kind  []byte
@@ -58,6 +63,7 @@ func (f *Frame) Reset() {
 	t := &f.Times
 	*t = ServerTimes{t.Timings[:0], t.Metrics[:0], t.NVExt[:0], t.Progress[:0]}
 	f.total, f.cacheN, f.spoken, f.opening.learned = noUsage, Absent, false, false
+	f.uncached = Absent
 }
 
 // Clear readies the frame for the next event of the same reply.
@@ -66,7 +72,7 @@ func (f *Frame) Clear() {
 	f.Content, f.Reasoning, f.Tool = f.Content[:0], f.Reasoning[:0], f.Tool[:0]
 	f.Ending, f.Running, f.TokenIDs, f.usage = 0, 0, 0, noUsage
 	f.Summary, f.Counted, f.Failed, f.Last = false, false, false, false
-	f.Timed, f.Unread = false, false
+	f.Timed, f.Unread, f.Sealed, f.Calls = false, false, false, false
 }
 
 // object reads data, which must be one JSON object, field by field.

@@ -34,7 +34,7 @@ func binds(name string, value jx.Raw) bool {
 	case "tool_choice", "function_call":
 		kind, set := kindOf(value)
 		return set && kind != "auto" && kind != "none"
-	case "text", "nvext": // These hold a format, and the guided fields, among other things.
+	case "text", "output_config", "nvext": // These hold a format, and the guided fields, among other things.
 		return Grammar(value) != ""
 	}
 	if !slices.Contains(GrammarFields, name) {

@@ -24,6 +24,8 @@ type Protocol struct {
 	Route string
 	// The API key is sent in the header KeyHeader, after KeyPrefix.
 	KeyHeader, KeyPrefix string
+	// KeyEnv, if set, names the variable in which this API's own clients look for a key.
+	KeyEnv string
 	// Header goes with each request, unless the user gives the same name.
 	Header http.Header
 
@@ -36,6 +38,12 @@ type Protocol struct {
 	// where a server refuses that one, and LeastOutput the smallest value that the API allows.
 	Cap, OtherCap string
 	LeastOutput   int
+	// DefaultOutput is the cap of a request that has none, where the API needs one.
+	DefaultOutput int
+	// NaturalStop marks a route on which no server can be asked to reach the cap.
+	NaturalStop bool
+	// form is nil for a route without tools and schemas.
+	form *form
 	// StreamOptions marks a stream that has token counts only if stream_options asks for them.
 	StreamOptions bool
 
@@ -65,6 +73,9 @@ func Names() []string { return collect(func(p *Protocol) string { return string(
 
 // PromptFields returns the names under which a body of any API has its prompt.
 func PromptFields() []string { return collect(func(p *Protocol) string { return p.PromptField }) }
+
+// KeyEnvs returns the variables that hold the key of one API.
+func KeyEnvs() []string { return collect(func(p *Protocol) string { return p.KeyEnv }) }
 
 // CapFields returns the names under which a body of any API has its length cap.
 func CapFields() []string {
@@ -117,7 +128,7 @@ func (p *Protocol) Body(model string, r *record.Request, objects ...[]byte) []by
 		w.Bool(p.Streams)
 	}
 	for _, object := range objects {
-		writeFields(w, object)
+		writeFields(w, p.translate(object))
 	}
 	w.ObjEnd()
 	return w.Buf
@@ -129,7 +140,7 @@ func (p *Protocol) PlainFields(outputTokens int) []byte {
 	if p.StreamOptions {
 		fields += `,"stream_options":{"include_usage":true}`
 	}
-	if p.Cap != "" && outputTokens > 0 {
+	if outputTokens = cmp.Or(outputTokens, p.DefaultOutput); p.Cap != "" && outputTokens > 0 {
 		fields += `,"` + p.Cap + `":` + strconv.Itoa(outputTokens)
 	}
 	return []byte(fields + "}")
@@ -161,6 +172,14 @@ func writeMessages(w *jx.Writer, messages []record.Message, content func(record.
 		w.ObjEnd()
 	}
 	w.ArrEnd()
+}
+
+// nextElement starts an element of the list that is being written.
+func nextElement(w *jx.Writer, start string) {
+	if w.Buf[len(w.Buf)-1] != '[' {
+		w.Comma()
+	}
+	w.RawStr(start)
 }
 
 func writeTokens(w *jx.Writer, ids []int) {

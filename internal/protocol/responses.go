@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/go-faster/jx"
 
@@ -15,24 +16,73 @@ func init() {
 		PromptField: "input", Encode: encodeResponses,
 		Cap: "max_output_tokens", LeastOutput: 16,
 		Streams: true, Decode: openAIDecoder(responsesShape, choicesShape), DecodeWhole: openAIDecoder(wholeResponse, wholeChoices),
+		form: &form{tool: responsesTool, choice: responsesChoice, format: responsesFormat, schemaIn: "text"},
 	})
 }
 
-// encodeResponses gives an earlier answer the typed form, which every engine takes. OpenAI refuses two items with one id.
+// responsesTool says that a tool is not strict, which here is not the default.
+func responsesTool(t Tool) any {
+	return wireTool{Type: "function", Name: t.Name, Description: t.Description, Parameters: orAnyObject(t.Parameters), Strict: cmp.Or(t.Strict, new(false))}
+}
+
+func responsesChoice(c Choice) any {
+	if c.Name == "" {
+		return c.Mode
+	}
+	return wireChoice{Type: "function", Name: c.Name}
+}
+
+func responsesFormat(f Format) any {
+	if f.Schema == nil {
+		return wireFormat{Type: "json_object"}
+	}
+	return wireFormat{Type: "json_schema", namedSchema: *f.named()}
+}
+
+// encodeResponses makes an item of each message, each tool call and each result.
 func encodeResponses(w *jx.Writer, messages []record.Message) {
 	answers := 0
-	writeMessages(w, messages, func(m record.Message) {
-		if m.Role != "assistant" {
+	w.ArrStart()
+	for _, m := range messages {
+		step := stepOf(m)
+		if step.ResultOf != "" {
+			nextElement(w, `{"type":"function_call_output","call_id":`)
+			w.Str(step.ResultOf)
+			w.RawStr(`,"output":`)
 			w.Str(m.Content)
-			return
+			w.ObjEnd()
+		} else if m.Content != "" || len(step.Calls) == 0 {
+			responsesMessage(w, m, &answers)
 		}
+		for _, c := range step.Calls {
+			nextElement(w, `{"type":"function_call","call_id":`)
+			w.Str(c.ID)
+			w.RawStr(`,"name":`)
+			w.Str(c.Function.Name)
+			w.RawStr(`,"arguments":`)
+			w.Str(ObjectOrEmpty(c.Function.arguments()))
+			w.ObjEnd()
+		}
+	}
+	w.ArrEnd()
+}
+
+// responsesMessage gives an earlier answer the typed form, which every engine takes. OpenAI refuses two items with one id.
+func responsesMessage(w *jx.Writer, m record.Message, answers *int) {
+	nextElement(w, `{"role":`)
+	w.Str(m.Role)
+	w.RawStr(`,"content":`)
+	if m.Role == "assistant" {
 		w.RawStr(`[{"type":"output_text","annotations":[],"text":`)
 		w.Str(m.Content)
-		answers++
+		*answers++
 		w.RawStr(`}],"type":"message","status":"completed","id":"msg_earlier_`)
-		w.Int(answers)
+		w.Int(*answers)
 		w.RawStr(`"`)
-	})
+	} else {
+		w.Str(m.Content)
+	}
+	w.ObjEnd()
 }
 
 var responsePrefix = []byte("response.")
@@ -65,6 +115,8 @@ func responsesShape(f *Frame, data []byte) (matched bool, err error) {
 		f.Failed = true
 	case "output_text.delta", "refusal.delta":
 		f.Content = delta
+	case "output_item.added", "output_item.done":
+		f.Calls = true
 	case "audio.delta": // sound, in base64
 		f.Unread = len(delta) > 0
 	default:
@@ -83,7 +135,7 @@ func (f *Frame) otherDelta(kind, delta []byte) {
 	case holdsAny(kind, answerWords):
 		f.Content = delta
 	default:
-		f.Tool = append(f.Tool, delta...)
+		f.Tool, f.Calls = append(f.Tool, delta...), true
 	}
 }
 

@@ -141,6 +141,7 @@ func (f *Frame) toolCall(d *jx.Decoder, depth int) error {
 		return d.Arr(func(d *jx.Decoder) error { return f.toolCall(d, depth+1) })
 	}
 	return fields(d, func(d *jx.Decoder, key []byte) error {
+		f.Calls = true
 		switch string(key) {
 		case "function", "custom":
 			return f.toolCall(d, depth+1)

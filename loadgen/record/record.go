@@ -84,6 +84,8 @@ type Record struct {
 	// InputTokens and CachedTokens come from the server or are nil.
 	InputTokens  *int `json:"input_tokens"`
 	CachedTokens *int `json:"cached_tokens"`
+	// CacheWriteTokens is the part of the input that the server says it wrote to its cache, for which it may bill more.
+	CacheWriteTokens *int `json:"cache_write_tokens,omitempty"`
 	// OutputTokens includes HiddenTokens: reasoning that was billed and never streamed.
 	OutputTokens *int   `json:"output_tokens"`
 	OutputSource Source `json:"output_source,omitempty"`
@@ -152,6 +154,8 @@ type Record struct {
 	ServerTimings []ServerTiming `json:"server_timings,omitempty"`
 
 	Answer *Answer `json:"answer,omitempty"`
+	// ToolCalls holds the answer's calls where a later turn may need them. They are not stored.
+	ToolCalls []ToolCall `json:"-"`
 }
 
 // HasOutput reports whether the reply held anything for its user.

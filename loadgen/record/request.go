@@ -21,6 +21,9 @@ const (
 	Responses   API = "responses"
 )
 
+// Messages is Anthropic's route.
+const Messages API = "messages"
+
 // Purpose says why a request is sent. Only Measure enters a latency figure.
 type Purpose string
 
@@ -40,9 +43,12 @@ const (
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
-	// Extra is a JSON object of further members, such as name, tool_calls and tool_call_id. Only the
-	// chat route sends them.
+	// Extra is a JSON object of further members, such as name, tool_calls and tool_call_id. The chat route
+	// sends them all. Responses and Messages send the calls and their results, in their own forms.
 	Extra json.RawMessage `json:"-"`
+	// CacheMarks are the rising places in Content, in bytes, up to which other requests have the same
+	// prompt. Only Messages sends them.
+	CacheMarks []int `json:"-"`
 }
 
 // MarshalJSON gives the message as the chat route takes it, with the members of Extra beside the others.
@@ -137,3 +143,6 @@ type Answer struct {
 	Expected string `json:"expected,omitempty"`
 	Text     string `json:"text"`
 }
+
+// A ToolCall is a call that an answer made. Its Arguments are as the model wrote them.
+type ToolCall struct{ ID, Name, Arguments string }

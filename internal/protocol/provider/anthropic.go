@@ -7,6 +7,6 @@ func init() {
 			"end_turn": Stopped, "stop_sequence": Stopped, "tool_use": Stopped,
 			"max_tokens": Capped, "model_context_window_exceeded": Capped, "refusal": Filtered,
 		},
-		Counts: map[string]Count{"cache_read_input_tokens": CacheRead, "cache_creation_input_tokens": CacheWritten},
+		Counts: map[string]Count{"cache_read_input_tokens": CacheRead, "cache_creation_input_tokens": CacheWritten, "thinking_tokens": Reasoning},
 	})
 }

@@ -9,7 +9,7 @@ func init() {
 		},
 		Counts: map[string]Count{
 			"prompt_tokens": Input, "input_tokens": Input, "completion_tokens": Output, "output_tokens": Output, "total_tokens": Total,
-			"cached_tokens": Cached, "reasoning_tokens": Reasoning,
+			"cached_tokens": Cached, "cache_write_tokens": CacheWritten, "reasoning_tokens": Reasoning,
 		},
 		Hosts: []string{"api.openai.com"},
 	})

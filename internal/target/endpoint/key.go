@@ -23,6 +23,10 @@ var variableName = regexp.MustCompile(`^[A-Z0-9]{0,15}(_[A-Z0-9]{0,15})*$`)
 
 // readKey settles how the endpoint is let in. It comes after the user's headers, which replace a key.
 func (e *Endpoint) readKey() error {
+	if own := e.Protocol.KeyEnv; own != "" && e.KeyOptional && e.KeyEnv == DefaultKeyEnv && (os.Getenv(own) != "" || os.Getenv(DefaultKeyEnv) == "") {
+		e.Secrets.Add(strings.TrimSpace(os.Getenv(DefaultKeyEnv)))
+		e.KeyEnv = own
+	}
 	key := strings.TrimSpace(os.Getenv(e.KeyEnv))
 	e.Secrets.Add(key)
 	named := e.KeyEnv != "" && !e.KeyOptional
@@ -47,7 +51,11 @@ func (e *Endpoint) readKey() error {
 	case !httpguts.ValidHeaderFieldValue(key):
 		return fmt.Errorf("the API key in %s has a line break or a control character", e.KeyEnv)
 	case key != "" && (named || !e.hasKeyHeader()):
-		e.setUnlessGiven(e.keyHeader(key))
+		name, value := e.keyHeader(key)
+		if name == e.Protocol.KeyHeader && e.Protocol.KeyEnv != "" && e.KeyHeader == "" && e.header[name] == nil {
+			e.setUnlessGiven(bearer(key)) // vLLM and some gateways know no other header on any route
+		}
+		e.setUnlessGiven(name, value)
 	}
 	return nil
 }
@@ -76,12 +84,19 @@ func (e *Endpoint) keyHeader(key string) (name, value string) {
 	name = e.KeyHeader
 	if !webToken.MatchString(key) {
 		name = cmp.Or(name, provider.KeyHeaderAt(e.bases[0]))
+	} else if name == "" {
+		return bearer(key)
+	}
+	if strings.EqualFold(name, "Authorization") {
+		return bearer(key)
 	}
 	if name == "" || strings.EqualFold(name, e.Protocol.KeyHeader) {
 		return e.Protocol.KeyHeader, e.Protocol.KeyPrefix + key
 	}
 	return http.CanonicalHeaderKey(name), key
 }
+
+func bearer(key string) (name, value string) { return "Authorization", "Bearer " + key }
 
 // headers returns a copy of the headers, with the latest key.
 func (e *Endpoint) headers() http.Header {

@@ -34,6 +34,9 @@ type dialect struct {
 	anyModel bool
 	// toolGrammar marks an engine that holds a tool call to a grammar even where the model chose to make it.
 	toolGrammar bool
+	// needsMarks marks a server that may cache a prompt only up to a mark. The others are sent none, since
+	// they join the blocks into which a mark cuts a text with a token of their own.
+	needsMarks bool
 	// fields are the optional body fields to offer, beside the temperature and the request for usage.
 	fields []string
 	// otherCap lists the APIs on which the engine wants the protocol's other name for the length cap.
@@ -57,7 +60,7 @@ func register(d *dialect) { dialects = append(dialects, d) }
 // unknown serves for any server that is not recognised, such as a gateway. It has no health route,
 // since LiteLLM answers /health by sending a request to every model that it has.
 var unknown = &dialect{
-	name: "unknown", hosted: true, fields: []string{ignoreEOS, minTokens},
+	name: "unknown", hosted: true, needsMarks: true, fields: []string{ignoreEOS, minTokens},
 	counters: []Counter{countLikeVLLM, countLikeLlama}, reset: resetLikeVLLM, timing: anyTiming,
 }
 
@@ -158,6 +161,12 @@ func (s *Server) ResetCache(ctx context.Context) (string, error) {
 
 // Hosted reports whether the server may be a service with limits of its own, rather than an engine.
 func (s *Server) Hosted() bool { return s.dialect.hosted }
+
+// NeedsCacheMarks reports whether a prompt should say up to where it is to be cached.
+func (s *Server) NeedsCacheMarks() bool {
+	extra, _ := parseExtra(s.ExtraBody) // Body tells of one that is wrong
+	return s.dialect.needsMarks && extra["cache_control"] == nil
+}
 
 // CanUnload reports whether the engine can drop its model on request.
 func (s *Server) CanUnload() bool { return s.dialect.unload != nil }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -65,7 +66,8 @@ func (s *Server) Body(temp float64) (Body, error) {
 		b.Cap = s.Protocol.OtherCap
 	}
 	optional := slices.DeleteFunc(append([]string{temperature, includeUsage}, s.dialect.fields...), func(field string) bool {
-		return extra.removes(field) || strings.HasPrefix(field, "stream_options.") && !s.Protocol.StreamOptions
+		forces := field == ignoreEOS || field == minTokens
+		return extra.removes(field) || forces && s.Protocol.NaturalStop || strings.HasPrefix(field, "stream_options.") && !s.Protocol.StreamOptions
 	})
 	return b.With(b.Cap, optional), err
 }
@@ -139,11 +141,11 @@ type encoded struct {
 	grammar bool
 }
 
-// Fields returns a request's fields as a JSON object. No length is forced beside a grammar: it then sets
-// the request's NaturalStop, so that the record says what was sent.
+// Fields returns a request's fields as a JSON object. No length is forced beside a grammar, or on a route that has no way
+// to: it then sets the request's NaturalStop, so that the record says what was sent.
 func (b Body) Fields(r *record.Request) json.RawMessage {
 	e := b.remembered(r)
-	r.NaturalStop = r.NaturalStop || e.grammar
+	r.NaturalStop = r.NaturalStop || e.grammar || b.protocol.NaturalStop
 	return b.withID(e.fields, r.ID)
 }
 
@@ -168,9 +170,10 @@ func (b Body) encode(r *record.Request) encoded {
 	own := fields[temperature]
 	delete(fields, temperature) // It is sent only if the server takes one.
 	delete(fields, "n")
-	length := json.RawMessage(strconv.Itoa(r.OutputTokens))
+	tokens := cmp.Or(r.OutputTokens, b.protocol.DefaultOutput)
+	length := json.RawMessage(strconv.Itoa(tokens))
 	forced := !r.NaturalStop && r.OutputTokens > 0
-	if r.OutputTokens > 0 && b.Cap != "" {
+	if tokens > 0 && b.Cap != "" {
 		fields[b.Cap] = length
 	}
 	for _, name := range b.Optional {

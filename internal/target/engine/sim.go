@@ -11,7 +11,7 @@ import (
 // Assay's own simulator can be told to misreport its cache, so its counts are checked like an unknown engine's.
 func init() {
 	register(&dialect{
-		name: "assay-sim", owners: []string{"assay-sim"}, fields: []string{ignoreEOS, continuousUsage}, health: "/health",
+		name: "assay-sim", owners: []string{"assay-sim"}, fields: []string{ignoreEOS, continuousUsage}, health: "/health", needsMarks: true,
 		identify: func(ctx context.Context, s *Server) bool {
 			s.Identity.Simulated = true
 			return identifyVLLM(ctx, s)

@@ -63,7 +63,9 @@ type Reader struct {
 	unread     int // frames that made no chunk, and may have held text all the same
 	textBytes  int
 	thoughts   thoughts
+	sealed     bool // some reasoning was signed
 	text       []byte
+	callFrames [][]byte // kept with the text
 	closing    closing
 
 	progressUS   int64 // when the first prompt_progress came, or 0
@@ -156,7 +158,7 @@ func (r *Reader) notStream() *Failure {
 	message := protocol.ErrorMessage(r.head)
 	switch {
 	case message != "":
-	case bytes.Contains(r.head, []byte(`"choices"`)) || bytes.Contains(r.head, []byte(`"output"`)):
+	case bytes.Contains(r.head, []byte(`"choices"`)) || bytes.Contains(r.head, []byte(`"output"`)) || bytes.Contains(r.head, []byte(`"stop_reason"`)):
 		message = "a whole answer in JSON"
 	default:
 		message = string(bytes.TrimSpace(r.head))
@@ -176,6 +178,9 @@ func (r *Reader) event(at time.Duration) *Failure {
 	r.frame.Clear()
 	if err := r.options.Protocol.Decode(&r.frame, name, data); err != nil || r.frame.Failed {
 		return badFrame(data, err)
+	}
+	if r.frame.Calls && r.options.KeepText {
+		r.callFrames = append(r.callFrames, bytes.Clone(data))
 	}
 	return r.apply(at)
 }
@@ -198,7 +203,7 @@ func (r *Reader) apply(at time.Duration) *Failure {
 		r.id = string(f.ID)
 	}
 	r.tokenIDs += f.TokenIDs
-	r.done = f.Last
+	r.done, r.sealed = f.Last, r.sealed || f.Sealed
 	if len(f.Times.Progress) > 0 && r.progressUS == 0 {
 		r.progressUS = microseconds(at)
 	}
@@ -287,7 +292,7 @@ func (r *Reader) End(at time.Duration) *Failure {
 // Fill writes what was gathered into rec. It fails a finished stream that had no output.
 func (r *Reader) Fill(rec *record.Record) *Failure {
 	rec.ReplyID, rec.FinishReason, rec.OutputChars = r.id, r.finish, r.chars
-	rec.BlankChunks = r.blanks
+	rec.BlankChunks, rec.ToolCalls = r.blanks, protocol.ReadCalls(r.callFrames)
 	r.timing.fill(rec)
 	if !r.options.Protocol.Streams {
 		return r.fillWhole(rec)

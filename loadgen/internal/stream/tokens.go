@@ -15,6 +15,9 @@ func fillInput(rec *record.Record, a audit) {
 		if a.Cached != protocol.Absent {
 			rec.CachedTokens = new(a.Cached)
 		}
+		if a.CacheWritten != protocol.Absent && a.CacheWritten <= a.Input-max(a.Cached, 0) {
+			rec.CacheWriteTokens = new(a.CacheWritten)
+		}
 	} else if a.Total > max(a.Output, 0) {
 		rec.BilledTotal = a.Total
 	}

@@ -118,6 +118,7 @@ func (r *Reader) against(streamed, chunks int) record.Dispute {
 	}
 	// No token is shorter than a byte, but one without text may have had an empty frame.
 	unseen := streamed > r.textBytes && streamed > 2*r.frames
+	unseen = unseen || r.sealed && r.thoughts.chunks == 0 && r.frame.Usage().Reasoning == protocol.Absent
 	overCap := asked > 0 && chunks <= asked && streamed > asked+asked/10+2
 	switch {
 	case overCap && (2*streamed > r.textBytes || chunks == asked):

@@ -70,6 +70,7 @@ func Validate(r *record.Record) error {
 	}
 	c.count("input_tokens", value(r.InputTokens))
 	c.count("cached_tokens", value(r.CachedTokens))
+	c.count("cache_write_tokens", value(r.CacheWriteTokens))
 	c.count("output_tokens", value(r.OutputTokens))
 	c.count("hidden_tokens", r.HiddenTokens)
 	c.count("billed_output_tokens", r.BilledOutput)

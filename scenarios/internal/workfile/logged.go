@@ -128,7 +128,7 @@ func apiOf(route string, body *values, model string) (string, error) {
 	switch named := protocol.ForPath("/" + route); {
 	case strings.HasSuffix(route, "/embeddings"), route == "" && embeds && body.has(fInput):
 		return "", skipEmbeddings
-	case named != nil:
+	case named != nil && named.API != "messages":
 		return string(named.API), nil
 	case body.has(fMessages) && (route == "" || strings.HasSuffix(route, "/v1/messages")):
 		return "chat", nil
