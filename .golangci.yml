@@ -151,6 +151,7 @@ linters:
           list-mode: lax
           files: ["**/report/**", "!$test"]
           allow:
+            - github.com/assay/assay/internal/evidence/telemetry
             - github.com/assay/assay/internal/protocol/provider
             - github.com/assay/assay/report
             - github.com/assay/assay/loadgen/record

@@ -26,6 +26,7 @@ type options struct {
 // A runTally gathers every record of a run.
 type runTally struct {
 	dir    string
+	method method
 	run    Run
 	phases []*phaseTally
 	byName map[string]*phaseTally
@@ -37,6 +38,8 @@ type runTally struct {
 	spent    Spent
 	// torn is set where the last line of a log was cut short.
 	torn bool
+	// notes holds the findings that are made along with a figure.
+	notes notes
 }
 
 // compute makes a report from the files in dir.
@@ -71,7 +74,7 @@ func compute(dir string, o options) (*Report, error) {
 }
 
 func newRunTally(m method, run Run, plans []PhaseLog, windows func(*PhaseLog) []window) *runTally {
-	t := &runTally{run: run, byName: map[string]*phaseTally{}, spans: spans{}, seen: map[int64]*[8]uint64{}}
+	t := &runTally{method: m, run: run, byName: map[string]*phaseTally{}, spans: spans{}, seen: map[int64]*[8]uint64{}}
 	for i := range plans {
 		p := newPhaseTally(&plans[i], run.Engine, windows(&plans[i]))
 		for _, start := range m.statistics {
@@ -196,7 +199,10 @@ func (t *runTally) result(o options) (*Report, error) {
 		return nil, err
 	}
 	rep.Capacities = t.capacities(rep.Phases)
-	rep.Findings = t.findings(rep)
+	if t.method.economics {
+		t.addEconomics(rep)
+	}
+	rep.Findings = append(t.findings(rep), t.notes.all...)
 	return rep, z.err
 }
 

@@ -15,7 +15,7 @@ func AddMethod(t *testing.T) string {
 	t.Cleanup(func() { methods.All = released })
 	statistics := slices.Clone(released[len(released)-1].statistics)
 	statistics = append(statistics, func(*Run, *PhaseLog) statistic { return byFinish{} })
-	methods.All = append(slices.Clone(released), method{statistics})
+	methods.All = append(slices.Clone(released), method{statistics, true})
 	return methods.Latest()
 }
 

@@ -13,6 +13,8 @@ import (
 // earlier method that has the new one fails. A statistic may also correct an earlier figure.
 type method struct {
 	statistics []func(*Run, *PhaseLog) statistic
+	// economics has figures for each GPU added last, from the run's telemetry.
+	economics bool
 }
 
 var methods = frozen.Methods[method]{Prefix: "assay/", All: []method{
@@ -20,7 +22,7 @@ var methods = frozen.Methods[method]{Prefix: "assay/", All: []method{
 	{statistics: []func(*Run, *PhaseLog) statistic{
 		newFinishTally,
 	}},
-	{statistics: []func(*Run, *PhaseLog) statistic{
+	{economics: true, statistics: []func(*Run, *PhaseLog) statistic{
 		newFinishTally,
 	}},
 }}

@@ -56,6 +56,8 @@ type Phase struct {
 	Throughput  Throughput  `json:"throughput"`
 	Cache       Cache       `json:"cache"`
 	Goodput     *Goodput    `json:"goodput,omitempty"`
+	// Economics is nil where the number of GPUs is unknown.
+	Economics *Economics `json:"economics,omitempty"`
 	// Throttled is set where a Retry-After, or the user's own limit, held requests back.
 	Throttled bool `json:"throttled"`
 	Latencies
@@ -246,6 +248,7 @@ type Round struct {
 	Requests    Counts     `json:"requests"`
 	Concurrency *float64   `json:"mean_concurrency"`
 	Throughput  Throughput `json:"throughput"`
+	Economics   *Economics `json:"economics,omitempty"`
 	Latencies
 }
 
@@ -271,8 +274,9 @@ type Capacity struct {
 	// Met is the highest value that met the objectives below the lowest one that Missed them.
 	Met    *float64 `json:"met"`
 	Missed *float64 `json:"missed"`
-	// Phase names the step at Met.
-	Phase string `json:"phase,omitempty"`
+	// Phase names the step at Met, and Economics is that step's: the figures to plan with.
+	Phase     string     `json:"phase,omitempty"`
+	Economics *Economics `json:"economics,omitempty"`
 }
 
 // Spent sums every request of the run, whatever its purpose.

@@ -22,6 +22,9 @@ type Run struct {
 	Files    []WorkloadFile    `json:"files,omitempty"`
 	Labels   map[string]string `json:"labels,omitempty"`
 	Price    *Price            `json:"price,omitempty"`
+	// GPUs is the user's word for how many serve the target, and GPUHourPrice for what each costs.
+	GPUs         float64 `json:"gpus,omitempty"`
+	GPUHourPrice float64 `json:"gpu_hour_price,omitempty"`
 	// Interleaving is set where this run took turns with others.
 	Interleaving *Interleaving `json:"interleaving,omitempty"`
 	// StartAt is the time that was set for the start of the first phase.

@@ -28,7 +28,13 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 	}
 	plan := &Plan{
 		Name: s.Name, Description: s.Description, API: s.API, Unstreamed: s.Stream != nil, Temperature: *cmp.Or(s.Temperature, new(0.0)),
-		Limits: Limits(s.Limits), Price: (*Price)(s.Price), seed: s.Seed,
+		Limits: Limits(s.Limits), GPUs: s.GPUs, seed: s.Seed,
+	}
+	if p := s.Price; p != nil {
+		plan.GPUHourPrice = p.GPUHour
+		if p.GPUHour == 0 || p.OfTokens() {
+			plan.Price = &Price{Input: p.Input, CachedInput: p.CachedInput, Output: p.Output}
+		}
 	}
 	for i := range s.Phases {
 		in, err := files.open(ctx, s.Phases[i].Workload, s.Temperature != nil)

@@ -30,7 +30,9 @@ type Plan struct {
 	Temperature float64
 	Limits      Limits
 	Price       *Price
-	Phases      []*Phase
+	// GPUs is the number behind the server, and GPUHourPrice the price of one. Either is 0 if not given.
+	GPUs, GPUHourPrice float64
+	Phases             []*Phase
 	// Warnings say where the plan will show less than its author may expect.
 	Warnings []string
 	// Findings are those of the Warnings that a run's report must carry too.

@@ -43,14 +43,15 @@ type Options struct {
 	WaitReady time.Duration
 	// AllowCommands lets the commands of a scenario file run.
 	AllowCommands bool
-	// Limits and Price, if set, replace the plan's.
-	Limits       *scenarios.Limits
-	Price        *scenarios.Price
-	Interleaving *report.Interleaving
-	Start        Start
-	SameText     SameText
-	Paces        Paces
-	Progress     *progress.Printer
+	// Limits, Price, GPUs and GPUHourPrice, if set, replace the plan's.
+	GPUs, GPUHourPrice float64
+	Limits             *scenarios.Limits
+	Price              *scenarios.Price
+	Interleaving       *report.Interleaving
+	Start              Start
+	SameText           SameText
+	Paces              Paces
+	Progress           *progress.Printer
 	// OnRecord, if set, sees each record once it is stored.
 	OnRecord  func(*record.Record)
 	Telemetry collect.Options
@@ -186,6 +187,7 @@ func (r *Runner) describe(refused []string) report.Run {
 		},
 		Scenario: r.plan.Name, Settings: r.plan.Settings, Digest: r.plan.Digest, Files: r.files(), Labels: map[string]string{},
 		Price: (*report.Price)(r.options.Price), Interleaving: r.options.Interleaving,
+		GPUs: cmp.Or(r.options.GPUs, r.plan.GPUs), GPUHourPrice: cmp.Or(r.options.GPUHourPrice, r.plan.GPUHourPrice),
 	}
 	for name, value := range r.options.Labels {
 		run.Labels[secret.Scrub(r.Redact(name))] = secret.MaskLabel(name, r.Redact(value))

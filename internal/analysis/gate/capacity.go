@@ -85,7 +85,7 @@ func (j *judge) capacity(baselines []*report.Capacity, own *report.Capacity) {
 	}
 }
 
-// checkBestSteps holds the steps at which the capacities were met to the same checks as any phase.
+// checkBestSteps holds the steps at which the capacities were met to the same checks as any phase, and judges their economics.
 func (j *judge) checkBestSteps(baselines []*report.Capacity, own *report.Capacity) (barred string) {
 	m := &match{name: own.Name, candidate: j.find(j.candidate, own.Phase)}
 	for i, b := range baselines {
@@ -107,6 +107,11 @@ func (j *judge) checkBestSteps(baselines []*report.Capacity, own *report.Capacit
 		w := j.usual(metric.ErrorRate, "")
 		w.guard = true
 		j.errorRate(m, w, j.add(newRule(own.Name, w)))
+	}
+	for _, w := range j.wanted(m) {
+		if w.metric.Economy != nil {
+			_ = j.measure(m, w) // Only a percentile can fail.
+		}
 	}
 	return m.barred
 }

@@ -39,7 +39,7 @@ const (
 
 func (t *test) aboutSpeed() bool {
 	of := metric.Named(t.rule.Metric)
-	return of.IsTime() || of.Rate != nil
+	return of.IsTime() || of.Rate != nil || of.Economy != nil
 }
 
 func (j *judge) settleTests() {

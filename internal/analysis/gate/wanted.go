@@ -119,6 +119,9 @@ func (j *judge) usual(of *metric.Metric, statistic string) want {
 	if of == metric.ErrorRate {
 		w.tolerance = j.policy.ErrorRateTolerance
 	}
+	if of.Economy != nil {
+		w.minDifference = 0
+	}
 	return w
 }
 

@@ -22,6 +22,10 @@ const (
 	RequestsPerSecond Unit = "requests/s"
 	Characters        Unit = "chars"
 	Users             Unit = "users"
+	TokensPerGPU      Unit = "tokens/s/GPU"
+	// Money is in the currency of the user's prices.
+	Money  Unit = ""
+	Joules Unit = "J"
 )
 
 // A Metric is one kind of figure. Each is declared once, so pointers to them can be compared.
@@ -41,6 +45,7 @@ type Metric struct {
 	Rate      func(*report.Throughput) *float64
 	PhaseOnly func(*report.Phase) report.Summary
 	StartUS   func(*report.StartResult) *int64
+	Economy   func(*report.Economics) *float64
 
 	// Of, if set, gives the figure for one request that succeeded, or NaN.
 	Of func(*record.Record) float64

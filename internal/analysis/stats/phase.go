@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/report"
 )
@@ -101,6 +103,8 @@ func (p *Phase) mean(m *metric.Metric) *Sample {
 		})
 	case m.Rate != nil:
 		return p.overWindow(m)
+	case m.Economy != nil:
+		return p.economy(m)
 	case m.StartUS != nil:
 		return p.overStarts(m)
 	}
@@ -115,6 +119,36 @@ func (p *Phase) overWindow(m *metric.Metric) *Sample {
 		return nil
 	}
 	s.Value = *value
+	return s
+}
+
+// economy returns a figure of the phase's economics. A cost is averaged as its inverse, the tokens that a
+// unit of it buys, which grow with time as a rate does.
+func (p *Phase) economy(m *metric.Metric) *Sample {
+	if p.Economics == nil || m.Economy(p.Economics) == nil {
+		return nil
+	}
+	s := p.weighted(func(r *report.Round) (*float64, int64) {
+		if r.Economics == nil {
+			return nil, 0
+		}
+		value := m.Economy(r.Economics)
+		switch {
+		case m.HigherIsBetter:
+		case value != nil && *value > 0:
+			value = new(1 / *value)
+		case m.Unit == metric.Money || r.Economics.Watts != nil:
+			value = new(0.0) // The round had no tokens.
+		}
+		return value, r.Throughput.WindowUS
+	})
+	if s == nil {
+		return nil
+	}
+	s.Value = *m.Economy(p.Economics)
+	if !m.HigherIsBetter {
+		floats.Scale(-1, s.without.values)
+	}
 	return s
 }
 

@@ -85,7 +85,7 @@ func (t *Target) keys(targetsFile string) y.Keys {
 			"requests_per_minute": y.Into(&t.Limits.RequestsPerMinute, y.Count), "tokens_per_minute": y.Into(&t.Limits.TokensPerMinute, y.Count),
 			"total_tokens": y.Into(&t.Limits.TotalTokens, y.Count), "total_cost": y.Into(&t.Limits.TotalCost, cost),
 		}.Read,
-		"price": t.readPrice,
+		"price": t.readPrice, "gpus": y.Into(&t.GPUs, aboveZero),
 	}
 }
 
@@ -116,8 +116,9 @@ func (t *Target) readHeaders(n y.Node) error {
 
 func (t *Target) readPrice(n y.Node) error {
 	var input, cached, output *float64
-	err := y.Keys{"input": y.Optional(&input, amount), "cached_input": y.Optional(&cached, amount), "output": y.Optional(&output, amount)}.Read(n)
-	if err != nil {
+	err := y.Keys{"input": y.Optional(&input, amount), "cached_input": y.Optional(&cached, amount), "output": y.Optional(&output, amount),
+		"gpu_hour": y.Into(&t.GPUHourPrice, aboveZero)}.Read(n)
+	if err != nil || t.GPUHourPrice > 0 && cmp.Or(input, cached, output) == nil {
 		return err
 	}
 	if input == nil || output == nil {
@@ -125,6 +126,13 @@ func (t *Target) readPrice(n y.Node) error {
 	}
 	t.Price = &scenarios.Price{Input: *input, CachedInput: *cmp.Or(cached, input), Output: *output}
 	return nil
+}
+
+func aboveZero(text string) (float64, error) {
+	if x, err := amount(text); err == nil && x > 0 {
+		return x, nil
+	}
+	return 0, errors.New("give a number above zero, with no unit or currency")
 }
 
 func amount(text string) (float64, error) {

@@ -29,19 +29,24 @@ const (
 // Read streams a run's telemetry, and merges neighbouring samples until no series has more points
 // than asked for. With 0 points it gives the summaries alone. A run with no telemetry gives nil.
 func Read(dir string, points int) (*Timeline, error) {
+	f, err := open(dir)
+	if f == nil {
+		return nil, err
+	}
+	defer f.Close()
+	t, err := Decode(f, points)
+	return t, textfile.InFile(f.Name(), err)
+}
+
+// open returns nil for a run with no telemetry.
+func open(dir string) (*os.File, error) {
 	path := filepath.Join(dir, File)
 	if info, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	} else if err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	t, err := Decode(f, points)
-	return t, textfile.InFile(path, err)
+	return os.Open(path)
 }
 
 // Decode is Read for a stream. A last line that a crash cut short is left out.
@@ -152,8 +157,10 @@ func (r *reader) declare(d Declaration) error {
 	}, MaxSeries, "series")
 }
 
+func (s *Sample) sound() bool { return s.FromUS < s.ToUS && s.FromUS >= -maxTime && s.ToUS <= maxTime }
+
 func (r *reader) sample(s *Sample) error {
-	if s.FromUS >= s.ToUS || s.FromUS < -maxTime || s.ToUS > maxTime {
+	if !s.sound() {
 		return fmt.Errorf("a sample runs from %d to %d", s.FromUS, s.ToUS)
 	}
 	for _, v := range s.Values {

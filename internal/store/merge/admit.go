@@ -84,6 +84,8 @@ var commonTraits = []trait{
 	{"API", func(s *shard) any { return s.Run.Target.API }},
 	{"extra body", func(s *shard) any { return s.Run.Target.ExtraBody }},
 	{"price", func(s *shard) any { return s.Run.Price }},
+	{"number of GPUs", func(s *shard) any { return s.Run.GPUs }},
+	{"price of a GPU", func(s *shard) any { return s.Run.GPUHourPrice }},
 	{"phase gap in microseconds", func(s *shard) any { return s.Run.Shard.PhaseGapUS }},
 	{"plan, as fitted to the model's context,", func(s *shard) any {
 		var phases []any

@@ -35,10 +35,7 @@ func Runs(ctx context.Context, runs []analysis.Run, out string, signer *keys.Sig
 	for i, name := range h.redactNames(names) {
 		run, to := &published[i], folder.RunDir(out, name)
 		h.redactRun(settings[i])
-		rep, err := rewrite(run.Path, to, *settings[i], run.Report, models)
-		if err == nil {
-			err = evidence.Publish(run.Path, to, h.scrub)
-		}
+		rep, err := rewrite(run.Path, to, *settings[i], run.Report, h, models)
 		if err == nil {
 			run.Config, err = setup.Read(to)
 		}
@@ -56,7 +53,7 @@ func Runs(ctx context.Context, runs []analysis.Run, out string, signer *keys.Sig
 	return published, nil
 }
 
-func rewrite(from, to string, settings report.Run, old *report.Report, models modelTags) (*report.Report, error) {
+func rewrite(from, to string, settings report.Run, old *report.Report, h hosts, models modelTags) (*report.Report, error) {
 	w, err := report.Create(to, settings)
 	if err != nil {
 		return nil, err
@@ -70,7 +67,7 @@ func rewrite(from, to string, settings report.Run, old *report.Report, models mo
 		models.redact(rec.Tags)
 		err = w.Append(rec)
 	}
-	err = cmp.Or(err, w.CopyStages(from))
+	err = cmp.Or(err, w.CopyStages(from), evidence.Publish(from, to, h.scrub))
 	// Findings that follow from the records are made again; the others keep their codes.
 	var kept []report.Finding
 	if again, err := w.Summary(); err == nil {

@@ -188,13 +188,13 @@ func (f *file) scenario(changes []change) (*Scenario, error) {
 	}
 	s := &Scenario{Seed: 1}
 	top.fill(reflect.ValueOf(s).Elem(), "")
-	if err := top.checkRequired("price"); err != nil {
+	if err := top.checkPrice(s.Price); err != nil {
 		return nil, err
 	}
 	if s.Price != nil && !top.has("price.cached_input") {
 		s.Price.CachedInput = s.Price.Input
 	}
-	if s.Limits.TotalCost > 0 && (s.Price == nil || *s.Price == Price{}) {
+	if s.Limits.TotalCost > 0 && !s.Price.OfTokens() {
 		return nil, top.at("limits.total_cost").Errorf("add price (--price input=0.5,output=1.5), per million tokens", "a limit on cost needs prices")
 	}
 	return s, nil

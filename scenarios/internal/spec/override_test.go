@@ -105,7 +105,7 @@ func TestTopLevelOverrides(t *testing.T) {
 	s := must(loadText("seed: 5\nlimits: {total_tokens: 9}\nphases: [{}]",
 		sets("seed=0", "api=responses", "temperature=1", "limits.total_cost=2", "price=input=3,output=4")...))
 	if s.Seed != 0 || s.API != "responses" || *s.Temperature != 1 ||
-		s.Limits != (Limits{TotalTokens: 9, TotalCost: 2}) || *s.Price != (Price{3, 3, 4}) {
+		s.Limits != (Limits{TotalTokens: 9, TotalCost: 2}) || *s.Price != (Price{Input: 3, CachedInput: 3, Output: 4}) {
 		t.Errorf("got %s", normal(s))
 	}
 }

@@ -21,7 +21,8 @@ type Scenario struct {
 	// Temperature is nil unless it was chosen, and then beats those of a file's rows.
 	Temperature *float64 `json:"temperature,omitempty" range:"0..100" doc:"Sent with every request. Default: 0, or what a file's row says."`
 	Limits      Limits   `json:"limits,omitzero" doc:"Caps on what the whole run may use, sizing and priming included."`
-	Price       *Price   `json:"price,omitempty" doc:"Prices per million tokens."`
+	Price       *Price   `json:"price,omitempty" doc:"Prices per million tokens, or of a GPU for an hour."`
+	GPUs        float64  `json:"gpus,omitempty" range:">0..1e6" doc:"The number of GPUs behind the server. Default: those that telemetry shows at work."`
 	Phases      []Phase  `json:"phases" doc:"The phases, run in order. Each is a row of the report."`
 }
 
@@ -33,11 +34,12 @@ type Limits struct {
 	TotalCost         float64 `json:"total_cost,omitempty" range:">0..1e9" doc:"The most that the run may cost, in the currency of price."`
 }
 
-// Price is the cost of a million tokens.
+// Price is the cost of a million tokens, and of a GPU. Either may be left out.
 type Price struct {
-	Input       float64 `json:"input" need:"" range:"0..1e9" doc:"The price of a million input tokens."`
+	Input       float64 `json:"input" range:"0..1e9" doc:"The price of a million input tokens."`
 	CachedInput float64 `json:"cached_input" range:"0..1e9" doc:"The price of a million cached input tokens. Default: that of input."`
-	Output      float64 `json:"output" need:"" range:"0..1e9" doc:"The price of a million output tokens."`
+	Output      float64 `json:"output" range:"0..1e9" doc:"The price of a million output tokens."`
+	GPUHour     float64 `json:"gpu_hour,omitempty" range:">0..1e9" doc:"The price of one GPU for an hour."`
 }
 
 // A Phase is a workload under one load in one cache state. One with a Sweep or a Search leaves the

@@ -170,7 +170,7 @@ func (p *Policy) readObjective(n y.Node) error {
 	}
 	switch {
 	case len(limits) != 1 || limits[0].Key != want:
-		return n.Errorf("latencies and error_rate take max, and other metrics min", "on %s needs one limit, named %s", o.Metric, want)
+		return n.Errorf("latencies, costs and error_rate take max, and other metrics min", "on %s needs one limit, named %s", o.Metric, want)
 	case o.Metric.PerRequest() && o.Statistics == nil:
 		return n.Errorf("add one, as in statistic: p95", "on %s needs a statistic", o.Metric)
 	}
@@ -192,6 +192,11 @@ func (o *Objective) parseLimit(text string) (float64, error) {
 		return share(text)
 	case o.Metric == metric.TokenRate && o.Unit != metric.TokensPerSecond && o.Unit != metric.RequestsPerSecond:
 		return 0, errors.New("give a rate with its unit, such as 500 tokens/s or 4 requests/s")
+	case o.Metric.Unit == metric.Money && o.Metric.Economy != nil:
+		o.Unit = metric.Money
+		return cost(text)
+	case o.Metric.Economy != nil && o.Unit != o.Metric.Unit:
+		return 0, errors.New("give a number with its unit, such as 2 " + string(o.Metric.Unit))
 	case o.Metric == metric.Capacity && o.Unit != metric.Users && o.Unit != metric.RequestsPerSecond:
 		return 0, errors.New("give a load with its unit, such as 32 users or 4 requests/s")
 	}

@@ -18,6 +18,14 @@ func quantity(text string) (float64, string) {
 	return v, m[2]
 }
 
+func cost(text string) (float64, error) {
+	v, unit := quantity(text + " _")
+	if unit != "_" {
+		return 0, errors.New("give a number with no currency, such as 0.8")
+	}
+	return v, nil
+}
+
 func share(text string) (float64, error) {
 	v, unit := quantity(text)
 	if unit != "%" || v > 100 {
