@@ -71,6 +71,7 @@ func Run(w io.Writer, r *report.Report, e Evidence) error {
 		runScores(r, single, series, &scoreMarks), scoreMarks.Note(), runChecks(r), diagnosis,
 		chapter("Sweep", "Latency against load", "", sweeps),
 		chapter("Latency", "Latency by percentile", percentileLead, curves, runview.CacheTable(r.Phases, &cacheMarks), cacheMarks.Note()),
+		chapter("Economics", "Economics", "", runview.Economics(r)),
 		timeChapter(r, e, coloured), stageChapter(r), slowestChapter(r, e.Timeline),
 		chapter("Findings", "Findings", "", findings),
 		chapter("Diagnosis", "Diagnosis", "", diagnosisBlocks(e)),

@@ -72,6 +72,7 @@ var highlighted = []struct {
 	label string
 	text  func(*report.Phase) string
 }{
+	{"Economics", economicsGist},
 	{"Turns", turnsGist},
 }
 

@@ -80,6 +80,9 @@ var findingKinds = map[string]struct {
 	"connect-wait":     {colours, "requests waited for a connection"},
 	"late-end":         {colours, "streams stayed open after their answers"},
 	"hidden-reasoning": {colours, "reasoning was billed and not streamed"},
+	"gpus-counted":     {colours, "the GPUs were counted from telemetry"},
+	"gpus-unknown":     {colours, "no cost, for want of a number of GPUs"},
+	"power-unsafe":     {colours, "the power's samples cannot give joules"},
 	"no-tier-end":      {colours, "no cache tier ends in this sweep"},
 
 	"simulated":            {aside, "the engine is simulated"},

@@ -39,6 +39,7 @@ func Report(r *report.Report) *doc.Document {
 	d.Add(Stages(r, &marks, slowestShown),
 		doc.Section("Cold and warm", CacheTable(r.Phases, &marks)),
 		marks.Note(),
+		doc.Section("Economics", Economics(r)),
 		doc.Section("Findings", found),
 		doc.Optional("Configuration", configuration),
 		doc.Optional(GlossaryTitle, Glossary))
