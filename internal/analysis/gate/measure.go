@@ -77,7 +77,7 @@ func (m *match) figure(w want, r *Rule, sides []*stats.Phase) *metric.Metric {
 		}
 	case figure.StartUS != nil:
 		r.Statistic = "mean"
-	case w.statistic != "mean" && w.objective == nil:
+	case figure.PerRequest() && w.statistic != "mean" && w.objective == nil:
 		r.Statistic = fallback(figure, w.statistic, sides)
 	}
 	r.Metric, r.Unit = figure.Name, figure.Unit

@@ -58,7 +58,8 @@ func golden(t *testing.T, path, got string) {
 }
 
 // laterKeys has the keys that the sample, which is never edited, does not.
-const laterKeys = "phases: [{workload: {dataset: prompts.txt, encoding: windows-1250, ignore_columns: model, scale: 0.5, max_idle: 1m}}]"
+const laterKeys = "gpus: 2\nprice: {gpu_hour: 1.5}\n" +
+	"phases: [{workload: {dataset: prompts.txt, encoding: windows-1250, ignore_columns: model, scale: 0.5, max_idle: 1m}}]"
 
 func TestEveryKey(t *testing.T) {
 	s := must(Load("testdata/every-key.yaml", nil))
