@@ -64,7 +64,11 @@ func changesIn(host, part string, sides []map[string]string) (changes []Change) 
 		changes = append(changes, Change{host + "." + part, recorded})
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if values := valuesOf(recordedSides, name); differ(values) && (!variesByStart.MatchString(name) || !near(values)) {
+		values := valuesOf(recordedSides, name)
+		if name == ModelBytes || name == ModelParameters {
+			values = slices.DeleteFunc(values, func(v string) bool { return v == "" })
+		}
+		if differ(values) && (!variesByStart.MatchString(name) || !near(values)) {
 			changes = append(changes, Change{host + "." + name, valuesOf(sides, name)})
 		}
 	}

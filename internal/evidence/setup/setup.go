@@ -64,6 +64,12 @@ const (
 	ProcessPrefix = "process."
 )
 
+// The size of the model, as far as its engine tells. A run without one says nothing of it.
+const (
+	ModelBytes      = "engine.model.bytes"
+	ModelParameters = "engine.model.parameters"
+)
+
 // New returns a configuration of those sections that hold anything.
 func New(sections ...Section) *Config {
 	c := &Config{Schema: Schema, Sections: []Section{}}

@@ -33,7 +33,7 @@ func (h hosts) redactRun(r *report.Run) {
 	// A host of one word, such as llama, is as likely to be named after the model.
 	t.Model = h.qualified().scrub(withoutFolders(t.Model))
 	r.Engine.Version = h.qualified().scrub(r.Engine.Version)
-	r.Engine.Weights = ""
+	r.Engine.Weights = h.qualified().scrub(withoutFolders(r.Engine.Weights))
 	r.Scenario = h.scrub(r.Scenario)
 	r.Labels = h.scrubLabels(r.Labels)
 	r.Settings = h.scrubJSON(r.Settings)

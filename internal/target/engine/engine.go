@@ -89,6 +89,8 @@ func Discover(ctx context.Context, e *endpoint.Endpoint) (*Server, error) {
 		return nil, err
 	}
 	s.Identity = report.Engine{Weights: chosen.Root, ContextTokens: chosen.context()}
+	s.setSize("parameters", chosen.Meta.Parameters)
+	s.setSize("bytes", chosen.Meta.Bytes)
 	s.metricsRoot = s.findMetricsRoot(ctx)
 	s.dialect = s.recognise(ctx, chosen)
 	id := &s.Identity

@@ -24,6 +24,11 @@ type model struct {
 	Root        string   `json:"root"`
 	Parent      string   `json:"parent"`
 	MaxModelLen float64  `json:"max_model_len"`
+	// Meta is llama.cpp's.
+	Meta struct {
+		Parameters int64 `json:"n_params"`
+		Bytes      int64 `json:"size"`
+	} `json:"meta"`
 }
 
 // A modelList is a list of models as servers give it: under "data", or bare.
@@ -56,6 +61,13 @@ func (m model) context() int {
 		return 0
 	}
 	return int(m.MaxModelLen)
+}
+
+// setSize records one measure of the model's size, if the server gave it.
+func (s *Server) setSize(name string, n int64) {
+	if n > 0 {
+		s.Settings["model."+name] = strconv.FormatInt(n, 10)
+	}
 }
 
 // ErrNotReady marks a failure that waiting may cure.

@@ -27,6 +27,7 @@ func identifyOllama(ctx context.Context, s *Server) bool {
 	var tags struct {
 		Models []struct {
 			Name, Digest string
+			Size         int64
 			Details      json.RawMessage
 		}
 	}
@@ -34,6 +35,7 @@ func identifyOllama(ctx context.Context, s *Server) bool {
 	for _, m := range tags.Models {
 		if (model{ID: m.Name}).answersTo(s.Model) {
 			s.Settings["model.digest"] = m.Digest
+			s.setSize("bytes", m.Size)
 			s.flatten("model", m.Details, nil)
 		}
 	}
