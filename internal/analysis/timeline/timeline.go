@@ -114,8 +114,8 @@ type block struct {
 
 // A Timeline is fed records in any order. The zero value is empty. Times count from the run's start.
 type Timeline struct {
-	// Slowest holds the requests with the longest TTFT, the longest first.
-	Slowest []Request
+	// Slowest holds for each metric the requests in which it was longest, the longest first.
+	Slowest [metrics][]Request
 
 	// fromUS and toUS bound every request, measured or not.
 	fromUS, toUS int64
@@ -235,12 +235,14 @@ func (t *Timeline) succeed(b *Bin, q Request) {
 	} else {
 		t.kept = nil
 	}
-	at := len(t.Slowest)
-	for at > 0 && t.Slowest[at-1].US[TTFT] < q.US[TTFT] {
-		at--
-	}
-	if at < mostSlowest && q.US[TTFT] != Unknown {
-		t.Slowest = slices.Insert(t.Slowest, at, q)[:min(len(t.Slowest)+1, mostSlowest)]
+	for m, slowest := range t.Slowest {
+		at := len(slowest)
+		for at > 0 && slowest[at-1].US[m] < q.US[m] {
+			at--
+		}
+		if at < mostSlowest && q.US[m] != Unknown {
+			t.Slowest[m] = slices.Insert(slowest, at, q)[:min(len(slowest)+1, mostSlowest)]
+		}
 	}
 }
 

@@ -55,8 +55,8 @@ func TestBinsAgreeWithTheRecords(t *testing.T) {
 			t.Fatalf("%d of %d requests are in %d bins", seen, len(records), len(v.Bins))
 		}
 		slices.Sort(ttfts)
-		for i, q := range line.Slowest {
-			if want := ttfts[len(ttfts)-1-i]; q.US[TTFT] != want || len(line.Slowest) != min(len(ttfts), mostSlowest) {
+		for i, q := range line.Slowest[TTFT] {
+			if want := ttfts[len(ttfts)-1-i]; q.US[TTFT] != want || len(line.Slowest[TTFT]) != min(len(ttfts), mostSlowest) {
 				t.Fatalf("the slowest are %+v, of %v", line.Slowest, ttfts)
 			}
 		}
@@ -73,7 +73,7 @@ func TestWhatCountsAsWhat(t *testing.T) {
 		line.Add(r)
 	}
 	v, each := line.View(), line.Requests()
-	if v.FromUS != 1000 || v.ToUS != 3160 || len(line.Slowest) != 1 || slices.ContainsFunc(v.Bins, func(b Bin) bool { return len(b.Failures) > 0 }) {
+	if v.FromUS != 1000 || v.ToUS != 3160 || len(line.Slowest[TTFT]) != 1 || len(line.Slowest[E2E]) != 2 || slices.ContainsFunc(v.Bins, func(b Bin) bool { return len(b.Failures) > 0 }) {
 		t.Errorf("got %+v, with the slowest %+v", v, line.Slowest)
 	}
 	if len(each) != 2 || each[0].US != [...]int64{100, 30, 150, 5} || each[1].US != [...]int64{Unknown, Unknown, 150, 5} {

@@ -58,7 +58,10 @@
 
   addEventListener("pointermove", point);
   addEventListener("pointerdown", point);
-  addEventListener("scroll", clear);
+  // Taking the focus may scroll the page, and the tip then follows its chart.
+  const focused = () => document.activeElement?.matches(".plot:focus-visible") && document.activeElement;
+  addEventListener("scroll", () => focused() && added.length ? show(focused(), Math.max(current, 0)) : clear());
+  addEventListener("focusin", () => focused() && show(focused(), 0));
   addEventListener("focusout", () => { current = -1; });
   addEventListener("keydown", (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];

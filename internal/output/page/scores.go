@@ -85,7 +85,12 @@ func phaseScore(name string, p *report.Phase, marks *figure.Marks) html.ScoreRow
 		tile := html.Tile{Label: "Median " + m.Label, Value: words.Unknown, Detail: "not measured"}
 		if m.In(p).Count > 0 {
 			tile.Value, tile.Unit = marks.Latency(p, m, "p50"), string(m.Unit)
-			tile.Detail = "p95 " + marks.Latency(p, m, "p95") + " · p99 " + marks.Latency(p, m, "p99")
+			tile.Detail = cmp.Or(phrase.Each(" · ", []string{"p95", "p99"}, func(tail string) string {
+				if slices.Contains(m.In(p).TooFew, tail) {
+					return ""
+				}
+				return tail + " " + marks.Latency(p, m, tail)
+			}), "too few for p95")
 		}
 		tiles = append(tiles, tile)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/output/chart"
 	"github.com/assay/assay/internal/output/doc"
 	"github.com/assay/assay/internal/output/figure"
+	"github.com/assay/assay/internal/output/group"
 	"github.com/assay/assay/internal/output/html"
 	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/internal/output/view/runview"
@@ -126,25 +127,46 @@ func worstSplits(r *report.Report) []split {
 	return all[:min(len(all), 10)]
 }
 
-func slowestChapter(r *report.Report, t *timeline.Timeline) doc.Blocks {
-	table := doc.NewTable("Request", "phase").WithFigures("sent at, s", "TTFT, ms", "E2E, ms", "tokens in", "cached", "in flight")
-	if t != nil && len(t.Slowest) > 1 {
-		for _, q := range t.Slowest {
-			table.Add(phrase.Shorten(q.ID, longestID), phrase.Shorten(q.Phase, longestTitle), strconv.FormatFloat(float64(q.SentUS)/1e6, 'f', 2, 64),
-				figure.Millis(q.US[timeline.TTFT]), figure.Millis(q.US[timeline.E2E]),
-				figure.OrDash(q.Input, words.Count), figure.OrDash(q.Cached, words.Count), words.Count(q.InFlight))
+// slowestTable lists the requests that were slowest in each way, and each of them once.
+func slowestTable(t *timeline.Timeline) doc.Table {
+	const mostEach = 5
+	table := doc.NewTable("Request", "among the slowest in", "phase").
+		WithFigures("sent at, s", "E2E, ms", "TTFT, ms", "longest pause, ms", "tokens in", "cached", "in flight")
+	if t == nil || len(t.Slowest[timeline.E2E]) < 2 {
+		return table
+	}
+	type entry struct {
+		timeline.Request
+		way string
+	}
+	var all []entry
+	for _, way := range []struct {
+		metric timeline.Metric
+		name   string
+	}{{timeline.E2E, "E2E"}, {timeline.TTFT, "TTFT"}, {timeline.LongestGap, "a pause"}} {
+		slowest := t.Slowest[way.metric]
+		for _, q := range slowest[:min(len(slowest), mostEach)] {
+			all = append(all, entry{q, way.name})
 		}
 	}
+	for _, same := range group.By(all, func(e entry) string { return e.ID }) {
+		q := same[0]
+		millis := func(m timeline.Metric) string {
+			return cmp.Or(phrase.If(q.US[m] != timeline.Unknown, figure.Millis(q.US[m])), words.Unknown)
+		}
+		table.Add(phrase.Shorten(q.ID, longestID), phrase.Each(", ", same, func(e entry) string { return e.way }), phrase.Shorten(q.Phase, longestTitle),
+			strconv.FormatFloat(float64(q.SentUS)/1e6, 'f', 2, 64), millis(timeline.E2E), millis(timeline.TTFT), millis(timeline.LongestGap),
+			figure.OrDash(q.Input, words.Count), figure.OrDash(q.Cached, words.Count), words.Count(q.InFlight))
+	}
+	return table.Known()
+}
+
+func slowestChapter(r *report.Report, t *timeline.Timeline) doc.Blocks {
 	var bars html.Bars
-	list := doc.Block(table)
 	if worst := worstSplits(r); len(worst) > 1 {
 		bars = splitBars("TTFT, ms", worst)
-		bars.Class = "ids"
-		// Phases without stages may hold slower requests, which only the table would show.
-		if !table.Empty() && toMS(t.Slowest[0].US[timeline.TTFT]) <= worst[0].total {
-			list = doc.Optional("Their times and lengths", table)
-		}
+		bars.Title, bars.Class = "The stages of the longest waits for a first token", "ids"
 	}
-	const lead = "By the time from being sent to the first token. Each ID was sent as X-Request-Id, so the server's log may have it."
-	return chapter("Slowest", "The slowest requests", lead, bars, list)
+	const lead = "To the end of the answer, to the first token, and by the longest pause. Each ID was sent as X-Request-Id, so the server's log may have it."
+	return chapter("Slowest", "The slowest requests", lead, slowestTable(t), bars)
 }

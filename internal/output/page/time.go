@@ -181,7 +181,7 @@ func (v timeView) latency(title, size string, m timeline.Metric) *html.Plot {
 	} else {
 		v.binned(p, m)
 		if m == timeline.TTFT {
-			v.requestDots(p, "s1", v.Slowest, m)
+			v.requestDots(p, "s1", v.Slowest[m], m)
 			p.Nearest = true
 		}
 	}

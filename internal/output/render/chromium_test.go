@@ -149,6 +149,9 @@ func TestRealChromiumShowsEveryPage(t *testing.T) {
 			if wide := evaluate[int](t, b, `dispatchEvent(new Event("scroll")), document.documentElement.scrollWidth`); wide > 390 {
 				t.Errorf("on a phone the page is %d pixels wide", wide)
 			}
+			if evaluate[bool](t, b, `[...document.querySelectorAll("nav a, .plot")].some(each => each.offsetWidth == 0 || each.tabIndex < 0)`) {
+				t.Error("on a phone some link or chart cannot be reached")
+			}
 			if messages, requests := b.drain(); len(messages) > 0 || len(requests) != 1 {
 				t.Errorf("the console has %q, and the page asked for %q", messages, requests)
 			}

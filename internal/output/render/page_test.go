@@ -285,6 +285,19 @@ func TestChecksNeverFlatter(t *testing.T) {
 	}
 }
 
+func TestTheSlowestRequestsAreSlowInAnyWay(t *testing.T) {
+	r, _ := pageRun{text: "x", phases: 1, requests: 2}.make(t)
+	line, random := new(timeline.Timeline), rand.New(rand.NewPCG(5, 6))
+	for i := range 50 {
+		rec := pageRecord(random, "0x", i, int64(i)*3200)
+		if i == 20 {
+			rec.ChunksUS, rec.FinishUS = []int64{1, 9e6}, new(int64(9e6))
+		}
+		line.Add(rec)
+	}
+	says(t, runPageOf(t, r, page.Evidence{Timeline: line}), "<td>id-20</td><td>E2E, a pause</td>")
+}
+
 func TestChunksAreNotHeadlinedAsTokens(t *testing.T) {
 	p := samplePhase("cold", 1, 100, 10)
 	p.Tokens.OutputFromChunks = 1
