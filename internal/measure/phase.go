@@ -67,6 +67,7 @@ func (p *phase) claim(rec *record.Record) {
 	if rec.Measured {
 		p.ended++
 	}
+	p.run.sayDuration(rec)
 	if p.onEnd != nil {
 		p.onEnd(rec)
 	}

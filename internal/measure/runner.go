@@ -67,14 +67,18 @@ type Runner struct {
 	attachments evidence.Attachments
 	journal     *journal
 	sender      *sender
+	// warnedOfModels keeps that warning to one.
+	warnedOfModels bool
 
 	// These are set by Open.
 	trialTokens *int // the length of the trial's prompt, if the server said
-	sizer       *sizer
-	phases      []*phase
-	service     service.Service
-	telemetry   *collect.Recorder
-	poller      *timingPoller
+	// trial is its reply, until the run has said how long it will take.
+	trial     *record.Record
+	sizer     *sizer
+	phases    []*phase
+	service   service.Service
+	telemetry *collect.Recorder
+	poller    *timingPoller
 	// stopRenewing ends the reading of a key that expires.
 	stopRenewing func() error
 }
@@ -118,7 +122,9 @@ func newRunner(plan *scenarios.Plan, o Options) (*Runner, error) {
 		j.findings = append(j.findings, report.Finding{Code: f.Code, Message: j.redact(f.Message)})
 	}
 	s := &sender{endpoint: target, budget: caps, journal: j, timing: o.Timing, sharded: o.Start.Shard != nil}
-	return &Runner{options: o, plan: plan, attachments: attachments, journal: j, sender: s, stopRenewing: func() error { return nil }}, nil
+	r := &Runner{options: o, plan: plan, attachments: attachments, journal: j, sender: s, stopRenewing: func() error { return nil }}
+	r.warnOfModels()
+	return r, nil
 }
 
 // Open tries the server, sizes every phase's prompts and creates the folder. After it, no failure
@@ -169,7 +175,7 @@ func (r *Runner) meet(ctx context.Context) (refused []string, _ error) {
 	if flag := s.server.MissingCacheFlag(); flag != "" && reply.CachedTokens == nil {
 		r.journal.find("no-cached-count", "", "the server gives no count of cached tokens, by which to verify a cache state; start it with %s", flag)
 	}
-	r.trialTokens = reply.InputTokens
+	r.trial, r.trialTokens = reply, reply.InputTokens
 	r.chooseSizer(ctx, reply)
 	r.noteModels()
 	r.noteRoute()

@@ -51,7 +51,21 @@ type loan struct {
 	shift   int
 }
 
+// warnOfModels speaks as soon as both names are known: from the user, or else from the servers.
+func (r *Runner) warnOfModels() {
+	same := r.options.SameText
+	if same.As == nil || same.OneModel || r.warnedOfModels {
+		return
+	}
+	own, theirs := r.sender.endpoint.Describe().Model, same.As.sender.endpoint.Describe().Model
+	if r.warnedOfModels = own != theirs && own != "" && theirs != ""; r.warnedOfModels {
+		r.journal.note("warning: %q and %s's %q will be taken for different models, whose tokens may differ: both get the same text, not the same count of tokens"+
+			"\nhint: if they are one model, give both one name, with --model or each target's model", own, same.As.options.Endpoint.Name, theirs)
+	}
+}
+
 func (r *Runner) chooseSizer(ctx context.Context, trial *record.Record) {
+	r.warnOfModels()
 	same, s := r.options.SameText, r.sender
 	if same.As == nil || same.OneModel != (same.As.sender.endpoint.Model == s.endpoint.Model) {
 		r.sizer = newSizer(ctx, s, trial)

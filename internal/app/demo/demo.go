@@ -101,7 +101,7 @@ func Run(ctx context.Context, out, notes io.Writer, dir string, signer *keys.Sig
 	if kept {
 		d.say("\nThe runs are kept: assay verify " + sanitize.Line(before))
 	}
-	d.say("\nNext, with a real engine: assay run cold-warm --url http://localhost:8000")
+	d.say("\nNext, with a real engine: assay run quick --url http://localhost:8000")
 	return nil
 }
 
