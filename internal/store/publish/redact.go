@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/base/jsonfile"
+	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -24,7 +25,7 @@ func (h hosts) redactRun(r *report.Run) {
 	t.URL, t.Headers = "", nil
 	t.Proxy = redactMessage(t.Proxy)
 	t.Name = h.scrub(t.Name)
-	t.Start, t.Matrix = redactMessage(t.Start), h.scrubMatrix(t.Matrix)
+	t.Start, t.Matrix = setup.PublicCommand(t.Start, h.scrub), h.scrubMatrix(t.Matrix)
 	if tree, _ := jsonfile.Tree(t.ExtraBody); tree != nil {
 		t.ExtraBody = json.RawMessage(`{"` + leftOut + `":true}`)
 	} else {
