@@ -51,6 +51,8 @@ func (a *assigner) assign(r row, i, id int64) sessionPlan {
 		s.seed = s.seed.sharing(a.replay, 0)
 		if d.input != nil {
 			s.reusable = w.reusable(&a.blocks, r)
+		} else if d.prefixTokens() > 0 && (id > 0 || d.leadIn(1, 0) > 0) {
+			s.reusable = []int{min(d.prefixTokens(), r.Turns[0].InputTokens)}
 		}
 	case d.primesEveryPrompt():
 		s.reusable = []int{w.wholeTokens(r)}

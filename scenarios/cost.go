@@ -48,13 +48,16 @@ type size struct {
 
 func (r row) size() size {
 	var s size
-	var asked, bound, context int64 // the conversation so far: as stated, at the most, and as it fills the context
+	// A history is the conversation so far: as stated, at the most, and as it fills the context.
+	type history struct{ asked, bound, context int64 }
+	histories := newTrail[history](r)
 	for i, t := range r.Turns {
 		n, out := int64(t.InputTokens), int64(t.OutputTokens)
-		fresh := i == 0 || t.Whole
+		h, fresh := histories.before(i), r.fresh(i)
 		if fresh {
-			asked, bound, context = 0, 0, 0
+			h = history{}
 		}
+		asked, bound, context := h.asked, h.bound, h.context
 		asked += n
 		if t.Tokens != nil {
 			n += nonceTokens
@@ -79,9 +82,7 @@ func (r row) size() size {
 		s.bound = s.bound.plus(cost{1, bound, out})
 		s.largest = s.largest.atLeast(cost{1, bound, out})
 		s.context = max(s.context, context+out)
-		asked += out
-		bound += out + messageAllowance
-		context += out + messageAllowance
+		histories.set(i, history{asked + out, bound + out + messageAllowance, context + out + messageAllowance})
 	}
 	return s
 }

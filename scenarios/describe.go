@@ -15,6 +15,9 @@ import (
 // summary describes the phase in one line.
 func (d *design) summary() string {
 	extent := words.Plural(d.pass.requests(), "request")
+	if d.Sessions > 0 || d.pass.branches {
+		extent += " in " + words.Plural(d.pass.sessions, "session")
+	}
 	if d.Duration > 0 {
 		extent = d.Duration.String()
 	}
@@ -41,6 +44,15 @@ func (d *design) workloadSummary() string {
 	s := fmt.Sprintf("%s tokens in, %s out", lengthSummary(w.InputTokens), lengthSummary(w.OutputTokens))
 	if w.Conversations() {
 		s += ", " + lengthSummary(w.Turns) + " turns"
+	}
+	if w.PrefixTokens > 0 {
+		s += fmt.Sprintf(", a common prefix of %d tokens", d.prefixTokens())
+	}
+	if d.pass.branches {
+		s += ", sub-agents"
+	}
+	if w.Agents() {
+		s += fmt.Sprintf(", contexts of up to %d tokens", d.pass.total.context)
 	}
 	return s
 }
@@ -168,6 +180,9 @@ func (d *design) warnings() []string {
 	}
 	if d.traced() && pass.requests() < d.Requests {
 		add("the trace has only %d of the %d requests asked for", pass.requests(), d.Requests)
+	}
+	if d.traced() && pass.sessions < d.Sessions {
+		add("the trace has only %d of the %d sessions asked for", pass.sessions, d.Sessions)
 	}
 	if _, fillers := d.fillers(0); fillers > d.allowance() {
 		add("the working set takes %d unmeasured requests", fillers)

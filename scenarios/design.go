@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,8 +97,9 @@ func (d *design) narrowToAgreement() {
 	}
 	w.NaturalStop = true
 	w.InputTokens, w.Turns, w.Mix = nil, nil, nil
+	w.PrefixTokens, w.FirstTokens, w.Compaction, w.Subagents = 0, nil, nil, nil
 	sized := was.Workload.InputTokens != nil && *was.Workload.InputTokens != *spec.Fixed(spec.DefaultInputTokens)
-	d.narrowed = sized || len(was.Workload.Mix) > 0 || was.Workload.Conversations() ||
+	d.narrowed = sized || len(was.Workload.Mix) > 0 || was.Workload.Conversations() || was.Workload.Agents() ||
 		!reflect.DeepEqual(was.Arrival, d.Arrival) || was.Cache != d.Cache
 }
 
@@ -108,7 +110,7 @@ func (d *design) chooseRows() error {
 	switch {
 	case d.traced():
 		d.source = d.withScale(d.input.source.replayed(w, d.Duration.D())).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
-		d.goal.requests = d.Requests
+		d.goal = goal{requests: d.Requests, rows: d.Sessions}
 		return nil
 	case d.input != nil:
 		distinct = d.input.Rows
@@ -117,6 +119,9 @@ func (d *design) chooseRows() error {
 	case d.Agreement != nil:
 		distinct = int64(len(questions))
 		d.source = inMemory(questionRows()).cycle(distinct).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
+	case w.Agents():
+		distinct = agentShapes
+		d.source = d.withScale(syntheticAgents(w, d.key))
 	default:
 		distinct = endlessShapes
 		d.source = d.withScale(synthetic(w.Kinds(), d.key))
@@ -129,6 +134,8 @@ func (d *design) chooseRows() error {
 	switch {
 	case d.Requests > 0:
 		d.goal.requests = d.Requests
+	case d.Sessions > 0:
+		d.goal.rows = d.Sessions
 	case d.Duration > 0 && d.Scheduled():
 		d.goal.sessions = d.schedule(0).Count()
 		d.source = d.source.cycle(d.goal.sessions) // Rows that fit take the places of those that are skipped.
@@ -184,6 +191,11 @@ func (d *design) check() error {
 	return nil
 }
 
+// prefixTokens is the length of the text that starts every whole prompt of a synthetic workload.
+func (d *design) prefixTokens() int {
+	return int(math.Round(float64(d.Workload.PrefixTokens) * cmp.Or(d.Workload.Scale, 1)))
+}
+
 func (d *design) traced() bool { return d.Workload.Timed() }
 
 // endless reports whether the server's speed decides how many sessions there are.
@@ -192,7 +204,7 @@ func (d *design) endless() bool { return d.Duration > 0 && !d.Scheduled() }
 // varied reports whether the prompts differ in length.
 func (d *design) varied() bool {
 	kinds := d.Workload.Kinds()
-	return len(kinds) != 1 || kinds[0].InputTokens.Varies() || kinds[0].OutputTokens.Varies()
+	return len(kinds) != 1 || d.Workload.FirstTokens != nil || kinds[0].InputTokens.Varies() || kinds[0].OutputTokens.Varies()
 }
 
 // varying reports whether the load changes over time.

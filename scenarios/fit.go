@@ -50,15 +50,15 @@ func (f *fitter) fit(r row) (fitted, error) {
 	if f == nil || r.size().context <= int64(f.context) {
 		return out, nil
 	}
-	used := 0
+	histories := newTrail[int](r)
 	for i, t := range r.Turns {
-		fresh := i == 0 || t.Whole
+		used, fresh := histories.before(i), r.fresh(i)
 		if fresh {
 			used = 0
 		}
 		used += f.tokens(r, t, fresh)
 		if used+t.OutputTokens <= f.context {
-			used += t.OutputTokens + messageAllowance
+			histories.set(i, used+t.OutputTokens+messageAllowance)
 			continue
 		}
 		switch {
@@ -70,9 +70,11 @@ func (f *fitter) fit(r row) (fitted, error) {
 			out.Turns = out.Turns[:i]
 			return out, nil
 		}
-		out.Turns = slices.Clone(out.Turns)
+		if out.clipped == 0 {
+			out.Turns = slices.Clone(out.Turns)
+		}
 		out.Turns[i] = f.clip(t, used)
-		used = f.context
+		histories.set(i, f.context)
 		out.clipped++
 	}
 	return out, nil

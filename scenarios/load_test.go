@@ -164,7 +164,7 @@ func TestEveryShippedScenarioIsPlanned(t *testing.T) {
 		}
 		plan := load(t, s.Name)
 		expect(t, s.Name+" from a copy", load(t, write(t, "copy.yaml", string(source))).Digest, plan.Digest)
-		binder := plan.Bind(withContext(32768))
+		binder := plan.Bind(withContext(170_000))
 		for _, p := range plan.Phases {
 			if _, err := binder.Workload(t.Context(), p); err != nil {
 				t.Errorf("%s: %v", s.Name, err)

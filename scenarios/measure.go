@@ -207,7 +207,7 @@ func (w *Workload) steadyArrivals(own promptSupply, n int64) (iter.Seq2[int64, a
 }
 
 // standIn returns an unmeasured session that loads the server as a measured one does. In a warm phase
-// it continues the pool's cycle from a place, or joins a group.
+// it continues the pool's cycle from a place, or joins a group. In a replay it has the common prefix.
 func (w *Workload) standIn(a *assigner, own promptSupply, i, place int64) sessionPlan {
 	s := w.unplanned(own, i)
 	switch n := int64(len(w.pass.pool)); {
@@ -217,6 +217,8 @@ func (w *Workload) standIn(a *assigner, own promptSupply, i, place int64) sessio
 		return a.fromPool(s, place)
 	case w.design.Cache.State == record.Warm:
 		return a.inGroup(s, i)
+	case w.design.Cache.State == record.Replay && w.design.prefixTokens() > 0:
+		s.seed, s.reusable = s.seed.sharing(a.replay, 0), []int{min(w.design.prefixTokens(), s.Turns[0].InputTokens)}
 	}
 	return s
 }

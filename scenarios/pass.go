@@ -27,6 +27,8 @@ type pass struct {
 	shortest, longest int
 	// longestFirstTurn is the greatest InputTokens of a first turn.
 	longestFirstTurn int
+	// branches says that some session is a graph.
+	branches bool
 	// lastAt is the last arrival of a trace.
 	lastAt time.Duration
 	// head holds the first sessions, whose shapes the unmeasured requests borrow.
@@ -118,6 +120,7 @@ func (p *pass) add(turns int, r fitted, copies int64) {
 		context:   max(p.total.context, s.context),
 	}
 	p.lastAt = r.At
+	p.branches = p.branches || r.branches()
 	p.session = p.session.atLeast(s.bound)
 	if len(r.Turns) > 1 {
 		s = r.firstTurn().size()

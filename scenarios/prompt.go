@@ -48,6 +48,8 @@ type promptSeed struct {
 	commonWords draw.Key
 	label       uint64
 	words       draw.Key
+	// draft, if set, is an earlier text of the session, whose start need not be written again. It is replaced.
+	draft *draft
 }
 
 // sharing returns the seed with its nonce, and a share of its text, taken from one that other prompts use too.
@@ -75,19 +77,35 @@ func (w *Workload) request(t workfile.Turn, seed promptSeed) record.Request {
 
 // render writes a prompt of which only the length, and perhaps the block ids, are given.
 func (w *Workload) render(t workfile.Turn, seed promptSeed) string {
-	end := w.sizer.Words(t.InputTokens)
-	ids := t.BlockIDs()
-	if !seed.common && len(ids) == 0 {
-		return w.text.Render(prose.Segment{Label: seed.nonce, LabelWords: prose.NonceWords, Seed: uint64(seed.words), End: end})
+	d := seed.draft
+	if d == nil {
+		return w.text.Render(w.segments(t, seed)...)
 	}
-	segments := make([]prose.Segment, 1, 2*len(ids)+2)
+	var earlier []prose.Segment
+	if d.text != "" {
+		earlier = w.segments(d.turn, d.seed)
+	}
+	seed.draft = nil
+	*d = draft{t, seed, w.text.Rewrite(d.text, earlier, w.segments(t, seed))}
+	return d.text
+}
+
+func (w *Workload) segments(t workfile.Turn, seed promptSeed) []prose.Segment {
+	end, prefix := w.sizer.Words(t.InputTokens), w.design.prefixTokens()
+	ids := t.BlockIDs()
+	if !seed.common && len(ids) == 0 && prefix == 0 {
+		return []prose.Segment{{Label: seed.nonce, LabelWords: prose.NonceWords, Seed: uint64(seed.words), End: end}}
+	}
+	segments := make([]prose.Segment, 1, 2*len(ids)+3)
 	segments[0] = prose.Segment{Label: seed.nonce, LabelWords: prose.NonceWords, Seed: uint64(seed.commonWords), End: prose.NonceWords}
 	add := func(label uint64, labelWords int, words draw.Key, to int) {
 		if to > segments[len(segments)-1].End {
 			segments = append(segments, prose.Segment{Label: label, LabelWords: labelWords, Seed: uint64(words), End: to})
 		}
 	}
-	if seed.share > 0 {
+	if prefix > 0 {
+		add(0, 0, seed.commonWords, min(end, w.sizer.Words(prefix)))
+	} else if seed.share > 0 {
 		_, words, piece := w.prefix(t.InputTokens, seed.share)
 		for at := prose.NonceWords + piece; at <= words; at += piece {
 			segments = append(segments, prose.Segment{Seed: uint64(seed.commonWords), End: at})
@@ -107,7 +125,7 @@ func (w *Workload) render(t workfile.Turn, seed promptSeed) string {
 		}
 	}
 	add(seed.label, prose.NonceWords, seed.words, end)
-	return w.text.Render(segments...)
+	return segments
 }
 
 // blockReach is the number of tokens by which a block's text runs on past its end. Some of a chat
@@ -174,12 +192,12 @@ func (w *Workload) single(s sessionPlan, purpose record.Purpose) record.Session 
 
 // session returns the whole session as a user would send it.
 func (w *Workload) session(s sessionPlan, purpose record.Purpose) record.Session {
-	out := w.single(s, purpose)
-	w.addPauseAndCancel(&out.First, s, 0)
+	begin := w.single
 	if len(s.Turns) > 1 {
-		c := &conversation{w: w, plan: s, history: out.First.Messages}
-		out.Turns, out.Next = len(s.Turns), c.next
+		begin = w.converse
 	}
+	out := begin(s, purpose)
+	w.addPauseAndCancel(&out.First, s, 0)
 	return out
 }
 
@@ -213,45 +231,6 @@ func (d *design) meanThink() time.Duration {
 	}
 	// Each distribution leaves the others' fields at 0.
 	return (p.Value + p.Mean + (p.Min+p.Max)/2).D()
-}
-
-// A conversation carries the server's answers forward.
-type conversation struct {
-	w       *Workload
-	plan    sessionPlan
-	history []record.Message
-	turn    int
-}
-
-func (c *conversation) next(last *record.Record, answer string) record.Request {
-	c.turn = min(c.turn+1, len(c.plan.Turns)-1)
-	w, s := c.w, c.plan
-	t := s.Turns[c.turn]
-	words := s.own.words.Named("turn").At(s.index).At(int64(c.turn))
-	var req record.Request
-	if t.Whole {
-		s.seed.words, s.seed.label = words, uint64(words)
-		req = w.request(t, s.seed)
-		req.ReusableTokens = w.sharedWith(s.Turns[c.turn-1], t)
-		if c.turn < len(s.reusable) {
-			req.ReusableTokens = s.reusable[c.turn]
-		}
-	} else {
-		added := withPrefix("", t.Messages)
-		if t.Messages == nil {
-			text := w.text.Render(prose.Segment{Seed: uint64(words), End: max(1, w.sizer.BareWords(t.InputTokens))})
-			added = []record.Message{{Role: "user", Content: text}}
-		}
-		req = w.withoutPrompt(t)
-		req.Messages = slices.Concat(c.history, []record.Message{{Role: "assistant", Content: answer}}, added)
-		if last != nil && last.InputTokens != nil {
-			req.ReusableTokens = *last.InputTokens
-		}
-	}
-	c.history = req.Messages
-	req.Tags = append(req.Tags, s.tags...)
-	w.addPauseAndCancel(&req, s, c.turn)
-	return req
 }
 
 // answerToKeep identifies a prompt whose answer is to be recorded.

@@ -43,19 +43,16 @@ func (w *Workload) reusable(sent *blockSet, r row) []int {
 	tokens := make([]int, len(r.Turns))
 	var last []uint64
 	for i, t := range r.Turns {
-		if i == 0 || t.Whole {
+		if r.fresh(i) {
 			ids := w.blocks(t)
 			tokens[i] = w.tokensIn(t, sent.add(ids, workfile.CommonPrefix(last, ids)))
 			last = ids
 		}
+		if i > 0 {
+			tokens[i] = max(tokens[i], min(w.design.prefixTokens(), t.InputTokens))
+		}
 	}
 	return tokens
-}
-
-// sharedWith returns the leading tokens that a turn has in common with an earlier one.
-func (w *Workload) sharedWith(earlier, t workfile.Turn) int {
-	n := workfile.CommonPrefix(w.blocks(earlier), w.blocks(t))
-	return min(w.tokensIn(earlier, n), w.tokensIn(t, n))
 }
 
 var blockSeed = maphash.MakeSeed()

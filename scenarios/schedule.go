@@ -113,7 +113,7 @@ func (d *design) describe(pass *pass) record.Phase {
 		Concurrency:    d.concurrency(),
 		Rate:           d.meanRate(),
 		Varying:        d.varying(),
-		Thinking:       d.meanThink() > 0 || d.input != nil && d.input.HasDelays,
+		Thinking:       d.meanThink() > 0 || d.input != nil && d.input.HasDelays || pass.branches,
 		DurationUS:     d.Duration.D().Microseconds(),
 		DrainUS:        d.Drain.D().Microseconds(),
 		Rounds:         d.Rounds,

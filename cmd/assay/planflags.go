@@ -26,6 +26,7 @@ var scenarioFlags = []struct{ flag, key, kind, usage string }{
 	{"together", "arrival.together", "bool", "start a closed loop's users at once, not staggered"},
 	{"think-time", "arrival.think_time", "D", "a user's pause between requests"},
 	{"requests", "requests", "N", "measured requests in each phase (default 100)"},
+	{"sessions", "sessions", "N", "measured sessions in each phase, each sent whole, in place of --requests"},
 	{"duration", "duration", "D", "measured time of each phase, such as 60s"},
 	{"drain", "drain", "D", "how long requests may go on after the last is started (default 60s with --duration)"},
 	{"warmup", "warmup", "N", "unmeasured requests sent first (default: enough to fill the load)"},

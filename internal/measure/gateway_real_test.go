@@ -22,6 +22,7 @@ func TestRealLiteLLM(t *testing.T) {
 		"concurrency-sweep":   slices.Concat(small, []string{"sweep.concurrency=[1, 2]"}),
 		"kv-tiers":            slices.Concat(small, []string{"sweep.working_set=[300]"}),
 		"prompt-length-sweep": {"requests=2", "warmup=0", "workload.output_tokens=4", "sweep.input_tokens=[64, 128]"},
+		"coding-agent":        {"sessions=1", "workload.turns=3", "workload.scale=0.002", "workload.output_tokens=2000", "arrival.concurrency=1"},
 		"multi-turn":          slices.Concat(small, []string{"arrival.concurrency=1"}),
 	}
 	for _, s := range scenarios.Shipped() {

@@ -44,6 +44,7 @@ func TestEveryShippedScenarioRunsWithinItsPlan(t *testing.T) {
 		"prompt-length-sweep": {"requests=2"},
 		"capacity":            append([]string{"search={by: rate, from: 100, to: 200}"}, small...),
 		"agreement":           {"requests=8"},
+		"coding-agent":        {"sessions=2", "workload.turns=4", "workload.subagents.share=0.5", "workload.scale=0.002", "arrival.concurrency=2", "arrival.think_time=10ms"},
 	}
 	for _, s := range scenarios.Shipped() {
 		simtest.Subtest(t, s.Name, func(t *simtest.T) {

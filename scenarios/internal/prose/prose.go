@@ -7,7 +7,10 @@
 // a few counts. docs/workloads.md gives the limits.
 package prose
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"strings"
+)
 
 const (
 	// NonceWords is the length of a nonce, which spells the lowest 42 bits of its label.
@@ -64,6 +67,29 @@ func (t *Text) Render(segments ...Segment) string {
 		start = max(start, s.End)
 	}
 	return string(out[1:])
+}
+
+// Rewrite returns Render(segments...), given the text of some earlier ones. It copies what they have in common.
+func (t *Text) Rewrite(text string, earlier, segments []Segment) string {
+	var same, kept, had int
+	for i, s := range earlier {
+		had = max(had, s.End)
+		if same == i && i < len(segments) && s == segments[i] {
+			same, kept = i+1, had
+		}
+	}
+	if kept == 0 {
+		return t.Render(segments...)
+	}
+	for range had - kept {
+		text = text[:strings.LastIndexByte(text, ' ')]
+	}
+	var added []byte
+	for _, s := range segments[same:] {
+		added = t.appendSegment(added, kept, s)
+		kept = max(kept, s.End)
+	}
+	return text + string(added)
 }
 
 func (t *Text) appendSegment(out []byte, start int, s Segment) []byte {

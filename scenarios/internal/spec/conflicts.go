@@ -35,6 +35,8 @@ var conflicts = []conflict{
 	{fileKeys, fileKeys, "a trace brings its own times, and a dataset is sent at the load that you choose: keep one"},
 	{fileKeys, keys("workload.input_tokens", "workload.turns", "workload.mix", "sweep.input_tokens"),
 		"a dataset or a trace brings its own prompts: keep either the file or the synthetic lengths"},
+	{fileKeys, agentKeys, "a dataset or a trace brings its own sessions: keep either the file or the synthetic agents"},
+	{keys("workload.prefix_tokens"), keys("cache.shared_prefix"), "give the common prefix as a length or as a share"},
 	{keys(timedKey), append(keys("arrival.burst", "arrival.idle"), rateKeys...),
 		"a trace brings its own times: change its pace with speedup, or give the file as a dataset"},
 	{rateKeys, rateKeys, "give the rate in one way"},
@@ -50,9 +52,9 @@ var conflicts = []conflict{
 	{keys("arrival.cancel.after"), keys("arrival.cancel.after_tokens"), "cancel by time or by tokens"},
 	{keys("arrival.cancel"), keys("agreement"), "answers that are cut short cannot be compared: use two phases"},
 	{keys("arrival.idle"), shapeKeys, "a ramp or steps run without a break: use two phases"},
-	{keys("requests"), keys("duration"), "a phase ends by count or by time: keep one"},
-	{keys("requests"), keys("arrival.ramp"), "a ramp runs over a duration; to set requests for another phase alone, use phases.NAME.requests"},
-	{keys("requests", "duration"), keys("arrival.steps"),
+	{keys("requests", "sessions"), keys("sessions", "duration"), "a phase ends by count or by time: keep one"},
+	{keys("requests", "sessions"), keys("arrival.ramp"), "a ramp runs over a duration; to set requests for another phase alone, use phases.NAME.requests"},
+	{keys("requests", "sessions", "duration"), keys("arrival.steps"),
 		"a phase lasts as long as its steps; to bound another phase alone, use phases.NAME.requests or phases.NAME.duration"},
 }
 
@@ -85,7 +87,8 @@ func (d *draft) askOfTrace(atOwnLoad AtOwnLoad) {
 		return
 	}
 	w.Trace = d.resolvePath(traceKey, w.Trace)
-	d.atOwnLoad = atOwnLoad(w, slices.ContainsFunc(slices.Concat(userKeys, rateKeys), func(key string) bool {
+	_, byUsers := d.find("search=concurrency") // The most sessions at once cannot be found at their recorded times.
+	d.atOwnLoad = byUsers || atOwnLoad(w, slices.ContainsFunc(slices.Concat(userKeys, rateKeys), func(key string) bool {
 		_, ok := d.find(key)
 		return ok
 	}))
@@ -160,7 +163,7 @@ func (d *draft) resolve(this, that, hint string) error {
 	case slices.Contains(fileKeys, lower) && !slices.Contains(fileKeys, upper):
 		// A flag must not swap the user's own traffic for synthetic prompts.
 		d.dropAsUnused(upper, err)
-	case slices.Contains(shapeKeys, lower) && (upper == "requests" || upper == "duration"):
+	case slices.Contains(shapeKeys, lower) && (upper == "requests" || upper == "sessions" || upper == "duration"):
 		return err
 	default:
 		d.displace(lower)

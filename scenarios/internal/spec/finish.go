@@ -23,7 +23,7 @@ const (
 func (d *draft) finish() (Phase, error) {
 	p := d.phase()
 	for _, step := range []func(*Phase) error{
-		d.finishLengths, d.finishFile, d.finishArrival, d.finishRamp, d.finishSteps,
+		d.finishLengths, d.finishAgents, d.finishFile, d.finishArrival, d.finishRamp, d.finishSteps,
 		d.finishCache, d.finishEngine, d.finishBounds, d.finishSweep, d.finishSearch,
 	} {
 		if err := step(&p); err != nil {
@@ -142,7 +142,7 @@ func (d *draft) finishEngine(p *Phase) error {
 }
 
 func (d *draft) finishBounds(p *Phase) error {
-	if p.Duration == 0 && p.Workload.File() == "" {
+	if p.Duration == 0 && p.Sessions == 0 && p.Workload.File() == "" {
 		p.Requests = cmp.Or(p.Requests, defaultRequests)
 	}
 	key := "rounds" // the key that sets the number of rounds

@@ -59,7 +59,9 @@ func golden(t *testing.T, path, got string) {
 
 // laterKeys has the keys that the sample, which is never edited, does not.
 const laterKeys = "gpus: 2\nprice: {gpu_hour: 1.5}\n" +
-	"phases: [{workload: {dataset: prompts.txt, encoding: windows-1250, ignore_columns: model, scale: 0.5, max_idle: 1m}}]"
+	"phases: [{workload: {dataset: prompts.txt, encoding: windows-1250, ignore_columns: model, scale: 0.5, max_idle: 1m}}, " +
+	"{sessions: 3, workload: {turns: 4, prefix_tokens: 50, first_tokens: 9, compaction: {at: 900, summary_tokens: 9}, " +
+	"subagents: {share: 0.5, count: 2, fork: true, background: true}}}]"
 
 func TestEveryKey(t *testing.T) {
 	s := must(Load("testdata/every-key.yaml", nil))
@@ -192,7 +194,7 @@ func TestFindingAScenario(t *testing.T) {
 
 func TestShipped(t *testing.T) {
 	docs := string(must(os.ReadFile("../../../docs/scenarios.md")))
-	if len(Shipped()) != 16 {
+	if len(Shipped()) != 17 {
 		t.Errorf("%d scenarios", len(Shipped()))
 	}
 	for _, summary := range Shipped() {

@@ -28,7 +28,7 @@ func (w Workload) Kinds() []Kind {
 
 // Conversations reports whether a synthetic workload can draw a session of several turns.
 func (w Workload) Conversations() bool {
-	return slices.ContainsFunc(w.Kinds(), func(k Kind) bool {
+	return w.Subagents != nil && w.Subagents.Background || slices.ContainsFunc(w.Kinds(), func(k Kind) bool {
 		_, most := cmp.Or(k.Turns, w.Turns, Fixed(1)).Bounds()
 		return most != 1 // A file that is still being read may have no max yet.
 	})

@@ -23,7 +23,7 @@ func (p Phase) state() record.Cache {
 	switch {
 	case p.Cache.State != "":
 		return p.Cache.State
-	case p.Workload.Trace != "" || p.Workload.Conversations():
+	case p.Workload.Trace != "" || p.Workload.Conversations() || p.Workload.PrefixTokens > 0:
 		return record.Replay
 	}
 	return record.Cold
@@ -37,6 +37,8 @@ var requirements = []requirement{
 		"where a trace's sessions start at the phase's own load", "bound the phase with requests or duration"},
 	{keys("workload.max_idle", "workload.block_size", "workload.encoding", "workload.ignore_columns"), func(p Phase) bool { return p.Workload.File() != "" },
 		"without a dataset or a trace", "add workload.trace (--trace) or workload.dataset (--dataset), or leave it out"},
+	{keys("workload.compaction", "workload.subagents"), func(p Phase) bool { return p.Workload.Conversations() },
+		"on single requests", "add workload.turns (--turns), or leave it out"},
 	{keys("arrival.process", "arrival.burstiness"), Phase.hasRate,
 		"without a rate", "add arrival.rate (--rate), or leave it out"},
 	{keys("arrival.burstiness"), func(p Phase) bool { return p.Arrival.Process == "" || p.Arrival.Process == record.Gamma },

@@ -46,8 +46,9 @@ type Price struct {
 // varied setting unset, and is planned through With.
 type Phase struct {
 	Name string `json:"name" doc:"The phase's name in reports: letters, digits, dots, - and _. Default: its cache state."`
-	// At most one of Requests and Duration is set. Neither means the whole of the workload's file.
+	// At most one of Requests, Sessions and Duration is set. None means the whole of the workload's file.
 	Requests int64    `json:"requests,omitempty" range:"1..1e9" doc:"The number of measured requests. Default: 100, or the whole of a dataset or trace."`
+	Sessions int64    `json:"sessions,omitempty" range:"1..1e8" doc:"The number of measured sessions, each sent whole, in place of requests."`
 	Duration Duration `json:"duration,omitempty" range:"1ms..720h" doc:"How long to go on starting measured requests, in place of requests."`
 	// Warmup is nil for automatic.
 	Warmup *int `json:"warmup,omitempty" range:"0..1e6" doc:"The number of unmeasured requests sent first. Default: automatic."`
@@ -75,6 +76,11 @@ type Workload struct {
 	Turns       *Length `json:"turns,omitempty" range:"1..1000" doc:"The number of requests in a conversation. Default: 1."`
 	NaturalStop bool    `json:"natural_stop,omitempty" doc:"Let the model stop by itself, so that output_tokens is only a cap."`
 	Mix         []Kind  `json:"mix,omitempty" doc:"Several kinds of request, drawn by weight."`
+	// These four describe agents, and go with any Mix.
+	PrefixTokens int         `json:"prefix_tokens,omitempty" range:"1..1e7" doc:"The length of a text that comes before every session and sub-agent, as a system prompt and tools do."`
+	FirstTokens  *Length     `json:"first_tokens,omitempty" range:"1..1e7" doc:"The new text of a session's first turn. Default: input_tokens."`
+	Compaction   *Compaction `json:"compaction,omitempty" doc:"Replace a history that has grown too long by a summary."`
+	Subagents    *Subagents  `json:"subagents,omitempty" doc:"Let some turns start children."`
 	// Dataset and Trace open from the current folder.
 	Dataset string `json:"dataset,omitempty" doc:"A file of prompts or lengths, sent in file order. Relative to the scenario file."`
 	Trace   string `json:"trace,omitempty" doc:"A file of timed requests to replay. Relative to the scenario file."`

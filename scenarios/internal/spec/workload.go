@@ -77,18 +77,22 @@ func (d *draft) finishMix(w *Workload) error {
 
 func (d *draft) checkLengths(lengths [3]**Length, prefix string) error {
 	for i, l := range lengths {
-		if *l == nil {
-			continue
-		}
-		f, _ := field{typ: phaseType}.lookup("workload." + lengthKeys[i])
-		_, limit := f.allowed.bounds()
-		own := **l
-		if err := d.finishLength(&own, join(prefix, lengthKeys[i]), limit.value); err != nil {
+		if err := d.checkLength(l, "workload."+lengthKeys[i], join(prefix, lengthKeys[i])); err != nil {
 			return err
 		}
-		*l = &own
 	}
 	return nil
+}
+
+// checkLength puts a finished copy in place of a length, if there is one, that is written at path and has the range of key.
+func (d *draft) checkLength(l **Length, key, path string) error {
+	if *l == nil {
+		return nil
+	}
+	f, _ := field{typ: phaseType}.lookup(key)
+	_, limit := f.allowed.bounds()
+	*l = new(**l)
+	return d.finishLength(*l, path, limit.value)
 }
 
 // parameters lists the keys that a distribution needs, and those that it may have besides.
