@@ -167,8 +167,8 @@ func (t *runTally) result(o options) (*Report, error) {
 	for _, p := range t.phases {
 		p.close()
 	}
-	z := &summarizer{fingerprints: o.fingerprints}
 	b := t.evidence.belief(t.run.Engine)
+	z := &summarizer{fingerprints: o.fingerprints, belief: b}
 	for _, p := range t.phases {
 		if p.skipped() {
 			continue

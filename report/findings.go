@@ -37,6 +37,7 @@ func (t *runTally) findings(rep *Report) []Finding {
 		n.phase = p.Name
 		tally.clientFindings(n, p)
 		tally.outcomeFindings(n, p)
+		sessionFindings(n, p)
 		tally.loadFindings(n, p)
 		tally.lengthFindings(n, p)
 		tally.streamFindings(n, p)

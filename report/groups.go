@@ -37,9 +37,12 @@ type groups struct {
 	turns       []*groupTally
 	tags        map[string]*groupTally
 	tagsDropped bool
+	// laterTurns says that some were planned, though none may have been sent.
+	laterTurns bool
 }
 
 func (g *groups) add(r *record.Record, s *sample) {
+	g.laterTurns = g.laterTurns || r.Turns > 1
 	turn := min(r.Turn, maxTurns)
 	for len(g.turns) <= turn {
 		g.turns = append(g.turns, new(groupTally))
@@ -75,7 +78,7 @@ func (g *groups) tag(name string) *groupTally {
 	return g.tags[name]
 }
 
-func (g *groups) conversations() bool { return len(g.turns) > 1 }
+func (g *groups) conversations() bool { return len(g.turns) > 1 || g.laterTurns }
 
 func (g *groups) result(b belief, z *summarizer) []Group {
 	var all []Group

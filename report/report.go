@@ -74,6 +74,8 @@ type Phase struct {
 	Rounds      []Round `json:"rounds"`
 	// Groups shows each turn of a conversation, and each tag, apart.
 	Groups []Group `json:"groups,omitempty"`
+	// Sessions is nil unless some have several turns. Methods before assay/3 have none.
+	Sessions *Sessions `json:"sessions,omitempty"`
 	// Starts has an entry for each start of the engine.
 	Starts []StartResult `json:"starts,omitempty"`
 	// Stages is nil where the server gave no times for single requests.
@@ -90,6 +92,9 @@ type Latencies struct {
 	TPOT         Summary `json:"tpot_ms"`
 	E2E          Summary `json:"e2e_ms"`
 	E2EFromPlan  Summary `json:"e2e_from_plan_ms"`
+	// Session runs from a session's planned start to the end of its last request, pauses included. Only a phase
+	// with Sessions has it, and its rounds.
+	Session Summary `json:"session_ms,omitzero"`
 }
 
 // A Summary describes one metric. A percentile is the sample at rank ⌈pn⌉, to three digits.

@@ -23,7 +23,9 @@ func ms(us int64) float64 { return float64(us) / 1000 }
 type summarizer struct {
 	// fingerprints puts a digest of the counts in place of the encoding, which costs far more.
 	fingerprints bool
-	err          error
+	// belief is the run's, for the statistics that give a hit rate.
+	belief belief
+	err    error
 }
 
 func (z *summarizer) summary(h *hist.H, estimated bool) Summary {

@@ -30,6 +30,10 @@ func (j *judge) measure(m *match, w want) error {
 		r.settle(Skipped, m.barred, "Not judged, since the phase is not fit to be (%s).", m.barred)
 		return nil
 	}
+	if figure == metric.Session && j.tooManyUnfinished(r, sides) {
+		j.used(w)
+		return nil
+	}
 	samples := make([]*stats.Sample, len(sides))
 	for i, p := range sides {
 		var err error

@@ -44,6 +44,13 @@ func (j *judge) readTraffic() error {
 		j.traffic = append(j.traffic, phases)
 		j.tookUS = append(j.tookUS, tookUS)
 	}
+	for name := range strides {
+		var runs []*traffic
+		for _, phases := range j.traffic {
+			runs = append(runs, phases[name])
+		}
+		placeBySeq(runs)
+	}
 	return nil
 }
 

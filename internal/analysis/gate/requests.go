@@ -30,8 +30,10 @@ type request struct {
 	// unit numbers its unit of evidence, and place is the same for its twin in another run.
 	unit, place int32
 	turn        int32
-	tags        []string
-	ok          bool
+	// planned says that place is the request's in the plan, and not among the records.
+	planned bool
+	tags    []string
+	ok      bool
 	// figures holds the metrics of ofRequests, which are NaN where it has none or did not succeed.
 	figures [len(ofRequests)]float32
 	// tokens holds the lengths of the prompt and the answer, in the order of lengths, or 0.
@@ -51,6 +53,9 @@ func (r *request) in(group string) bool {
 type traffic struct {
 	requests []request
 	stride   uint64
+	// sessions says that some have several turns, and firstSeq has the first of each block.
+	sessions bool
+	firstSeq map[int32]int64
 
 	// prompts counts the requests whose promptChars are known.
 	prompts, promptChars int64
@@ -68,7 +73,7 @@ type traffic struct {
 func readTraffic(run analysis.Run, strides map[string]uint64) (phases map[string]*traffic, tookUS int64, err error) {
 	phases = map[string]*traffic{}
 	for name, stride := range strides {
-		phases[name] = &traffic{stride: stride, finishes: map[string]int64{}}
+		phases[name] = &traffic{stride: stride, firstSeq: map[int32]int64{}, finishes: map[string]int64{}}
 	}
 	for rec, err := range run.Records {
 		if err != nil {
@@ -90,6 +95,10 @@ func readTraffic(run analysis.Run, strides map[string]uint64) (phases map[string
 const mostFinishReasons = 32
 
 func (t *traffic) add(rec *record.Record) {
+	t.sessions = t.sessions || rec.Turns > 1
+	if first, seen := t.firstSeq[int32(rec.Block)]; !seen || rec.Seq < first {
+		t.firstSeq[int32(rec.Block)] = rec.Seq
+	}
 	if rec.PromptChars > 0 {
 		t.prompts++
 		t.promptChars += int64(rec.PromptChars)
@@ -178,7 +187,7 @@ func pairs(baseline, candidate []request, interleaved bool) (all []pair) {
 	for len(baseline) > 0 && len(candidate) > 0 {
 		b, c := &baseline[0], &candidate[0]
 		order := 0
-		if interleaved {
+		if interleaved || b.planned {
 			order = cmp.Or(cmp.Compare(b.block, c.block), cmp.Compare(b.place, c.place))
 		}
 		if order == 0 && b.ok && c.ok {

@@ -70,6 +70,8 @@ var (
 		Latency: func(l *report.Latencies) report.Summary { return l.E2E }})
 	E2EFromPlan = declare(Metric{Name: "e2e_from_plan_ms", Label: "E2E from plan", Heading: "E2E", Unit: Milliseconds, Of: fromPlanOf(e2eOf),
 		Latency: func(l *report.Latencies) report.Summary { return l.E2EFromPlan }})
+	Session = declare(Metric{Name: "session_ms", Word: "session", Label: "Session", Title: "Time to finish a session", Unit: Milliseconds,
+		Latency: func(l *report.Latencies) report.Summary { return l.Session }})
 
 	FirstAnswer = ofStreams(Metric{Name: "first_answer_ms", Word: "first_answer", Label: "First answer", Unit: Milliseconds, Of: firstAnswerOf,
 		PhaseOnly: func(p *report.Phase) report.Summary { return p.FirstAnswer }})

@@ -117,7 +117,7 @@ func twinStatistics(m *metric.Metric) (all []string) {
 	case m.Of != nil:
 		all = []string{Typical, Outliers}
 	}
-	if m.PerRequest() {
+	if m.PerRequest() && m != metric.Session {
 		all = append(all, OverP95, OverP99)
 	}
 	return all

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/internal/analysis/agreement"
 	"github.com/assay/assay/internal/analysis/metric"
@@ -73,6 +72,8 @@ var highlighted = []struct {
 	text  func(*report.Phase) string
 }{
 	{"Economics", economicsGist},
+	{"Sessions", sessionsGist},
+	{"Hit rate", reuseGist},
 	{"Turns", turnsGist},
 }
 
@@ -93,7 +94,10 @@ func highlights(phases []*report.Phase) (facts doc.Pairs) {
 
 // turnsGist sets the last turn of the conversations against the first.
 func turnsGist(p *report.Phase) string {
-	turns := slices.DeleteFunc(slices.Clone(p.Groups), func(g report.Group) bool { return !strings.HasPrefix(g.Name, "turn ") || g.TTFT.P50 == nil })
+	if longSessions(p) {
+		return depthGist(p)
+	}
+	turns := slices.DeleteFunc(slices.Clone(p.Groups), func(g report.Group) bool { return !isTurn(g) || g.TTFT.P50 == nil })
 	if len(turns) < 2 {
 		return ""
 	}

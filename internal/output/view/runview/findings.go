@@ -52,6 +52,7 @@ var findingKinds = map[string]struct {
 	"output-long":            {misleads, "answers were longer than asked"},
 	"usage-doubted":          {misleads, "the server's token counts are in doubt"},
 	"client-paused":          {misleads, "the client was paused"},
+	"sessions-unfinished":    {misleads, "some sessions did not finish"},
 	"phase-skipped":          {misleads, "a phase was left out"},
 	"reset-failed":           {misleads, "the cache could not be reset"},
 	"preparation-failed":     {misleads, "the cache could not be prepared"},

@@ -32,7 +32,7 @@ func phaseBlocks(p *report.Phase, marks *figure.Marks, withRounds bool) doc.Bloc
 		if withRounds {
 			parts = append(parts, roundTable(p, marks))
 		}
-		blocks = append(blocks, latencyTable(p, marks), parts)
+		blocks = append(blocks, latencyTable(p, marks), depthTable(p, marks), parts)
 		if !parts.Empty() {
 			blocks = append(blocks, HeadlineNote(p.Plan.Load))
 		}
@@ -53,12 +53,14 @@ func phaseFacts(p *report.Phase) (list doc.Pairs) {
 	if len(p.Finishes) > 1 {
 		list.Add("Finished by", strings.Join(words.Each(p.Finishes, func(f report.Finish) string { return words.Count(f.Count) + " " + f.Reason }), ", "))
 	}
+	list.Add("Sessions", sessionsGist(p))
 	list.Add("Load", achievedLoad(p))
 	list.Add("Server", phrase.Of("%s", p.Plan.Server, serverLoad))
 	if p.Requests.OK > 0 {
 		list.Add("Throughput", throughput(p))
 		list.Add("Tokens", tokenCounts(p))
 		list.Add("Cache", phrase.Join(": ", cacheState(p), p.Cache.Reason))
+		list.Add("Hit rate", reuseGist(p))
 	}
 	if g := p.Goodput; g != nil {
 		list.Add("Goodput", fmt.Sprintf("%s good of %s%s%s; %s", words.Count(g.Good), words.Count(g.Judged), phrase.Of(" (%s)", g.Share, words.Percent),

@@ -36,6 +36,7 @@ func latencyTable(p *report.Phase, marks *figure.Marks) doc.Table {
 	row(true, metric.TPOT)
 	row(true, metric.E2E)
 	row(fromPlan, metric.E2EFromPlan)
+	row(p.Sessions != nil, metric.Session)
 	row(fromPlan || p.Plan.Load.NewConnections, metric.SendLag)
 	return t
 }
@@ -60,6 +61,9 @@ func HeadlineNote(load record.Load) doc.Note {
 func groupTable(p *report.Phase, marks *figure.Marks) doc.Table {
 	t := doc.NewTable("Group").WithFigures("ok", "tokens in", "tokens out", "hit rate").WithFigures(HeadlineColumns...)
 	for _, g := range p.Groups {
+		if isTurn(g) && longSessions(p) {
+			continue
+		}
 		mean := func(sum *int64) string { return cmp.Or(PerRequest("%s", sum, g.Requests), words.Unknown) }
 		t.Add(headlineRow(p, &g.Latencies, marks, g.Name, figure.Successes(g.Requests), mean(g.Tokens.Input),
 			marks.Output(mean(g.Tokens.Output), g.Tokens.OutputFromChunks > 0), figure.Percent(g.HitRate))...)
