@@ -26,6 +26,7 @@ import (
 
 	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/internal/protocol"
+	"github.com/assay/assay/internal/protocol/valid"
 	"github.com/assay/assay/loadgen/internal/drive"
 	"github.com/assay/assay/loadgen/internal/pace"
 	"github.com/assay/assay/loadgen/internal/wire"
@@ -84,6 +85,7 @@ type Client struct {
 	dialer    wire.Dialer
 	transport wire.Transport
 	inFlight  atomic.Int64
+	unchecked uncheckedAnswers
 	// usageMissed is set while the server is known to leave a stream open and send no usage.
 	usageMissed atomic.Bool
 	// lateEnds counts the latest streams in a row that stayed open with nothing more to say.
@@ -206,10 +208,13 @@ func (c *Client) RunAt(ctx context.Context, start time.Time, load record.Load, j
 				Emit: func(r *record.Record) { records <- r },
 			})
 		}()
+		var checker valid.Checker
 		for r := range records {
+			c.unchecked.check(r, &checker)
 			if !yield(r) {
 				stop()
-				for range records {
+				for r := range records {
+					c.unchecked.Delete(r)
 				}
 			}
 		}

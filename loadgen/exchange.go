@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/internal/drive"
 	"github.com/assay/assay/loadgen/internal/pace"
 	"github.com/assay/assay/loadgen/internal/stream"
@@ -30,6 +31,7 @@ type exchange struct {
 	request       record.Request
 	prepared      wire.Prepared
 	keepText      bool
+	offer         []byte // the fields against which the answer is checked, or nil
 	newConnection bool
 
 	rec      *record.Record
@@ -50,7 +52,11 @@ type exchange struct {
 func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pace.LagMeter, pollDelay *pace.PollDelay, leftOpen *sync.WaitGroup) drive.Call {
 	r.ID = uuid.NewString()
 	e := &exchange{client: c, lagMeter: lag, pollDelay: pollDelay, keepText: keepText || r.Keep != nil, newConnection: newConnection, leftOpen: leftOpen}
-	e.prepared = c.transport.Prepare(r.ID, c.config.Trace.header(r.ID), c.body(&r))
+	fields := c.fields(&r)
+	e.prepared = c.transport.Prepare(r.ID, c.config.Trace.header(r.ID), c.protocol.Body(c.config.Model, &r, fields...))
+	if last := fields[len(fields)-1]; protocol.MayOffer(last) {
+		e.offer, e.keepText = last, true
+	}
 	e.rec = &record.Record{
 		ID: r.ID, Tags: r.Tags, ChunksUS: []int64{},
 		AskedInput: r.InputTokens, AskedOutput: r.OutputTokens, NaturalStop: r.NaturalStop, ReusableTokens: r.ReusableTokens,
@@ -67,11 +73,12 @@ func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pa
 	return drive.Call{Request: r, Size: e.prepared.Size(), Send: e.send}
 }
 
-func (c *Client) body(r *record.Request) []byte {
+// fields returns the JSON objects that a body has beside its prompt. Any tools or schema are in the last.
+func (c *Client) fields(r *record.Request) [][]byte {
 	if c.config.Fields != nil {
-		return c.protocol.Body(c.config.Model, r, c.config.Fields(r))
+		return [][]byte{c.config.Fields(r)}
 	}
-	return c.protocol.Body(c.config.Model, r, c.protocol.For(r).PlainFields(r.OutputTokens), r.Extra)
+	return [][]byte{c.protocol.For(r).PlainFields(r.OutputTokens), r.Extra}
 }
 
 func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) drive.Outcome {
@@ -103,6 +110,9 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 			onlyTheEnd = e.reader.SaidAllAtOnce() && !e.trailed
 		}
 		out.Answer = e.reader.Text()
+		if failure == nil && e.offer != nil {
+			c.unchecked.add(e.rec, e.offer, out.Answer, e.reader.Capped())
+		}
 		e.reader.Reset(stream.Options{})
 		readers.Put(e.reader)
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report/internal/exact"
 )
@@ -141,8 +142,13 @@ func (t *runTally) spend(r *record.Record) {
 		return
 	}
 	t.spent.InputTokens += int64(*r.InputTokens)
+	cached := 0
 	if r.CachedTokens != nil && t.run.Engine.CacheCounts != CountsFalse {
-		t.spent.CachedTokens += int64(min(*r.CachedTokens, *r.InputTokens))
+		cached = min(*r.CachedTokens, *r.InputTokens)
+	}
+	t.spent.CachedTokens += int64(cached)
+	if r.CacheWriteTokens != nil {
+		t.spent.CacheWriteTokens += int64(min(*r.CacheWriteTokens, *r.InputTokens-cached))
 	}
 }
 
@@ -155,7 +161,8 @@ func cost(s Spent, p *Price) *float64 {
 		part := big.NewRat(tokens, million)
 		sum.Add(sum, part.Mul(part, new(big.Rat).SetFloat64(price))) // JSON holds only finite numbers
 	}
-	add(s.InputTokens-s.CachedTokens, p.Input)
+	add(s.InputTokens-s.CachedTokens-s.CacheWriteTokens, p.Input)
+	add(s.CacheWriteTokens, cmp.Or(p.CacheWrite, p.Input))
 	add(s.CachedTokens, p.CachedInput)
 	add(s.OutputTokens, p.Output)
 	return exact.Float(sum)
@@ -164,6 +171,10 @@ func cost(s Spent, p *Price) *float64 {
 func (t *runTally) result(o options) (*Report, error) {
 	rep := &Report{Schema: reportSchema, Method: o.method, Status: Complete, Stopped: o.stopped, Run: t.run, Phases: []Phase{}, Spent: t.spent}
 	rep.Spent.Cost = cost(t.spent, t.run.Price)
+	if p := t.run.Price; p != nil && p.CacheWrite == 0 && t.spent.CacheWriteTokens > 0 {
+		t.notes.add("cache-write-unpriced", "The server wrote %s to its cache, priced as other input. If writing costs more, add cache_write to --price.",
+			words.Plural(t.spent.CacheWriteTokens, "token"))
+	}
 	for _, p := range t.phases {
 		p.close()
 	}

@@ -25,6 +25,7 @@ var methods = frozen.Methods[method]{Prefix: "assay/", All: []method{
 	{economics: true, statistics: []func(*Run, *PhaseLog) statistic{
 		newFinishTally,
 		newSessionTally,
+		newValidityTally,
 	}},
 }}
 

@@ -58,6 +58,8 @@ type Phase struct {
 	Goodput     *Goodput    `json:"goodput,omitempty"`
 	// Economics is nil where the number of GPUs is unknown.
 	Economics *Economics `json:"economics,omitempty"`
+	// Validity is nil where no request had a schema or tools.
+	Validity *Validity `json:"validity,omitempty"`
 	// Throttled is set where a Retry-After, or the user's own limit, held requests back.
 	Throttled bool `json:"throttled"`
 	Latencies
@@ -289,7 +291,9 @@ type Spent struct {
 	Requests     int64 `json:"requests"`
 	InputTokens  int64 `json:"input_tokens"`
 	CachedTokens int64 `json:"cached_tokens"`
-	OutputTokens int64 `json:"output_tokens"`
+	// CacheWriteTokens is the part of the input that was written to a cache, where the server says so.
+	CacheWriteTokens int64 `json:"cache_write_tokens,omitempty"`
+	OutputTokens     int64 `json:"output_tokens"`
 	// Uncounted is the number of requests that may have been billed, and for which the server gave no usage.
 	Uncounted int64    `json:"uncounted"`
 	Cost      *float64 `json:"cost,omitempty"`

@@ -130,6 +130,8 @@ type Price struct {
 	Input       float64 `json:"input"`
 	CachedInput float64 `json:"cached_input"`
 	Output      float64 `json:"output"`
+	// CacheWrite is for input that is written to a cache. If it is 0, that costs what other input does.
+	CacheWrite float64 `json:"cache_write,omitempty"`
 }
 
 // An Interleaving ties together the runs that took turns in one duel or comparison.

@@ -33,7 +33,7 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 	if p := s.Price; p != nil {
 		plan.GPUHourPrice = p.GPUHour
 		if p.GPUHour == 0 || p.OfTokens() {
-			plan.Price = &Price{Input: p.Input, CachedInput: p.CachedInput, Output: p.Output}
+			plan.Price = &Price{Input: p.Input, CachedInput: p.CachedInput, Output: p.Output, CacheWrite: p.CacheWrite}
 		}
 	}
 	for i := range s.Phases {

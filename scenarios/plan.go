@@ -68,8 +68,8 @@ type Limits struct {
 	TotalCost                                       float64
 }
 
-// Price is the cost of a million tokens.
-type Price struct{ Input, CachedInput, Output float64 }
+// Price is the cost of a million tokens. A CacheWrite of 0 stands for the price of Input.
+type Price struct{ Input, CachedInput, Output, CacheWrite float64 }
 
 // A Phase is one planned row of a report. A point of a sweep is named NAME/concurrency=8.
 type Phase struct {

@@ -42,7 +42,7 @@ var flagGroups = []flagGroup{
 
 var simFlagGroups = []flagGroup{
 	{"Model", "model variant engine-version max-model-len answer-tokens preamble api-key seed"},
-	{"Speed", "slots queue-limit replicas first-token prefill-per-token decode-per-token decode-per-sequence jitter " +
+	{"Speed", "slots queue-limit replicas first-token schema-compile prefill-per-token decode-per-token decode-per-sequence jitter " +
 		"slow-share slow-factor slow-misses-only tokens-per-chunk loading model-load"},
 	{"Stages of the first token", "outside tokenize admission queued delivery spike timings timing-cost stages-log " +
 		"otlp-endpoint otlp-shape otlp-drop otlp-every clock-skew"},

@@ -74,6 +74,7 @@ func simTimingFlags(f *pflag.FlagSet, c *sim.Config) {
 	f.IntVar(&c.QueueLimit, "queue-limit", 0, "requests that may wait on a replica before 503; 0 for no limit")
 	f.IntVar(&c.Replicas, "replicas", c.Replicas, "replicas, each with its own queue and cache, chosen at random")
 	f.DurationVar(&c.FirstToken, "first-token", c.FirstToken, "fixed cost of a prefill")
+	f.DurationVar(&c.SchemaCompile, "schema-compile", 0, "added to the first token for a JSON schema that the engine has not met")
 	f.DurationVar(&c.PrefillPerToken, "prefill-per-token", c.PrefillPerToken, "cost of each uncached prompt token")
 	f.DurationVar(&c.DecodePerToken, "decode-per-token", c.DecodePerToken, "cost of each output token after the first")
 	f.DurationVar(&c.DecodePerSequence, "decode-per-sequence", c.DecodePerSequence, "added to that for each other running request")

@@ -115,8 +115,11 @@ func (r *Runner) noteUnreached() {
 	}
 }
 
-// noteUnforced tells of a grammar that the plan could not know of.
+// noteUnforced tells of a grammar or a route that the plan could not know of.
 func (r *Runner) noteUnforced() {
+	if r.sender.unforceable.Load() {
+		r.journal.find("length-not-forced", "", "the length was only a cap, since the %s route has no way to force one", record.Messages)
+	}
 	if n := r.sender.unforced.Load(); n > 0 {
 		r.journal.find("length-not-forced", "", "the length was only a cap in %s with %s, unmeasured ones included, since an answer "+
 			"that is forced past the end of a grammar or a tool call can abort the engine", words.Plural(n, "request"), cmp.Or(protocol.Grammar(r.options.Endpoint.ExtraBody), "tools"))

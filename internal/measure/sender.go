@@ -41,12 +41,18 @@ type sender struct {
 	sawCachedTokens bool
 	// unforced counts the requests whose length the plan would force, were it not for a grammar.
 	unforced atomic.Int64
+	// unforceable is set once the plan would have forced a length on a route that has no way to.
+	unforceable atomic.Bool
 }
 
 func (s *sender) fields(request *record.Request) json.RawMessage {
 	forced := !request.NaturalStop
 	fields := s.body.Fields(request)
-	if forced && request.NaturalStop && !s.server.Protocol.NaturalStop {
+	switch {
+	case !forced || !request.NaturalStop:
+	case cmp.Or(request.API, s.server.API) == record.Messages:
+		s.unforceable.Store(true)
+	default:
 		s.unforced.Add(1)
 	}
 	return fields

@@ -142,6 +142,11 @@ type Offer struct {
 	Format *Format
 }
 
+// MayOffer is a quick look at a body's fields. If it reports false, ReadOffer finds nothing.
+func MayOffer(body []byte) bool {
+	return bytes.Contains(body, []byte(`"tools"`)) || bytes.Contains(body, []byte(`json`))
+}
+
 // ReadOffer reads a body's fields, a JSON object. It also knows the fields in which engines take a schema.
 func ReadOffer(body []byte) (o Offer) {
 	for _, m := range split(body) {

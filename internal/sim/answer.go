@@ -20,6 +20,8 @@ var sentence = func() [][]string {
 type answer struct {
 	prompt  uint64
 	variant uint64 // zero for the base model
+	// pieces, if set, are the tokens of a call or of JSON, in place of the prose.
+	pieces []string
 }
 
 func newAnswer(prompt []uint32, variant string) answer {
@@ -29,6 +31,9 @@ func newAnswer(prompt []uint32, variant string) answer {
 // token is the text of token i. A variant agrees with the base model for its
 // first 4 to 23 tokens and then goes its own way, as a quantized model does.
 func (a answer) token(i int) string {
+	if a.pieces != nil {
+		return a.pieces[i%len(a.pieces)]
+	}
 	h := a.prompt
 	if own := mix(a.prompt, a.variant); a.variant != 0 && uint64(i) >= 4+own%20 {
 		h = own

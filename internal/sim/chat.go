@@ -25,8 +25,9 @@ type choice struct {
 }
 
 type chatMessage struct {
-	Role    string `json:"role,omitempty"`
-	Content string `json:"content"`
+	Role    string     `json:"role,omitempty"`
+	Content string     `json:"content"`
+	Calls   []toolCall `json:"tool_calls,omitempty"`
 }
 
 type usage struct {
@@ -53,7 +54,7 @@ func (rt choicesRoute) prompt(c *Config, req *request) ([]uint32, *int, *refusal
 		ids, f := plainPrompt(req.Prompt)
 		return ids, cmp.Or(req.MaxTokens, new(16)), f // the API's own default
 	}
-	ids, f := c.chatPrompt(req.Messages, "messages")
+	ids, f := c.offeredPrompt(req, req.Messages, "messages")
 	return ids, cmp.Or(req.MaxCompletionTokens, req.MaxTokens), f
 }
 
@@ -91,10 +92,26 @@ func (rt choicesRoute) choice(x *exchange, text string, finish *string) choice {
 	switch {
 	case !rt.chat:
 		return choice{Text: &text, FinishReason: finish}
+	case x.call != "":
+		return rt.callChoice(x, text, finish)
 	case x.streaming:
 		return choice{Delta: &chatMessage{Content: text}, FinishReason: finish}
 	}
 	return choice{Message: &chatMessage{Role: "assistant", Content: text}, FinishReason: finish}
+}
+
+func (choicesRoute) callChoice(x *exchange, text string, finish *string) choice {
+	call := toolCall{Function: x.callPiece(text)}
+	if call.Function.Name != "" {
+		call.ID, call.Type = x.id("call_"), "function"
+	}
+	if finish != nil && *finish == "stop" {
+		finish = new("tool_calls")
+	}
+	if x.streaming {
+		return choice{Delta: &chatMessage{Calls: []toolCall{call}}, FinishReason: finish}
+	}
+	return choice{Message: &chatMessage{Role: "assistant", Calls: []toolCall{call}}, FinishReason: finish}
 }
 
 func (rt choicesRoute) send(x *exchange, c choice) {

@@ -17,7 +17,7 @@ type Config struct {
 	Version     string // what /version says; "1.0.0" if empty
 	MaxModelLen int    // context in tokens; 131072 if zero
 	Preamble    string // the system text that the chat template puts first; a short one if empty
-	APIKey      string // if set, /v1 routes need it as a bearer token
+	APIKey      string // if set, /v1 routes need it as a bearer token, or in X-Api-Key
 	Seed        uint64 // with a request's number, fixes its jitter, slowness, replica and fault
 
 	// AnswerTokens is the mean length at which an answer ends by itself: each
@@ -42,6 +42,7 @@ type Config struct {
 
 	ModelLoad         time.Duration // begins with the first request; nothing is prefilled until it ends
 	FirstToken        time.Duration // the fixed part of every prefill
+	SchemaCompile     time.Duration // added to that for a schema which the engine has not met
 	PrefillPerToken   time.Duration // for each prompt token that is not cached
 	DecodePerToken    time.Duration // for each token after the first, with no other request running
 	DecodePerSequence time.Duration // added to DecodePerToken for each other request running
@@ -146,6 +147,7 @@ func (c Config) check() error {
 		within("loading", c.Loading, 0, time.Hour),
 		within("model-load", c.ModelLoad, 0, time.Hour),
 		within("first-token", c.FirstToken, 0, time.Hour),
+		within("schema-compile", c.SchemaCompile, 0, time.Hour),
 		within("prefill-per-token", c.PrefillPerToken, 0, time.Minute),
 		within("decode-per-token", c.DecodePerToken, 0, time.Hour),
 		within("decode-per-sequence", c.DecodePerSequence, 0, time.Minute),

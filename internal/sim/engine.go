@@ -27,6 +27,7 @@ type Engine struct {
 	accepted atomic.Int64
 	resets   atomic.Int64
 	perf     perfLog
+	schemas  sync.Map // hashes of those that it has met
 }
 
 type replica struct {
@@ -59,6 +60,7 @@ func New(cfg Config) *Engine {
 	e.generate("/v1/chat/completions", choicesRoute{chat: true})
 	e.generate("/v1/completions", choicesRoute{})
 	e.generate("/v1/responses", responsesRoute{})
+	e.generate("/v1/messages", messagesRoute{})
 	e.handle("GET /v1/models", e.models)
 	e.handle("GET /version", e.version)
 	e.handle("GET /health", func(http.ResponseWriter, *http.Request) {})
@@ -103,6 +105,7 @@ func (e *Engine) checkAccess(r *http.Request) *refusal {
 		return refuse(http.StatusServiceUnavailable, "", "Loading model")
 	}
 	if e.cfg.APIKey != "" && strings.HasPrefix(r.URL.Path, "/v1/") &&
+		subtle.ConstantTimeCompare([]byte(r.Header.Get("X-Api-Key")), []byte(e.cfg.APIKey)) != 1 &&
 		subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+e.cfg.APIKey)) != 1 {
 		return refuse(http.StatusUnauthorized, "", "Incorrect API key provided.")
 	}
@@ -136,7 +139,7 @@ func (e *Engine) tokenize(w http.ResponseWriter, r *http.Request) {
 	)
 	_, f := e.cfg.read(w, r, &req)
 	if f == nil && req.Messages != nil {
-		ids, f = e.cfg.chatPrompt(req.Messages, "messages")
+		ids, f = e.cfg.offeredPrompt(&req, req.Messages, "messages")
 	} else if f == nil {
 		ids, f = plainPrompt(req.Prompt)
 	}

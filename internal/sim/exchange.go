@@ -36,7 +36,10 @@ type exchange struct {
 	prompt    []uint32
 	answer    answer
 	length    int    // of the whole answer, in tokens
+	most      int    // the cap on that
 	finish    string // "stop" or "length"
+	call      string // the tool that the answer calls, if any
+	called    bool   // its name has been sent
 	streaming bool
 	fault     Fault
 
@@ -94,7 +97,7 @@ func (x *exchange) parse() (f *refusal) {
 	if x.prompt, x.length, f = x.cfg.fit(prompt, limit); f != nil {
 		return f
 	}
-	x.entry.PromptTokens = len(x.prompt)
+	x.entry.PromptTokens, x.most = len(x.prompt), x.length
 	x.answer = newAnswer(x.prompt, x.cfg.Variant)
 	x.finish = "length"
 	natural := x.answer.naturalLen(x.cfg.AnswerTokens)
@@ -117,6 +120,7 @@ func (x *exchange) accept() *refusal {
 	}
 	x.entry.N = int(x.engine.accepted.Add(1))
 	x.draw()
+	x.script(x.most)
 	x.streaming = x.req.Stream && x.fault.Kind != FaultJSONBody
 	switch x.fault.Kind {
 	case Fault429:
@@ -126,7 +130,7 @@ func (x *exchange) accept() *refusal {
 	case FaultHang:
 		return nil
 	case FaultEmpty:
-		x.length, x.finish = 0, "stop"
+		x.length, x.finish, x.call = 0, "stop", ""
 	case FaultEndlessStream:
 		x.length = math.MaxInt
 	}

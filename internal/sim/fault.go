@@ -26,13 +26,14 @@ const (
 	FaultEndlessLine   FaultKind = "endless-line"   // a line that never ends
 	FaultEndlessStream FaultKind = "endless-stream" // tokens without end, whatever the cap
 	FaultNoUsage       FaultKind = "no-usage"       // a good reply without token counts
+	FaultInvalid       FaultKind = "invalid"        // words before the JSON, or a call of a tool that was not offered
 )
 
 // FaultKinds lists every kind of fault.
 func FaultKinds() []FaultKind {
 	return []FaultKind{
 		FaultErrorFrame, FaultCut, FaultEmpty, FaultJSONBody, Fault429, Fault503,
-		FaultHang, FaultStall, FaultEndlessLine, FaultEndlessStream, FaultNoUsage,
+		FaultHang, FaultStall, FaultEndlessLine, FaultEndlessStream, FaultNoUsage, FaultInvalid,
 	}
 }
 

@@ -34,7 +34,7 @@ func (x *exchange) run() {
 	if !x.sleepUntil(due) {
 		return
 	}
-	x.replica.cache.store(x.prompt)
+	x.replica.cache.store(x.cacheable(x.prompt))
 	x.stopwatch.endStage(&x.stopwatch.times.PrefillUS)
 	due = due.Add(x.stopwatch.delays.Delivery)
 	if !x.sleepUntil(due) {
@@ -48,8 +48,9 @@ func (x *exchange) run() {
 
 // prefillCost looks the prompt up in the cache and prices the rest.
 func (x *exchange) prefillCost() time.Duration {
-	cost := x.cfg.FirstToken
-	for tier, tokens := range x.replica.cache.lookup(x.prompt) {
+	cost := x.cfg.FirstToken + x.compileCost()
+	sought := min(len(x.cacheable(x.prompt))+1, len(x.prompt)) // the last token is never looked for
+	for tier, tokens := range x.replica.cache.lookup(x.prompt[:sought]) {
 		if x.cfg.Disk != nil && tier == len(x.cfg.Tiers) && tokens > 0 {
 			tokens = x.cfg.BlockTokens * x.cfg.Disk.read(x.r.Context(), tokens/x.cfg.BlockTokens)
 		}
@@ -140,7 +141,7 @@ func (x *exchange) produce(tokens int) {
 // complete ends the reply with its last text. The cache, the slot and the log
 // are seen to first, since a client may act the moment that it sees the end.
 func (x *exchange) complete(text string) {
-	x.replica.cache.store(appendTokens(x.prompt, x.text()))
+	x.replica.cache.store(x.cacheable(appendTokens(x.prompt, x.text())))
 	if x.fault.Kind == "" {
 		x.conclude(OutcomeOK)
 	} else {

@@ -35,11 +35,21 @@ type request struct {
 	NVExt          struct {
 		ExtraFields []string `json:"extra_fields"`
 	} `json:"nvext"`
+	offer
+
+	body        []byte
+	afterResult bool // the last message is a tool's
+	cacheable   *int // the tokens that marks cover, on a route that has them
 }
 
 type message struct {
-	Role    string  `json:"role"`
-	Content content `json:"content"`
+	Role    string     `json:"role"`
+	Content content    `json:"content"`
+	Calls   []toolCall `json:"tool_calls"`
+	// These are of an item of Responses that is a call or its result.
+	Type string `json:"type"`
+	function
+	Output content `json:"output"`
 }
 
 // content is a message's text, given as a string or as a list of parts.
@@ -100,6 +110,7 @@ func (c *Config) read(w http.ResponseWriter, r *http.Request, req *request) ([]b
 	if err != nil {
 		return body, refuse(http.StatusBadRequest, "", "The body is not a valid request: %v", err)
 	}
+	req.body = body
 	if req.Model != "" && req.Model != c.Model {
 		return body, refuse(http.StatusNotFound, "model", "The model `%s` does not exist.", req.Model)
 	}
@@ -138,6 +149,24 @@ func (c *Config) chatPrompt(messages []message, param string) ([]uint32, *refusa
 		return nil, refuse(http.StatusBadRequest, param, "'%s' must hold at least one message, each with a role.", param)
 	}
 	return applyTemplate(c.Preamble, messages), nil
+}
+
+// offeredPrompt is chatPrompt with the request's tools, and with earlier calls as they were generated.
+func (c *Config) offeredPrompt(req *request, given []message, param string) ([]uint32, *refusal) {
+	var messages []message
+	for _, m := range given {
+		for _, call := range m.Calls {
+			m.Content += content(call.Function.Name + call.Function.Arguments)
+		}
+		switch m.Type {
+		case "function_call":
+			m.Role, m.Content = "assistant", content(m.Name+m.Arguments)
+		case "function_call_output":
+			m.Role, m.Content = "tool", m.Output
+		}
+		messages, req.afterResult = append(messages, m), m.Role == "tool"
+	}
+	return c.chatPrompt(req.withTools(messages), param)
 }
 
 // plainPrompt takes a string, a list of one string, or a list of token ids.

@@ -25,9 +25,11 @@ type incomplete struct {
 type outputItem struct {
 	ID      string       `json:"id"`
 	Type    string       `json:"type"`
-	Role    string       `json:"role"`
+	Role    string       `json:"role,omitempty"`
 	Status  string       `json:"status"`
-	Content []outputText `json:"content"`
+	Content []outputText `json:"content,omitzero"`
+	CallID  string       `json:"call_id,omitempty"`
+	*function
 }
 
 type outputText struct {
@@ -78,7 +80,7 @@ func (responsesRoute) prompt(c *Config, req *request) ([]uint32, *int, *refusal)
 	if req.Instructions != "" {
 		messages = append([]message{{Role: "system", Content: content(req.Instructions)}}, messages...)
 	}
-	ids, f := c.chatPrompt(messages, "input")
+	ids, f := c.offeredPrompt(req, messages, "input")
 	return ids, req.MaxOutputTokens, f
 }
 
@@ -88,11 +90,17 @@ func (responsesRoute) begin(x *exchange) {
 	sendEvent(x, responseEvent{Type: "response.in_progress", Response: r})
 	item := newItem(x, "in_progress", []outputText{})
 	sendEvent(x, responseEvent{Type: "response.output_item.added", OutputIndex: new(0), Item: &item})
-	sendPartEvent(x, responseEvent{Type: "response.content_part.added", Part: &outputText{Type: "output_text"}})
+	if x.call == "" {
+		sendPartEvent(x, responseEvent{Type: "response.content_part.added", Part: &outputText{Type: "output_text"}})
+	}
 }
 
 func (responsesRoute) delta(x *exchange, text string) {
-	sendPartEvent(x, responseEvent{Type: "response.output_text.delta", Delta: text})
+	if x.call == "" {
+		sendPartEvent(x, responseEvent{Type: "response.output_text.delta", Delta: text})
+	} else if piece := x.callPiece(text); piece.Arguments != "" {
+		sendPartEvent(x, responseEvent{Type: "response.function_call_arguments.delta", Delta: piece.Arguments})
+	}
 }
 
 // end closes with response.completed even at the length cap, as vLLM does.
@@ -102,8 +110,10 @@ func (rt responsesRoute) end(x *exchange, text string) {
 	}
 	r := finishedResponse(x)
 	item := &r.Output[0]
-	sendPartEvent(x, responseEvent{Type: "response.output_text.done", Text: &item.Content[0].Text})
-	sendPartEvent(x, responseEvent{Type: "response.content_part.done", Part: &item.Content[0]})
+	if x.call == "" {
+		sendPartEvent(x, responseEvent{Type: "response.output_text.done", Text: &item.Content[0].Text})
+		sendPartEvent(x, responseEvent{Type: "response.content_part.done", Part: &item.Content[0]})
+	}
 	sendEvent(x, responseEvent{Type: "response.output_item.done", OutputIndex: new(0), Item: item})
 	sendEvent(x, responseEvent{Type: "response.completed", Response: r})
 }
@@ -126,6 +136,9 @@ func sendPartEvent(x *exchange, e responseEvent) {
 }
 
 func newItem(x *exchange, status string, parts []outputText) outputItem {
+	if x.call != "" {
+		return outputItem{ID: x.id("msg_"), Type: "function_call", Status: status, CallID: x.id("call_"), function: &function{x.call, x.arguments()}}
+	}
 	return outputItem{ID: x.id("msg_"), Type: "message", Role: "assistant", Status: status, Content: parts}
 }
 

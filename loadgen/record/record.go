@@ -154,8 +154,11 @@ type Record struct {
 	ServerTimings []ServerTiming `json:"server_timings,omitempty"`
 
 	Answer *Answer `json:"answer,omitempty"`
-	// ToolCalls holds the answer's calls where a later turn may need them. They are not stored.
-	ToolCalls []ToolCall `json:"-"`
+	// Validity is set on a success whose request had a schema or tools.
+	Validity Validity `json:"validity,omitempty"`
+	// ToolCalls holds the calls of an answer that is checked or carried into a later turn. Only their number is stored.
+	ToolCalls     []ToolCall `json:"-"`
+	ToolCallCount int        `json:"tool_call_count,omitempty"`
 }
 
 // HasOutput reports whether the reply held anything for its user.

@@ -57,7 +57,7 @@ func (j *judge) gapTest(r *Rule, shares []*stats.Share, tolerance float64) *test
 	r.Baseline, r.Candidate, r.Change = new(gap.Baseline.Value()), new(gap.Candidate.Value()), &gap.Difference
 	t := &test{rule: r, estimate: gap.Difference, limit: tolerance}
 	t.interval = func(alpha float64) *stats.Interval { return new(gap.Interval(alpha)) }
-	if gap.Baseline.Count == 0 {
+	if gap.Baseline.Count == 0 && !r.HigherIsBetter() {
 		// Failures often come in bursts, and a server that has bursts may have one on either side. Against
 		// a baseline with none at all, a burst is no excuse.
 		t.kindest = func(alpha float64) *stats.Interval { return new(gap.ByCounts(alpha)) }

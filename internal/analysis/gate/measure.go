@@ -16,6 +16,9 @@ func (j *judge) measure(m *match, w want) error {
 	case metric.ErrorRate:
 		j.errorRate(m, w, r)
 		return nil
+	case metric.Valid:
+		j.validity(m, w, r)
+		return nil
 	case metric.Goodput:
 		j.goodput(m, w, r)
 		return nil

@@ -68,7 +68,7 @@ func (j *judge) attachTraffic(m *match) {
 			unlike++
 		}
 	}
-	m.lengthsVary = 10*unlike > len(m.pairs)
+	m.lengthsVary = 10*unlike > len(m.pairs) || unlike > 0 && j.endsFreely(m)
 }
 
 // own returns the candidate's traffic.
@@ -243,6 +243,8 @@ func (j *judge) inherited(u usualRule, classic []want) want {
 // rows, and take the verdicts of the rules that stand for them.
 func (j *judge) recast(m *match, w want, t *test) {
 	switch {
+	case w.metric == metric.Valid:
+		t.role = watched
 	case w.metric == metric.TokenRate:
 		t.role = watched
 		t.drift = t.drift.atLeast(m.drift[metric.E2E])

@@ -42,6 +42,9 @@ func defaultRules(m *match) (rules []policy.Rule) {
 	default:
 		rules = []policy.Rule{rule(metric.TTFT, usual...), rule(metric.ITL, usual...), rule(metric.E2E, usual...), rule(metric.TokenRate)}
 	}
+	if m.traffic != nil && slices.ContainsFunc(m.all(), checksAnswers) { // The first method has no such default.
+		rules = append(rules, rule(metric.Valid))
+	}
 	return slices.DeleteFunc(rules, func(r policy.Rule) bool { return !m.canHave(r.Metric) })
 }
 
@@ -116,7 +119,7 @@ func (j *judge) comparisons(m *match) []want {
 
 func (j *judge) usual(of *metric.Metric, statistic string) want {
 	w := want{metric: of, statistic: statistic, tolerance: j.policy.Tolerance, minDifference: j.policy.MinDifferenceMS}
-	if of == metric.ErrorRate {
+	if of == metric.ErrorRate || of == metric.Valid {
 		w.tolerance = j.policy.ErrorRateTolerance
 	}
 	if of.Economy != nil {

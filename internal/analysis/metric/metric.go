@@ -102,6 +102,7 @@ var (
 		Rate: func(t *report.Throughput) *float64 { return t.OutputChars }})
 
 	ErrorRate = declare(Metric{Name: "error_rate", Word: "error_rate", Label: "error rate", Unit: Share})
+	Valid     = declare(Metric{Name: "valid_share", Word: "valid", Label: "valid answers", Heading: "Valid", Unit: Share, HigherIsBetter: true})
 	// Capacity has the unit of the setting that its search varies.
 	Capacity = declare(Metric{Name: "capacity", Word: "capacity", Label: "capacity", HigherIsBetter: true})
 	Goodput  = declare(Metric{Name: "goodput", Word: "goodput", Label: "goodput", Unit: Share, HigherIsBetter: true})

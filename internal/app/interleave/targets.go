@@ -116,15 +116,16 @@ func (t *Target) readHeaders(n y.Node) error {
 
 func (t *Target) readPrice(n y.Node) error {
 	var input, cached, output *float64
+	var write float64
 	err := y.Keys{"input": y.Optional(&input, amount), "cached_input": y.Optional(&cached, amount), "output": y.Optional(&output, amount),
-		"gpu_hour": y.Into(&t.GPUHourPrice, aboveZero)}.Read(n)
-	if err != nil || t.GPUHourPrice > 0 && cmp.Or(input, cached, output) == nil {
+		"cache_write": y.Into(&write, aboveZero), "gpu_hour": y.Into(&t.GPUHourPrice, aboveZero)}.Read(n)
+	if err != nil || t.GPUHourPrice > 0 && cmp.Or(input, cached, output) == nil && write == 0 {
 		return err
 	}
 	if input == nil || output == nil {
 		return n.Errorf("give the price of a million tokens of each", "needs input and output")
 	}
-	t.Price = &scenarios.Price{Input: *input, CachedInput: *cmp.Or(cached, input), Output: *output}
+	t.Price = &scenarios.Price{Input: *input, CachedInput: *cmp.Or(cached, input), Output: *output, CacheWrite: write}
 	return nil
 }
 

@@ -2,6 +2,7 @@
 package budget
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,7 +113,7 @@ func (b *Budget) Admit(ctx context.Context, r *record.Request) (settle func(*rec
 		case counted:
 			b.correct(admitted, billed.input+max(billed.output, asked.output)) // a provider may count the answer as asked for
 		default:
-			billed = use{input: max(billed.input, held.input), output: max(billed.output, held.output)}
+			billed = b.dearest(use{input: max(billed.input, held.input), output: max(billed.output, held.output)})
 		}
 		b.learn(asked, rec)
 		b.replace(held, billed)
@@ -135,14 +136,24 @@ func (b *Budget) mostInput(r *record.Request) int64 {
 }
 
 func (b *Budget) costOf(u use) float64 {
-	return (float64(u.input-u.cached)*b.price.Input + float64(u.cached)*b.price.CachedInput + float64(u.output)*b.price.Output) / 1e6
+	p := b.price
+	input := float64(u.input-u.cached-u.written)*p.Input + float64(u.cached)*p.CachedInput + float64(u.written)*cmp.Or(p.CacheWrite, p.Input)
+	return (input + float64(u.output)*p.Output) / 1e6
+}
+
+// dearest takes all of an uncounted prompt for written to the cache, if that costs more.
+func (b *Budget) dearest(u use) use {
+	if b.price.CacheWrite > b.price.Input {
+		u.written = u.input
+	}
+	return u
 }
 
 // hold charges the most that a request could use, and returns that.
 func (b *Budget) hold(asked use) (held use, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	held = b.overrun.most(asked)
+	held = b.dearest(b.overrun.most(asked))
 	switch l := b.limits; {
 	case l.TokensPerMinute > 0 && asked.tokens() > l.TokensPerMinute:
 		err = fmt.Errorf("one request of up to %d tokens is over the cap of %d tokens a minute", asked.tokens(), l.TokensPerMinute)

@@ -7,8 +7,8 @@ import (
 	"github.com/assay/assay/loadgen/record"
 )
 
-// A use is the tokens of one request. The input includes the cached.
-type use struct{ input, cached, output int64 }
+// A use is the tokens of one request. The input includes the cached, and those written to the cache.
+type use struct{ input, cached, written, output int64 }
 
 func (u use) tokens() int64 { return u.input + u.output }
 
@@ -19,6 +19,9 @@ func usedBy(rec *record.Record) (u use, counted bool) {
 	}
 	if rec.CachedTokens != nil {
 		u.cached = min(u.input, int64(*rec.CachedTokens))
+	}
+	if rec.CacheWriteTokens != nil {
+		u.written = min(u.input-u.cached, int64(*rec.CacheWriteTokens))
 	}
 	if rec.OutputTokens != nil {
 		u.output = int64(max(*rec.OutputTokens, rec.BilledOutput))

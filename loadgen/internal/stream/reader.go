@@ -106,6 +106,12 @@ func (r *Reader) Done() bool { return r.done }
 // Text returns the answer, without reasoning, if it was to be kept.
 func (r *Reader) Text() string { return string(r.text) }
 
+// Capped reports whether the length cap ended the answer. Some servers call a call that it cut a call.
+func (r *Reader) Capped() bool {
+	output, asked := r.frame.Usage().Output, r.options.AskedTokens
+	return r.ending == provider.Capped || asked > 0 && output >= asked
+}
+
 // Feed takes the next bytes of the body, which arrived at the given time after the request was sent.
 func (r *Reader) Feed(p []byte, at time.Duration) *Failure {
 	if !r.options.Protocol.Streams {
@@ -179,10 +185,14 @@ func (r *Reader) event(at time.Duration) *Failure {
 	if err := r.options.Protocol.Decode(&r.frame, name, data); err != nil || r.frame.Failed {
 		return badFrame(data, err)
 	}
-	if r.frame.Calls && r.options.KeepText {
-		r.callFrames = append(r.callFrames, bytes.Clone(data))
-	}
+	r.keepCalls(data)
 	return r.apply(at)
+}
+
+func (r *Reader) keepCalls(frame []byte) {
+	if r.frame.Calls && r.options.KeepText {
+		r.callFrames = append(r.callFrames, bytes.Clone(frame))
+	}
 }
 
 // badFrame words a frame that could not be decoded, or else the error that it holds.
@@ -293,6 +303,7 @@ func (r *Reader) End(at time.Duration) *Failure {
 func (r *Reader) Fill(rec *record.Record) *Failure {
 	rec.ReplyID, rec.FinishReason, rec.OutputChars = r.id, r.finish, r.chars
 	rec.BlankChunks, rec.ToolCalls = r.blanks, protocol.ReadCalls(r.callFrames)
+	rec.ToolCallCount = len(rec.ToolCalls)
 	r.timing.fill(rec)
 	if !r.options.Protocol.Streams {
 		return r.fillWhole(rec)

@@ -37,6 +37,7 @@ func (r *Reader) whole() *Failure {
 	r.id = string(f.ID)
 	r.textBytes = len(f.Content) + len(f.Reasoning) + len(f.Tool)
 	r.addText()
+	r.keepCalls(body)
 	r.timing.finished(r.gathered)
 	return r.noteFinish()
 }

@@ -84,6 +84,7 @@ func Validate(r *record.Record) error {
 	c.count("reusable_tokens", r.ReusableTokens)
 	c.count("carried_tokens", r.CarriedTokens)
 	c.count("turns", r.Turns)
+	c.count("tool_call_count", r.ToolCallCount)
 	c.count("in_flight", r.InFlight)
 	c.count("merged_chunks", r.MergedChunks)
 	c.count("batched_chunks", r.BatchedChunks)

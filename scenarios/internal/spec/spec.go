@@ -39,6 +39,7 @@ type Price struct {
 	Input       float64 `json:"input" range:"0..1e9" doc:"The price of a million input tokens."`
 	CachedInput float64 `json:"cached_input" range:"0..1e9" doc:"The price of a million cached input tokens. Default: that of input."`
 	Output      float64 `json:"output" range:"0..1e9" doc:"The price of a million output tokens."`
+	CacheWrite  float64 `json:"cache_write,omitempty" range:">0..1e9" doc:"The price of a million input tokens that are written to a cache. Default: that of input."`
 	GPUHour     float64 `json:"gpu_hour,omitempty" range:">0..1e9" doc:"The price of one GPU for an hour."`
 }
 

@@ -71,6 +71,8 @@ var highlighted = []struct {
 	label string
 	text  func(*report.Phase) string
 }{
+	{"Valid", validityGist},
+	{"Schemas", schemasGist},
 	{"Economics", economicsGist},
 	{"Sessions", sessionsGist},
 	{"Hit rate", reuseGist},

@@ -59,6 +59,7 @@ func phaseFacts(p *report.Phase) (list doc.Pairs) {
 	if p.Requests.OK > 0 {
 		list.Add("Throughput", throughput(p))
 		list.Add("Tokens", tokenCounts(p))
+		list.Add("Valid", validityGist(p))
 		list.Add("Cache", phrase.Join(": ", cacheState(p), p.Cache.Reason))
 		list.Add("Hit rate", reuseGist(p))
 	}

@@ -96,7 +96,7 @@ func maxCost(p *scenarios.Plan, total planAmounts) *float64 {
 	if p.Price == nil {
 		return nil
 	}
-	in, out := max(p.Price.Input, p.Price.CachedInput)/1e6, p.Price.Output/1e6
+	in, out := max(p.Price.Input, p.Price.CachedInput, p.Price.CacheWrite)/1e6, p.Price.Output/1e6
 	var cost *float64
 	if total.MaxInputTokens != nil && total.MaxOutputTokens != nil {
 		cost = new(float64(*total.MaxInputTokens)*in + float64(*total.MaxOutputTokens)*out)

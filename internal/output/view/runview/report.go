@@ -131,6 +131,7 @@ func spent(s report.Spent) string {
 	}
 	return phrase.Join("; ",
 		fmt.Sprintf("%s, %s tokens in, %s out", requests, words.Count(s.InputTokens), words.Count(s.OutputTokens)),
+		phrase.Some(s.CacheWriteTokens, "of those in written to the cache"),
 		phrase.Of("cost %s", s.Cost, figure.Money),
 		phrase.If(s.Uncounted > 0, "not counting "+words.Plural(s.Uncounted, "request")+" without usage"))
 }

@@ -1,0 +1,56 @@
+package gate
+
+import (
+	"slices"
+
+	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/analysis/metric"
+	"github.com/assay/assay/internal/analysis/stats"
+	"github.com/assay/assay/loadgen/record"
+)
+
+// This file holds what the gate makes of answers that have a schema or tools, and of their lengths.
+
+func checksAnswers(p *stats.Phase) bool { return p.Validity != nil && p.Validity.Checked > 0 }
+
+// endsFreely reports whether some run could not force its answers' length, whatever its plan asked.
+func (j *judge) endsFreely(m *match) bool {
+	return slices.ContainsFunc(m.all(), checksAnswers) ||
+		slices.ContainsFunc(j.runs, func(r analysis.Run) bool { return r.Report.Run.Target.API == record.Messages })
+}
+
+// validity is judged in a phase whose speed is not, since invalid answers often have other lengths too.
+func (j *judge) validity(m *match, w want, r *Rule) {
+	sides := m.all()
+	if w.objective != nil {
+		sides = []*stats.Phase{m.candidate}
+	} else {
+		r.Kind = Absolute
+	}
+	r.Unit, r.Units = metric.Share, m.candidate.Units()
+	if !slices.ContainsFunc(sides, checksAnswers) {
+		r.settle(Skipped, "absent", "No answer of this phase was held against a schema or tools.")
+		return
+	}
+	j.used(w)
+	var shares []*stats.Share
+	for i, p := range sides {
+		if !checksAnswers(p) {
+			outcome := Inconclusive
+			if !w.written && p != m.candidate { // It may be from before answers were checked.
+				outcome = Skipped
+			}
+			r.settle(outcome, "one-sided", "The run of %s lacks this figure, and another has it.", j.nameOf(i))
+			return
+		}
+		shares = append(shares, &stats.Share{Count: p.Validity.Valid, Total: p.Validity.Checked})
+	}
+	own := shares[len(shares)-1]
+	t := shareTest(r, own, own.Count == own.Total, "Every answer was valid.")
+	if w.objective == nil {
+		excuse := t.excuse
+		t = j.gapTest(r, shares, w.tolerance)
+		t.higherIsBetter, t.limit, t.excuse = true, -w.tolerance, excuse
+	}
+	j.tests = append(j.tests, t)
+}
