@@ -28,7 +28,7 @@ func TestFaults(t *testing.T) {
 		FaultEndlessLine:   {200, 3, strings.Repeat("and on ", 100_000), "on \n", nil},
 		FaultEndlessStream: {200, -1, "data: ", `"length"`, context.DeadlineExceeded},
 		FaultNoUsage:       {200, 6, "[DONE]", "usage", nil},
-		FaultInvalid:       {200, 6, "[DONE]", "usage", nil},
+		FaultInvalid:       {200, 6, "[DONE]", "Sure", nil},
 	}
 	for _, kind := range FaultKinds() {
 		t.Run(string(kind), func(t *testing.T) {
