@@ -46,7 +46,7 @@ func (w *Workload) countLongRows(ctx context.Context, f *fitter) error {
 			err = w.countDensity(ctx, f, r, false) // A tokenize route, too, may refuse what is beyond the context.
 		}
 		if err != nil {
-			return fmt.Errorf("%s:%d: %w", f.path, r.Line, err)
+			return fmt.Errorf("%s: %w", f.file.Place(r.Line), err)
 		}
 		sum += f.densities[r.place]
 		f.meanDensity = sum / float64(len(f.densities))

@@ -16,8 +16,8 @@ import (
 type fitter struct {
 	context int
 	policy  string
-	// path is the workload's file, if it has one.
-	path string
+	// file is the workload's, if it has one.
+	file *input
 	// A text of n bytes is taken to have overhead + n*density tokens, with the row's own density if
 	// it was counted, or else the mean of those that were. With none counted, a word is a token.
 	overhead    int
@@ -82,8 +82,8 @@ func (f *fitter) fit(r row) (fitted, error) {
 
 func (f *fitter) refusal(r row, turn, tokens int) error {
 	place, what := "", "a prompt"
-	if f.path != "" {
-		place = fmt.Sprintf("%s:%d: ", f.path, r.Line)
+	if f.file != nil {
+		place = f.file.Place(r.Line) + ": "
 	}
 	if turn > 0 {
 		what = fmt.Sprintf("turn %d's prompt", turn+1)
@@ -93,7 +93,7 @@ func (f *fitter) refusal(r row, turn, tokens int) error {
 		about = "about "
 	}
 	return fmt.Errorf("%s%s of %s%d tokens and its answer of %d do not fit the model's context of %d tokens; "+
-		"use --too-long clip to shorten such prompts, or --too-long skip to leave them out",
+		"use --too-long clip to shorten such prompts, or --too-long skip to leave them out, or shrink all with --scale",
 		place, what, about, tokens, r.Turns[turn].OutputTokens, f.context)
 }
 

@@ -187,10 +187,7 @@ func (w *Workload) fitContext(ctx context.Context) error {
 	if d.pass.total.context <= int64(limit) {
 		return nil
 	}
-	f := &fitter{context: limit, policy: d.Workload.TooLong, overhead: prose.NonceWords, densities: map[int64]float64{}}
-	if d.input != nil {
-		f.path = d.input.Path
-	}
+	f := &fitter{context: limit, policy: d.Workload.TooLong, file: d.input, overhead: prose.NonceWords, densities: map[int64]float64{}}
 	if d.hasText() && w.binding.Count != nil {
 		if err := w.countLongRows(ctx, f); err != nil {
 			return err

@@ -2,6 +2,7 @@ package workfile
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"time"
 )
 
@@ -43,7 +44,11 @@ func appendContent(b []byte, r Row) []byte {
 // appendRecord writes what joining a session needs of a record.
 func appendRecord(b []byte, r *record) []byte {
 	b = appendUints(b, uint64(r.line), uint64(r.at.whole), uint64(r.at.billionths), uint64(r.at.kind), bit(r.delayed))
-	return appendRow(appendText(b, r.skip), Row{Turns: r.turns})
+	var part []byte
+	if r.part != nil {
+		part, _ = json.Marshal(r.part) // It has only texts and whole numbers.
+	}
+	return appendRow(appendText(appendText(appendText(b, r.session), part), r.skip), Row{Turns: r.turns})
 }
 
 func appendUints(b []byte, ns ...uint64) []byte {
@@ -121,6 +126,10 @@ func (d *decoder) record() record {
 	r := record{line: int(d.uint())}
 	r.at = stamp{decimal{int64(d.uint()), int64(d.uint())}, stampKind(d.uint())}
 	r.delayed = d.uint() == 1
+	r.session = d.text()
+	if part := d.take(); len(part) > 0 {
+		_ = json.Unmarshal(part, &r.part)
+	}
 	r.skip = d.text()
 	r.turns = d.row().Turns
 	return r

@@ -139,7 +139,7 @@ func (b *builder) listedTurns(r *record, v *values, f field) error {
 	if len(turns) > 0 && turns[0].isMessage() {
 		return b.transcript(r, v, f)
 	}
-	return b.eachTurn(r, v, turns, list.key)
+	return b.sessionTurns(r, v, turns, list.key)
 }
 
 func (b *builder) eachTurn(r *record, v *values, turns []*values, within []byte) (err error) {

@@ -46,6 +46,9 @@ func (b *builder) unwrap(v *values) (inner []*values, _ error) {
 		if v.hasText() || v.hasAny(fInputTokens, fBlocks, fBody, fTokens) {
 			return nil, nil
 		}
+		if spans, err := b.spansIn(v); err != nil || spans != nil {
+			return spans, err
+		}
 		if capture := v.other("captureData"); capture != nil {
 			return nil, liftCapture(v, capture)
 		}

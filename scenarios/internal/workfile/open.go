@@ -12,14 +12,14 @@ import (
 	"github.com/assay/assay/internal/base/words"
 )
 
-// Open reads the whole file as a stream and checks every row. Errors in the file read "path:line: cause".
+// Open reads the whole file, or a folder of agents' traces, as a stream and checks every row. Errors in the file read "path:line: cause".
 func Open(ctx context.Context, path string, o Options) (*File, error) {
 	src, err := newSource(path, o.Encoding)
 	if err != nil {
 		return nil, err
 	}
 	f, err := openAnyLocale(ctx, src, o)
-	return f, textfile.InFile(path, err)
+	return f, src.inFile(err)
 }
 
 // openAnyLocale reads the file under each locale that could matter to it. The file is ambiguous
@@ -80,6 +80,9 @@ func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, er
 		if s.records == 1 {
 			guess = s.guess()
 		}
+		if s.sessions {
+			return nil // The file will be read again.
+		}
 		if row, err := guess.row(r); err == nil {
 			return t.add(row)
 		}
@@ -104,7 +107,7 @@ func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, er
 	}
 	set.locale, set.ignored = sp.locale, ignored
 	s.addNotes(&notes, set)
-	f := &File{Path: src.path, Format: s.format, API: s.api, SHA256: sum, Undecoded: undecoded, Timed: set.timed, source: src, settings: set}
+	f := &File{Path: src.path, Format: s.format, API: s.api, SHA256: sum, Undecoded: undecoded, Timed: set.timed, Agents: set.agents, source: src, settings: set}
 	if s.guessFailed || !set.sameRows(guess) {
 		t = newTally()
 		if err := f.replay(ctx, losses{t.skip, &notes}, t.add); err != nil {
@@ -131,7 +134,7 @@ func (f *File) All() iter.Seq2[Row, error] {
 			})
 		}
 		if err != nil && !errors.Is(err, stopped) {
-			yield(Row{}, textfile.InFile(f.Path, err))
+			yield(Row{}, f.source.inFile(err))
 		}
 	}
 }

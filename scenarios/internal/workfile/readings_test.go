@@ -130,7 +130,6 @@ var readings = []struct {
 	{name: "evalscope's pairs", content: `{"conversation":[{"human":"Q","assistant":"A"},{"human":"R","assistant":""}],"top_p":1}`, want: `u:Q out=1 {"top_p":1} | u:R {"top_p":1}`, corrected: true},
 	{name: "SGLang's conversations", want: "u:Hi | u:R || u:Hi", unused: "conversations.prompt_tokens metadata", corrected: true,
 		content: `{"metadata":{"a":1},"conversations":[[{` + hi + `,"prompt_tokens":9},{"messages":[{"role":"user","content":"R"}]}],[{` + hi + `}]]}`},
-	{name: "sub-agents", content: `{"turns":[{` + hi + `,"spawns":["b"]}]}`, want: "u:Hi", unused: "turns.spawns"},
 	{name: "MT-Bench", content: `{"prompt_id":1,"prompt":["Q","R"]}`, want: "u:Q | u:R", unused: "prompt_id"},
 	{name: "SPEED-Bench", want: "u:Q | u:R", unused: "question_id", corrected: true,
 		content: `{"question_id":"a","messages":[{"role":"user","content":"Q"},{"role":"user","content":"R"}]}` + "\n" + `{"turns":["` + placeholder + `"]}`},

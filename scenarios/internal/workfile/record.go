@@ -25,6 +25,11 @@ type record struct {
 	blockSize int
 	// rounded marks a time of which a spreadsheet kept only the first digits.
 	rounded bool
+	// agents marks a format of agents' traces, and sized one whose ids are known to fit blockSize.
+	agents, sized bool
+	// grouped and standsAlone are evidence for and against rows that hold only new tokens.
+	grouped, standsAlone bool
+	part                 *part
 }
 
 // skipError is the reason for leaving out a record that is sound but cannot be sent.
@@ -68,6 +73,12 @@ type builder struct {
 	pending []note
 	// modelIsLabel marks a format whose models are those of a service that was observed.
 	modelIsLabel bool
+	// onlyAgents refuses other records than those of agents' traces.
+	onlyAgents bool
+	// These number the sessions that have no id, or none that is sure to be their own.
+	wekaSessions, spanLists int
+	// left holds the reasons for which requests within the record are left out.
+	left []skipError
 }
 
 func (b *builder) add(line int, v *values, from container) error {
@@ -86,10 +97,17 @@ func (b *builder) add(line int, v *values, from container) error {
 
 func (b *builder) addOne(line int, v *values, from container) error {
 	wasShareGPT := b.rec.format == "sharegpt"
-	b.settleMeanings(v)
-	b.rec = record{line: line, format: formatOf(v, from)}
+	format, build := b.agentReader(v)
+	b.rec, b.left = record{line: line, format: format, agents: build != nil}, b.left[:0]
 	r := &b.rec
-	err := b.build(r, v)
+	if build == nil {
+		if b.onlyAgents && !v.has(fTurns) {
+			return errors.New("a folder may hold only agents' traces, and this is none; name the workload file in it")
+		}
+		b.settleMeanings(v)
+		r.format, build = formatOf(v, from), b.build
+	}
+	err := build(r, v)
 	if err == nil {
 		err = b.checkText(r.turns)
 	}
@@ -106,8 +124,16 @@ func (b *builder) addOne(line int, v *values, from container) error {
 		b.account(v, nil)
 	}
 	b.commitNotes()
+	for _, reason := range b.left {
+		if err := b.emit(&record{line: line, skip: string(reason)}); err != nil {
+			return err
+		}
+	}
 	return b.emit(r)
 }
+
+// lost leaves out one request of a record that has others.
+func (b *builder) lost(reason skipError) { b.left = append(b.left, reason) }
 
 func formatOf(v *values, from container) string {
 	switch {
@@ -143,10 +169,11 @@ func (b *builder) build(r *record, v *values) (err error) {
 	if b.modelIsLabel = r.format == "burstgpt"; !b.modelIsLabel {
 		r.session = v.text(fSession)
 	}
-	if err := b.arrival(r, v); err != nil {
+	if err := cmp.Or(b.arrival(r, v), b.namedParent(r, v)); err != nil {
 		return err
 	}
 	r.delayed = v.has(fDelay)
+	r.grouped, r.standsAlone = v.other("group_id") != nil, v.says("type", "single_turn")
 	if err := b.turns(r, v); err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package workfile
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"time"
@@ -40,9 +39,8 @@ func (f *File) replay(ctx context.Context, lost losses, emit func(Row) error) er
 			if err := set.sizeBlocks(r); err != nil {
 				return err
 			}
-			id := sha256.Sum256([]byte(r.session))
 			buf = appendRecord(buf[:0], r)
-			return bySession.add(sortKey{binary.BigEndian.Uint64(id[:]), binary.BigEndian.Uint64(id[8:]), seq}, buf)
+			return set.sortBySession(&bySession, r, buf, seq)
 		case r.skip != "":
 			lost.skip(r.skip, 1)
 			return nil
@@ -87,7 +85,7 @@ func (s *settings) row(r *record) (Row, error) {
 		}
 	}
 	row.Turns[0].Delay, row.Turns[0].Whole = 0, false // These have no meaning on a first turn.
-	for i := 1; i < len(row.Turns); i++ {
+	for i := 1; i < len(row.Turns) && !r.agents; i++ {
 		row.Turns[i].Model = cmp.Or(row.Turns[i].Model, row.Turns[i-1].Model)
 	}
 	return row, s.sizeBlocks(r)
@@ -110,93 +108,4 @@ func (s *settings) sizeBlocks(r *record) error {
 		}
 	}
 	return nil
-}
-
-// joinSessions emits each session's records as one row, with the place of the first.
-func (s *settings) joinSessions(ctx context.Context, bySession *sorter, lost losses, emit func(Row, uint64) error) error {
-	var open session
-	err := bySession.each(ctx, func(key sortKey, b []byte) error {
-		if open.records == 0 || key[0] != open.key[0] || key[1] != open.key[1] {
-			if err := open.end(s, lost, emit); err != nil {
-				return err
-			}
-			open = session{key: key}
-		}
-		d := decoder{b}
-		return open.add(s, d.record(), len(b))
-	})
-	bySession.data, bySession.entries = nil, nil // The rows that take its place need the memory.
-	if err != nil {
-		return err
-	}
-	return open.end(s, lost, emit)
-}
-
-// session is a row being joined from its records.
-type session struct {
-	key           sortKey
-	first         record
-	last          stamp
-	records, size int
-	skip          string
-}
-
-func (se *session) add(s *settings, r record, size int) error {
-	se.records++
-	se.size += size
-	switch {
-	case se.skip != "":
-	case r.skip != "":
-		// Later turns build on this one, so the whole session goes.
-		se.skip = "in a session with " + r.skip
-	case se.records == 1:
-		se.first = r
-	case len(se.first.turns)+len(r.turns) > maxTurns || se.size > maxRecord:
-		return textfile.Errorf(r.line, "the session has more than the limit of %d turns or %d MiB", maxTurns, maxRecord>>20)
-	default:
-		if !r.delayed && r.at.kind != noTime && se.last.kind != noTime {
-			var ok bool
-			if r.turns[0].Delay, ok = between(se.last.decimal, r.at.decimal, s.unit); !ok {
-				return textfile.At(r.line, errBackwards)
-			}
-		}
-		se.first.turns = append(se.first.turns, r.turns...)
-	}
-	se.last = r.at
-	return nil
-}
-
-func (se *session) end(s *settings, lost losses, emit func(Row, uint64) error) error {
-	r := &se.first
-	switch {
-	case se.records == 0:
-		return nil
-	case se.skip != "":
-		lost.skip(se.skip, se.records)
-		return nil
-	case s.timed && r.at.kind == noTime:
-		return errUntimed(r.line)
-	}
-	asked, lone := foldAnswers(r.turns)
-	if lone > 0 {
-		lost.skip(string(skipLoneAnswer), lone)
-	}
-	if r.turns = foldSystem(asked); asked == nil {
-		return nil
-	}
-	if err := checkFirstDelay(r.line, &r.turns[0], s.ignoreTimes); err != nil {
-		return err
-	}
-	if r.turns[0].Delay > 0 {
-		lost.notes[Altered].add("a delay before a session's first turn is left out", 1)
-	}
-	for _, how := range joinTurns(r.turns) {
-		lost.notes[Altered].add(how, se.records)
-		lost.notes[Corrected].add(how, se.records)
-	}
-	row, err := s.row(r)
-	if err != nil {
-		return err
-	}
-	return emit(row, se.key[2])
 }

@@ -152,23 +152,28 @@ func (b *builder) spread(turns []Turn, v *values) error {
 	for i := range turns {
 		t := &turns[i]
 		t.Model = cmp.Or(t.Model, shared.Model)
-		if t.Extra == nil || shared.Extra == nil {
-			t.Extra = slices.Concat(t.Extra, shared.Extra)
-			continue
-		}
-		var fields, own object
-		d := json.NewDecoder(bytes.NewReader(slices.Concat(shared.Extra, t.Extra)))
-		d.UseNumber()
-		err := cmp.Or(d.Decode(&fields), d.Decode(&own))
-		if err != nil {
-			return err
-		}
-		maps.Copy(fields, own)
-		if t.Extra, err = fields.canonical(); err != nil {
+		var err error
+		if t.Extra, err = merged(shared.Extra, t.Extra); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// merged returns the fields of two objects, of which the second's prevail.
+func merged(beneath, above json.RawMessage) (json.RawMessage, error) {
+	both := slices.Concat(beneath, above)
+	if beneath == nil || above == nil {
+		return both, nil
+	}
+	var fields, own object
+	d := json.NewDecoder(bytes.NewReader(both))
+	d.UseNumber()
+	if err := cmp.Or(d.Decode(&fields), d.Decode(&own)); err != nil {
+		return nil, err
+	}
+	maps.Copy(fields, own)
+	return fields.canonical()
 }
 
 // Tools returns the definitions of tools among a turn's further fields, or nil.

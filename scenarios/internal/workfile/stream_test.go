@@ -64,14 +64,14 @@ func TestAllNoticesAChange(t *testing.T) {
 		for range f.All() {
 			break // Stopping early must not spoil the next reading.
 		}
-		later := f.source.modified.Add(time.Hour)
+		later := f.source.files[0].modified.Add(time.Hour)
 		if err := os.Chtimes(f.Path, later, later); err != nil {
 			t.Fatal(err)
 		}
 		collect(t, f)
 
 		if keepTime {
-			later = f.source.modified
+			later = f.source.files[0].modified
 		}
 		err := errors.Join(os.WriteFile(f.Path, []byte(strings.Replace(clean, "30", "31", 1)), 0o600), os.Chtimes(f.Path, later, later))
 		if err != nil {
@@ -122,6 +122,14 @@ func FuzzOpen(f *testing.F) {
 	for _, c := range readings {
 		f.Add(c.content, uint8(4))
 	}
+	for _, c := range graphCases {
+		f.Add(c.content, uint8(0))
+	}
+	for _, c := range graphRefusals {
+		if len(c.content) < 1000 {
+			f.Add(c.content, uint8(4))
+		}
+	}
 	f.Add(parquetSample(f), uint8(0))
 	random := rand.New(rand.NewPCG(3, 4))
 	for i := range 200 {
@@ -150,7 +158,9 @@ func FuzzOpen(f *testing.F) {
 			return
 		}
 		var last time.Duration
-		for i, r := range collect(t, file) {
+		rows := collect(t, file)
+		checkGraphs(t, rows)
+		for i, r := range rows {
 			if r.At < last || i == 0 && r.At != 0 || r.Line < 1 || r.Turns[0].Delay != 0 || r.Turns[0].Whole {
 				t.Fatalf("row %d is %+v", i, r)
 			}

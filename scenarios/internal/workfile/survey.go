@@ -20,6 +20,10 @@ type settings struct {
 	blockSize   int
 	unsorted    bool
 	sessions    bool // records with one session id are the turns of one row
+	agents      bool
+	deltas      bool // a session's later rows hold only new tokens
+	// roots holds, for each session that another starts, the sessions whose rows it is part of.
+	roots map[string][]string
 }
 
 // sameRows reports whether s gives the rows that a guess, which knew neither order nor sessions, gave.
@@ -47,6 +51,9 @@ type survey struct {
 	untimed             int // the first line with no time and no session to follow
 	blocks              blockEvidence
 	statedBlock         int
+	agents              bool
+	deltas              deltaEvidence
+	lineage             lineage
 	// ties counts the rows with the time of the row before. seconds says that some date has any.
 	last    decimal
 	ties    int
@@ -59,13 +66,21 @@ func newSurvey(o Options) *survey {
 }
 
 func (s *survey) add(r *record) error {
+	if r.part != nil {
+		s.sessions = true
+		if err := s.lineage.add(r); err != nil {
+			return err
+		}
+	}
 	if r.skip != "" {
 		return nil
 	}
 	s.records++
-	if s.records == 1 {
+	if s.records == 1 || r.format == dagFormat {
 		s.format, s.api = r.format, r.api
 	}
+	s.agents = s.agents || r.agents
+	s.deltas.add(r)
 	if r.api != s.api && r.api != "" && s.api != "" {
 		return textfile.Errorf(r.line, "a %s request in a file of %s requests; give each route a file of its own", r.api, s.api)
 	}
@@ -73,17 +88,23 @@ func (s *survey) add(r *record) error {
 		return textfile.Errorf(r.line, "the session has more than the limit of %d turns", maxTurns)
 	}
 	for i := range r.turns {
-		s.blocks.add(r.line, &r.turns[i])
+		if t := &r.turns[i]; r.sized {
+			s.blocks.seen = s.blocks.seen || t.Blocks != nil
+		} else {
+			s.blocks.add(r.line, t)
+		}
+	}
+	if r.sized && s.BlockSize != 0 && s.BlockSize != r.blockSize {
+		return textfile.Errorf(r.line, "--block-size is %d, but the trace has blocks of %d tokens; leave it out, or correct block_size", s.BlockSize, r.blockSize)
 	}
 	if s.statedBlock = cmp.Or(s.statedBlock, r.blockSize); r.blockSize != 0 && r.blockSize != s.statedBlock {
 		return textfile.Errorf(r.line, "blocks of %d tokens, where the rows above have %d; give each size a file of its own", r.blockSize, s.statedBlock)
 	}
-	first := &r.turns[0]
 	if r.session == "" {
-		if err := checkFirstDelay(r.line, first, s.IgnoreTimes); err != nil {
+		if err := checkFirstDelay(r.line, &r.turns[0], s.IgnoreTimes); err != nil {
 			return err
 		}
-	} else if r.delayed || r.at.kind == noTime || first.Messages != nil && !first.Whole {
+	} else if r.delayed || r.at.kind == noTime || r.turns[0].Messages != nil && !r.turns[0].Whole {
 		s.sessions = true
 	}
 	s.dialect = s.dialect || r.delayed || r.format == "aiperf"
@@ -151,7 +172,11 @@ func (s *survey) guess() settings {
 
 func (s *survey) settle() (set settings, err error) {
 	set = s.guess()
-	set.sessions = s.sessions
+	set.sessions, set.deltas = s.sessions, s.sessions && s.deltas.holds()
+	set.agents = s.agents || set.deltas
+	if set.roots, err = s.lineage.roots(); err != nil {
+		return set, err
+	}
 	set.unsorted = s.unsorted && set.timed
 	if set.timed && s.untimed != 0 {
 		return set, errUntimed(s.untimed)

@@ -23,6 +23,8 @@ type values struct {
 	rest []cell
 	// inTable marks a row of a table, whose cells are all text.
 	inTable bool
+	// span marks an item of a list of spans.
+	span bool
 }
 
 func (v *values) has(f field) bool { return v.cell[f].name != nil }

@@ -77,7 +77,7 @@ type Contents struct {
 
 // Row is one session: a request, or several of which each waits for earlier ones.
 type Row struct {
-	// Line is where the row starts in the file, from 1.
+	// Line is where the row starts in the file, from 1. In a folder it tells the file too: see File.Place.
 	Line int
 	// At is the time since the first arrival; 0 unless the file is Timed.
 	At time.Duration
@@ -135,9 +135,12 @@ type Message struct {
 
 // The limits, which docs/workloads.md states.
 const (
-	maxRecord = 32 << 20 // bytes in a line, a JSON record or a session
-	maxTokens = 20_000_000
-	maxTurns  = 10_000
-	maxSpan   = 5 * 365 * 24 * time.Hour
-	maxDelay  = 7 * 24 * time.Hour
+	maxRecord  = 32 << 20  // bytes in a line or a JSON record
+	maxSession = 256 << 20 // bytes in all the prompts of a session
+	maxDepth   = 32        // of sub-agents
+	maxLinks   = 1_000_000 // by which a file's sessions start others
+	maxTokens  = 20_000_000
+	maxTurns   = 10_000
+	maxSpan    = 5 * 365 * 24 * time.Hour
+	maxDelay   = 7 * 24 * time.Hour
 )
