@@ -86,6 +86,7 @@ type Client struct {
 	transport wire.Transport
 	inFlight  atomic.Int64
 	unchecked uncheckedAnswers
+	uploads   uploads
 	// usageMissed is set while the server is known to leave a stream open and send no usage.
 	usageMissed atomic.Bool
 	// lateEnds counts the latest streams in a row that stayed open with nothing more to say.
@@ -199,7 +200,7 @@ func (c *Client) RunAt(ctx context.Context, start time.Time, load record.Load, j
 			var leftOpen sync.WaitGroup
 			defer leftOpen.Wait()
 			drive.Run(ctx, drive.Plan{
-				Start: start, Load: load, Joins: joins, Sessions: sessions, Admit: c.config.Admit,
+				Start: start, Load: load, Joins: joins, Sessions: c.uploads.throttle(ctx, sessions), Admit: c.config.Admit,
 				NewTimer:      func(ctx context.Context) pace.Timer { return pollDelay.Exempt(pace.New(ctx)) },
 				NewPauseTimer: pace.New,
 				Prepare: func(r record.Request, keep bool) drive.Call {

@@ -61,6 +61,7 @@ func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pa
 		ID: r.ID, Tags: r.Tags, ChunksUS: []int64{},
 		AskedInput: r.InputTokens, AskedOutput: r.OutputTokens, NaturalStop: r.NaturalStop, ReusableTokens: r.ReusableTokens,
 		CarriedTokens: r.CarriedTokens,
+		Media:         record.CountMedia(r.Messages),
 		Unstreamed:    !c.protocol.For(&r).Streams,
 	}
 	for _, m := range r.Messages {
@@ -68,6 +69,8 @@ func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pa
 	}
 	if c.config.Admit == nil {
 		r.Messages, r.Tokens = nil, nil // the body is made, and only Admit would read them again
+	} else if e.rec.Media != (record.MediaCount{}) {
+		r.Messages = withoutMediaData(r.Messages)
 	}
 	e.request = r
 	return drive.Call{Request: r, Size: e.prepared.Size(), Send: e.send}
@@ -141,7 +144,11 @@ func (e *exchange) land() {
 
 func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 	var err error
-	if e.reply, err = e.client.transport.Send(ctx, e.prepared, e.newConnection, &e.trace); err != nil {
+	e.trace.Freed = e.client.uploads.begin(e.prepared.Size())
+	e.reply, err = e.client.transport.Send(ctx, e.prepared, e.newConnection, &e.trace)
+	e.trace.Freed()
+	e.prepared = wire.Prepared{}
+	if err != nil {
 		return e.explain(ctx, err)
 	}
 	defer func() {
@@ -149,7 +156,6 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 			e.reply.Close()
 		}
 	}()
-	e.prepared = wire.Prepared{}
 	e.watchdog.heard(e.reply.Received())
 	head := e.reply.Head() //nolint:bodyclose // the reply is closed
 	e.rec.HTTPStatus = head.StatusCode

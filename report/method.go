@@ -26,6 +26,7 @@ var methods = frozen.Methods[method]{Prefix: "assay/", All: []method{
 		newFinishTally,
 		newSessionTally,
 		newValidityTally,
+		newMediaTally,
 	}},
 }}
 

@@ -78,6 +78,8 @@ type Phase struct {
 	Groups []Group `json:"groups,omitempty"`
 	// Sessions is nil unless some have several turns. Methods before assay/3 have none.
 	Sessions *Sessions `json:"sessions,omitempty"`
+	// Media is nil where no request had an image or audio.
+	Media *Media `json:"media,omitempty"`
 	// Starts has an entry for each start of the engine.
 	Starts []StartResult `json:"starts,omitempty"`
 	// Stages is nil where the server gave no times for single requests.

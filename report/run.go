@@ -157,6 +157,8 @@ type PhaseLog struct {
 	Sizing         *Sizing `json:"sizing,omitempty"`
 	// Counters is the change in the server's own prefix-cache counters over the phase's load.
 	Counters *CacheCounters `json:"cache_counters,omitempty"`
+	// MediaCounters is the same for its cache of images and audio, and counts those.
+	MediaCounters *CacheCounters `json:"media_cache_counters,omitempty"`
 	// Sums is the change in the server's own latency histograms over the same time.
 	Sums *ServerSums `json:"server_sums,omitempty"`
 	// Reset is what the server's reset route answered, which proves nothing.

@@ -18,6 +18,7 @@ func (p *Plan) accountForFiles() {
 	places := map[*input]int{}
 	for _, phase := range p.Phases {
 		d, in := phase.design, phase.design.input
+		p.accountForMedia(d)
 		if in == nil {
 			continue
 		}

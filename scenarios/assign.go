@@ -18,6 +18,7 @@ type assigner struct {
 	// A replay remembers the blocks that it has sent, and the longest prefix of each group.
 	blocks   blockSet
 	prefixes map[int]int
+	media    map[mediaID]bool
 }
 
 func (w *Workload) newAssigner(pass int64) *assigner {
@@ -44,13 +45,13 @@ func (a *assigner) assign(r row, i, id int64) sessionPlan {
 		if d.input != nil && r.place <= a.place {
 			// The file starts again. Under its old nonce every prompt would hit the cache, as the real traffic did not.
 			a.replay = w.sharedSupply("replay").at(a.pass).cold(a.readings)
-			a.blocks = blockSet{}
+			a.blocks, a.media = blockSet{}, map[mediaID]bool{}
 			a.readings++
 		}
 		a.place = r.place
 		s.seed = s.seed.sharing(a.replay, 0)
 		if d.input != nil {
-			s.reusable = w.reusable(&a.blocks, r)
+			s.reusable, s.replayedMedia = w.reusable(&a.blocks, r), a.replayMedia(r)
 		} else if d.prefixTokens() > 0 && (id > 0 || d.leadIn(1, 0) > 0) {
 			s.reusable = []int{min(d.prefixTokens(), r.Turns[0].InputTokens)}
 		}

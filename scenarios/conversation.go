@@ -97,6 +97,7 @@ func (c *conversation) request(turn int, last *record.Record, answer string) rec
 			req.CarriedTokens = max(*last.OutputTokens-last.HiddenTokens, 0)
 		}
 	}
+	w.attach(&req, c.plan, turn, record.Measure)
 	prompt.messages = req.Messages
 	c.keep(turn, prompt)
 

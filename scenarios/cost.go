@@ -78,6 +78,9 @@ func (r row) size() size {
 			bound += withSizingError(n) + int64(len(t.Extra)) + messageAllowance
 			context += n + messageAllowance
 		}
+		if most := mostMediaTokens(t); most > 0 {
+			bound, s.uncounted = bound+most, true
+		}
 		s.asked = s.asked.plus(cost{1, asked, out})
 		s.bound = s.bound.plus(cost{1, bound, out})
 		s.largest = s.largest.atLeast(cost{1, bound, out})

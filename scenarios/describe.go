@@ -28,6 +28,7 @@ func (d *design) summary() string {
 	if d.scaled() {
 		parts[1] += ", scaled by " + number(d.Workload.Scale)
 	}
+	parts[1] = strings.Join(append(parts[1:2:2], d.mediaSummary()...), ", ")
 	return strings.Join(parts, "; ")
 }
 

@@ -32,9 +32,10 @@ type design struct {
 	// Phase has no sweep or search, and its defaults that depend on a file are filled in.
 	spec.Phase
 	// key comes from the seed alone, so that phases which differ in one setting share all other draws.
-	key    draw.Key
-	input  *input // nil without a file
-	source rowSource
+	key       draw.Key
+	input     *input // nil without a file
+	source    rowSource
+	galleries galleries
 	// uniform says that all of the source's rows are the same single request.
 	uniform bool
 	// pool is the number of rows that a warm phase cycles through, or 0.
@@ -61,13 +62,16 @@ func newDesign(ctx context.Context, p spec.Phase, key draw.Key, in *input) (*des
 	if in != nil && !in.HasOutputLengths && !d.lengthAsked && !d.usesRecordedLengths() {
 		d.Workload.OutputTokens = spec.Fixed(spec.DefaultOutputTokens)
 	}
+	var err error
+	if d.galleries, err = openGalleries(d.Workload); err != nil {
+		return nil, err
+	}
 	if err := d.chooseRows(); err != nil {
 		return nil, err
 	}
 	if err := d.check(); err != nil {
 		return nil, err
 	}
-	var err error
 	if d.pass, err = d.survey(ctx, nil); err != nil {
 		return nil, err
 	}
@@ -93,7 +97,8 @@ func (d *design) narrowToAgreement() {
 	d.Cache = spec.Cache{State: record.Warm, Implied: was.Cache.Implied, Reset: was.Cache.Reset}
 	d.Engine = nil
 	if len(w.Mix) > 0 {
-		w.OutputTokens = w.Mix[0].OutputTokens
+		k := w.Mix[0]
+		w.OutputTokens, w.Images, w.ImageSize, w.Audio = k.OutputTokens, k.Images, k.ImageSize, k.Audio
 	}
 	w.NaturalStop = true
 	w.InputTokens, w.Turns, w.Mix = nil, nil, nil
@@ -110,6 +115,7 @@ func (d *design) chooseRows() error {
 	switch {
 	case d.traced():
 		d.source = d.withScale(d.input.source.replayed(w, d.Duration.D())).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
+		d.source = d.withMedia(d.source)
 		d.goal = goal{requests: d.Requests, rows: d.Sessions}
 		return nil
 	case d.input != nil:
@@ -127,6 +133,7 @@ func (d *design) chooseRows() error {
 		d.source = d.withScale(synthetic(w.Kinds(), d.key))
 		d.uniform = !d.varied() && !w.Conversations()
 	}
+	d.source = d.withMedia(d.source)
 	if d.Agreement != nil {
 		d.source = d.source.repeat(int64(d.Agreement.Repeats))
 		distinct *= int64(d.Agreement.Repeats)
@@ -204,7 +211,7 @@ func (d *design) endless() bool { return d.Duration > 0 && !d.Scheduled() }
 // varied reports whether the prompts differ in length.
 func (d *design) varied() bool {
 	kinds := d.Workload.Kinds()
-	return len(kinds) != 1 || d.Workload.FirstTokens != nil || kinds[0].InputTokens.Varies() || kinds[0].OutputTokens.Varies()
+	return len(kinds) != 1 || d.Workload.FirstTokens != nil || kinds[0].InputTokens.Varies() || kinds[0].OutputTokens.Varies() || d.galleries != galleries{}
 }
 
 // varying reports whether the load changes over time.

@@ -100,6 +100,9 @@ func (d *design) probeBound() cost {
 	if tokens, count := d.fillers(0); count > 0 {
 		c = c.plus(fit(tokens))
 	}
+	if d.hasMedia() {
+		c = c.plus(cost{1, d.pass.firstTurn.input, probeOutputTokens}.times(1 + mediaProbes))
+	}
 	if d.hasText() {
 		input := min(d.pass.session.input, costlyCountBytes+templateAllowance+nonceAllowance+messageAllowance)
 		c = c.plus(cost{1, input, probeOutputTokens}.times(1 + costlyCounts))

@@ -23,6 +23,8 @@ type fitter struct {
 	overhead    int
 	densities   map[int64]float64
 	meanDensity float64
+	// media returns the tokens of some turns' images and audio.
+	media func(...workfile.Turn) int
 }
 
 // fitted is what is left of a row: no turns, if it is skipped.
@@ -47,7 +49,7 @@ func (f *fitter) fitFirst(r row, turns int) (fitted, error) {
 // fit keeps, clips, skips or refuses a row. Clipping ends a conversation where it outgrows the context.
 func (f *fitter) fit(r row) (fitted, error) {
 	out := fitted{row: r}
-	if f == nil || r.size().context <= int64(f.context) {
+	if f == nil || r.size().context+int64(f.media(r.Turns...)) <= int64(f.context) {
 		return out, nil
 	}
 	histories := newTrail[int](r)
@@ -56,13 +58,13 @@ func (f *fitter) fit(r row) (fitted, error) {
 		if fresh {
 			used = 0
 		}
-		used += f.tokens(r, t, fresh)
+		used += f.tokens(r, t, fresh) + f.media(t)
 		if used+t.OutputTokens <= f.context {
 			histories.set(i, used+t.OutputTokens+messageAllowance)
 			continue
 		}
 		switch {
-		case f.policy == spec.Refuse:
+		case f.policy == spec.Refuse, f.policy == spec.Clip && 2*f.media(t) >= f.context: // Only text can be cut.
 			return out, f.refusal(r, i, used)
 		case f.policy == spec.Skip:
 			return fitted{}, nil
@@ -91,6 +93,10 @@ func (f *fitter) refusal(r row, turn, tokens int) error {
 	about := ""
 	if turn > 0 || r.Turns[turn].Messages != nil {
 		about = "about "
+	}
+	if media := f.media(r.Turns[turn]); media > 0 {
+		return fmt.Errorf("%s%s of about %d tokens, %d of them for images or audio, and its answer of %d do not fit the model's context of %d tokens; "+
+			"send smaller or fewer ones, or use --too-long skip", place, what, tokens, media, r.Turns[turn].OutputTokens, f.context)
 	}
 	return fmt.Errorf("%s%s of %s%d tokens and its answer of %d do not fit the model's context of %d tokens; "+
 		"use --too-long clip to shorten such prompts, or --too-long skip to leave them out, or shrink all with --scale",
@@ -121,7 +127,8 @@ func (f *fitter) tokens(r row, t workfile.Turn, fresh bool) int {
 // clip shortens a turn whose prompt has so many tokens. Its answer is shortened too, but not below half the context.
 func (f *fitter) clip(t workfile.Turn, tokens int) workfile.Turn {
 	t.OutputTokens = max(1, min(t.OutputTokens, max(f.context/2, f.context-tokens)))
-	room := f.context - t.OutputTokens
+	room := f.context - t.OutputTokens - f.media(t)
+	tokens -= f.media(t)
 	if t.Messages == nil {
 		t.InputTokens = max(1, min(t.InputTokens, room-room/100-2))
 		if t.Tokens != nil {

@@ -28,7 +28,7 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 	}
 	plan := &Plan{
 		Name: s.Name, Description: s.Description, API: s.API, Unstreamed: s.Stream != nil, Temperature: *cmp.Or(s.Temperature, new(0.0)),
-		Limits: Limits(s.Limits), GPUs: s.GPUs, seed: s.Seed,
+		Limits: Limits(s.Limits), GPUs: s.GPUs, seed: s.Seed, templates: &templates{},
 	}
 	if p := s.Price; p != nil {
 		plan.GPUHourPrice = p.GPUHour
@@ -253,6 +253,9 @@ func settings(s spec.Scenario) (json.RawMessage, error) {
 		p := &s.Phases[i]
 		base(&p.Workload.Dataset)
 		base(&p.Workload.Trace)
+		base(&p.Workload.ImageFiles)
+		base(&p.Workload.AudioFiles)
+		p.Workload.MediaRoot = ""
 		if p.Engine == nil {
 			continue
 		}

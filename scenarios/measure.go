@@ -49,6 +49,7 @@ func (w *Workload) Measure(b Block) LoadPart {
 			w.tail(b, last.id, d.tail(count, b.Pace), last.at-origin, duration, yield)
 		}
 	}
+	part.Sessions = w.untilFailed(part.Sessions)
 	return part
 }
 

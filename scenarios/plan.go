@@ -42,7 +42,8 @@ type Plan struct {
 	// Settings is the normalised scenario, without commands and with only the base names of files.
 	Settings json.RawMessage
 
-	seed uint64
+	seed      uint64
+	templates *templates
 }
 
 // A File is a dataset or a trace, as the plan reads it.

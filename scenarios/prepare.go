@@ -27,7 +27,7 @@ func (w *Workload) Prepare(b Block) []LoadPart {
 		if n > 0 {
 			users := int(max(1, w.shard.of(min(int64(d.users()), n))))
 			load := record.Load{Arrival: record.Closed, Concurrency: users, NewConnections: w.Phase.Load.NewConnections}
-			parts = append(parts, LoadPart{Load: load, Sessions: sessions, Requests: new(int64(0))})
+			parts = append(parts, LoadPart{Load: load, Sessions: w.untilFailed(sessions), Requests: new(int64(0))})
 		}
 	}
 	addEach := func(n int64, session func(i int64) record.Session) {
@@ -95,7 +95,7 @@ func (w *Workload) control(b Block, ids idRange) LoadPart {
 }
 
 func (w *Workload) prime(s sessionPlan) record.Session {
-	s.reusable, s.tags = nil, nil
+	s.reusable, s.replayedMedia, s.tags = nil, nil, nil
 	session := w.single(s, record.Prime)
 	session.First.OutputTokens = min(session.First.OutputTokens, primeOutputTokens)
 	return session

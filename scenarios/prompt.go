@@ -174,6 +174,8 @@ type sessionPlan struct {
 	seed promptSeed
 	// reusable is what earlier sessions sent of each turn. It may be shorter than the turns.
 	reusable []int
+	// replayedMedia are those of its images and audio that earlier sessions sent.
+	replayedMedia []mediaID
 	// own is the session's own supply and number, which give it its later turns, pauses and cancellation.
 	own   promptSupply
 	index int64
@@ -187,6 +189,7 @@ func (w *Workload) single(s sessionPlan, purpose record.Purpose) record.Session 
 	if len(s.reusable) > 0 {
 		req.ReusableTokens = s.reusable[0]
 	}
+	w.attach(&req, s, 0, purpose)
 	return record.Session{Purpose: purpose, First: req}
 }
 
@@ -241,6 +244,9 @@ func answerToKeep(t workfile.Turn) *record.Answer {
 		h.Write(m.Extra)
 	}
 	h.Write(t.Extra)
+	for _, m := range t.AllMedia() {
+		fmt.Fprint(h, idOf(m))
+	}
 	return &record.Answer{Prompt: hex.EncodeToString(h.Sum(nil)[:8]), Expected: t.Expected}
 }
 

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"context"
 	"hash/maphash"
+	"math"
 	"slices"
 	"strings"
 
@@ -79,11 +80,22 @@ func (w *Workload) blocks(t workfile.Turn) (ids []uint64) {
 		h.WriteString(m.Role)
 		h.Write(m.Extra)
 		for at := 0; at < len(m.Content); at += textBlock {
+			hashMedia(&h, m.Media, at, at+textBlock)
 			h.WriteString(m.Content[at:min(at+textBlock, len(m.Content))])
 			ids = append(ids, h.Sum64())
 		}
+		hashMedia(&h, m.Media, len(m.Content), math.MaxInt)
 	}
 	return ids
+}
+
+// hashMedia adds the items within a part of a text, since a cache cannot serve what follows another image.
+func hashMedia(h *maphash.Hash, items []workfile.Media, from, to int) {
+	for _, m := range items {
+		if from <= m.At && m.At < to {
+			h.Write(m.Sum[:])
+		}
+	}
 }
 
 // tokensIn returns the length of a turn's first blocks. Text that was not counted has a token a word at

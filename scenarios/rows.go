@@ -127,7 +127,7 @@ func (src rowSource) first(n, bytes int64) (rows []row, err error) {
 func (r row) bytes() int64 {
 	var n int
 	for _, t := range r.Turns {
-		n += 200 + textBytes(t) + len(t.Reference) + len(t.Extra) + 8*t.BlocksHeld() + 8*len(t.Tokens)
+		n += 200 + mediaBytes(t) + textBytes(t) + len(t.Reference) + len(t.Extra) + 8*t.BlocksHeld() + 8*len(t.Tokens)
 	}
 	return int64(n)
 }
@@ -297,6 +297,7 @@ func (files inputs) atOwnLoad(ctx context.Context, w spec.Workload, loadGiven bo
 func (files inputs) open(ctx context.Context, w spec.Workload, planTemperature bool) (*input, error) {
 	key := inputKey{w.File(), workfile.Options{
 		TimeUnit: w.Unit(), BlockSize: w.BlockSize, Encoding: w.Encoding, IgnoreTimes: w.Trace == "", Ignore: w.IgnoreColumns,
+		MediaRoot: w.MediaRoot,
 	}}
 	if key.path == "" {
 		return nil, nil

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,9 @@ type Binding struct {
 	Count func(context.Context, []record.Message) (int, error)
 	// CountIsCheap says that Count calls a tokenize route, and generates nothing.
 	CountIsCheap bool
+	// CountMedia sends a request, and returns its prompt's length by the reply's usage, or 0 if that has none. It is
+	// called only for a phase with images or audio. If it is nil, the length of such a prompt is not known.
+	CountMedia func(context.Context, record.Request) (int, error)
 	// ContextTokens is the most that a prompt and its answer may have together, or 0 if that is unknown.
 	ContextTokens int
 	// API is the route in use. Only the completions route is sent token ids.
@@ -46,7 +50,9 @@ type Binder struct {
 	text    *prose.Text
 	sizer   *prose.Sizer
 	// bound counts the workloads made of each phase, so that a second one has other nonces.
-	bound map[string]int64
+	bound     map[string]int64
+	templates *templates
+	media     mediaCounts
 }
 
 // Bind ties the plan to one server.
@@ -58,7 +64,10 @@ func (p *Plan) Bind(b Binding) *Binder {
 		}
 	}
 	text := prose.New(p.seed)
-	return &Binder{binding: b, text: text, sizer: prose.NewSizer(text, count, b.CountIsCheap), bound: map[string]int64{}}
+	return &Binder{
+		binding: b, text: text, sizer: prose.NewSizer(text, count, b.CountIsCheap), bound: map[string]int64{},
+		templates: cmp.Or(p.templates, &templates{}), media: mediaCounts{bySet: map[string]int{}},
+	}
 }
 
 // A Workload is a phase that is ready to be sent to one server. Its methods may be called
@@ -92,8 +101,14 @@ type Workload struct {
 	// A text of n bytes has about textOverhead + n*textDensity tokens, if the density is not 0.
 	textOverhead int
 	textDensity  float64
-	samples      atomic.Int64
-	err          atomic.Pointer[error]
+	// mediaTokens has the tokens of each set of media that was counted, and mostPerItem the most for one item.
+	hasMedia    bool
+	templates   *templates
+	mediaTokens map[string]int
+	mostPerItem int
+
+	samples atomic.Int64
+	err     atomic.Pointer[error]
 }
 
 // A Block is a run of consecutive rounds that is sent as one unbroken load. A plain run has one, of
@@ -152,6 +167,9 @@ func (b *Binder) workload(ctx context.Context, p *Phase) (*Workload, error) {
 	for g := range d.Cache.Groups {
 		w.groups = w.groups.Add(math.Pow(float64(g+1), -d.Cache.Zipf))
 	}
+	if err := w.learnMedia(ctx, b); err != nil {
+		return nil, err
+	}
 	if err := w.fitContext(ctx); err != nil {
 		return nil, err
 	}
@@ -184,10 +202,10 @@ func (w *Workload) fitContext(ctx context.Context) error {
 	if tokens, count := d.fillers(limit); count > 0 && tokens >= limit {
 		return fmt.Errorf("the working set's prompts of %d tokens do not fit the model's context of %d tokens", tokens, limit)
 	}
-	if d.pass.total.context <= int64(limit) {
+	if d.pass.total.context <= int64(limit) && w.mostPerItem == 0 {
 		return nil
 	}
-	f := &fitter{context: limit, policy: d.Workload.TooLong, file: d.input, overhead: prose.NonceWords, densities: map[int64]float64{}}
+	f := &fitter{context: limit, policy: d.Workload.TooLong, file: d.input, overhead: prose.NonceWords, densities: map[int64]float64{}, media: w.likelyMediaTokens}
 	if d.hasText() && w.binding.Count != nil {
 		if err := w.countLongRows(ctx, f); err != nil {
 			return err
@@ -236,5 +254,5 @@ func (w *Workload) fail(err error) {
 
 // Sample returns a cold prompt of the phase's typical shape. Each is new, and none is a planned one.
 func (w *Workload) Sample() record.Request {
-	return w.request(w.pass.typical().Turns[0], w.supply("sample").cold(w.samples.Add(1)))
+	return w.single(sessionPlan{row: w.pass.typical(), seed: w.supply("sample").cold(w.samples.Add(1))}, record.Trial).First
 }

@@ -29,6 +29,7 @@ var flagGroups = []flagGroup{
 	{"Server", "url model api no-stream api-key-env api-key-file api-key-command api-key-refresh api-key-header header extra-body wait-ready timeout stall-timeout"},
 	{"Load", "concurrency rate arrival burstiness together think-time requests sessions duration drain warmup rounds seed slo set"},
 	{"Prompts and answers", "input-tokens output-tokens natural-stop turns temperature too-long"},
+	{"Images and audio", "images image-size image-files audio audio-files media-root"},
 	{"Datasets and traces", "dataset trace encoding ignore-columns speedup max-idle scale window time-unit block-size"},
 	{"Cache state", "cache pool shared-prefix working-set reset-cache restart allow-commands"},
 	{"Caps for paid APIs", "max-rpm max-tpm max-total-tokens max-cost price"},
@@ -42,11 +43,11 @@ var flagGroups = []flagGroup{
 
 var simFlagGroups = []flagGroup{
 	{"Model", "model variant engine-version max-model-len answer-tokens preamble api-key seed"},
-	{"Speed", "slots queue-limit replicas first-token schema-compile prefill-per-token decode-per-token decode-per-sequence jitter " +
+	{"Speed", "slots queue-limit replicas first-token schema-compile prefill-per-token encode-per-token decode-per-token decode-per-sequence jitter " +
 		"slow-share slow-factor slow-misses-only tokens-per-chunk loading model-load"},
 	{"Stages of the first token", "outside tokenize admission queued delivery spike timings timing-cost stages-log " +
 		"otlp-endpoint otlp-shape otlp-drop otlp-every clock-skew"},
-	{"Cache", "no-cache cache-tokens block-tokens tier tier-dir tier-block-bytes kv-tokens cached"},
+	{"Cache", "no-cache cache-tokens block-tokens tier tier-dir tier-block-bytes kv-tokens cached media-cache"},
 	{"Faults and quirks", "fault rate-limit strict refuse no-ignore-eos truncate early-role reset-lies no-reset no-tokenize no-metrics"},
 }
 

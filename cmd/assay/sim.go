@@ -76,6 +76,7 @@ func simTimingFlags(f *pflag.FlagSet, c *sim.Config) {
 	f.DurationVar(&c.FirstToken, "first-token", c.FirstToken, "fixed cost of a prefill")
 	f.DurationVar(&c.SchemaCompile, "schema-compile", 0, "added to the first token for a JSON schema that the engine has not met")
 	f.DurationVar(&c.PrefillPerToken, "prefill-per-token", c.PrefillPerToken, "cost of each uncached prompt token")
+	f.DurationVar(&c.EncodePerToken, "encode-per-token", c.EncodePerToken, "further cost of each token of an uncached image or audio")
 	f.DurationVar(&c.DecodePerToken, "decode-per-token", c.DecodePerToken, "cost of each output token after the first")
 	f.DurationVar(&c.DecodePerSequence, "decode-per-sequence", c.DecodePerSequence, "added to that for each other running request")
 	f.Float64Var(&c.Jitter, "jitter", c.Jitter, "sigma of the log-normal noise on each request's prefill and decode")
@@ -96,6 +97,7 @@ func simCacheFlags(f *pflag.FlagSet, c *sim.Command) {
 	f.StringVar(&c.TierDir, "tier-dir", "", "really read the last tier's blocks, with direct I/O, from a scratch file in this `folder`")
 	f.IntVar(&c.TierBlockBytes, "tier-block-bytes", 65536, "size of a block in that file, in `bytes`")
 	f.IntVar(&cfg.KVTokens, "kv-tokens", cfg.KVTokens, "KV memory of the running requests, in `tokens`, beyond which they wait or are preempted; 0 for no limit")
+	f.StringVar((*string)(&cfg.MediaCache), "media-cache", string(cfg.MediaCache), "`mode` of the cache of images and audio: on, off, uncounted or by-size")
 	f.StringVar((*string)(&cfg.Cached), "cached", string(cfg.Cached), "`mode` of reporting cached tokens: true, omitted, omit-zero or zero")
 }
 

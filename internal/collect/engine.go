@@ -64,6 +64,8 @@ type Load struct {
 	// Hits and Queries count tokens in the prefix cache. They hold if Counted is set.
 	Hits, Queries int64
 	Counted       bool
+	// Media counts the images and audio that it looked up in its cache of those, or is zero if some were missed.
+	Media report.CacheCounters
 	// Sums is what the engine's own timings gained, or zero if some of that was missed.
 	Sums report.ServerSums
 }
@@ -199,6 +201,9 @@ func (w *Watch) count(reading *meter.Reading) {
 			to.Count, to.US = to.Count+int64(v.Weight), to.US+int64(math.Round(v.Amount*1e3))
 		}
 	}
+	if v, ok := find(reading.Values, telemetry.MediaHits, ""); ok && max(v.Amount, v.Weight) < 1<<40 {
+		w.load.Media.Hits, w.load.Media.Queries = w.load.Media.Hits+int64(v.Amount), w.load.Media.Queries+int64(v.Weight)
+	}
 	add(&w.load.Sums.TTFT, telemetry.EngineTTFT)
 	add(&w.load.Sums.Queue, telemetry.EngineQueueTime)
 	add(&w.load.Sums.Prefill, telemetry.EnginePrefill)
@@ -224,7 +229,7 @@ func (w *Watch) End(ctx context.Context) Load {
 		})
 		w.complete = w.complete && closed && e.own
 		if !w.complete {
-			w.load.Sums = report.ServerSums{}
+			w.load.Sums, w.load.Media = report.ServerSums{}, report.CacheCounters{}
 		}
 		w.load.Counted = w.complete && !w.hitsMissing && e.cacheProof && w.load.Hits <= w.load.Queries
 		r.mu.Lock()

@@ -166,6 +166,10 @@ func addServerLoad(log *report.PhaseLog, load collect.Load) {
 		sum := cmp.Or(log.Counters, &report.CacheCounters{})
 		log.Counters = &report.CacheCounters{Hits: sum.Hits + load.Hits, Queries: sum.Queries + load.Queries}
 	}
+	if load.Media.Queries > 0 {
+		sum := cmp.Or(log.MediaCounters, &report.CacheCounters{})
+		log.MediaCounters = &report.CacheCounters{Hits: sum.Hits + load.Media.Hits, Queries: sum.Queries + load.Media.Queries}
+	}
 	if load.Sums.TTFT.Count > 0 {
 		log.Sums = cmp.Or(log.Sums, &report.ServerSums{})
 		add := func(to *report.Sum, more report.Sum) { to.Count, to.US = to.Count+more.Count, to.US+more.US }

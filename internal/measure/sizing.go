@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -112,6 +113,19 @@ func (s *sender) countByUsage(ctx context.Context, messages []record.Message) (i
 	return *rec.InputTokens, nil
 }
 
+// countMedia asks by a request, since a tokenize route may count an image as its placeholder.
+func (s *sender) countMedia(ctx context.Context, request record.Request) (int, error) {
+	request.OutputTokens = s.body.LeastOutput()
+	rec, err := s.sendRetrying(ctx, nil, record.Sizing, request, s.ifPassingFault())
+	switch {
+	case err != nil:
+		return 0, err
+	case rec.Status != record.OK && rec.Status != record.EmptyAnswer:
+		return 0, fmt.Errorf("%s: %s", rec.Status, rec.Error)
+	}
+	return *cmp.Or(rec.InputTokens, new(0)), nil
+}
+
 // borrow returns a sizer that gives the same text. It answers from memory where it can, since the
 // server that counted may be down by then.
 func (z *sizer) borrow() *sizer {
@@ -173,6 +187,7 @@ func (r *Runner) newPhases(ctx context.Context) error {
 	server := r.sender.server
 	r.sizer.bind(r.plan, scenarios.Binding{
 		SharedNonce: r.options.Start.sharedNonce(r.plan), ContextTokens: server.Identity.ContextTokens, API: server.API, Model: r.rowsModel(),
+		CountMedia: r.sender.countMedia,
 	})
 	r.phases = nil
 	for _, planned := range r.plan.Phases {

@@ -10,7 +10,7 @@ func init() {
 	register(&Protocol{
 		API: record.Chat, Route: "/chat/completions",
 		KeyHeader: "Authorization", KeyPrefix: "Bearer ", Header: acceptEvents,
-		PromptField: "messages", Encode: encodeChat,
+		PromptField: "messages", Encode: encodeChat, TakesImages: true, TakesAudio: true,
 		Cap: "max_tokens", OtherCap: "max_completion_tokens", LeastOutput: 1, StreamOptions: true,
 		Streams: true, Decode: openAIDecoder(choicesShape, responsesShape), DecodeWhole: openAIDecoder(wholeChoices, wholeResponse),
 		form: &form{tool: chatTool, choice: chatChoice, format: chatFormat, stop: "stop"},
@@ -37,7 +37,7 @@ func chatFormat(f Format) any {
 
 func encodeChat(w *jx.Writer, messages []record.Message) {
 	writeMessages(w, messages, func(m record.Message) {
-		w.Str(m.Content)
+		chatParts.writeContent(w, m)
 		writeFields(w, m.Extra)
 	})
 }

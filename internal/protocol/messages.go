@@ -18,7 +18,7 @@ func init() {
 		API: record.Messages, Route: "/messages",
 		KeyHeader: "X-Api-Key", KeyEnv: "ANTHROPIC_API_KEY",
 		Header:      http.Header{"Accept": {"text/event-stream"}, "Anthropic-Version": {"2023-06-01"}},
-		PromptField: "messages", Encode: encodeMessages,
+		PromptField: "messages", Encode: encodeMessages, TakesImages: true,
 		Cap: "max_tokens", LeastOutput: 1, DefaultOutput: 4096, NaturalStop: true,
 		form:    &form{tool: messagesTool, choice: messagesChoice, format: messagesFormat, schemaIn: "output_config", stop: "stop_sequences"},
 		Streams: true, Decode: decodeMessages, DecodeWhole: decodeMessages,
@@ -120,6 +120,8 @@ func (b *blockWriter) message(messages []record.Message) []record.Message {
 		used = b.results(messages)
 	case len(step.Calls) > 0:
 		b.calls(m, step.Calls)
+	case slices.ContainsFunc(m.Media, record.Media.IsImage):
+		b.withImages(m)
 	case len(m.CacheMarks) > 0 && !isBlank(m.Content):
 		b.ArrStart()
 		b.text(m.Content, m.CacheMarks)
@@ -129,6 +131,39 @@ func (b *blockWriter) message(messages []record.Message) []record.Message {
 	}
 	b.ObjEnd()
 	return messages[used:]
+}
+
+// withImages puts a mark at the end of a message's text after its last image, so that the images are cached too.
+func (b *blockWriter) withImages(m record.Message) {
+	b.ArrStart()
+	from, marks := 0, m.CacheMarks
+	textUpTo := func(end int) {
+		if isBlank(m.Content[from:end]) {
+			return
+		}
+		var within []int
+		for ; len(marks) > 0 && marks[0] <= end && marks[0] < len(m.Content); marks = marks[1:] {
+			within = append(within, marks[0]-from)
+		}
+		b.text(m.Content[from:end], within)
+		from = end
+	}
+	for _, item := range m.Media {
+		if item.IsImage() {
+			textUpTo(placeOf(item, m.Content, from))
+			nextElement(b.Writer, `{"type":"image","source":{"type":"base64","media_type":`)
+			b.Str(item.Type)
+			b.RawStr(`,"data":`)
+			b.Base64(item.Data)
+			b.RawStr(`}}`)
+		}
+	}
+	textUpTo(len(m.Content))
+	if len(marks) > 0 {
+		b.Buf = b.Buf[:len(b.Buf)-1]
+		b.endBlock(len(marks))
+	}
+	b.ArrEnd()
 }
 
 // text cuts a text into blocks at its marks, but never so that one is blank, which the API refuses.

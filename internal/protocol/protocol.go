@@ -34,6 +34,8 @@ type Protocol struct {
 	Encode      func(*jx.Writer, []record.Message)
 	// RawPrompt marks a prompt that is one text, to which the server applies no chat template.
 	RawPrompt bool
+	// TakesImages and TakesAudio say which media of a message are sent.
+	TakesImages, TakesAudio bool
 	// Cap names the field that limits the answer's length, if there is one. OtherCap is a name to try
 	// where a server refuses that one, and LeastOutput the smallest value that the API allows.
 	Cap, OtherCap string
@@ -111,7 +113,7 @@ func (p *Protocol) Body(model string, r *record.Request, objects ...[]byte) []by
 	p = p.For(r)
 	size := 512 + 8*len(r.Tokens)
 	for _, m := range r.Messages {
-		size += len(m.Content) + len(m.Extra) + 32
+		size += len(m.Content) + len(m.Extra) + mediaBytes(m) + 32
 	}
 	w := &jx.Writer{Buf: make([]byte, 0, size)}
 	w.RawStr(`{"model":`)

@@ -13,7 +13,7 @@ func init() {
 	register(&Protocol{
 		API: record.Responses, Route: "/responses",
 		KeyHeader: "Authorization", KeyPrefix: "Bearer ", Header: acceptEvents,
-		PromptField: "input", Encode: encodeResponses,
+		PromptField: "input", Encode: encodeResponses, TakesImages: true,
 		Cap: "max_output_tokens", LeastOutput: 16,
 		Streams: true, Decode: openAIDecoder(responsesShape, choicesShape), DecodeWhole: openAIDecoder(wholeResponse, wholeChoices),
 		form: &form{tool: responsesTool, choice: responsesChoice, format: responsesFormat, schemaIn: "text"},
@@ -80,7 +80,7 @@ func responsesMessage(w *jx.Writer, m record.Message, answers *int) {
 		w.Int(*answers)
 		w.RawStr(`"`)
 	} else {
-		w.Str(m.Content)
+		responsesParts.writeContent(w, m)
 	}
 	w.ObjEnd()
 }

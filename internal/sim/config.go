@@ -56,6 +56,9 @@ type Config struct {
 	Traced     bool          // OnRequest exports spans
 	TimingCost time.Duration // added to the admission of a request whose times are given or traced
 
+	EncodePerToken time.Duration // for each token of an image or of audio that the media cache lacks
+	MediaCache     MediaCacheMode
+
 	NoCache     bool
 	BlockTokens int    // the cache holds whole blocks of this size; 16 if zero
 	CacheTokens int    // capacity of the first tier, whose hits are free; 1048576 if zero
@@ -108,6 +111,7 @@ func Defaults() Config {
 		Slots:             64,
 		FirstToken:        15 * time.Millisecond,
 		PrefillPerToken:   80 * time.Microsecond,
+		EncodePerToken:    120 * time.Microsecond,
 		DecodePerToken:    10 * time.Millisecond,
 		DecodePerSequence: 150 * time.Microsecond,
 		Jitter:            0.05,
@@ -127,6 +131,7 @@ func (c Config) withDefaults() Config {
 	c.TokensPerChunk = cmp.Or(c.TokensPerChunk, 1)
 	c.BlockTokens = cmp.Or(c.BlockTokens, 16)
 	c.CacheTokens = cmp.Or(c.CacheTokens, 1<<20)
+	c.MediaCache = cmp.Or(c.MediaCache, MediaCacheOn)
 	c.Cached = cmp.Or(c.Cached, CachedTrue)
 	return c
 }
@@ -149,6 +154,7 @@ func (c Config) check() error {
 		within("first-token", c.FirstToken, 0, time.Hour),
 		within("schema-compile", c.SchemaCompile, 0, time.Hour),
 		within("prefill-per-token", c.PrefillPerToken, 0, time.Minute),
+		within("encode-per-token", c.EncodePerToken, 0, time.Minute),
 		within("decode-per-token", c.DecodePerToken, 0, time.Hour),
 		within("decode-per-sequence", c.DecodePerSequence, 0, time.Minute),
 		within("jitter", c.Jitter, 0, 2),
@@ -162,6 +168,9 @@ func (c Config) check() error {
 	}
 	if !slices.Contains([]CachedMode{CachedTrue, CachedOmitted, CachedOmitZero, CachedZero}, c.Cached) {
 		errs = append(errs, fmt.Errorf("cached is %q; give true, omitted, omit-zero or zero", c.Cached))
+	}
+	if !slices.Contains([]MediaCacheMode{MediaCacheOn, MediaCacheOff, MediaCacheUncounted, MediaCacheBySize}, c.MediaCache) {
+		errs = append(errs, fmt.Errorf("media-cache is %q; give on, off, uncounted or by-size", c.MediaCache))
 	}
 	if c.NoCache && len(c.Tiers) > 0 {
 		errs = append(errs, errors.New("a tier needs the cache, which no-cache turns off; give one or the other"))

@@ -33,6 +33,7 @@ type Engine struct {
 type replica struct {
 	slots, kv pool
 	cache     *prefixCache
+	media     *mediaCache
 	metrics   replicaMetrics
 }
 
@@ -54,6 +55,7 @@ func New(cfg Config) *Engine {
 		e.replicas = append(e.replicas, &replica{
 			slots: pool{capacity: cfg.Slots, queueLimit: cfg.QueueLimit},
 			cache: newPrefixCache(&e.cfg),
+			media: newMediaCache(e.cfg.MediaCache),
 			kv:    pool{capacity: cfg.KVTokens},
 		})
 	}

@@ -48,7 +48,7 @@ func (x *exchange) run() {
 
 // prefillCost looks the prompt up in the cache and prices the rest.
 func (x *exchange) prefillCost() time.Duration {
-	cost := x.cfg.FirstToken + x.compileCost()
+	cost := x.cfg.FirstToken + x.compileCost() + x.encodingCost()
 	sought := min(len(x.cacheable(x.prompt))+1, len(x.prompt)) // the last token is never looked for
 	for tier, tokens := range x.replica.cache.lookup(x.prompt[:sought]) {
 		if x.cfg.Disk != nil && tier == len(x.cfg.Tiers) && tokens > 0 {

@@ -15,6 +15,7 @@ type replicaMetrics struct {
 	queries, hits, externalHits prometheus.Counter
 	promptTokens, outputTokens  prometheus.Counter
 	preemptions                 prometheus.Counter
+	mediaQueries, mediaHits     prometheus.Counter
 	ttft, queueTime, prefill    prometheus.Summary
 }
 
@@ -57,6 +58,8 @@ func (r *replica) register(with promauto.Factory) {
 		queries:      counter("prefix_cache_queries_total", "Prompt tokens looked up in the prefix cache."),
 		hits:         counter("prefix_cache_hits_total", "Prompt tokens found in the first tier."),
 		externalHits: counter("external_prefix_cache_hits_total", "Prompt tokens found in the further tiers."),
+		mediaQueries: counter("mm_cache_queries_total", "Images and audio looked up in the media cache."),
+		mediaHits:    counter("mm_cache_hits_total", "Images and audio found there."),
 		promptTokens: counter("prompt_tokens_total", "Prompt tokens of admitted requests."),
 		outputTokens: counter("generation_tokens_total", "Tokens generated."),
 		preemptions:  counter("num_preemptions_total", "Running requests that lost their KV memory."),

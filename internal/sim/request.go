@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-const maxBodyBytes = 64 << 20
+const maxBodyBytes = 96 << 20
 
 // request is the union of the bodies of the generation routes and /tokenize.
 type request struct {
@@ -50,6 +50,8 @@ type message struct {
 	Type string `json:"type"`
 	function
 	Output content `json:"output"`
+
+	media []mediaItem
 }
 
 // content is a message's text, given as a string or as a list of parts.

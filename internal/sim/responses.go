@@ -80,6 +80,7 @@ func (responsesRoute) prompt(c *Config, req *request) ([]uint32, *int, *refusal)
 	if req.Instructions != "" {
 		messages = append([]message{{Role: "system", Content: content(req.Instructions)}}, messages...)
 	}
+	req.Messages = messages
 	ids, f := c.offeredPrompt(req, messages, "input")
 	return ids, req.MaxOutputTokens, f
 }

@@ -53,7 +53,11 @@ func applyTemplate(preamble string, messages []message) []uint32 {
 	open := func(role string) { ids = append(ids, tokenID("<|"+strings.ToLower(role)+"|>"), tokenID("\n")) }
 	for _, m := range append([]message{{Role: "system", Content: content(preamble)}}, messages...) {
 		open(m.Role)
-		ids = append(appendTokens(ids, string(m.Content)), tokenID("<|end|>"), tokenID("\n"))
+		ids = appendTokens(ids, string(m.Content))
+		for _, item := range m.media {
+			ids = item.appendTokens(ids)
+		}
+		ids = append(ids, tokenID("<|end|>"), tokenID("\n"))
 	}
 	open("assistant")
 	return ids

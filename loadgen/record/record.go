@@ -99,6 +99,8 @@ type Record struct {
 	BilledTotal int `json:"billed_total_tokens,omitempty"`
 	// PromptChars is the length of the prompt's text. A record without it has no BlankChunks either.
 	PromptChars int `json:"prompt_chars,omitempty"`
+	// Media counts the prompt's images and audio.
+	Media MediaCount `json:"media,omitzero"`
 
 	// What the plan asked for, as in Request.
 	AskedInput     int  `json:"asked_input_tokens,omitempty"`

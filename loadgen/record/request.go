@@ -46,6 +46,8 @@ type Message struct {
 	// Extra is a JSON object of further members, such as name, tool_calls and tool_call_id. The chat route
 	// sends them all. Responses and Messages send the calls and their results, in their own forms.
 	Extra json.RawMessage `json:"-"`
+	// Media holds its images and audio, in their order.
+	Media []Media `json:"-"`
 	// CacheMarks are the rising places in Content, in bytes, up to which other requests have the same
 	// prompt. Only Messages sends them.
 	CacheMarks []int `json:"-"`

@@ -18,6 +18,8 @@ const (
 	MaxPixels   = 64 << 20
 	MaxSide     = 16384
 	MaxDuration = 30 * time.Minute
+	// LeastSide is that of a generated image.
+	LeastSide = stripRows
 )
 
 // The formats.

@@ -17,6 +17,7 @@ var (
 	KVUse           = declare("kv_use", "engine", Gauge, Share, "KV memory that running requests hold, in the fullest rank")
 	CacheHits       = declare("cache_hits", "engine", Ratio, Share, "Prompt tokens found in a cache tier, of all that were looked up")
 	ExternalHits    = declare("external_hits", "engine", Ratio, Share, "The external tier's part of the prompt tokens, by the store that held them")
+	MediaHits       = declare("media_hits", "engine", Ratio, Share, "Images and audio found in the engine's cache of those, of all that were looked up")
 	Preemptions     = declare("preemptions", "engine", Rate, PerSecond, "Running requests that lost their KV memory")
 	SpecAcceptance  = declare("spec_acceptance", "engine", Ratio, Share, "Draft tokens that were accepted")
 	SpecAcceptRate  = declare("spec_accept_rate", "engine", Gauge, Share, "The same, from an engine that gives only its own running figure")

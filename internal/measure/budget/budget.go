@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/assay/assay/internal/base/media"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios"
 )
@@ -128,6 +129,9 @@ func (b *Budget) mostInput(r *record.Request) int64 {
 	for _, m := range r.Messages {
 		bytes += int64(len(m.Content) + len(m.Extra) + 8)
 		unsized = unsized || len(m.Extra) > 0
+		for _, item := range m.Media {
+			bytes += int64(media.Shape{Width: item.Width, Height: item.Height, Duration: item.Duration}.MostTokens())
+		}
 	}
 	if unsized {
 		return bytes

@@ -117,6 +117,7 @@ func wholePhase(shards []*shard, i int) report.PhaseLog {
 		own := s.Phases[i].Plan
 		p.Shard.LateUS = max(p.Shard.LateUS, own.Shard.LateUS)
 		p.Counters = widest(p.Counters, own.Counters, func(c *report.CacheCounters) int64 { return c.Queries })
+		p.MediaCounters = widest(p.MediaCounters, own.MediaCounters, func(c *report.CacheCounters) int64 { return c.Queries })
 		p.Sums = widest(p.Sums, own.Sums, func(s *report.ServerSums) int64 { return s.TTFT.Count })
 		p.Server = widest(p.Server, own.Server, func(l *report.ServerLoad) int64 { return int64(l.Samples) })
 		if p.Sizing != nil && own.Sizing != nil {

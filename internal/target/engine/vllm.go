@@ -34,6 +34,7 @@ var vllmMetrics = Metrics{route: "/metrics", CacheProof: true, info: map[string]
 	{Signal: telemetry.CacheHits, Device: telemetry.TierLocal, Of: "vllm:prefix_cache_hits_total", Over: "vllm:prefix_cache_queries_total"},
 	{Signal: telemetry.CacheHits, Device: telemetry.TierExternal, Of: "vllm:external_prefix_cache_hits_total", Over: "vllm:prefix_cache_queries_total"},
 	{Signal: telemetry.ExternalHits, By: "source", Of: "vllm:prompt_tokens_cached_by_source_total{source!=device}", Over: "vllm:prompt_tokens_total"},
+	{Signal: telemetry.MediaHits, Of: "vllm:mm_cache_hits_total", Over: "vllm:mm_cache_queries_total"},
 	{Signal: telemetry.Preemptions, Of: "vllm:num_preemptions_total"},
 	{Signal: telemetry.SpecAcceptance, Of: "vllm:spec_decode_num_accepted_tokens_total", Over: "vllm:spec_decode_num_draft_tokens_total"},
 }, lmcacheRules...)}

@@ -64,13 +64,19 @@ func (t *http1) Close() {
 }
 
 func (t *http1) Prepare(id, traceparent string, body []byte) Prepared {
+	length := len(body)
+	var large *largeBody
+	if length >= LargeBytes {
+		large, body = &largeBody{bytes: body}, nil
+	}
 	b := append(make([]byte, 0, len(t.head)+len(id)+len(body)+160), t.head...)
 	b = append(append(b, "X-Request-Id: "...), id...)
 	if traceparent != "" {
 		b = append(append(b, "\r\nTraceparent: "...), traceparent...)
 	}
-	b = strconv.AppendInt(append(b, "\r\nContent-Length: "...), int64(len(body)), 10)
-	return Prepared{bytes: append(append(b, "\r\n\r\n"...), body...)}
+	b = strconv.AppendInt(append(b, "\r\nContent-Length: "...), int64(length), 10)
+	b = append(b, "\r\n\r\n"...)
+	return Prepared{bytes: append(b, body...), large: large, size: len(b) + length}
 }
 
 func (t *http1) With(p Prepared, header Field) Prepared {
@@ -87,8 +93,8 @@ func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 	start := time.Now()
 	if c != nil {
 		trace.Writing()
-		reply, err := c.exchange(ctx, p.bytes, trace)
-		stale := err != nil && !c.answered() && ctx.Err() == nil && time.Since(start) < staleWindow
+		reply, err := c.exchange(ctx, p, start.Add(staleWindow), trace)
+		stale := err != nil && !c.answered() && ctx.Err() == nil && time.Since(start) < staleWindow && p.large.held()
 		t.pool.note(stale)
 		if !stale {
 			return reply, err
@@ -109,7 +115,7 @@ func (t *http1) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) 
 	if !trace.Resent {
 		trace.Writing()
 	}
-	return c.exchange(ctx, p.bytes, trace)
+	return c.exchange(ctx, p, time.Time{}, trace)
 }
 
 // An http1Conn is a connection, and the reply that is being read from it.
@@ -130,12 +136,17 @@ type http1Conn struct {
 func (c *http1Conn) answered() bool { return c.limit.N < maxHeaderBytes }
 
 // exchange writes the request and reads the reply's headers. On an error the connection is closed.
-func (c *http1Conn) exchange(ctx context.Context, request []byte, trace *Trace) (Reply, error) {
+// A large body is kept only until the given time.
+func (c *http1Conn) exchange(ctx context.Context, p Prepared, keepUntil time.Time, trace *Trace) (Reply, error) {
 	c.stop = context.AfterFunc(ctx, func() { c.tcp.Close() })
 	c.limit.N = maxHeaderBytes
 	c.whole = false
-	c.tcp.beginRequest(len(request))
-	_, writeErr := c.conn.Write(request)
+	c.tcp.beginRequest(p.size)
+	_, writeErr := c.conn.Write(p.bytes)
+	if p.large != nil && writeErr == nil {
+		_, writeErr = c.conn.Write(p.large.bytes)
+		defer p.large.dropAt(keepUntil, trace.Freed)()
+	}
 	trace.Sent = c.tcp.sentAt()
 	// A server may refuse a request, and say why, before it has read all of it.
 	if err := c.readHead(); err != nil {

@@ -78,7 +78,7 @@ func (t *http2) update(change func()) {
 func (t *http2) KernelClock() bool { return false }
 func (t *http2) Close()            { t.update(func() { t.closed = true }) }
 func (t *http2) Prepare(id, traceparent string, body []byte) Prepared {
-	return Prepared{id: id, traceparent: traceparent, bytes: body}
+	return Prepared{id: id, traceparent: traceparent, bytes: body, size: len(body)}
 }
 
 func (t *http2) With(p Prepared, header Field) Prepared {

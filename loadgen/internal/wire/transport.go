@@ -25,6 +25,8 @@ type Transport interface {
 type Prepared struct {
 	id, traceparent string
 	bytes           []byte
+	large           *largeBody
+	size            int
 	late            Field
 }
 
@@ -32,12 +34,14 @@ type Prepared struct {
 type Field struct{ Name, Value string }
 
 // Size returns the memory that the request holds.
-func (p Prepared) Size() int { return len(p.bytes) }
+func (p Prepared) Size() int { return p.size }
 
 // A Trace tells how a request got onto the wire.
 type Trace struct {
 	// Writing is called once, just before the request is first written.
 	Writing func()
+	// Freed, if set, may be called on any goroutine, when a large body is let go of before the reply has come.
+	Freed func()
 	// Sent is when the first byte was written, or zero.
 	Sent time.Time
 	// Connecting is the time spent on connecting, and on a connection that proved to be closed.

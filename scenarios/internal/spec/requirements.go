@@ -35,7 +35,7 @@ var requirements = []requirement{
 		"without a trace", "add workload.trace (--trace), or leave it out"},
 	{keys("workload.window"), func(p Phase) bool { return p.Workload.Timed() },
 		"where a trace's sessions start at the phase's own load", "bound the phase with requests or duration"},
-	{keys("workload.max_idle", "workload.block_size", "workload.encoding", "workload.ignore_columns"), func(p Phase) bool { return p.Workload.File() != "" },
+	{keys("workload.max_idle", "workload.block_size", "workload.encoding", "workload.ignore_columns", mediaRootKey), func(p Phase) bool { return p.Workload.File() != "" },
 		"without a dataset or a trace", "add workload.trace (--trace) or workload.dataset (--dataset), or leave it out"},
 	{keys("workload.compaction", "workload.subagents"), func(p Phase) bool { return p.Workload.Conversations() },
 		"on single requests", "add workload.turns (--turns), or leave it out"},

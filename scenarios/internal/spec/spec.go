@@ -82,6 +82,13 @@ type Workload struct {
 	FirstTokens  *Length     `json:"first_tokens,omitempty" range:"1..1e7" doc:"The new text of a session's first turn. Default: input_tokens."`
 	Compaction   *Compaction `json:"compaction,omitempty" doc:"Replace a history that has grown too long by a summary."`
 	Subagents    *Subagents  `json:"subagents,omitempty" doc:"Let some turns start children."`
+	// With a Mix, Images, ImageSize and Audio are in its kinds. ImageSize is set exactly where images are generated.
+	Images     int      `json:"images,omitempty" range:"0..64" doc:"The number of images in each request, after its text."`
+	ImageSize  string   `json:"image_size,omitempty" doc:"The pixels of a generated image, such as 1024x768. Default: 512x512."`
+	ImageFiles string   `json:"image_files,omitempty" doc:"An image, or a folder of them, to send in turn in place of generated ones. Relative to the scenario file."`
+	Audio      Duration `json:"audio,omitempty" range:"100ms..30m" doc:"The length of the generated audio in each request. Default: none, or 10s for transcriptions."`
+	AudioFiles string   `json:"audio_files,omitempty" doc:"A file of audio, or a folder of them, to send in turn in place of generated audio. Relative to the scenario file."`
+	MediaRoot  string   `json:"media_root,omitempty" doc:"A folder, besides its own, from which a dataset's images and audio may be read. Only a flag can set it."`
 	// Dataset and Trace open from the current folder.
 	Dataset string `json:"dataset,omitempty" doc:"A file of prompts or lengths, sent in file order. Relative to the scenario file."`
 	Trace   string `json:"trace,omitempty" doc:"A file of timed requests to replay. Relative to the scenario file."`
@@ -109,11 +116,14 @@ const (
 
 // A Kind is one part of a mix. All but Turns is always set.
 type Kind struct {
-	Name         string  `json:"name" doc:"The kind's name. Default: kind-1, kind-2 and so on."`
-	Weight       float64 `json:"weight" range:">0..1e9" doc:"How often this kind is drawn, relative to the others. Default: 1."`
-	InputTokens  *Length `json:"input_tokens" range:"1..1e7" doc:"A prompt's length. Default: the workload's."`
-	OutputTokens *Length `json:"output_tokens" range:"1..1e6" doc:"An answer's length. Default: the workload's."`
-	Turns        *Length `json:"turns,omitempty" range:"1..1000" doc:"The number of requests in a conversation. Default: the workload's."`
+	Name         string   `json:"name" doc:"The kind's name. Default: kind-1, kind-2 and so on."`
+	Weight       float64  `json:"weight" range:">0..1e9" doc:"How often this kind is drawn, relative to the others. Default: 1."`
+	InputTokens  *Length  `json:"input_tokens" range:"1..1e7" doc:"A prompt's length. Default: the workload's."`
+	OutputTokens *Length  `json:"output_tokens" range:"1..1e6" doc:"An answer's length. Default: the workload's."`
+	Turns        *Length  `json:"turns,omitempty" range:"1..1000" doc:"The number of requests in a conversation. Default: the workload's."`
+	Images       int      `json:"images,omitempty" range:"1..64" doc:"The number of images in each request. Default: the workload's."`
+	ImageSize    string   `json:"image_size,omitempty" doc:"The pixels of a generated image. Default: the workload's."`
+	Audio        Duration `json:"audio,omitempty" range:"100ms..30m" doc:"The length of the audio in each request. Default: the workload's."`
 }
 
 // A Window is a part of a trace, from its first arrival. A To of zero means its end.

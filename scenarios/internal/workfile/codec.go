@@ -15,6 +15,7 @@ func appendRow(b []byte, r Row) []byte {
 		for _, id := range t.Tokens {
 			b = appendUints(b, uint64(id))
 		}
+		b = appendMedia(b, t)
 	}
 	return b
 }
@@ -107,7 +108,7 @@ func (d *decoder) row() Row {
 			}
 		}
 		for range d.uint() {
-			t.Messages = append(t.Messages, Message{d.text(), d.text(), d.bytes()})
+			t.Messages = append(t.Messages, Message{Role: d.text(), Content: d.text(), Extra: d.bytes()})
 		}
 		t.Reference, t.Expected, t.Extra = d.text(), d.text(), d.bytes()
 	}
@@ -118,6 +119,7 @@ func (d *decoder) row() Row {
 		for range d.uint() {
 			t.Tokens = append(t.Tokens, int(d.uint()))
 		}
+		d.media(t)
 	}
 	return r
 }

@@ -44,7 +44,7 @@ func (b *builder) turnsOf(messages []Message) (turns []Turn, _ error) {
 		switch {
 		case isToolStep(m):
 			return nil, skipToolSteps
-		case m.Role == "user" && blank(m.Content):
+		case m.Role == "user" && blank(m.Content) && m.Media == nil && !b.hasMediaColumns:
 			return nil, skipEmpty
 		case isAnswer(m) && asked:
 			turns = append(turns, Turn{Messages: pending, Reference: m.Content, Estimated: estimate(m.Content)})
@@ -179,13 +179,12 @@ func onlyAdds(first, later []Message) bool {
 
 // listedTurn reads one of a record's turns; last is the time of the one before.
 func (b *builder) listedTurn(v *values, last stamp) (t Turn, at stamp, err error) {
-	if hasMedia(v) {
-		return t, at, skipMedia
-	}
 	b.leaveOutIgnored(v)
 	b.settleMeanings(v)
 	v.says("type", "single_turn")
-	if err := b.turn(&t, v); err != nil || !v.has(fTime) {
+	one := make([]Turn, 1)
+	err = b.withMedia(v, &one, func() error { return b.turn(&one[0], v) })
+	if t = one[0]; err != nil || !v.has(fTime) {
 		return t, at, err
 	}
 	if at, err = b.stamp(v.take(fTime)); err != nil || v.has(fDelay) || last.kind != at.kind {

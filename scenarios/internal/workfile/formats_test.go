@@ -104,14 +104,14 @@ var formatCases = []struct {
 		rows: []Row{row(2, 0, sized(600, 0, 1, 2)), row(3, 40*ms, sized(700, 0, 1, 3))}},
 	{name: "aiperf text sessions", format: "aiperf", content: `
 {"session_id": 1, "text_input": "Hi", "output_length": 3}
-{"session_id": 2, "text": "Look", "image": "a.png"}
+{"session_id": 2, "text": "Look", "video": "a.mp4"}
 {"session_id": 2, "text": "And?"}
 {"session_id": 1, "text_input": "More", "delay": 20}`,
 		rows:    []Row{row(2, 0, Turn{Messages: say("user", "Hi"), OutputTokens: 3}, Turn{Messages: say("user", "More"), Delay: 20 * ms})},
 		skipped: map[string]int{"in a session with " + string(skipMedia): 2}},
 	{name: "aiperf single turn", format: "aiperf", content: `
 {"texts": ["one", "two"], "timestamp": 10, "extra": {"top_p": 5e-1, "model": "m", "stream": false}}
-{"audios": ["a.wav"], "timestamp": 0}
+{"videos": ["a.mp4"], "timestamp": 0}
 {"text": "three", "images": [], "timestamp": 15}`,
 		rows:    []Row{row(2, 0, Turn{Messages: say("user", "one\ntwo"), Model: "m", Extra: []byte(`{"top_p":0.5}`)}), row(4, 5*ms, Turn{Messages: say("user", "three")})},
 		skipped: map[string]int{string(skipMedia): 1}},
@@ -154,10 +154,10 @@ var formatCases = []struct {
 		skipped: map[string]int{string(skipEmpty): 2, string(skipMedia): 1}},
 	{name: "chat batch", format: "openai-batch", content: `
 {"custom_id": "1", "method": "POST", "url": "/v1/chat/completions", "body": {"model": "m", "stream": false, "max_completion_tokens": 9, "tools": [{"type": "function"}], "seed": 9007199254740993, "messages": [{"role": "assistant", "content": null, "tool_calls": [{"id": "c"}]}, {"role": "tool", "tool_call_id": "c", "content": [{"type": "text", "text": "4"}]}]}}
-{"custom_id": "2", "url": "/v1/chat/completions", "body": {"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}]}}
+{"custom_id": "2", "url": "/v1/chat/completions", "body": {"messages": [{"role": "user", "content": [{"type": "video_url", "video_url": {"url": "x"}}]}]}}
 {"custom_id": "3", "url": "/v1/embeddings", "body": {"input": "x"}}`,
 		rows: []Row{row(2, 0, Turn{
-			Messages:     []Message{{"assistant", "", []byte(`{"tool_calls":[{"id":"c"}]}`)}, {"tool", "4", []byte(`{"tool_call_id":"c"}`)}},
+			Messages:     []Message{{Role: "assistant", Extra: []byte(`{"tool_calls":[{"id":"c"}]}`)}, {Role: "tool", Content: "4", Extra: []byte(`{"tool_call_id":"c"}`)}},
 			OutputTokens: 9, CapOnly: true, Model: "m", Extra: []byte(`{"seed":9007199254740993,"tools":[{"type":"function"}]}`),
 		})},
 		skipped: map[string]int{string(skipEmbeddings): 1, string(skipMedia): 1}},

@@ -79,6 +79,11 @@ func (b *builder) message(item object, within string) (m Message, err error) {
 	case content == nil && calls != nil:
 		return m, nil
 	}
+	if parts, ok := content.([]any); ok && m.Role == "user" {
+		if content, m.Media, err = b.takeMedia(parts, within+".content"); err != nil {
+			return m, err
+		}
+	}
 	m.Content, err = b.content(content, within+".content")
 	return m, err
 }

@@ -21,7 +21,7 @@ func (v *values) isMessageRow() bool {
 func (b *builder) messageRow(r *record, v *values) (err error) {
 	r.session, r.part = string(v.use("conversation_id").b), &part{Kind: messageRow}
 	b.note(Corrected, "rows with a conversation_id are the messages of one conversation")
-	if hasMedia(v) {
+	if !v.cell[fImage].empty() || !v.cell[fAudio].empty() || !v.cell[fVideo].empty() {
 		return skipMedia
 	}
 	r.turns = make([]Turn, 1)

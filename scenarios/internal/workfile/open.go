@@ -18,6 +18,9 @@ func Open(ctx context.Context, path string, o Options) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if src.media, err = newMediaSource(src, o); err != nil {
+		return nil, err
+	}
 	f, err := openAnyLocale(ctx, src, o)
 	return f, src.inFile(err)
 }

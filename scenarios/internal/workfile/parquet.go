@@ -2,6 +2,7 @@ package workfile
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/assay/assay/internal/base/media"
 	"github.com/assay/assay/internal/base/textfile"
 )
 
@@ -121,6 +123,9 @@ func (p *parquetReader) plain(value any, node parquet.Node) any {
 	case []byte:
 		return p.plain(string(v), node)
 	case string:
+		if kind := media.TypeOf([]byte(v[:min(len(v), 16)])); kind != "" && logicalType(node) == nil && !utf8.ValidString(v) {
+			return "data:" + kind + ";base64," + base64.StdEncoding.EncodeToString([]byte(v))
+		}
 		p.invalid = p.invalid || !utf8.ValidString(v) && logicalType(node) != nil
 	case float32:
 		shortest, _ := strconv.ParseFloat(strconv.FormatFloat(float64(v), 'g', -1, 32), 64)

@@ -38,7 +38,9 @@ type skipError string
 func (s skipError) Error() string { return string(s) }
 
 const (
-	skipMedia       skipError = "images, audio, video or files"
+	skipMedia       skipError = "video, files, or media that are no part of a user's message"
+	skipMediaURL    skipError = "an image or audio at a URL, which Assay does not fetch; download it, and give its path"
+	skipMediaRoute  skipError = "images or audio that the route does not take"
 	skipNoOutput    skipError = "no output tokens (a failed request)"
 	skipNoInput     skipError = "no input tokens"
 	skipEmpty       skipError = "an empty prompt"
@@ -79,6 +81,10 @@ type builder struct {
 	wekaSessions, spanLists int
 	// left holds the reasons for which requests within the record are left out.
 	left []skipError
+
+	media *mediaSource
+	// hasMediaColumns is set while a record is read whose messages may only mark the places of its media.
+	hasMediaColumns bool
 }
 
 func (b *builder) add(line int, v *values, from container) error {
@@ -174,7 +180,7 @@ func (b *builder) build(r *record, v *values) (err error) {
 	}
 	r.delayed = v.has(fDelay)
 	r.grouped, r.standsAlone = v.other("group_id") != nil, v.says("type", "single_turn")
-	if err := b.turns(r, v); err != nil {
+	if err := b.withMedia(v, &r.turns, func() error { return b.turns(r, v) }); err != nil {
 		return err
 	}
 	if r.session == "" && r.turns[0].Delay > 0 {
@@ -186,8 +192,6 @@ func (b *builder) build(r *record, v *values) (err error) {
 // turns reads a record by its shape, and gives it at least one turn.
 func (b *builder) turns(r *record, v *values) error {
 	switch {
-	case hasMedia(v):
-		return skipMedia
 	case v.has(fBody) && !v.hasText():
 		return b.logged(r, v)
 	case v.has(fConversation) && v.cell[fConversation].opens("[["):
@@ -265,15 +269,6 @@ func (b *builder) arrival(r *record, v *values) (err error) {
 		r.unit = cmp.Or(r.unit, time.Second)
 	}
 	return err
-}
-
-func hasMedia(v *values) bool {
-	for _, f := range [...]field{fImage, fAudio, fVideo} {
-		if v.has(f) && len(bytes.Trim(v.cell[f].b, "[] \n")) > 0 {
-			return true
-		}
-	}
-	return false
 }
 
 // turn reads one request. Whole is set as if it were a later turn of a session.

@@ -28,6 +28,7 @@ type source struct {
 	path     string
 	files    []stored
 	encoding encoding.Encoding
+	media    *mediaSource
 	folder   bool
 	// others counts what the folder holds besides.
 	others int
@@ -159,6 +160,7 @@ func (s source) scanFile(ctx context.Context, i int, h hash.Hash, b *builder) (u
 	defer file.Close()
 	stop := context.AfterFunc(ctx, func() { _ = file.Close() }) // The next read then fails.
 	defer stop()
+	b.media = s.media
 	if !s.folder && isParquet(file) {
 		size, err := io.Copy(h, file)
 		if err != nil {

@@ -133,7 +133,7 @@ func newTable(header [][]byte, sep byte, line int) (*table, error) {
 		}
 	}
 	body := v.has(fBody) && !v.cell[fBody].name.added
-	mayBeText := turns || v.hasAny(fBody, fFallback, fContext, fTokens)
+	mayBeText := turns || v.hasAny(fBody, fFallback, fContext, fTokens, fImage, fAudio)
 	t.lengths = !v.hasText() && !body && (!mayBeText || v.hasAny(fInputTokens, fBlocks) && v.has(t.length))
 	switch {
 	case v.has(fResult):

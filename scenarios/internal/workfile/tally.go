@@ -40,6 +40,9 @@ func (t *tally) add(r Row) error {
 		t.blocks = t.blocks || turn.Blocks != nil
 	}
 	t.buf = appendContent(t.buf[:0], r)
+	for i := range r.Turns {
+		t.buf = appendMediaContent(t.buf, i, &r.Turns[i])
+	}
 	_, err := t.hash.Write(t.buf)
 	return err
 }
@@ -61,6 +64,7 @@ func (t *tally) addRequest(turn *Turn) {
 	}
 	t.Delays += int64(bit(turn.Delay > 0))
 	t.MessageFields += int64(bit(slices.ContainsFunc(turn.Messages, func(m Message) bool { return m.Extra != nil })))
+	t.WithMedia += int64(bit(turn.AllMedia() != nil))
 	t.TokenPrompts += int64(bit(turn.Tokens != nil))
 	if turn.Extra == nil {
 		return

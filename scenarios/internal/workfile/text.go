@@ -42,7 +42,7 @@ func (b *builder) readText(t *Turn, v *values) (answer string, _ error) {
 		messages = messages[:n]
 		b.note(AnswerKey, "a last assistant message")
 	}
-	if !slices.ContainsFunc(messages, func(m Message) bool { return !blank(m.Content) || m.Extra != nil }) {
+	if !slices.ContainsFunc(messages, func(m Message) bool { return !blank(m.Content) || m.Extra != nil || m.Media != nil }) {
 		return "", skipEmpty
 	}
 	t.Messages, err = b.withSystem(v, messages)

@@ -24,6 +24,10 @@ type Options struct {
 	IgnoreTimes bool
 	// Ignore lists, with commas between, the columns or keys that are not to be read (--ignore-columns).
 	Ignore string
+	// MediaRoot is a folder, besides the file's own, from which its images and audio may be read (--media-root).
+	MediaRoot string
+	// NoImages and NoAudio skip the rows that have those, for a route that takes none.
+	NoImages, NoAudio bool
 }
 
 // File describes a workload file in which every row has been checked. It holds nothing open.
@@ -69,6 +73,8 @@ type Contents struct {
 	Requests, Recorded, Estimated, Capped, TokenPrompts, Temperatures, Sampled int64
 	// Delays counts those with a Delay, and MessageFields those with a message that has an Extra.
 	Delays, MessageFields int64
+	// WithMedia counts those with an image or audio.
+	WithMedia int64
 	// Models counts turns by their Model, and Grammars by the field of Extra that holds the answer to one.
 	Models, Grammars Counts
 	// Skipped counts, by reason, the records that are no part of the rows. Show it to the user.
@@ -89,6 +95,8 @@ type Row struct {
 type Turn struct {
 	// Messages is what this turn adds to the conversation; nil where only lengths are known.
 	Messages []Message
+	// Media follows the text of the last question, whether that is given or only its length.
+	Media []Media
 	// Raw marks a completions prompt: one message, to which no chat template belongs.
 	Raw bool
 	// InputTokens and OutputTokens are 0 where the file does not say.
@@ -131,6 +139,7 @@ type Message struct {
 	Role, Content string
 	// Extra is a JSON object of the message's further fields (name, tool_calls, tool_call_id), or nil.
 	Extra json.RawMessage
+	Media []Media
 }
 
 // The limits, which docs/workloads.md states.

@@ -1,0 +1,220 @@
+package scenarios
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/base/media"
+	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/scenarios/internal/spec"
+	"github.com/assay/assay/scenarios/internal/workfile"
+)
+
+// This file plans the images and audio that a phase adds to its rows.
+
+// A gallery is the user's images, or the user's audio.
+type gallery struct {
+	path   string
+	items  []media.Item
+	digest string
+	// others counts the files of the folder that are not of its kind.
+	others int
+}
+
+// openGallery looks at a file, or at all those under a folder. It returns nil for an empty path.
+func openGallery(path string, images bool) (*gallery, error) {
+	if path == "" {
+		return nil, nil
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, err
+	}
+	dir, names := filepath.Dir(resolved), []string{filepath.Base(resolved)}
+	if info, err := os.Stat(resolved); err == nil && info.IsDir() {
+		dir = resolved
+		if names, err = media.Names(dir); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	folder, err := media.NewFolders(dir)
+	if err != nil {
+		return nil, err
+	}
+	g, sum := &gallery{path: path}, sha256.New()
+	for _, name := range names {
+		switch item, err := folder.Open(name); {
+		case errors.Is(err, media.ErrFormat), err == nil && item.IsImage() != images:
+			g.others++
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w", filepath.Join(dir, name), err)
+		default:
+			g.items = append(g.items, item)
+			sum.Write(item.Sum[:])
+		}
+	}
+	if g.items == nil {
+		return nil, fmt.Errorf("%s has no %s", path, galleryFormats[images])
+	}
+	g.digest = hex.EncodeToString(sum.Sum(nil))
+	return g, nil
+}
+
+var galleryFormats = map[bool]string{true: "PNG, JPEG, GIF or WebP image", false: "PCM WAV, FLAC or MP3 audio"}
+
+// galleries holds a phase's files of images and audio. Either may be nil.
+type galleries struct{ images, audio *gallery }
+
+func openGalleries(w spec.Workload) (g galleries, err error) {
+	if g.images, err = openGallery(w.ImageFiles, true); err != nil {
+		return g, err
+	}
+	g.audio, err = openGallery(w.AudioFiles, false)
+	return g, err
+}
+
+// hashes puts the hash of the files in the place of their paths.
+func (g galleries) hashes(w *spec.Workload) {
+	w.MediaRoot = ""
+	if g.images != nil {
+		w.ImageFiles = g.images.digest
+	}
+	if g.audio != nil {
+		w.AudioFiles = g.audio.digest
+	}
+}
+
+// added returns the images and audio that a kind of request gets in the ith row.
+func (d *design) added(k spec.Kind, i int64) (all []workfile.Media) {
+	add := func(generated media.Item, files *gallery, nth int64) {
+		if files != nil {
+			generated = files.items[nth%int64(len(files.items))]
+		}
+		all = append(all, workfile.Media{Item: generated, Added: true, Look: uint64(d.key.Named("media").At(i).At(int64(len(all))))})
+	}
+	for n := range k.Images {
+		add(media.Picture(spec.Sides(k.ImageSize)), d.galleries.images, i*int64(k.Images)+int64(n))
+	}
+	if k.Audio > 0 || d.galleries.audio != nil && !slices.ContainsFunc(d.Workload.Mix, func(k spec.Kind) bool { return k.Audio > 0 }) {
+		add(media.Sound(k.Audio.D()), d.galleries.audio, i)
+	}
+	return all
+}
+
+func (d *design) hasMedia() bool {
+	w := d.Workload
+	return d.input != nil && d.input.WithMedia > 0 || w.AudioFiles != "" ||
+		slices.ContainsFunc(w.MediaKinds(), func(k spec.Kind) bool { return k.Images > 0 || k.Audio > 0 })
+}
+
+// withMedia gives each whole prompt the phase's images and audio, which a turn that adds to it carries on.
+// It refuses a row that is then over the limits.
+func (d *design) withMedia(src rowSource) rowSource {
+	if !d.hasMedia() {
+		return src
+	}
+	kinds := d.Workload.MediaKinds()
+	return func(from int64, visit func(row) bool) error {
+		i := from
+		var refusal error
+		err := src(from, func(r row) bool {
+			kind := kinds[max(0, slices.IndexFunc(kinds, func(k spec.Kind) bool { return k.Name == r.kind }))]
+			if added := d.added(kind, i); added != nil {
+				r.Turns = slices.Clone(r.Turns)
+				for t := range r.Turns {
+					if r.fresh(t) {
+						r.Turns[t].Media = slices.Concat(r.Turns[t].Media, added)
+					}
+				}
+			}
+			i++
+			refusal = d.checkMedia(r)
+			return refusal == nil && visit(r)
+		})
+		return errors.Join(err, refusal)
+	}
+}
+
+func (d *design) checkMedia(r row) error {
+	items, bytes := make([]int, len(r.Turns)), make([]int, len(r.Turns))
+	for i, t := range r.Turns {
+		if before := r.After(i); !r.fresh(i) {
+			items[i], bytes[i] = items[before], bytes[before]
+		}
+		for _, m := range t.AllMedia() {
+			items[i], bytes[i] = items[i]+1, bytes[i]+m.Bytes
+		}
+		if items[i] > media.MaxItems || bytes[i] > media.MaxBytes {
+			return fmt.Errorf("%sa request with %d images or pieces of audio, of %d MiB in all, is over the limit of %d and %d MiB",
+				d.placeOf(r), items[i], bytes[i]>>20, media.MaxItems, media.MaxBytes>>20)
+		}
+	}
+	return nil
+}
+
+// placeOf starts a message about a row with its file and line, if it has any.
+func (d *design) placeOf(r row) string {
+	if d.input == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d: ", d.input.Path, r.Line)
+}
+
+// mostMediaTokens bounds what a turn's images and audio cost, before any server has been asked.
+func mostMediaTokens(t workfile.Turn) (tokens int64) {
+	for _, m := range t.AllMedia() {
+		tokens += int64(m.MostTokens())
+	}
+	return tokens
+}
+
+func mediaBytes(t workfile.Turn) (n int) {
+	for _, m := range t.AllMedia() {
+		n += 200 + len(m.Data)
+	}
+	return n
+}
+
+// mediaSummary describes what a phase that is no mix adds to each request.
+func (d *design) mediaSummary() (parts []string) {
+	switch w := d.Workload; {
+	case w.ImageFiles != "" && w.Images > 0:
+		parts = append(parts, words.Plural(w.Images, "image")+" from "+filepath.Base(w.ImageFiles))
+	case w.Images > 0:
+		parts = append(parts, words.Plural(w.Images, "image")+" of "+w.ImageSize)
+	}
+	switch w := d.Workload; {
+	case w.AudioFiles != "":
+		parts = append(parts, "audio from "+filepath.Base(w.AudioFiles))
+	case w.Audio > 0:
+		parts = append(parts, w.Audio.String()+" of audio")
+	}
+	return parts
+}
+
+// accountForMedia says what of the user's images and audio is not sent as it is.
+func (p *Plan) accountForMedia(d *design) {
+	var sources []string
+	if d.input != nil && d.input.WithMedia > 0 {
+		sources = append(sources, filepath.Base(d.input.Path))
+	}
+	for _, g := range []*gallery{d.galleries.images, d.galleries.audio} {
+		if g == nil {
+			continue
+		}
+		sources = append(sources, filepath.Base(g.path))
+		if g.others > 0 {
+			p.findOnce("file-rows-skipped", fmt.Sprintf("%s: %s left out: no %s", filepath.Base(g.path), words.Plural(g.others, "file"), galleryFormats[g == d.galleries.images]))
+		}
+	}
+	if sources != nil && d.Agreement == nil {
+		p.findOnce("file-altered", strings.Join(sources, ", ")+": so that no cache knows them, images are encoded again as JPEG or PNG, "+
+			"with one corner changed and no metadata, and audio is sent as WAV, with a few samples changed")
+	}
+}
