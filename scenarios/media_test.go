@@ -128,11 +128,11 @@ func TestRowsHoldMediaAsUsersWriteThem(t *testing.T) {
 	}
 	for content, want := range map[string]string{
 		`{"messages":[{"role":"user","content":[{"type":"text","text":"A"},{"type":"image_url","image_url":{"url":"data:image/png;base64,` + picture +
-			`","detail":"low"}},{"type":"text","text":"B"},{"type":"input_audio","input_audio":{"format":"wav","data":"` + base64Of(wav) + `"}}]}]}`: "A[20 0slow]\nB[0 1s]",
+			`","detail":"low"}},{"type":"text","text":"B"},{"type":"input_audio","input_audio":{"format":"wav","data":"` + base64Of(wav) + `"}}]}]}`: "A[20 0slow] B[0 1s]",
 		`{"url":"/v1/responses","body":{"input":[{"role":"user","content":[{"type":"input_image","image_url":"a.png"},{"type":"input_text","text":"A"}]}]}}`: "[20 0s]A",
 		`{"messages":[{"role":"user","content":[{"type":"image","source":{"type":"base64","data":"` + picture + `"}}]}]}`:                                    "[20 0s]",
 		`{"images":["a.png"],"messages":[{"role":"user","content":[{"type":"image","text":null},{"type":"text","text":"A"}]}]}`:                              "A[20 0s]",
-		`{"image":"a.png","conversations":[{"from":"human","value":"<image>\nA"},{"from":"gpt","value":"B"}]}`:                                               "[20 0s]\nA",
+		`{"image":"a.png","conversations":[{"from":"human","value":"<image>\nA"},{"from":"gpt","value":"B"}]}`:                                               "[20 0s] A",
 		`{"text":"A","audios":[{"name":"x","contents":["wav,` + base64Of(wav) + `"]}]}`:                                                                      "A[0 1s]",
 		`{"audio":{"bytes":null,"path":"a.wav"}}`: "[0 1s]",
 		"question\timage\nA\t" + picture + "\n":   "A[20 0s]",

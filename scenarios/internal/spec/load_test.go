@@ -60,6 +60,7 @@ func golden(t *testing.T, path, got string) {
 // laterKeys has the keys that the sample, which is never edited, does not.
 const laterKeys = "gpus: 2\nprice: {gpu_hour: 1.5}\n" +
 	"phases: [{workload: {dataset: prompts.txt, encoding: windows-1250, ignore_columns: model, scale: 0.5, max_idle: 1m}}, " +
+	"{workload: {images: 2, image_size: 64x48, audio: 3s}}, {workload: {image_files: prompts.txt, audio_files: prompts.txt}}, " +
 	"{sessions: 3, workload: {turns: 4, prefix_tokens: 50, first_tokens: 9, compaction: {at: 900, summary_tokens: 9}, " +
 	"subagents: {share: 0.5, count: 2, fork: true, background: true}}}]"
 
@@ -69,7 +70,7 @@ func TestEveryKey(t *testing.T) {
 	checkRoundTrip(t, s)
 	checkRoundTrip(t, must(loadText(laterKeys)))
 
-	text := string(must(os.ReadFile("testdata/every-key.yaml"))) + laterKeys
+	text := string(must(os.ReadFile("testdata/every-key.yaml"))) + laterKeys + "media_root:" // which only a flag can set
 	docs := string(must(os.ReadFile("../../../docs/scenarios.md")))
 	for key := range keyPaths() {
 		if !strings.Contains(text, key+":") {
@@ -194,7 +195,7 @@ func TestFindingAScenario(t *testing.T) {
 
 func TestShipped(t *testing.T) {
 	docs := string(must(os.ReadFile("../../../docs/scenarios.md")))
-	if len(Shipped()) != 17 {
+	if len(Shipped()) != 18 {
 		t.Errorf("%d scenarios", len(Shipped()))
 	}
 	for _, summary := range Shipped() {

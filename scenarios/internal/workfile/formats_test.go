@@ -144,7 +144,7 @@ var formatCases = []struct {
   {"from": "system", "value": "Be kind"}, {"from": "Human", "value": "Hi {"}, {"from": "gpt", "value": "Hello"}, {"from": "human", "value": "Bye"}]},
 {"id": "b"},
 {"id": "c", "conversations": [{"from": "gpt", "value": "Alone"}]},
-{"id": "d", "image": "x.jpg", "conversations": [{"from": "human", "value": "What is it?"}]},
+{"id": "d", "video": "x.mp4", "conversations": [{"from": "human", "value": "What is it?"}]},
 {"id": "e", "conversations": [{"from": "gpt", "value": "Earlier"}, {"from": "human", "value": "Go on"}, {"from": "gpt", "value": "Later"}]}
 ]`,
 		rows: []Row{
