@@ -163,7 +163,7 @@ func (d *design) placeOf(r row) string {
 	if d.input == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s:%d: ", d.input.Path, r.Line)
+	return d.input.Place(r.Line) + ": "
 }
 
 // mostMediaTokens bounds what a turn's images and audio cost, before any server has been asked.

@@ -16,14 +16,15 @@ func (messagesRoute) fields() []string {
 }
 
 type block struct {
-	Type         string          `json:"type"`
-	Text         *string         `json:"text,omitempty"`
-	ID           string          `json:"id,omitempty"`
-	Name         string          `json:"name,omitempty"`
-	Input        json.RawMessage `json:"input,omitempty"`
-	ToolUseID    string          `json:"tool_use_id,omitempty"`
-	Content      content         `json:"content,omitempty"`
-	CacheControl *struct{}       `json:"cache_control,omitempty"`
+	Type         string                 `json:"type"`
+	Text         *string                `json:"text,omitempty"`
+	ID           string                 `json:"id,omitempty"`
+	Name         string                 `json:"name,omitempty"`
+	Input        json.RawMessage        `json:"input,omitempty"`
+	ToolUseID    string                 `json:"tool_use_id,omitempty"`
+	Content      content                `json:"content,omitempty"`
+	CacheControl *struct{}              `json:"cache_control,omitempty"`
+	Source       *struct{ Data string } `json:"source,omitempty"`
 }
 
 // blocks are a message's content, given as a string or as a list.
@@ -91,6 +92,13 @@ func asChat(given []blockMessage) (all, marked []message, _ *refusal) {
 			}
 			calls[b.ID] = b.ID != ""
 			all[len(all)-1].Content += content(*cmp.Or(b.Text, new(""))+b.Name+compact(b.Input)) + b.Content
+			if last := &all[len(all)-1]; b.Source != nil {
+				item, _, err := mediaPart{Source: *b.Source}.item()
+				if err != nil {
+					return nil, nil, refuse(http.StatusBadRequest, "messages", "An image cannot be read: %v", err)
+				}
+				last.media = append(last.media, item)
+			}
 			if b.CacheControl != nil {
 				marks, marked = marks+1, slices.Clone(all)
 			}
