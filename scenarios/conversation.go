@@ -82,6 +82,9 @@ func (c *conversation) request(turn int, last *record.Record, answer string) rec
 		if turn < len(s.reusable) {
 			req.ReusableTokens = s.reusable[turn]
 		}
+		if last != nil && last.InputTokens != nil && w.repeats(s.row, turn) {
+			req.ReusableTokens = max(req.ReusableTokens, *last.InputTokens)
+		}
 	} else {
 		added := withPrefix("", t.Messages)
 		if t.Messages == nil {

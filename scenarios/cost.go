@@ -58,6 +58,9 @@ func (r row) size() size {
 			h = history{}
 		}
 		asked, bound, context := h.asked, h.bound, h.context
+		if t.Messages != nil && n > asked {
+			asked = 0 // Beside its new messages, SGLang gives the length of a turn's whole prompt.
+		}
 		asked += n
 		if t.Tokens != nil {
 			n += nonceTokens

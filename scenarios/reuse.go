@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"bytes"
 	"context"
 	"hash/maphash"
 	"math"
@@ -56,6 +57,16 @@ func (w *Workload) reusable(sent *blockSet, r row) []int {
 	return tokens
 }
 
+// repeats reports whether a turn's text starts with all of the one that it follows, whose length the server has then told.
+func (w *Workload) repeats(r row, turn int) bool {
+	after := r.After(turn)
+	if after == workfile.SessionStart || !r.fresh(after) {
+		return false
+	}
+	t, earlier := &r.Turns[turn], &r.Turns[after]
+	return t.Extends(earlier) && t.API == earlier.API && w.model(*t) == w.model(*earlier) && bytes.Equal(workfile.Tools(t.Extra), workfile.Tools(earlier.Extra))
+}
+
 var blockSeed = maphash.MakeSeed()
 
 // blocks returns a turn's block ids. Each model has a cache of its own, and so other ids. A text's are
@@ -107,11 +118,11 @@ func (w *Workload) tokensIn(t workfile.Turn, blocks int) int {
 	if t.Messages == nil {
 		return min(blocks*w.design.blockSize(), t.InputTokens)
 	}
-	var bytes, words int
+	var size, words int
 	for _, m := range t.Messages {
 		text := m.Content[:min(len(m.Content), blocks*textBlock)]
 		blocks -= int(ceilDiv(int64(len(text)), textBlock))
-		bytes += len(text)
+		size += len(text)
 		if w.textDensity == 0 {
 			for range strings.FieldsSeq(text) {
 				words++
@@ -119,9 +130,9 @@ func (w *Workload) tokensIn(t workfile.Turn, blocks int) int {
 		}
 	}
 	if w.textDensity > 0 {
-		return w.textOverhead + int(w.textDensity*float64(bytes))
+		return w.textOverhead + int(w.textDensity*float64(size))
 	}
-	return prose.NonceWords + max(words, bytes/8)
+	return prose.NonceWords + max(words, size/8)
 }
 
 // countReplayed learns the tokens per byte of a file whose prompts may share their beginnings, where that

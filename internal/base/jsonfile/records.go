@@ -23,6 +23,18 @@ func Records(in *textfile.Reader, visit func(line int, record []byte) error) err
 // Items is Records, and also tells which array each record is in: they are numbered from 1, and 0 is none.
 // An array may hold arrays.
 func Items(in *textfile.Reader, visit func(line, list int, record []byte) error) error {
+	return items(in, false, visit)
+}
+
+// ItemsOfOne is Items for the one array with which the text starts. It leaves what follows unread.
+func ItemsOfOne(in *textfile.Reader, visit func(line, list int, record []byte) error) error {
+	return items(in, true, visit)
+}
+
+// RestOfRecord reads on to the end of an object, of which start holds the first members, each of them whole.
+func RestOfRecord(in *textfile.Reader, start []byte) ([]byte, error) { return readRecord(in, start) }
+
+func items(in *textfile.Reader, one bool, visit func(line, list int, record []byte) error) error {
 	var record []byte
 	var opened int // the line of the outer array being read
 	var depth, lists int
@@ -44,7 +56,9 @@ func Items(in *textfile.Reader, visit func(line, list int, record []byte) error)
 			lists++
 		case c == ']' && depth > 0:
 			depth--
-			if depth == 0 {
+			if depth == 0 && one {
+				return nil
+			} else if depth == 0 {
 				opened = 0
 			}
 		case c == '{', c == '"' && depth == 1:

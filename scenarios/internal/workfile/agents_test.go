@@ -103,6 +103,7 @@ var graphCases = []struct{ name, content, want string }{
 		"20 10#1~1s 30#1~1s 40<0&[2]~2s"},
 	{"sub-agents stamped at their ends", wekaOf(asked(0, 19, "ab"), subAgent(`"t":79.5,"duration_ms":60000`, asked(0, 59, "x")),
 		subAgent(`"t":99.5,"duration_ms":80000`, asked(0, 80, "xyz")), asked(101, 1, "abcd")), "20 10#1~500ms 30<0#2~500ms 40<0&[1 2]~1.5s"},
+	{"a sub-agent with only a duration", wekaOf(asked(0, 2, "ab"), subAgent(`"t":3,"duration_ms":4000`, asked(3, 0, "x")), asked(8, 1, "abc")), "20 10#1~1s 30<0&[1]~1s"},
 	{"an async sub-agent", wekaOf(asked(0, 2, "ab"), subAgent(`"t":2,"status":"async_launched","duration_ms":null`, asked(0, 1, "x")), asked(8, 1, "abc")),
 		"20 10#1 30<0~6s"},
 	{"nested sub-agents", wekaOf(asked(0, 1, "ab"), subAgent(`"t":2`, asked(0, 1, "x"), subAgent(`"t":2`, asked(0, 1, "pqrst")), asked(4, 1, "xyz")), asked(7, 1, "abcd")),
@@ -136,6 +137,10 @@ c,a,1,,true,C,`, "A1 B1#1~10ms B2+#1 A2+<0&[2]~20ms C+#2"},
 {"session_id":"b","parent_session_id":"a","parent_turn":0,"timestamp_ms":130,"input_length":6,"output_length":1}`, "5 6#1~30ms"},
 	{"new tokens only", `{"session_id":"s","input_length":1536,"output_length":4,"hash_ids":[0,1,2],"timestamp":0}
 {"session_id":"s","input_length":600,"output_length":4,"hash_ids":[50,51],"delay":20}`, "1536 600+~20ms"},
+	{"payloads with delays", `{"session_id":"s","payload":{"prompt":"A"}}{"session_id":"s","delay":20,"payload":{"prompt":"B"}}`, "A B~20ms"},
+	{"sglang", `{"metadata": {"conversations": 2},
+"conversations": [[{"messages":[{"role":"user","content":"A"}]},{"messages":[{"role":"user","content":"A"}]}],[{"messages":[{"role":"user","content":"B"}]}]], "v": {}}`,
+		"A A+ | B"},
 	{"growing prompts that share nothing", `{"session_id":"s","input_length":600,"output_length":4,"hash_ids":[0,1],"timestamp":0}
 {"session_id":"s","input_length":1536,"output_length":4,"hash_ids":[50,51,52],"delay":20}`, "600 1536~20ms"},
 
@@ -201,6 +206,8 @@ var graphRefusals = []struct{ content, want string }{
 	{wekaOf(`{"t":0,"in":5,"out":1,"hash_ids":[1,2,3]}`), "3 hash_ids are too many for 5 tokens"},
 	{wekaOf(strings.Repeat(`{"type":"subagent","t":0,"requests":[`, 40) + strings.Repeat("]}", 40)), "nested deeper than the limit of 32"},
 	{`{"span_id":"1","start_time":1,"attributes":{"gen_ai.input.messages":"[{\"role\":"}}`, "may have cut it"},
+	{`{"metadata":{},"conversations":[` + "\n" + `[{"messages":[{"role":"boss"}]}]]}`, `:2: turn 1: message 1 of messages: the role is "boss"`},
+	{`{"metadata":{},"conversations":[[{"messages":[{"role":"user","content":"A"}]}]]`, "never closed"},
 	{spanOf("t", 2, 1, "a"), "before the span's start"},
 	{`{"span_id":"1","name":"GET /"}`, "spans that are no call of a model: 1"},
 	{mlperfSample + `{"conversation_id":"d","turn":2,"role":"user","content":"Two"}`, `conversation "d" has turn 2 twice`},

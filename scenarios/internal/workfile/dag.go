@@ -113,13 +113,15 @@ func (b *builder) sessionTurns(r *record, v *values, turns []*values, within []b
 	if r.format == dagFormat {
 		b.note(Corrected, "spawns and forks are followed")
 	}
-	ofMessages := r.session != "" && len(turns) > 0 && !slices.ContainsFunc(turns, func(t *values) bool { return !t.has(fMessages) })
+	ofMessages := (r.session != "" || string(within) == "conversations") && len(turns) > 0 && !slices.ContainsFunc(turns, func(t *values) bool { return !t.has(fMessages) })
 	if err := b.eachTurn(r, v, turns, within); err != nil {
 		return err
 	}
 	if ofMessages {
-		r.part = cmp.Or(r.part, &part{})
-		r.part.Kind = dagSession
+		if r.session != "" {
+			r.part = cmp.Or(r.part, &part{})
+			r.part.Kind = dagSession
+		}
 		if err := b.contextMode(r.turns, string(v.use("context_mode").b)); err != nil {
 			return err
 		}

@@ -19,43 +19,27 @@ import (
 
 // readJSON reads records. The messages of one array are one conversation.
 func readJSON(in *textfile.Reader, b *builder) error {
+	if err := readConversations(in, b); err != nil {
+		return err
+	}
 	var v values
-	var talk struct {
-		line, list int
-		text       []byte
-	}
-	endTalk := func() error {
-		if talk.text == nil {
-			return nil
-		}
-		var whole values
-		whole.cell[fConversation] = cell{b: append(talk.text, ']'), key: []byte("messages"), name: aliases["messages"], nested: true}
-		talk.text = nil
-		return textfile.At(talk.line, b.add(talk.line, &whole, jsonRecord))
-	}
+	talk := gathering{field: fConversation, name: "messages", b: b}
 	err := jsonfile.Items(in, func(line, list int, text []byte) error {
 		if err := v.parse(text); err != nil {
 			return err
 		}
-		if list == talk.list && talk.text != nil {
-			if talk.text = append(append(talk.text, ','), text...); len(talk.text) > maxRecord {
-				return fmt.Errorf("the conversation is longer than the limit of %d MiB", maxRecord>>20)
-			}
-			return nil
+		if talk.holds(list) || list != 0 && v.isMessage() {
+			return talk.add(line, list, text)
 		}
-		if err := endTalk(); err != nil {
+		if err := talk.end(); err != nil {
 			return err
-		}
-		if list != 0 && v.isMessage() {
-			talk.line, talk.list, talk.text = line, list, append([]byte{'['}, text...)
-			return nil
 		}
 		return b.add(line, &v, jsonRecord)
 	})
 	if err != nil {
 		return err
 	}
-	return endTalk()
+	return talk.end()
 }
 
 // barePrompt is the name of a prompt that has none: a line of text, or a string in a JSON array.

@@ -28,6 +28,13 @@ func (b *builder) logged(r *record, v *values) error {
 		t.Whole = true
 		b.note(Corrected, "a body is a whole prompt")
 	}
+	if r.session != "" && v.has(fDelay) {
+		var err error
+		if t.Delay, err = b.delay(v.take(fDelay)); err != nil {
+			return err
+		}
+		b.note(Corrected, "the delay before a body is read")
+	}
 	t.Expected = v.text(fExpected)
 	if t.Model == "" {
 		t.Model = strings.TrimSpace(v.text(fModel))

@@ -148,9 +148,13 @@ func (se *session) settle(s *settings, lost losses) (err error) {
 	switch se.kind {
 	case modelSpan:
 		r.turns, r.at, err = graphOfSpans(se.pieces, lost)
-		return err
 	case messageRow:
 		r.turns, err = conversationOf(se.pieces, lost)
+	}
+	if se.pieces != nil {
+		if slices.ContainsFunc(r.turns, func(t Turn) bool { return t.Whole && slices.ContainsFunc(t.Messages, isAnswer) }) {
+			lost.notes[Altered].add("later prompts hold the recorded answers, not the server's, so a cache cannot serve those", se.records)
+		}
 		return err
 	}
 	asked, lone := foldAnswers(r.turns)

@@ -226,21 +226,23 @@ func (s *wekaSession) placeMarkers() {
 		s.note(Altered, "a sub-agent's t is taken for its end, as its duration and its parent's times show")
 	}
 	for _, m := range s.markers {
-		if !s.isRelative(m) {
-			continue
+		if s.isRelative(m) {
+			if atEnd {
+				m.at -= m.took
+			}
+			for i := m.first; i < m.end; i++ {
+				s.calls[i].start += m.at
+				s.calls[i].end += m.at
+			}
 		}
-		if atEnd {
-			m.at -= m.took
-		}
-		for i := m.first; i < m.end; i++ {
-			s.calls[i].start += m.at
-			s.calls[i].end += m.at
+		if last := &s.calls[m.end-1]; last.end == last.start { // It has no api_time.
+			last.end = max(last.end, m.at+m.took)
 		}
 	}
 }
 
 func (s *wekaSession) isRelative(m wekaMarker) bool {
-	return s.calls[m.first].start+s.slack < m.at || s.calls[m.first].start == 0
+	return s.calls[m.first].start < m.at.Truncate(s.slack) || s.calls[m.first].start == 0
 }
 
 // markersAreEnds reports whether sub-agents were stamped when they returned, as in kv-cache-tester's own traces. Then
