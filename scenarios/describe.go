@@ -39,21 +39,16 @@ func (d *design) workloadSummary() string {
 		return fmt.Sprintf("%s (%s)", filepath.Base(d.input.Path), d.input.Format)
 	case d.Agreement != nil:
 		return "built-in questions"
+	case w.Agents():
+		total := d.pass.total
+		return fmt.Sprintf("a mean of %s tokens in and %s out, in contexts of up to %s", words.Count(total.asked.input/total.asked.requests),
+			words.Count(total.asked.output/total.asked.requests), words.Count(total.context))
 	case len(w.Mix) > 0:
 		return "a mix of " + strings.Join(words.Each(w.Mix, func(k spec.Kind) string { return k.Name }), ", ")
 	}
 	s := fmt.Sprintf("%s tokens in, %s out", lengthSummary(w.InputTokens), lengthSummary(w.OutputTokens))
 	if w.Conversations() {
 		s += ", " + lengthSummary(w.Turns) + " turns"
-	}
-	if w.PrefixTokens > 0 {
-		s += fmt.Sprintf(", a common prefix of %d tokens", d.prefixTokens())
-	}
-	if d.pass.branches {
-		s += ", sub-agents"
-	}
-	if w.Agents() {
-		s += fmt.Sprintf(", contexts of up to %d tokens", d.pass.total.context)
 	}
 	return s
 }

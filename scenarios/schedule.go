@@ -3,6 +3,7 @@ package scenarios
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/assay/assay/loadgen/record"
@@ -140,7 +141,7 @@ func (d *design) describe(pass *pass) record.Phase {
 // together are spread over the time that one request and its pause take.
 func (d *design) joins(b Block) (int, []time.Duration) {
 	a, users := d.Arrival, d.concurrency()
-	spread := b.Pace + d.meanThink()
+	spread := b.Pace + cmp.Or(d.meanThink(), d.recordedPause())
 	if a.Together {
 		spread = 0
 	}
@@ -166,6 +167,22 @@ func (d *design) joins(b Block) (int, []time.Duration) {
 		}
 	}
 	return len(joins), joins
+}
+
+// recordedPause is the median pause in an agents' trace, up to what a user may be kept from joining.
+func (d *design) recordedPause() time.Duration {
+	const longest = 10 * time.Second
+	if d.input == nil || !d.input.Agents {
+		return 0
+	}
+	pauses := []time.Duration{0}
+	for _, r := range d.pass.head {
+		for _, t := range r.Turns[1:] {
+			pauses = append(pauses, t.Delay)
+		}
+	}
+	slices.Sort(pauses)
+	return min(pauses[len(pauses)/2], longest)
 }
 
 // A level is a time for which a closed loop has one number of users.

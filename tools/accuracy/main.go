@@ -2,6 +2,7 @@
 //
 //	go run ./tools/accuracy [-runs 5] [-cases rate-256,closed-256] [-assay PATH] [-peer NAME=COMMAND]...
 //	go run ./tools/accuracy -scale
+//	go run ./tools/accuracy -agents 256 [-agent-time 10s]
 //
 // It runs Assay against a server of its own, each on one core, and compares
 // each request's TTFT with the server's record of it. That record runs from
@@ -20,6 +21,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/assay/assay/internal/app/truthserver"
 )
@@ -45,6 +47,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	names := flags.String("cases", "", "comma-separated `names`, by default all: "+caseNames())
 	keep := flags.Bool("keep", false, "keep the run folders and the server's records")
 	scale := flags.Bool("scale", false, "measure memory at 100,000 and 1,000,000 requests, in place of the cases")
+	agents := flags.Int("agents", 0, "measure the send lag and memory of this many sessions of 100,000 tokens, in place of the cases")
+	agentTime := flags.Duration("agent-time", 10*time.Second, "how long each of the three runs of -agents measures")
 	tokenizer := flags.String("tokenizer", "", "`folder` of a tokenizer, which the peers need")
 	slowRuns := flags.Int("slow-runs", 1, "runs of each case for the peers that take minutes over one: vllm-bench-serve, aiperf and guidellm")
 	var peers []peer
@@ -77,6 +81,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 	if *scale {
 		return b.scale(ctx, stdout)
+	}
+	if *agents > 0 {
+		return b.agents(ctx, *agents, *agentTime, stdout)
 	}
 	if b.tokenizer, err = filepath.Abs(*tokenizer); err != nil {
 		return err

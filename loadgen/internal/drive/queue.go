@@ -15,6 +15,9 @@ import (
 const (
 	queueDepth = 1024
 	queueBytes = 64 << 20
+	// A conversation that waits holds its prompt twice, and once the load has started those in progress hold
+	// theirs too. It then counts for this many times its body.
+	conversationWeight = 4
 )
 
 // A queue holds sessions whose first request is ready for the wire.
@@ -39,6 +42,7 @@ func prefetch(ctx context.Context, p Plan) *queue {
 			j := &job{Session: s}
 			j.first = &turn{job: j, purpose: s.Purpose, round: s.Round, call: p.Prepare(s.First, turnsOf(&s) > 1)}
 			j.First.Messages, j.First.Tokens = nil, nil // the call has all that is needed
+			j.weight = weigh(j, filled)
 			if !q.put(ctx, j, full) {
 				return
 			}
@@ -49,13 +53,13 @@ func prefetch(ctx context.Context, p Plan) *queue {
 }
 
 func (q *queue) put(ctx context.Context, j *job, full func()) bool {
-	fits := q.room.TryAcquire(j.weight())
+	fits := q.room.TryAcquire(j.weight)
 	if !fits || len(q.ready) == cap(q.ready) {
 		full()
 		// What makes room is the start of a request, whose write must not wait for the next body to be made.
 		defer runtime.Gosched()
 	}
-	if !fits && q.room.Acquire(ctx, j.weight()) != nil {
+	if !fits && q.room.Acquire(ctx, j.weight) != nil {
 		return false
 	}
 	select {
@@ -66,7 +70,14 @@ func (q *queue) put(ctx context.Context, j *job, full func()) bool {
 	}
 }
 
-// weight counts a conversation's first prompt twice: in its body, and as the history of the next turn.
-func (j *job) weight() int64 {
-	return int64(min(j.first.call.Size*min(turnsOf(&j.Session), 2), queueBytes))
+func weigh(j *job, started <-chan struct{}) int64 {
+	size := j.first.call.Size
+	select {
+	case <-started:
+		if turnsOf(&j.Session) > 1 {
+			size *= conversationWeight
+		}
+	default:
+	}
+	return int64(min(size, queueBytes))
 }

@@ -12,7 +12,8 @@ import (
 // A job is a session on its way through the driver. However many of its turns are in flight, it holds one slot.
 type job struct {
 	record.Session
-	first *turn
+	first  *turn
+	weight int64 // in the queue
 
 	mu    sync.Mutex
 	graph *graph // nil for a single request
