@@ -181,14 +181,17 @@ func (t *sessionTally) fillDepths(s *Sessions, z *summarizer) {
 
 func sessionFindings(n *notes, p *Phase) {
 	s := p.Sessions
-	if s == nil || s.Finished == s.Started || p.Plan.Overloaded {
+	if s == nil || s.Finished == s.Started {
 		return
+	}
+	if series := p.Plan.Series; series != nil && series.Search && s.Failed == 0 {
+		return // A step is judged by its requests, and cuts sessions off by design.
 	}
 	advice := ""
 	if s.CutOff > 0 && p.Plan.Load.DurationUS > 0 {
 		advice = " Bound the phase by --sessions to time them all."
 	}
-	n.add("sessions-unfinished", "%s of %s did not finish: %s had a request fail, and %s were cut off. The time of a session leaves them out, "+
+	n.add("sessions-unfinished", "%s of %s did not finish: %s failed, %s cut off. The time of a session leaves them out, "+
 		"and long ones are the likeliest to be among them.%s",
 		words.Count(s.Started-s.Finished), words.Plural(s.Started, "session"), words.Count(s.Failed), words.Count(s.CutOff), advice)
 }

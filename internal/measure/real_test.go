@@ -72,7 +72,19 @@ func TestRealLlamaRoutes(t *testing.T) {
 	url := enginetest.Llama(t, enginetest.LlamaOptions{}).URL
 	eachRoute(t, url, true)
 	conversations(t, url, "48", report.Confirmed)
+	t.Run("coding-agent", func(t *testing.T) { codingAgent(t, url) })
 	wrongModel(t, url)
+}
+
+// codingAgent wants a shrunk session, with its sub-agents, to hit the cache, and no more than the plan allows.
+func codingAgent(t *testing.T, url string) {
+	r := measured(t, planOf(t, "coding-agent", "workload.scale=0.004", "workload.first_tokens=10000", "sessions=1", "workload.turns=3", "workload.subagents={share: 1, count: 1, turns: 2}",
+		"arrival.concurrency=1", "arrival.think_time=5ms"), at(url))
+	r.wantAllOK()
+	p := r.wantVerdict("coding-agent", report.Confirmed)
+	if hit, most := value(p.Cache.HitRate), value(p.Sessions.PossibleHitRate); p.Requests.OK != 7 || p.Sessions.Finished != 1 || hit > most+0.02 {
+		t.Errorf("%d requests in %+v had a hit rate of %v, of a possible %v", p.Requests.OK, p.Sessions, hit, most)
+	}
 }
 
 func TestRealLlamaColdWarm(t *testing.T) {

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate/gatetest"
+	"github.com/assay/assay/report"
 )
 
 func TestTwinsStayTogetherAfterATurnThatWasNeverSent(t *testing.T) {
@@ -28,4 +30,21 @@ func TestTwinsStayTogetherAfterATurnThatWasNeverSent(t *testing.T) {
 			t.Errorf("interleaved %t: %d pairs, or some of strangers", interleaved, len(all))
 		}
 	}
+}
+
+func TestTheTimeOfSessionsIsJudgedOnlyIfTheyFinished(t *testing.T) {
+	timed := func(seed uint64, factor float64, unfinished int64) analysis.Run {
+		run := logged(seed, slower(factor, factor))
+		p := only(run)
+		p.Session, p.Sessions = p.E2E, &report.Sessions{Started: p.E2E.Count + unfinished, Finished: p.E2E.Count, CutOff: unfinished}
+		for i := range p.Rounds {
+			p.Rounds[i].Session = p.Rounds[i].E2E
+		}
+		return run
+	}
+	const rule = "default_rules: false\nrules: {metric: session, statistic: p50}"
+	baseline := timed(1, 1, 0)
+	expect(t, judged(t, rule, Options{}, baseline, timed(2, 1, 1)), 0, "session_ms p50 pass")
+	expect(t, judged(t, rule, Options{}, baseline, timed(2, 1.5, 0)), 1, "session_ms p50 fail")
+	expect(t, judged(t, rule, Options{}, baseline, timed(2, 0.9, 50)), 3, "session_ms p50 inconclusive sessions-unfinished")
 }
