@@ -92,7 +92,7 @@ func (c *conversation) request(turn int, last *record.Record, answer string) rec
 			added = []record.Message{{Role: "user", Content: text}}
 		}
 		req = w.withoutPrompt(t)
-		req.Messages = slices.Concat(prompt.messages, []record.Message{{Role: "assistant", Content: answer}}, added)
+		req.Messages = slices.Concat(prompt.messages, withResults(last, answer, added, t.Messages == nil && t.Media == nil, turn))
 		if last != nil && last.InputTokens != nil {
 			req.ReusableTokens = *last.InputTokens
 		}
@@ -100,7 +100,7 @@ func (c *conversation) request(turn int, last *record.Record, answer string) rec
 			req.CarriedTokens = max(*last.OutputTokens-last.HiddenTokens, 0)
 		}
 	}
-	w.attach(&req, c.plan, turn, record.Measure)
+	w.complete(&req, c.plan, turn, record.Measure)
 	prompt.messages = req.Messages
 	c.keep(turn, prompt)
 

@@ -68,6 +68,7 @@ func (d *design) normalised() spec.Phase {
 		w.Scale = 0
 	}
 	d.galleries.hashes(w)
+	hashOffer(w)
 	if e := s.Engine; e != nil {
 		s.Engine = &spec.Engine{Unload: e.Unload, Times: e.Times, DropPageCache: e.DropPageCache}
 	}

@@ -27,7 +27,7 @@ func (d *design) estimate() Estimate {
 	total := d.pass.total
 	natural := d.Workload.NaturalStop
 	e.Requests = new(total.asked.requests)
-	if !total.uncounted && (!natural || !d.pass.conversations()) {
+	if !total.uncounted && d.Workload.Offer == nil && (!natural || !d.pass.conversations()) {
 		e.InputTokens = new(total.asked.input)
 	}
 	if !natural {
@@ -81,7 +81,8 @@ func (d *design) bound(andBelow bool) cost {
 		again = measured
 	}
 	once := pass.firstTurn.times(boundedSamples).plus(d.probeBound()).plus(cost{1, trialInputTokens, probeOutputTokens}.times(trialRequests))
-	return measured.plus(again).plus(perBlock.times(d.blocks())).plus(once)
+	all := measured.plus(again).plus(perBlock.times(d.blocks())).plus(once)
+	return all.plus(cost{input: d.offerBytes()}.times(all.requests))
 }
 
 // probeBound covers the counts that are generations. The others cost nothing.
@@ -102,6 +103,9 @@ func (d *design) probeBound() cost {
 	}
 	if d.hasMedia() {
 		c = c.plus(cost{1, d.pass.firstTurn.input, probeOutputTokens}.times(1 + mediaProbes))
+	}
+	if d.Workload.Offer != nil {
+		c = c.plus(cost{1, trialInputTokens, max(probeOutputTokens, d.pass.firstTurn.output)}.times(2))
 	}
 	if d.hasText() {
 		input := min(d.pass.session.input, costlyCountBytes+templateAllowance+nonceAllowance+messageAllowance)

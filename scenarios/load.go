@@ -47,6 +47,11 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 			return nil, err
 		}
 	}
+	for _, p := range plan.Phases {
+		if err := p.design.checkOffer(plan.API); err != nil {
+			return nil, fmt.Errorf("phase %s: %w", p.Name, err)
+		}
+	}
 	plan.pairTwins()
 	plan.accountForFiles()
 	if !slices.ContainsFunc(plan.Phases, func(p *Phase) bool { return p.design.usesOwnTemperatures() }) {
@@ -253,6 +258,13 @@ func settings(s spec.Scenario) (json.RawMessage, error) {
 		p := &s.Phases[i]
 		base(&p.Workload.Dataset)
 		base(&p.Workload.Trace)
+		base(&p.Workload.SystemFile)
+		p.Workload.System = secret.MaskText(p.Workload.System)
+		for _, document := range []*spec.Document{&p.Workload.Tools, &p.Workload.JSONSchema} {
+			if !document.Inline() {
+				base((*string)(document))
+			}
+		}
 		base(&p.Workload.ImageFiles)
 		base(&p.Workload.AudioFiles)
 		p.Workload.MediaRoot = ""

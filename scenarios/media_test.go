@@ -184,7 +184,7 @@ func TestMediaBeyondTheLimitsAreRefused(t *testing.T) {
 func TestTextIsSizedApartFromImages(t *testing.T) {
 	plan := load(t, "", "workload.images=2", "workload.image_size=16", "workload.input_tokens=100", "requests=2")
 	b := server(1)
-	b.CountMedia = func(_ context.Context, r record.Request) (int, error) {
+	b.CountRequest = func(_ context.Context, r record.Request) (int, error) {
 		return len(tokenize(r.Messages)) + 300*len(mediaOf(r)), nil
 	}
 	request := measured(bind(t, plan, b))[0].First

@@ -48,7 +48,7 @@ func (w *Workload) countMedia(ctx context.Context, counts *mediaCounts) error {
 	w.mediaTokens = map[string]int{}
 	for _, r := range w.pass.head {
 		items := r.Turns[0].AllMedia()
-		if _, counted := w.mediaTokens[setOf(items)]; counted || items == nil || w.binding.CountMedia == nil {
+		if _, counted := w.mediaTokens[setOf(items)]; counted || items == nil || w.binding.CountRequest == nil {
 			continue
 		}
 		tokens, err := w.probeMedia(ctx, counts, r)
@@ -70,17 +70,18 @@ func (w *Workload) probeMedia(ctx context.Context, counts *mediaCounts, r row) (
 		return tokens, nil
 	}
 	probe := w.withoutPrompt(r.Turns[0])
+	probe.OutputTokens = 0
 	probe.Extra, probe.Tags, probe.Messages = nil, nil, []record.Message{{Role: "user", Content: "Describe this."}}
 	if counts.text == 0 {
 		w.Probes++
-		if counts.text, err = w.binding.CountMedia(ctx, probe); err != nil {
+		if counts.text, err = w.binding.CountRequest(ctx, probe); err != nil {
 			return 0, err
 		}
 	}
 	r.Turns = []workfile.Turn{{Media: items}}
 	w.Probes++
 	w.attach(&probe, sessionPlan{row: r, seed: w.supply("count").cold(int64(w.Probes))}, 0, record.Sizing)
-	all, err := w.binding.CountMedia(ctx, probe)
+	all, err := w.binding.CountRequest(ctx, probe)
 	if err == nil && counts.text > 0 {
 		tokens = max(0, all-counts.text)
 		counts.bySet[setOf(items)] = tokens

@@ -59,7 +59,7 @@ type File struct {
 	// if the server has it. Otherwise all go to the run's.
 	Models        map[string]int
 	SeveralModels bool
-	// MessageFields counts the requests with messages whose further fields, such as tool_calls, only the chat route sends.
+	// MessageFields counts the requests with messages whose further fields, such as a name, not every route sends.
 	MessageFields int64
 }
 

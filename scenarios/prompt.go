@@ -189,8 +189,15 @@ func (w *Workload) single(s sessionPlan, purpose record.Purpose) record.Session 
 	if len(s.reusable) > 0 {
 		req.ReusableTokens = s.reusable[0]
 	}
-	w.attach(&req, s, 0, purpose)
+	w.complete(&req, s, 0, purpose)
 	return record.Session{Purpose: purpose, First: req}
+}
+
+// complete adds to a turn's request all that comes on top of its text.
+func (w *Workload) complete(req *record.Request, s sessionPlan, turn int, purpose record.Purpose) {
+	w.attach(req, s, turn, purpose)
+	w.addOffer(req, s, turn, purpose)
+	w.markCache(req, s, turn)
 }
 
 // session returns the whole session as a user would send it.

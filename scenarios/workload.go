@@ -28,9 +28,12 @@ type Binding struct {
 	Count func(context.Context, []record.Message) (int, error)
 	// CountIsCheap says that Count calls a tokenize route, and generates nothing.
 	CountIsCheap bool
-	// CountMedia sends a request, and returns its prompt's length by the reply's usage, or 0 if that has none. It is
-	// called only for a phase with images or audio. If it is nil, the length of such a prompt is not known.
-	CountMedia func(context.Context, record.Request) (int, error)
+	// CountRequest sends a request, and returns its prompt's length by the reply's usage, or 0 if that has none. It is
+	// called only for a phase with images, audio, a system prompt, tools or a schema. If it is nil, the length of
+	// such a prompt is not known. An OutputTokens of 0 stands for the least that the server takes.
+	CountRequest func(context.Context, record.Request) (int, error)
+	// CacheMarks has prompts on the Messages route marked where the plan sends them again.
+	CacheMarks bool
 	// ContextTokens is the most that a prompt and its answer may have together, or 0 if that is unknown.
 	ContextTokens int
 	// API is the route in use. Only the completions route is sent token ids.
@@ -53,6 +56,7 @@ type Binder struct {
 	bound     map[string]int64
 	templates *templates
 	media     mediaCounts
+	offers    map[string]*offer // those that the server has counted
 }
 
 // Bind ties the plan to one server.
@@ -66,7 +70,7 @@ func (p *Plan) Bind(b Binding) *Binder {
 	text := prose.New(p.seed)
 	return &Binder{
 		binding: b, text: text, sizer: prose.NewSizer(text, count, b.CountIsCheap), bound: map[string]int64{},
-		templates: cmp.Or(p.templates, &templates{}), media: mediaCounts{bySet: map[string]int{}},
+		templates: cmp.Or(p.templates, &templates{}), media: mediaCounts{bySet: map[string]int{}}, offers: map[string]*offer{},
 	}
 }
 
@@ -106,6 +110,9 @@ type Workload struct {
 	templates   *templates
 	mediaTokens map[string]int
 	mostPerItem int
+
+	// offer is nil without a system prompt, tools or a schema.
+	offer *offer
 
 	samples atomic.Int64
 	err     atomic.Pointer[error]
@@ -170,8 +177,11 @@ func (b *Binder) workload(ctx context.Context, p *Phase) (*Workload, error) {
 	if err := w.learnMedia(ctx, b); err != nil {
 		return nil, err
 	}
-	if err := w.fitContext(ctx); err != nil {
+	if err := w.learnOffer(ctx, b); err != nil {
 		return nil, err
+	}
+	if err := w.fitContext(ctx); err != nil {
+		return nil, w.offer.explain(err)
 	}
 	if err := w.narrow(ctx, p); err != nil {
 		return nil, err
@@ -198,6 +208,9 @@ func (w *Workload) fitContext(ctx context.Context) error {
 	d, limit := w.design, w.binding.ContextTokens
 	if limit <= 0 {
 		return nil
+	}
+	if w.offer != nil {
+		limit = max(1, limit-w.offer.tokens)
 	}
 	if tokens, count := d.fillers(limit); count > 0 && tokens >= limit {
 		return fmt.Errorf("the working set's prompts of %d tokens do not fit the model's context of %d tokens", tokens, limit)

@@ -30,6 +30,7 @@ var flagGroups = []flagGroup{
 	{"Load", "concurrency rate arrival burstiness together think-time requests sessions duration drain warmup rounds seed slo set"},
 	{"Prompts and answers", "input-tokens output-tokens natural-stop turns temperature too-long"},
 	{"Images and audio", "images image-size image-files audio audio-files media-root"},
+	{"System prompt, tools and schemas", "system system-file tools tool-choice json-schema new-schemas"},
 	{"Datasets and traces", "dataset trace encoding ignore-columns speedup max-idle scale window time-unit block-size"},
 	{"Cache state", "cache pool shared-prefix working-set reset-cache restart allow-commands"},
 	{"Caps for paid APIs", "max-rpm max-tpm max-total-tokens max-cost price"},

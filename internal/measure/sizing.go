@@ -113,9 +113,9 @@ func (s *sender) countByUsage(ctx context.Context, messages []record.Message) (i
 	return *rec.InputTokens, nil
 }
 
-// countMedia asks by a request, since a tokenize route may count an image as its placeholder.
-func (s *sender) countMedia(ctx context.Context, request record.Request) (int, error) {
-	request.OutputTokens = s.body.LeastOutput()
+// countRequest asks by a request, since a tokenize route may count an image as its placeholder, and is not given tools.
+func (s *sender) countRequest(ctx context.Context, request record.Request) (int, error) {
+	request.OutputTokens = max(request.OutputTokens, s.body.LeastOutput())
 	rec, err := s.sendRetrying(ctx, nil, record.Sizing, request, s.ifPassingFault())
 	switch {
 	case err != nil:
@@ -187,7 +187,7 @@ func (r *Runner) newPhases(ctx context.Context) error {
 	server := r.sender.server
 	r.sizer.bind(r.plan, scenarios.Binding{
 		SharedNonce: r.options.Start.sharedNonce(r.plan), ContextTokens: server.Identity.ContextTokens, API: server.API, Model: r.rowsModel(),
-		CountMedia: r.sender.countMedia,
+		CountRequest: r.sender.countRequest, CacheMarks: server.NeedsCacheMarks(),
 	})
 	r.phases = nil
 	for _, planned := range r.plan.Phases {

@@ -122,9 +122,15 @@ func marshal(value any) []byte {
 	return text
 }
 
+// TakesTools reports whether a route has a place for a system prompt, tools and a schema.
+func TakesTools(api record.API) bool {
+	p, err := ForAPI(api)
+	return err == nil && p.form != nil
+}
+
 // LeftOut says what a route other than chat does not send of a message's further fields.
 func LeftOut(api record.API) string {
-	if p, err := ForAPI(api); err == nil && p.form != nil {
+	if TakesTools(api) {
 		return "a message's name, and sends tool_calls and their results in its own form"
 	}
 	return "a message's further fields, such as name or tool_calls"

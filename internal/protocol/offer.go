@@ -56,6 +56,8 @@ type (
 		Parameters  json.RawMessage `json:"parameters,omitempty"`
 		InputSchema json.RawMessage `json:"input_schema,omitempty"`
 		Strict      *bool           `json:"strict,omitempty"`
+		// MCPSchema is where a server of the Model Context Protocol lists the parameters.
+		MCPSchema json.RawMessage `json:"inputSchema,omitempty"`
 	}
 	wireChoice struct {
 		Type     string    `json:"type"`
@@ -88,6 +90,9 @@ func ReadTool(text []byte) Tool {
 		t.Parameters, api = t.InputSchema, record.Messages
 	case t.Type == "":
 		api = "" // a bare function, which no API takes
+		if t.MCPSchema != nil {
+			t.Parameters = t.MCPSchema
+		}
 	case t.Type != "function":
 		return Tool{}
 	}

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,7 +68,7 @@ func runCommands(r *report.Report) doc.Blocks {
 	headers := slices.DeleteFunc(slices.Clone(t.Headers), func(name string) bool { return name == timingHeader || name == traceHeader })
 	settings := runview.CompactJSON(r.Run.Settings)
 	needs := phrase.Join("; ", phrase.If(len(headers) > 0, "the headers "+strings.Join(headers, ", ")),
-		phrase.If(strings.Contains(settings, `"dataset":`) || strings.Contains(settings, `"trace":`), "the workload's files, beside scenario.json"),
+		phrase.If(namesFile.MatchString(settings), "the workload's files, beside scenario.json"),
 		phrase.If(slices.Contains(t.Headers, traceHeader), "--otlp-listen or --otlp-file, for the server's spans"),
 		phrase.If(strings.Contains(body, secret.Mask), "the secrets in --extra-body"),
 		phrase.If(strings.Contains(settings, "(not recorded)"), "the engine's commands"))
@@ -76,3 +77,5 @@ func runCommands(r *report.Report) doc.Blocks {
 		command("Send the same plan again, and set the two side by side.", "jq .settings DIR/run.json > scenario.json", run, "assay compare DIR again"),
 	}, doc.Note(phrase.If(needs != "", "Not recorded, and needed too: "+needs+".")), shardNote(&r.Run)}
 }
+
+var namesFile = regexp.MustCompile(`"(dataset|trace|system_file|tools|json_schema)":"[^[{]`)

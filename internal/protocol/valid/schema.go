@@ -2,7 +2,9 @@ package valid
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -45,4 +47,12 @@ func CheckSchema(text []byte) error {
 		}
 	}
 	return errors.New(strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), schemaURL, "")), " "))
+}
+
+// Constrains reports whether a schema has any of the keywords that say what a value is.
+func Constrains(schema []byte) bool {
+	var keys map[string]json.RawMessage
+	_ = json.Unmarshal(schema, &keys) // true and false have none
+	return slices.ContainsFunc(strings.Fields("type properties required items prefixItems enum const $ref anyOf oneOf allOf pattern"),
+		func(keyword string) bool { return keys[keyword] != nil })
 }

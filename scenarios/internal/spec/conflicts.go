@@ -41,6 +41,7 @@ var conflicts = []conflict{
 		"a trace brings its own times: change its pace with speedup, or give the file as a dataset"},
 	{keys("workload.image_size"), keys("workload.image_files"), "a file's image keeps its own size: keep one of the two"},
 	{keys("workload.audio"), keys("workload.audio_files"), "a file's audio keeps its own length: keep one of the two"},
+	{keys(systemKey), keys(systemFileKey), "give the system prompt in one way"},
 	{rateKeys, rateKeys, "give the rate in one way"},
 	{userKeys, userKeys, "give the concurrency in one way"},
 	{userKeys[2:], scheduleKeys, "only a closed loop can vary its concurrency: vary the rate, or leave out the schedule"},

@@ -37,6 +37,10 @@ func (d decoder) value(n yamlfile.Node, f field, path string) error {
 	switch {
 	case shortForms[f.typ] != "" && n.Kind == yamlfile.Scalar:
 		return d.shortForm(n, f, path)
+	case f.typ == documentType && (n.Kind == yamlfile.Mapping || n.Kind == yamlfile.Sequence):
+		text, err := inOrder(n)
+		d.out[path] = setting{at: at, value: reflect.ValueOf(Document(text)), typ: f.typ}
+		return err
 	case f.typ.Kind() == reflect.Struct:
 		return d.mapping(n, f, path)
 	case f.typ.Kind() == reflect.Slice:

@@ -55,6 +55,8 @@ func schemaOf(f field) *schema {
 	switch kind := f.typ.Kind(); {
 	case f.typ == phaseType:
 		return &schema{Ref: phaseRef}
+	case f.typ == documentType:
+		return &schema{AnyOf: []*schema{{Type: "string"}, {Type: "object"}, {Type: "array"}}}
 	case f.typ == durationType:
 		return &schema{AnyOf: []*schema{{Type: "string", Pattern: durationPattern}, {Type: "integer", Minimum: new(0.0), Maximum: new(0.0)}}}
 	case shortForms[f.typ] != "":

@@ -89,6 +89,14 @@ type Workload struct {
 	Audio      Duration `json:"audio,omitempty" range:"100ms..30m" doc:"The length of the generated audio in each request. Default: none, or 10s for transcriptions."`
 	AudioFiles string   `json:"audio_files,omitempty" doc:"A file of audio, or a folder of them, to send in turn in place of generated audio. Relative to the scenario file."`
 	MediaRoot  string   `json:"media_root,omitempty" doc:"A folder, besides its own, from which a dataset's images and audio may be read. Only a flag can set it."`
+	System     string   `json:"system,omitempty" doc:"A system prompt for every request. It comes on top of input_tokens, as tools do."`
+	SystemFile string   `json:"system_file,omitempty" doc:"A text file that holds the system prompt. Relative to the scenario file."`
+	Tools      Document `json:"tools,omitempty" doc:"The functions that the model may call, in any API's form: a list, or a file of JSON or YAML."`
+	ToolChoice string   `json:"tool_choice,omitempty" doc:"auto, required, none, or the name of the tool that must be called. Default: the server's, which is auto."`
+	JSONSchema Document `json:"json_schema,omitempty" doc:"The JSON Schema that answers must follow: a mapping, or a file of JSON or YAML."`
+	NewSchemas float64  `json:"new_schemas,omitempty" range:"0..1" doc:"The part of the requests, from 0 to 1, whose schema is made new to the server. They are reported apart."`
+	// Offer holds what the five before NewSchemas give, and is nil if they give nothing.
+	Offer *Offer `json:"-"`
 	// Dataset and Trace open from the current folder.
 	Dataset string `json:"dataset,omitempty" doc:"A file of prompts or lengths, sent in file order. Relative to the scenario file."`
 	Trace   string `json:"trace,omitempty" doc:"A file of timed requests to replay. Relative to the scenario file."`

@@ -98,6 +98,9 @@ func (b *builder) body(r *record, t *Turn, c cell, route string) error {
 		}
 	}
 	switch r.api {
+	case "messages": // Its fields take any route's form, so the run's own route stands.
+		r.api = ""
+		fallthrough
 	case "chat":
 		use(fMessages, fMessages)
 		if system := body.cell[fSystem]; string(system.key) == "system" { // as Anthropic's route has it
@@ -137,7 +140,9 @@ func apiOf(route string, body *values, model string) (string, error) {
 		return "", skipEmbeddings
 	case named != nil && named.API != "messages":
 		return string(named.API), nil
-	case body.has(fMessages) && (route == "" || strings.HasSuffix(route, "/v1/messages")):
+	case body.has(fMessages) && named != nil, body.has(fMessages) && route == "" && string(body.cell[fSystem].key) == "system":
+		return "messages", nil
+	case body.has(fMessages) && route == "":
 		return "chat", nil
 	case route != "", string(body.cell[fPrompt].key) == "query":
 		return "", skipOtherRoute

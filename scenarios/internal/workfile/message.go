@@ -36,6 +36,13 @@ func (b *builder) messageList(c cell) ([]Message, error) {
 			}
 			delete(item, "human")
 			delete(item, "assistant")
+		} else if step := asStep(item); step != nil {
+			some, err := b.agentMessage(step, string(c.key))
+			if err != nil {
+				return nil, fmt.Errorf("message %d of %s: %w", i+1, c.name.name, err)
+			}
+			messages, item = append(messages, some...), step
+			b.note(Corrected, "tool calls and their results are read")
 		} else if m, err := b.message(item, string(c.key)); err == nil {
 			messages = append(messages, m)
 		} else {
@@ -44,6 +51,26 @@ func (b *builder) messageList(c cell) ([]Message, error) {
 		b.accountFields(item, string(c.key))
 	}
 	return messages, nil
+}
+
+// asStep returns a message with blocks of tools or thinking, or an item of Responses that is a call or a result, as
+// agentMessage reads it. For any other it returns nil.
+func asStep(item object) object {
+	switch item["type"] {
+	case "function_call":
+		call := map[string]any{"id": item["call_id"], "name": item["name"], "arguments": item["arguments"]}
+		return object{"role": "assistant", "tool_calls": []any{call}}
+	case "function_call_output":
+		return object{"role": "tool", "tool_call_id": item["call_id"], "content": item["output"]}
+	}
+	parts, _ := item["content"].([]any)
+	for _, p := range parts {
+		switch part, _ := p.(map[string]any); part["type"] {
+		case "tool_use", "tool_result", "thinking", "redacted_thinking":
+			return item
+		}
+	}
+	return nil
 }
 
 // message reads one message, and deletes from it the fields that it uses.

@@ -47,7 +47,7 @@ const (
 	skipEmbeddings  skipError = "embeddings requests"
 	skipToolSteps   skipError = "tool steps that are not chat messages"
 	skipLoneAnswer  skipError = "an answer with no question before it"
-	skipOtherRoute  skipError = "requests to other routes than chat, completions and responses"
+	skipOtherRoute  skipError = "requests to other routes than chat, completions, responses and messages"
 	skipPlaceholder skipError = "SPEED-Bench's placeholder for a prompt"
 )
 

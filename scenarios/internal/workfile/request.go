@@ -197,6 +197,7 @@ func (o object) takeModel() string {
 func (b *builder) dropOwn(o object, within string) {
 	b.liftExtraBody(o)
 	b.dropCredentials(o, within, true)
+	b.dropCacheMarks(o)
 	if o["n_predict"] != nil {
 		b.note(Corrected, "n_predict does not override the length")
 	}
@@ -208,5 +209,16 @@ func (b *builder) dropOwn(o object, within string) {
 	}
 	if n := o["n"]; n != nil && n != json.Number("1") {
 		b.note(Unused, within+".n") // A stream of several answers has no one token gap, so the run leaves it out.
+	}
+}
+
+// dropCacheMarks leaves it to the phase's cache state what is marked.
+func (b *builder) dropCacheMarks(o object) {
+	tools, _ := o["tools"].([]any)
+	for _, marked := range append([]any{map[string]any(o)}, tools...) {
+		if fields, _ := marked.(map[string]any); fields["cache_control"] != nil {
+			delete(fields, "cache_control")
+			b.correct("cache_control is left out, since the phase's cache state decides what is marked")
+		}
 	}
 }
