@@ -29,7 +29,7 @@ func TestMessagesMarksWhatIsReusedAndPaysForIt(t *testing.T) {
 			{name: whole, requests: 3, cache: warm, workload: {system: Be brief.}},
 			{name: prefix, requests: 3, cache: {state: warm, shared_prefix: 0.8}},
 			{name: turns, requests: 6, workload: {turns: 6}},
-			{name: blocks, workload: {trace: "`+trace+`", block_size: 64}}]}`)
+			{name: blocks, workload: {trace: "`+trace+`", block_size: 64, time_unit: ms}}]}`)
 		o, _ := simulate(t, sim.Config{NoMetrics: true, Strict: true, Refuse: []string{"temperature"}})
 		r := measured(t, plan, o)
 		r.wantAllOK()

@@ -54,6 +54,9 @@ func TestLengthsThatDifferByChanceOnMessages(t *testing.T) {
 		r.Report.Run.Target.API, r.Report.Phases[0].Tokens.Output = record.Messages, &total
 		return r
 	}
-	expect(t, judged(t, "", Options{}, run(1, 0.02), run(2, 0.025)), 0, "!tokens-differ")
-	expect(t, judged(t, "", Options{}, run(1, 0.02), run(2, 0.08)), 3, "reason tokens-differ")
+	b, c := run(1, 0.02), run(2, 0.025)
+	expect(t, judged(t, "", Options{}, b, c), 0, "!tokens-differ")
+	b.Report.Run.Target.API, c.Report.Run.Target.API = record.Chat, record.Chat
+	expect(t, judged(t, "", Options{}, b, c), 3, "reason tokens-differ")
+	expect(t, judged(t, "", Options{}, run(1, 0.02), run(2, 0.3)), 3, "reason tokens-differ")
 }

@@ -58,9 +58,10 @@ func golden(t *testing.T, path, got string) {
 }
 
 // laterKeys has the keys that the sample, which is never edited, does not.
-const laterKeys = "gpus: 2\nprice: {gpu_hour: 1.5}\n" +
+const laterKeys = "gpus: 2\nprice: {gpu_hour: 1.5, input: 1, output: 1, cache_write: 2}\nstream: true\n" +
 	"phases: [{workload: {dataset: prompts.txt, encoding: windows-1250, ignore_columns: model, scale: 0.5, max_idle: 1m}}, " +
 	"{workload: {images: 2, image_size: 64x48, audio: 3s}}, {workload: {image_files: prompts.txt, audio_files: prompts.txt}}, " +
+	"{workload: {system: Hi, tools: [{name: ls}], tool_choice: ls, json_schema: {properties: {a: {}}}, new_schemas: 0.5}}, {workload: {system_file: prompts.txt}}, " +
 	"{sessions: 3, workload: {turns: 4, prefix_tokens: 50, first_tokens: 9, compaction: {at: 900, summary_tokens: 9}, " +
 	"subagents: {share: 0.5, count: 2, fork: true, background: true}}}]"
 
