@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/output/render"
 	"github.com/assay/assay/internal/store/keys"
+	"github.com/assay/assay/internal/store/show"
 	"github.com/assay/assay/report"
 )
 
@@ -24,7 +25,8 @@ type compareFlags struct {
 	publish bool
 	goal    compare.Goal
 	trust   keys.TrustFlags
-	format  render.Format
+	format  render.ComparisonFormat
+	full    bool
 }
 
 func compareCommand() *cobra.Command {
@@ -59,7 +61,8 @@ With --targets it makes the runs itself, in turns.`,
 	}}, "goal", "rank by this, such as throughput or ttft.p95 (default: goodput)")
 	fs.BoolVar(&f.publish, "publish", false, "leave host names and server messages out before signing")
 	fs.StringArrayVar(&f.trust.Keys, "trust", nil, "a public `KEY` of which each run needs one (repeatable)")
-	fs.Var(&f.format, "format", "text, markdown, json or html")
+	fs.Var(&f.format, "format", "text, markdown, json, csv or html")
+	fs.BoolVar(&f.full, "full", false, fullUsage)
 	f.register(cmd)
 	_ = fs.MarkHidden("url")
 	return cmd
@@ -83,7 +86,7 @@ func (f *compareFlags) measure(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	f.options.Progress.Note("wrote and signed %s", f.options.Dir)
-	return cmp.Or(render.Comparison(cmd.OutOrStdout(), f.format, c), runStatus(reports...))
+	return cmp.Or(show.Comparison(cmd.OutOrStdout(), f.format.Format, f.options.Dir, c, f.full), runStatus(reports...))
 }
 
 func (f *compareFlags) compareFolders(cmd *cobra.Command, args []string) (err error) {
@@ -93,7 +96,7 @@ func (f *compareFlags) compareFolders(cmd *cobra.Command, args []string) (err er
 		stores := flag.Name == "publish" || signingFlags.Lookup(flag.Name) != nil
 		if stores && f.options.Dir == "" {
 			err = fmt.Errorf("--%s is for a comparison that is stored\nhint: give --out DIR; --trust names the keys that the runs need", flag.Name)
-		} else if !stores && !slices.Contains([]string{"out", "trust", "format", "goal"}, flag.Name) {
+		} else if !stores && !slices.Contains([]string{"out", "trust", "format", "full", "goal"}, flag.Name) {
 			err = fmt.Errorf("--%s has no effect on runs that are already made", flag.Name)
 		}
 	})
@@ -117,5 +120,5 @@ func (f *compareFlags) compareFolders(cmd *cobra.Command, args []string) (err er
 	if err != nil {
 		return err
 	}
-	return render.Comparison(cmd.OutOrStdout(), f.format, c)
+	return show.Comparison(cmd.OutOrStdout(), f.format.Format, f.options.Dir, c, f.full)
 }

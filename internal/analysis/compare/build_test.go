@@ -211,13 +211,13 @@ func TestDifferencesAreLabelled(t *testing.T) {
 	want := []string{
 		`subject  model ["smol","other"]`,
 		`conditions  status ["complete","partial"]`,
-		`conditions  temperature ["0",null]`,
+		`unknown  temperature ["0",null]`,
 		`conditions  plan_digest ["5f2b8c1d9e7a4b60c3d1","00"]`,
 		`conditions  settings.phases[0].workload.input_tokens ["128","256"]`,
 		`conditions  settings.phases[1] [null,"{\"name\":\"more\"}"]`,
 		`conditions  settings.seed ["1","18446744073709551615"]`,
 		`subject  labels.gpu [null,"h100"]`,
-		`conditions cold input_tokens ["128.00",null]`,
+		`unknown cold input_tokens ["128.00",null]`,
 		`conditions cold output_tokens ["4.00","3.00"]`,
 		`conditions cold cache_verdict ["confirmed","refuted"]`,
 	}

@@ -58,7 +58,8 @@ type Side struct {
 	Interleaved bool   `json:"interleaved"`
 	RoundTripUS *int64 `json:"round_trip_us"`
 	// Turns is the most turns that any of the run's phases had. One turn evens out no drift.
-	Turns int `json:"turns,omitempty"`
+	Turns int    `json:"turns,omitempty"`
+	Setup *Setup `json:"setup,omitempty"`
 	// Findings lists the codes of the run's findings. Like them, it is not recomputed.
 	Findings []string `json:"findings"`
 }
@@ -70,6 +71,7 @@ type Kind string
 const (
 	Subject    Kind = "subject"    // what is being compared, such as the engine
 	Conditions Kind = "conditions" // what was asked of it, or how that was measured
+	Unknown    Kind = "unknown"    // some run does not tell, and the others agree; the first method has none
 )
 
 // A Difference is a setting or an outcome that is not the same in every run.
@@ -182,6 +184,11 @@ type Point struct {
 	TTFT         Latency       `json:"ttft_ms"`
 	ITL          Latency       `json:"itl_ms"`
 	E2E          Latency       `json:"e2e_ms"`
+
+	// The first method has none of these.
+	TPOT      *float64          `json:"tpot_p50_ms,omitempty"`
+	Economics *report.Economics `json:"economics,omitempty"`
+	Invalid   bool              `json:"invalid,omitempty"`
 }
 
 // A Latency is a report's summary, cut down.

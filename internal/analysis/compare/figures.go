@@ -40,11 +40,10 @@ type sidePhase struct {
 // do. That spread is no error of the figure, since the same plan would bring the same arrivals again.
 func (c sidePhase) setByPlan(m *metric.Metric) bool {
 	load := c.phase.Plan.Load
-	return load.Scheduled() && load.Arrival != record.Constant && m.Rate != nil
+	return load.Scheduled() && load.Arrival != record.Constant && (m.Rate != nil || m.Economy != nil)
 }
 
-func measure(runs []analysis.Run, g group) (Match, error) {
-	m := Match{Name: g.first().Name, Place: placeOf(g.first()), Phases: make([]*Population, len(runs)), Figures: []Figure{}}
+func sidePhases(runs []analysis.Run, g group) []sidePhase {
 	all := make([]sidePhase, len(runs))
 	for i, p := range g {
 		if p == nil {
@@ -56,6 +55,17 @@ func measure(runs []analysis.Run, g group) (Match, error) {
 		} else if digest := runs[0].Report.Run.Digest; digest != "" && digest == runs[i].Report.Run.Digest {
 			all[i].options.Pairing = stats.SamePlan
 		}
+	}
+	return all
+}
+
+func measure(runs []analysis.Run, g group) (Match, error) {
+	m := Match{Name: g.first().Name, Place: placeOf(g.first()), Phases: make([]*Population, len(runs)), Figures: []Figure{}}
+	all := sidePhases(runs, g)
+	for i, p := range g {
+		if p == nil {
+			continue
+		}
 		m.Phases[i] = population(p)
 		if errors := all[i].phase.ErrorRate(); errors.Total > 0 {
 			m.Phases[i].ErrorRate = &Estimate{errors.Value(), new(errors.Interval(alpha))}
@@ -65,16 +75,22 @@ func measure(runs []analysis.Run, g group) (Match, error) {
 			}
 		}
 	}
-	for _, key := range figureKeys(m.Load) {
+	err := m.addFigures(figureKeys(m.Load), all)
+	return m, err
+}
+
+// addFigures leaves out those that no run has.
+func (m *Match) addFigures(keys []figureKey, all []sidePhase) error {
+	for _, key := range keys {
 		f, err := key.across(all)
 		if err != nil {
-			return m, err
+			return err
 		}
 		if slices.ContainsFunc(f.Values, func(v *Value) bool { return v != nil }) {
 			m.Figures = append(m.Figures, f)
 		}
 	}
-	return m, nil
+	return nil
 }
 
 func (key figureKey) across(all []sidePhase) (Figure, error) {

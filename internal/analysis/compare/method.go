@@ -21,6 +21,9 @@ var methods = frozen.Methods[method]{Prefix: "assay.compare/", All: []method{
 	{needs: "assay/1", build: sideBySide},
 	{needs: "assay/1", build: sideBySide, steps: []addition{
 		(*Comparison).addRanking,
+		(*Comparison).addEconomics,
+		(*Comparison).addSetups,
+		(*Comparison).addUnknowns,
 	}},
 }}
 

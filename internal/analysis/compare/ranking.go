@@ -36,8 +36,9 @@ type Rank struct {
 type RankedLoad struct {
 	Phase string `json:"phase"`
 	Place
-	Figure *Estimate `json:"figure"`
-	Ratio  *Estimate `json:"ratio"`
+	Figure    *Estimate         `json:"figure"`
+	Ratio     *Estimate         `json:"ratio"`
+	Economics *report.Economics `json:"economics,omitempty"`
 }
 
 // A Standing says how a run compares with the first in the ranking.
@@ -291,7 +292,7 @@ func (c *contender) rank(best *contender, m *metric.Metric) Rank {
 			}
 		}
 		if r.phase != nil {
-			rank.At = append(rank.At, RankedLoad{r.phase.Name, placeOf(r.phase), storable(figures[k]), storable(ratios[k])})
+			rank.At = append(rank.At, RankedLoad{Phase: r.phase.Name, Place: placeOf(r.phase), Figure: storable(figures[k]), Ratio: storable(ratios[k])})
 		}
 		if c.run.Report.Run.Interleaving != nil {
 			rank.Turns = max(rank.Turns, r.turns)

@@ -31,6 +31,8 @@ type (
 	Blocks    []Block
 	Heading   string
 	Paragraph string
+	// A Lead is the paragraph that gives a document's answer.
+	Lead string
 	// A Note is small print.
 	Note string
 	// A Command is a line for a shell. It is never wrapped, so that it can be copied.
@@ -108,6 +110,7 @@ const (
 	Warn    Tone = "warn"
 	Bad     Tone = "bad"
 	Neutral Tone = "none"
+	Even    Tone = "even"
 )
 
 // A Banner is a statement that must not be missed.
@@ -124,6 +127,16 @@ func (t Tone) Banner(text string) Banner { return Banner{t, text} }
 type Table struct {
 	Columns []Column
 	Rows    [][]string
+	// Tones is by row and column, for the cells that have one.
+	Tones map[[2]int]Tone
+}
+
+// SetTone gives a cell a tone, which its words must say too.
+func (t *Table) SetTone(row, col int, tone Tone) {
+	if t.Tones == nil {
+		t.Tones = map[[2]int]Tone{}
+	}
+	t.Tones[[2]int{row, col}] = tone
 }
 
 // A Column that is numeric is aligned to the right, and its cells are not wrapped.
@@ -174,6 +187,7 @@ func (t Table) Known() Table {
 		if says {
 			known.Columns = append(known.Columns, c)
 			for row := range t.Rows {
+				known.SetTone(row, len(known.Rows[row]), t.Tones[[2]int{row, col}])
 				known.Rows[row] = append(known.Rows[row], t.Cell(row, col))
 			}
 		}
@@ -197,6 +211,7 @@ func Optional(summary string, blocks ...Block) Fold { return Fold{summary, block
 func (b Blocks) Empty() bool    { return len(b.Shown()) == 0 }
 func (h Heading) Empty() bool   { return h == "" }
 func (p Paragraph) Empty() bool { return p == "" }
+func (l Lead) Empty() bool      { return l == "" }
 func (n Note) Empty() bool      { return n == "" }
 func (c Command) Empty() bool   { return c == "" }
 func (p Pairs) Empty() bool     { return len(p) == 0 }

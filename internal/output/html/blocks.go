@@ -122,7 +122,7 @@ func (b Bars) Texts() []Label { return xLabels(b.Axis) }
 type Plot struct {
 	chart.Plot
 	Title, Unit, XTitle string
-	// Size is a class for the height: low, short, strip, or empty for the full height.
+	// Size is a class for the height: tall, low, short, strip, or empty for the full height.
 	Size string
 	// Legend is for series that no other plot of the group has.
 	Legend Legend

@@ -76,13 +76,14 @@ func Write(w io.Writer, head *Masthead, d *doc.Document) error {
 type cell struct {
 	Text, Mark string
 	Numeric    bool
+	Tone       doc.Tone
 }
 
 func cells(t doc.Table) [][]cell {
 	rows := make([][]cell, len(t.Rows))
 	for row := range rows {
 		for col, column := range t.Columns {
-			c := cell{Text: t.Cell(row, col), Numeric: column.Numeric}
+			c := cell{Text: t.Cell(row, col), Numeric: column.Numeric, Tone: t.Tones[[2]int{row, col}]}
 			if figure, marked := strings.CutSuffix(c.Text, doc.TooFewMark); marked && c.Numeric {
 				c.Text, c.Mark = figure, doc.TooFewMark
 			}

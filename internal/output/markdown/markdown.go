@@ -35,6 +35,8 @@ func (w *writer) blocks(blocks doc.Blocks) {
 			fmt.Fprintf(w, "### %s\n", escape(string(b)))
 		case doc.Paragraph:
 			fmt.Fprintf(w, "%s\n", escape(string(b)))
+		case doc.Lead:
+			fmt.Fprintf(w, "%s\n", escape(string(b)))
 		case doc.Note:
 			fmt.Fprintf(w, "<sub>%s</sub>\n", escape(string(b)))
 		case doc.Command:

@@ -30,7 +30,8 @@ func runChecks(r *report.Report) html.Checks {
 // seeFindings points to the findings that pass a test, if any do.
 func seeFindings(r *report.Report, wanted func(report.Finding) bool) string {
 	codes := group.Names(r.Findings, func(f report.Finding) string { return phrase.If(wanted(f), f.Code) })
-	return phrase.If(len(codes) > 0, "See the findings: "+phrase.Shorten(strings.Join(codes, ", "), longestTitle)+".")
+	slices.SortStableFunc(codes, runview.ByWeight)
+	return phrase.If(len(codes) > 0, "See the findings: "+phrase.Shorten(phrase.Few(words.Each(codes, runview.FindingTitle), 2), phrase.LongestMessage)+".")
 }
 
 // invalidates reports whether a finding is among those that make a run invalid.

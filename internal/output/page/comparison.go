@@ -4,7 +4,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/analysis/metric"
@@ -15,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/output/html"
 	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/internal/output/view/compareview"
+	"github.com/assay/assay/internal/output/view/runview"
 	"github.com/assay/assay/report"
 )
 
@@ -24,19 +24,30 @@ type comparisonPage struct {
 	marks *figure.Marks
 }
 
-// Comparison writes the page of a comparison. Where reports has the runs' own, by name, it draws their
-// percentiles too.
-func Comparison(w io.Writer, c *compare.Comparison, reports map[string]*report.Report) error {
-	v := comparisonPage{compareview.View{Comparison: c}, new(figure.Marks)}
+// A RunPage is what a comparison's page may have of one of its runs: its report, for the percentiles, and a link to its page.
+type RunPage struct {
+	Report *report.Report
+	URL    string
+}
+
+// Comparison writes the page of a comparison. runs is by name, and may lack any.
+func Comparison(w io.Writer, c *compare.Comparison, runs map[string]RunPage) error {
+	v := comparisonPage{compareview.New(c), new(figure.Marks)}
+	name := func(s compare.Side) string { return phrase.Shorten(s.Name, longestName) }
+	var links html.Links
+	for _, s := range c.Runs {
+		if url := runs[s.Name].URL; url != "" {
+			links = append(links, html.Link{Text: name(s) + "'s page", URL: url})
+		}
+	}
 	var changes, sweeps doc.Blocks
 	for _, m := range v.OutsideSweeps() {
-		changes = append(changes, v.matchCharts(m, reports))
+		changes = append(changes, v.matchCharts(m, runs))
 	}
 	for _, s := range v.Sweeps {
 		changes = append(changes, v.stepCharts(s))
-		sweeps = append(sweeps, v.Sweep(s, v.sweepPlots(s), v.marks))
+		sweeps = append(sweeps, v.Sweep(s, v.sweepPlots(s), tradeBlocks(v.Trade(s), words.Each(c.Runs, func(s compare.Side) string { return s.Name })), v.marks))
 	}
-	name := func(s compare.Side) string { return phrase.Shorten(s.Name, longestName) }
 	lead := "Ratios are to " + name(c.Runs[0]) + ", with " + words.Percent(v.Confidence) +
 		" intervals. The shading, for scale, is what the gate's default tolerance would not allow; a comparison gives no verdict."
 	commands := html.Commands{
@@ -45,98 +56,39 @@ func Comparison(w io.Writer, c *compare.Comparison, reports map[string]*report.R
 			"assay compare "+phrase.Each(" ", c.Runs, func(s compare.Side) string { return "DIR/runs/" + words.Shell(s.Name) })),
 	}
 	head := &html.Masthead{Kind: "Assay comparison", Title: phrase.Join(" against ", phrase.Each(", ", c.Runs[1:], name), name(c.Runs[0]))}
-	var scoreMarks figure.Marks
+	if len(c.Runs) > 3 {
+		head.Title = words.Count(max(len(c.Runs), len(c.Ranking))) + " servers compared"
+	}
 	return html.Write(w, head, doc.New(head.Kind+": "+head.Title,
-		v.Banners(), v.summary(), v.scores(&scoreMarks), scoreMarks.Note(), v.checks(),
+		v.Opening(compareview.FullRows), v.checks(),
+		chapter("Runs", "What was measured", "", v.RunList(), links, v.WholeRanking(compareview.FullRows)),
 		chapter("Sweeps", "Latency against load", "", sweeps, v.Capacity()),
 		chapter("Changes", "Each change, with its interval", lead, changes),
-		v.marks.Note(),
-		chapter("Differences", "What differs", "", v.DifferenceTable(), v.NotCompared(), v.Findings()),
+		v.marks.Note(), v.ThinnedNote(),
+		chapter("Differences", "Settings and findings", "", v.Settings(), v.NotCompared(), v.Findings()),
 		chapter("Answers", "Do the answers agree?", "", v.Answers()),
 		ending(commands, doc.Folded("Run identities", v.Identities()))))
 }
 
-// summary lists the runs, and says in a line what else their servers differ in.
-func (v comparisonPage) summary() doc.Pairs {
-	differences := phrase.Each("; ", v.Differences, func(d compare.Difference) string {
-		values := strings.Join(compareview.Values(d, longestName), " → ")
-		return phrase.If(d.Kind == compare.Subject && d.Setting != "model" && !strings.HasPrefix(d.Setting, "engine"), d.Setting+": "+values)
-	})
-	list := v.RunList()
-	list.Add("What differs", phrase.Shorten(differences, phrase.LongestMessage))
-	return list
-}
-
 func (v comparisonPage) checks() html.Checks {
-	drift := check(doc.Good, "The runs took turns", "All met the same drift.")
-	if apart := v.NotInterleaved(); apart != "" {
-		drift = check(doc.Warn, "Drift is unmeasured", phrase.Shorten(apart+" did not take turns with "+v.Runs[0].Name, phrase.LongestMessage)+".")
-	}
-	requests := check(doc.Good, "No request failed", "In the phases that are compared.")
-	var failed string
-	for i, s := range v.Runs {
-		var n int64
-		for _, m := range v.Matches {
-			if p := m.Phases[i]; p != nil {
-				n += p.Requests.Failed
-			}
+	drift, byRun := check(v.Turns()), v.Requests()
+	all := runview.Total(byRun)
+	var short []string
+	for run, c := range byRun {
+		if runview.Shortfall(c) != "" {
+			short = append(short, phrase.Shorten(v.Runs[run].Name, longestName))
 		}
-		failed = phrase.Join(", ", failed, phrase.Some(n, "in "+phrase.Shorten(s.Name, longestName)))
 	}
-	if failed != "" {
-		requests = check(doc.Bad, "Some requests failed", failed+". Latencies cover the successes only.")
-	}
-	if len(v.Matches) == 0 {
+	text := runview.Shortfall(all) + " They are of " + phrase.Few(short, 3) + ". Latencies cover the successes only."
+	switch {
+	case all.Planned == 0:
 		return html.Checks{drift, signatureCheck}
+	case all.Failed > 0:
+		return html.Checks{drift, check(doc.Bad, "Some requests failed", text), signatureCheck}
+	case len(short) > 0:
+		return html.Checks{drift, check(doc.Warn, "Some requests are missing", text), signatureCheck}
 	}
-	return html.Checks{drift, requests, signatureCheck}
-}
-
-// chiefMatch returns the first match that is no step, or else the highest step of the first sweep.
-func (v comparisonPage) chiefMatch() *compare.Match {
-	chief := &v.Matches[0]
-	for _, m := range v.Matches {
-		if m.Series == nil {
-			return &m
-		} else if m.Series.Name == chief.Series.Name && m.Series.Value > chief.Series.Value {
-			chief = &m
-		}
-	}
-	return chief
-}
-
-// scores shows each run in the chief match.
-func (v comparisonPage) scores(marks *figure.Marks) (rows html.Scores) {
-	if len(v.Matches) == 0 {
-		return nil
-	}
-	m := v.chiefMatch()
-	about := compareview.Place(m.Place)
-	if m.Series == nil && m.Name != string(m.Cache) {
-		about = phrase.Join(" · ", phrase.Shorten(m.Name, longestName), about)
-	} else if m.Series != nil && !sweepsLoad(m.Series.Setting) {
-		about = phrase.Join(" · ", about, settingValue(m.Series.Setting, m.Series.Value))
-	}
-	tile := func(run int, label string, of *metric.Metric) html.Tile {
-		f, ok := compareview.Typical(m, of)
-		if !ok || f.Values[run] == nil {
-			return html.Tile{Label: label, Value: words.Unknown}
-		}
-		value := f.Values[run]
-		return html.Tile{Label: label + fromPlan(of, f.Metric != of.Name), Unit: string(of.Unit),
-			Value: marks.Mark(words.Number(value.Value), value.TooFew, value.Estimated), Detail: phrase.If(value.Ratio != nil, v.Ratio(f, run, marks).Full)}
-	}
-	for run, p := range m.Phases {
-		if p != nil {
-			var tiles []html.Tile
-			for _, of := range chartedLatencies {
-				tiles = append(tiles, tile(run, "Median "+of.Label, of))
-			}
-			tiles = append(tiles, tile(run, "Throughput", v.Throughput()))
-			rows = append(rows, html.ScoreRow{Name: v.Runs[run].Name, Class: seriesClass(run), About: about, Tiles: tiles})
-		}
-	}
-	return rows
+	return html.Checks{drift, check(doc.Good, "No request failed", "In the phases that are compared."), signatureCheck}
 }
 
 func (v comparisonPage) sweepPlots(s compare.Sweep) (plots html.Plots) {
@@ -145,16 +97,24 @@ func (v comparisonPage) sweepPlots(s compare.Sweep) (plots html.Plots) {
 			plots.Legend.Add(chart.Line, seriesClass(run), side.Name)
 		}
 	}
-	plots.Add(v.sweepPlot(s, metric.TTFT, "p95", func(p compare.Point) (compare.Latency, *float64) { return p.TTFT, p.TTFT.P95 }),
-		v.sweepPlot(s, metric.ITL, "p50", func(p compare.Point) (compare.Latency, *float64) { return p.ITL, p.ITL.P50 }),
-		v.sweepPlot(s, metric.E2E, "p95", func(p compare.Point) (compare.Latency, *float64) { return p.E2E, p.E2E.P95 }))
+	plots.Add(v.sweepPlot(s, metric.TTFT, func(p compare.Point) compare.Latency { return p.TTFT }),
+		v.sweepPlot(s, metric.ITL, func(p compare.Point) compare.Latency { return p.ITL }),
+		v.sweepPlot(s, metric.E2E, func(p compare.Point) compare.Latency { return p.E2E }))
 	return explainDoubts(plots)
 }
 
-func (v comparisonPage) sweepPlot(s compare.Sweep, m *metric.Metric, stat string, yOf func(compare.Point) (compare.Latency, *float64)) *html.Plot {
+// sweepPlot draws the tail of a wait if every step that was finished can carry it, and else the median.
+func (v comparisonPage) sweepPlot(s compare.Sweep, m *metric.Metric, of func(compare.Point) compare.Latency) *html.Plot {
+	stat, yOf := "p95", func(l compare.Latency) *float64 { return l.P95 }
+	lacksTail := func(p compare.Point) bool {
+		return of(p).P50 != nil && of(p).P95 == nil && !runview.Abandoned(p.Requests)
+	}
+	if m == metric.ITL || slices.ContainsFunc(s.Points, lacksTail) {
+		stat, yOf = "p50", func(l compare.Latency) *float64 { return l.P50 }
+	}
 	xOf, unit := func(p compare.Point) *float64 { return p.OutputTokens }, metric.TokenRate.Label
-	if !sweepsLoad(s.Setting) {
-		xOf, unit = func(p compare.Point) *float64 { return &p.Value }, settingUnit(s.Setting)
+	if !runview.SweepsLoad(s.Setting) || v.Throughput() == metric.RequestRate {
+		xOf, unit = func(p compare.Point) *float64 { return &p.Value }, runview.SettingUnit(s.Setting)
 	} else if v.Throughput() == metric.CharRate || slices.ContainsFunc(s.Points, func(p compare.Point) bool { return p.OutputTokens == nil && p.OutputChars != nil }) {
 		xOf, unit = func(p compare.Point) *float64 { return p.OutputChars }, "output characters/s"
 	}
@@ -165,12 +125,12 @@ func (v comparisonPage) sweepPlot(s compare.Sweep, m *metric.Metric, stat string
 			if step.Run != side.Name {
 				continue
 			}
-			l, value := yOf(step)
-			at := chart.Pt(orNaN(xOf(step)), orNaN(value))
-			tooFew := slices.Contains(l.TooFew, stat)
+			l := of(step)
+			at := chart.Pt(orNaN(xOf(step)), orNaN(yOf(l)))
+			tooFew := slices.Contains(l.TooFew, stat) || runview.Abandoned(step.Requests)
 			points = append(points, stepPoint{Point: at, tooFew: tooFew})
 			if !math.IsNaN(at.X + at.Y) {
-				p.AddTip(at, phrase.Shorten(side.Name, longestName)+", "+settingValue(s.Setting, step.Value), phrase.If(sweepsLoad(s.Setting), words.Number(at.X)+" "+unit),
+				p.AddTip(at, phrase.Shorten(side.Name, longestName)+", "+runview.SettingValue(s.Setting, step.Value), phrase.If(runview.SweepsLoad(s.Setting), words.Number(at.X)+" "+unit),
 					stat+": "+phrase.If(l.Estimated, figure.EstimatedMark)+words.Number(at.Y)+" ms"+phrase.If(tooFew, " (few samples)"), figure.Successes(step.Requests)+" ok")
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/output/html"
 	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/internal/output/view/compareview"
+	"github.com/assay/assay/internal/output/view/runview"
 	"github.com/assay/assay/report"
 )
 
@@ -23,17 +24,20 @@ type namedFigure struct {
 	name string
 }
 
-func (v comparisonPage) matchCharts(m *compare.Match, reports map[string]*report.Report) doc.Blocks {
+func (v comparisonPage) matchCharts(m *compare.Match, runs map[string]RunPage) doc.Blocks {
 	var chief []namedFigure
 	for _, f := range m.Figures {
-		minor := f.Statistic == "mean" && len(m.Figures) > 8 || f.Metric == metric.CharRate.Name && v.Throughput() != metric.CharRate
+		of := metric.Named(f.Metric)
+		typical, _ := compareview.Typical(m, of)
+		minor := f.Statistic == "mean" && typical.Statistic != "mean" && of.PerRequest() || of == metric.CharRate && v.Throughput() != of ||
+			of.Economy != nil && (of == metric.TotalPerGPU || of == metric.TotalCost || of == metric.TotalEnergy) != (v.Throughput() == metric.RequestRate)
 		if !minor {
 			chief = append(chief, namedFigure{f, compareview.FigureName(f)})
 		}
 	}
 	var sources []curveSource
 	for run, p := range m.Phases {
-		if r := reports[v.Runs[run].Name]; p != nil && r != nil {
+		if r := runs[v.Runs[run].Name].Report; p != nil && r != nil {
 			if at := slices.IndexFunc(r.Phases, func(own report.Phase) bool { return own.Name == p.Phase }); at >= 0 {
 				sources = append(sources, curveSource{v.Runs[run].Name, seriesClass(run), &r.Phases[at]})
 			}
@@ -69,10 +73,10 @@ func ratioAxis(figures []namedFigure) chart.Axis {
 // stepCharts draws the change in throughput and in TTFT at a few steps of a sweep.
 func (v comparisonPage) stepCharts(s compare.Sweep) doc.Blocks {
 	var chief []namedFigure
-	for _, of := range []*metric.Metric{v.Throughput(), metric.TTFT} {
+	for _, of := range v.ChiefMetrics() {
 		for _, m := range spread(v.Steps(s), 6) {
 			if f, ok := compareview.Typical(m, of); ok {
-				chief = append(chief, namedFigure{f, compareview.FigureName(f) + ", " + settingValue(s.Setting, m.Series.Value)})
+				chief = append(chief, namedFigure{f, compareview.FigureName(f) + ", " + runview.SettingValue(s.Setting, m.Series.Value)})
 			}
 		}
 	}
@@ -104,7 +108,8 @@ func (v comparisonPage) ratioBar(f namedFigure, run int, axis chart.Axis) html.B
 	p.Add(chart.Segments, "zero", chart.Pt(1, 0), chart.Pt(1, 1))
 	first, value := f.Values[0], f.Values[run]
 	c := newEstimate(value.Ratio.Value, value.Ratio.Interval)
-	c.draw(p, seriesClass(run))
+	reading := compareview.Read(*value.Ratio, m)
+	c.draw(p, cmp.Or(phrase.If(reading == compareview.Unclear, "plain"), string(reading.Tone)))
 	ratio, unit := v.Ratio(f.Figure, run, v.marks), phrase.If(m.IsTime(), " ms")
 	side := func(run int) string {
 		e := f.Values[run].Estimate
@@ -112,5 +117,5 @@ func (v comparisonPage) ratioBar(f namedFigure, run int, axis chart.Axis) html.B
 	}
 	p.AddTip(across(c.value), f.name+": "+ratio.Full, side(0), side(run))
 	return html.Bar{Name: f.name, About: words.Number(first.Value) + " → " + words.Number(value.Value) + unit, Plot: p, Value: ratio.Value, Detail: ratio.Interval,
-		Word: cmp.Or(phrase.If(c.low > 1, "higher"), phrase.If(c.high < 1, "lower"), "unclear"), Tone: doc.Neutral}
+		Word: reading.Word, Tone: reading.Tone}
 }

@@ -25,6 +25,8 @@ type Evidence struct {
 	Diagnosis *diagnose.Diagnosis
 	// Undiagnosed is set where the run was too large to be diagnosed at once.
 	Undiagnosed bool
+	// Links lead to the comparison or the verdict that the run was made for.
+	Links html.Links
 	// Unread says which files could not be read, and why.
 	Unread []string
 }
@@ -68,7 +70,7 @@ func Run(w io.Writer, r *report.Report, e Evidence) error {
 	run := &r.Run
 	d := doc.New(phrase.Join(": ", "Assay report", phrase.Join(", ", run.Target.Model, run.Scenario)),
 		runview.SimulatedBanner(run.Engine.Simulated), runview.StatusBanner(r), runview.Answer(r), doc.Warn.Banner(runview.Hindrance(e.Telemetry)),
-		runScores(r, single, series, &scoreMarks), scoreMarks.Note(), runChecks(r), diagnosis,
+		runScores(r, single, series, &scoreMarks), scoreMarks.Note(), runChecks(r), e.Links, diagnosis,
 		chapter("Sweep", "Latency against load", "", sweeps),
 		chapter("Latency", "Latency by percentile", percentileLead, curves, runview.CacheTable(r.Phases, &cacheMarks), cacheMarks.Note()),
 		chapter("Economics", "Economics", "", runview.Economics(r)),

@@ -63,7 +63,7 @@ func bestStep(steps []*report.Phase, capacities []report.Capacity) (*report.Phas
 		return steps[missed-1], "Last within the objective: "
 	}
 	highest := good[len(good)-1]
-	if !sweepsLoad(highest.Plan.Series.Setting) {
+	if !runview.SweepsLoad(highest.Plan.Series.Setting) {
 		return highest, "Highest step: "
 	}
 	rate := throughputOf(good)

@@ -17,21 +17,8 @@ import (
 	"github.com/assay/assay/report"
 )
 
-// sweepsLoad reports whether a setting's steps are best read against the throughput that they gave.
-func sweepsLoad(setting string) bool { return setting == "concurrency" || setting == "rate" }
-
-func settingValue(name string, v float64) string {
-	unit := map[string]string{"concurrency": "user" + phrase.If(v != 1, "s"), "rate": "requests/s"}[name]
-	return figure.Setting(v) + " " + cmp.Or(unit, settingUnit(name))
-}
-
-func settingUnit(name string) string {
-	return cmp.Or(map[string]string{"concurrency": "users", "rate": "requests/s asked", "input_tokens": "tokens in",
-		"output_tokens": "tokens out", "working_set": "tokens in the working set"}[name], runview.InWords(name))
-}
-
 func stepName(p *report.Phase) string {
-	return settingValue(p.Plan.Series.Setting, p.Plan.Series.Value)
+	return runview.SettingValue(p.Plan.Series.Setting, p.Plan.Series.Value)
 }
 
 func capacityStep(steps []*report.Phase, capacities []report.Capacity) *report.Phase {
@@ -79,7 +66,7 @@ func sweepBlocks(steps []*report.Phase, capacities []report.Capacity) doc.Blocks
 	if len(steps) > longestTable {
 		table = doc.Folded("All "+words.Plural(len(steps), "step"), table)
 	}
-	return doc.Blocks{runview.SeriesFacts(steps, capacities), v.latencies(), v.outcomes(), table}
+	return doc.Blocks{runview.SeriesFacts(steps, capacities), v.latencies(), v.outcomes(), tradeBlocks(runview.TradeOf(steps), nil), table}
 }
 
 func (v sweepView) latencies() (plots html.Plots) {
@@ -106,8 +93,8 @@ func (v sweepView) throughput(p *report.Phase) *float64 {
 }
 
 func (v sweepView) latency(m *metric.Metric, limitUS int64) *html.Plot {
-	xOf, unit := stepValue, settingUnit(v.setting)
-	if sweepsLoad(v.setting) {
+	xOf, unit := stepValue, runview.SettingUnit(v.setting)
+	if runview.SweepsLoad(v.setting) {
 		xOf, unit = v.throughput, v.rate.Label
 	}
 	scheduled := v.steps[0].Plan.Load.Scheduled()
@@ -125,7 +112,7 @@ func (v sweepView) latency(m *metric.Metric, limitUS int64) *html.Plot {
 					return marks.Latency(step, m, stat) + phrase.If(metric.Statistic(s, stat) != nil, " ms")
 				}
 				median, tail := inMS("p50"), inMS(v.tail)
-				p.AddTip(at, stepName(step), phrase.If(sweepsLoad(v.setting), words.Number(at.X)+" "+unit), "median: "+median, v.tail+": "+tail,
+				p.AddTip(at, stepName(step), phrase.If(runview.SweepsLoad(v.setting), words.Number(at.X)+" "+unit), "median: "+median, v.tail+": "+tail,
 					stepOutcome(step), phrase.If(marks.TooFew, "* few samples"), phrase.If(marks.Shifted, "? the client was late"))
 			}
 		}
@@ -146,7 +133,7 @@ func fitLatencyAxes(p *html.Plot, setting string, limit float64) bool {
 		y.Add(limit)
 	}
 	p.X, p.Y = chart.Linear(0, x.Hi, 5), chart.Fit(y.Lo, y.Hi, 4)
-	if !sweepsLoad(setting) {
+	if !runview.SweepsLoad(setting) {
 		fitSettingAxis(p, x)
 	}
 	return x.Any
@@ -236,7 +223,7 @@ func (v sweepView) outcomes() (plots html.Plots) {
 	goodShare := func(p *report.Phase) *float64 { return cmp.Or(p.Goodput, new(report.Goodput)).Share }
 	plots.Add(v.outcome("Throughput", v.rate.Label, 0, v.throughput),
 		v.outcome("Requests within the objective", "%", v.objectives.Share, goodShare))
-	if v.steps[0].Plan.Objectives == nil && sweepsLoad(v.setting) {
+	if v.steps[0].Plan.Objectives == nil && runview.SweepsLoad(v.setting) {
 		medianTTFT := func(p *report.Phase) *float64 { return metric.TTFT.Under(p.Plan.Load.Scheduled()).In(p).P50 }
 		plots.Add(v.outcome("Median time to first token", "ms", 0, medianTTFT))
 	}
@@ -250,7 +237,7 @@ func (v sweepView) outcomes() (plots html.Plots) {
 
 // outcome takes shares from 0 to 1 where the unit is %.
 func (v sweepView) outcome(title, unit string, limit float64, yOf func(*report.Phase) *float64) *html.Plot {
-	p := &html.Plot{Title: title, Unit: unit, XTitle: settingUnit(v.setting), Size: "low"}
+	p := &html.Plot{Title: title, Unit: unit, XTitle: runview.SettingUnit(v.setting), Size: "low"}
 	format := func(v float64) string { return words.Number(v) + " " + unit }
 	if unit == "%" {
 		format = words.Percent

@@ -64,7 +64,7 @@ func TestAnInvalidRunCitesItsCauses(t *testing.T) {
 	r := coldWarmReport()
 	r.Status, r.Phases[0].Timing.Invalid = report.Invalid, true
 	r.Findings = []report.Finding{{Code: "invalid", Phase: "cold"}, {Code: "merged-reads", Phase: "cold"}, {Code: "prompt-cut", Phase: "cold"}, {Code: "client-lag", Phase: "warm"}}
-	says(t, rendered(t, Report, HTML, r), "findings: invalid, merged-reads.")
+	says(t, rendered(t, Report, HTML, r), "findings: the client disturbed its measurement, the client read late.")
 }
 
 func TestAComparisonNamesALateClient(t *testing.T) {

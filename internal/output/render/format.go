@@ -18,13 +18,14 @@ import (
 // A Format is a kind of output. A *Format is a flag's value, and the zero Format means Text.
 type Format string
 
-// The formats. Only a verdict has JUnit.
+// The formats. Only a verdict has JUnit, and only a comparison CSV.
 const (
 	Text     Format = "text"
 	Markdown Format = "markdown"
 	JSON     Format = "json"
 	HTML     Format = "html"
 	JUnit    Format = "junit"
+	CSV      Format = "csv"
 )
 
 func (f *Format) String() string { return string(*f) }
@@ -58,6 +59,19 @@ func (f *VerdictFormat) Set(name string) error {
 		f.Format = JUnit
 	} else if f.Format.Set(name) != nil {
 		return fmt.Errorf("no format %q: choose text, markdown, json, junit or html", name)
+	}
+	return nil
+}
+
+// A ComparisonFormat is a flag's value that also takes CSV.
+type ComparisonFormat struct{ Format }
+
+// Set takes a format's name in any case.
+func (f *ComparisonFormat) Set(name string) error {
+	if Format(strings.ToLower(name)) == CSV {
+		f.Format = CSV
+	} else if f.Format.Set(name) != nil {
+		return fmt.Errorf("no format %q: choose text, markdown, json, csv or html", name)
 	}
 	return nil
 }

@@ -100,9 +100,9 @@ func TestSpoiltRunsSaySoFirst(t *testing.T) {
 func TestUnlikeRunsSaySo(t *testing.T) {
 	c := sampleComparison(t)
 	c.Runs[1].Model, c.Runs[1].Interleaved, c.Runs[1].Simulated, c.Runs[0].Status = "other", false, true, report.Invalid
-	c.Differences = append(c.Differences, compare.Difference{Setting: "output_tokens", Kind: compare.Conditions, Values: make([]*string, 2)})
+	c.Differences = append(c.Differences, compare.Difference{Setting: "output_tokens", Kind: compare.Conditions, Values: []*string{new("4.00"), new("3.00")}})
 	got := strings.Join(strings.Fields(rendered(t, Comparison, Text, c)), " ")
-	for _, want := range []string{"SIMULATED, not a real model: new", "measurement: old", "differ in: output tokens", "compare characters a second", "unmeasured for new", "ratio chars/s"} {
+	for _, want := range []string{"SIMULATED, not a real model: new", "measurement: old", "differ in: output tokens", "compare characters a second", "new did not take turns with old", "ratio chars/s"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("the comparison does not say %q:\n%s", want, got)
 		}

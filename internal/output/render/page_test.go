@@ -145,6 +145,11 @@ func everyPage(t *testing.T, text string) map[string]string {
 	pages["verdict"] = rendered(t, Verdict, HTML, v)
 	c := sampleComparison(t)
 	c.Runs[1].Model, c.Runs[1].Version, c.Matches[0].Name = text, text, text
+	c.Goal, c.Ranking = sides(2).Goal, sides(2).Ranking
+	c.Ranking[0].Name, c.Ranking[0].Start, c.Ranking[1].Name = "old", text, "new"
+	for i := range c.Sweeps[0].Points {
+		c.Sweeps[0].Points[i].TPOT = c.Sweeps[0].Points[i].ITL.P50
+	}
 	pages["comparison"] = rendered(t, Comparison, HTML, c)
 	return pages
 }

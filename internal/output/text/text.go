@@ -53,6 +53,8 @@ func (w *writer) block(b doc.Block) {
 		w.underlined(string(b), "-")
 	case doc.Paragraph:
 		w.hanging("", string(b))
+	case doc.Lead:
+		w.hanging("", string(b))
 	case doc.Note:
 		w.hanging("", string(b))
 	case doc.Command:

@@ -39,10 +39,11 @@ func Comparison(ctx context.Context, dir string, runs []analysis.Run, given comp
 	if err != nil {
 		return nil, err
 	}
-	for name, format := range map[string]render.Format{folder.ComparisonFile: render.JSON, folder.PageFile: render.HTML} {
-		if err := writeFile(dir, name, func(w io.Writer) error { return show.Comparison(w, format, dir, c) }); err != nil {
-			return nil, err
-		}
+	if err := writeFile(dir, folder.ComparisonFile, func(w io.Writer) error { return render.Comparison(w, render.JSON, c) }); err != nil {
+		return nil, err
+	}
+	if err := writeFile(dir, folder.PageFile, func(w io.Writer) error { return show.StoredComparison(w, dir, c) }); err != nil {
+		return nil, err
 	}
 	_, err = signer.Sign(ctx, dir, folder.Comparison.Predicate())
 	return c, err

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/output/html"
+	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/internal/output/render"
 
 	"github.com/assay/assay/internal/analysis/compare"
@@ -23,7 +25,18 @@ import (
 
 // StoredPage writes the page that a run's folder keeps. seen is as for runPage.
 func StoredPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timeline) error {
-	return runPage(w, dir, rep, seen, quickToDiagnose(dir))
+	return runPage(w, dir, rep, page.Evidence{Timeline: seen, Undiagnosed: !quickToDiagnose(dir), Links: madeFor(dir, &rep.Run)})
+}
+
+// madeFor links to the page that will be written once the run is signed: that of its comparison, or of its duel's verdict.
+func madeFor(dir string, run *report.Run) html.Links {
+	switch turns := run.Interleaving; {
+	case filepath.Base(filepath.Dir(dir)) == folder.RunsFolder && (turns != nil || run.Redacted):
+		return html.Links{{Text: "The comparison that holds this run", URL: "../../" + folder.PageFile}}
+	case turns != nil && len(turns.Looks) > 0:
+		return html.Links{{Text: "The verdict of this duel", URL: "../verdict/" + folder.PageFile}}
+	}
+	return nil
 }
 
 // quickToDiagnose reports whether a run is small enough to be diagnosed as it ends. A diagnosis reads
@@ -37,10 +50,9 @@ func quickToDiagnose(dir string) bool {
 	return true
 }
 
-// runPage writes a run's page. It reads the records for a timeline, unless it is given one. What it
+// runPage writes a run's page. It reads the records for a timeline, unless e has one. What it
 // cannot read, the page names and goes without.
-func runPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timeline, diagnosed bool) error {
-	e := page.Evidence{Timeline: seen, Undiagnosed: !diagnosed}
+func runPage(w io.Writer, dir string, rep *report.Report, e page.Evidence) error {
 	read := func(what string, err error) bool {
 		if err != nil { // The page may be published, so it does not say where the folder was.
 			e.Unread = append(e.Unread, what+" could not be read: "+strings.ReplaceAll(err.Error(), filepath.Clean(dir)+string(filepath.Separator), ""))
@@ -48,7 +60,7 @@ func runPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timelin
 		return err == nil
 	}
 	var err error
-	if seen == nil {
+	if e.Timeline == nil {
 		e.Timeline, err = timeline.Of(report.Records(dir))
 	}
 	if read("The requests", err) && folder.KeepsAnswers(rep) {
@@ -58,7 +70,7 @@ func runPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timelin
 	}
 	e.Evidence, err = evidence.Read(dir, page.MostPoints)
 	read("Some evidence", err)
-	if diagnosed && len(e.Unread) == 0 {
+	if !e.Undiagnosed && len(e.Unread) == 0 {
 		run, err := folder.ReadRunWithEvidence(dir)
 		if err == nil {
 			e.Diagnosis, err = diagnose.Explain(run, nil, diagnose.Options{})
@@ -68,15 +80,21 @@ func runPage(w io.Writer, dir string, rep *report.Report, seen *timeline.Timelin
 	return page.Run(w, rep, e)
 }
 
+// StoredComparison writes the page that a comparison's folder keeps, which links to those of its runs.
+func StoredComparison(w io.Writer, dir string, c *compare.Comparison) error {
+	return comparisonPage(w, dir, c, true)
+}
+
 // comparisonPage writes the page of a stored comparison, with the curves of the runs that it can read.
-func comparisonPage(w io.Writer, dir string, c *compare.Comparison) error {
-	reports := map[string]*report.Report{}
+func comparisonPage(w io.Writer, dir string, c *compare.Comparison, linked bool) error {
+	runs := map[string]page.RunPage{}
 	for _, run := range c.Runs {
-		if filepath.IsLocal(run.Name) {
-			reports[run.Name], _ = report.Read(folder.RunDir(dir, run.Name))
+		if own := folder.RunDir(dir, run.Name); filepath.IsLocal(run.Name) {
+			rep, _ := report.Read(own)
+			runs[run.Name] = page.RunPage{Report: rep, URL: phrase.If(linked, link(dir, filepath.Join(own, folder.PageFile)))}
 		}
 	}
-	return page.Comparison(w, c, reports)
+	return page.Comparison(w, c, runs)
 }
 
 // StoredVerdict writes a form of a verdict that was just given, for the folder dir. Its page links to

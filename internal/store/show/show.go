@@ -13,7 +13,9 @@ import (
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/output/doc"
 	"github.com/assay/assay/internal/output/export"
+	"github.com/assay/assay/internal/output/page"
 	"github.com/assay/assay/internal/output/render"
+	"github.com/assay/assay/internal/output/view/compareview"
 	"github.com/assay/assay/internal/output/view/historyview"
 	"github.com/assay/assay/internal/output/view/runview"
 	"github.com/assay/assay/internal/store/folder"
@@ -32,7 +34,7 @@ func Folder(w io.Writer, format render.Format, dir string, full bool) error {
 		if err != nil {
 			return unreadable(err)
 		}
-		return Comparison(w, format, dir, c)
+		return Comparison(w, format, dir, c, full)
 	case folder.Entry:
 		e, err := folder.ReadEntry(dir)
 		if err != nil {
@@ -67,7 +69,7 @@ func unreadable(err error) error {
 func Run(w io.Writer, format render.Format, dir string, rep *report.Report, full bool) error {
 	switch format {
 	case render.HTML:
-		return runPage(w, dir, rep, nil, true)
+		return runPage(w, dir, rep, page.Evidence{})
 	case render.JSON:
 		return render.Report(w, format, rep)
 	}
@@ -95,10 +97,15 @@ func Run(w io.Writer, format render.Format, dir string, rep *report.Report, full
 	return cmp.Or(render.Write(w, format, rep, layout), unanswered)
 }
 
-// Comparison shows a comparison that is stored in dir.
-func Comparison(w io.Writer, format render.Format, dir string, c *compare.Comparison) error {
-	if format == render.HTML {
-		return comparisonPage(w, dir, c)
+// Comparison shows one that is stored in dir, unless that is empty. As text, it is one screen unless full is set.
+func Comparison(w io.Writer, format render.Format, dir string, c *compare.Comparison, full bool) error {
+	switch {
+	case format == render.CSV:
+		return export.ComparisonCSV(w, c)
+	case format == render.HTML && dir != "":
+		return comparisonPage(w, dir, c, false)
+	case (format == render.Text || format == "") && !full:
+		return render.Write(w, format, c, func(c *compare.Comparison) *doc.Document { return compareview.Brief(c, dir) })
 	}
 	return render.Comparison(w, format, c)
 }

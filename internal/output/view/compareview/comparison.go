@@ -18,21 +18,18 @@ import (
 	"github.com/assay/assay/report"
 )
 
-// A View lays out the parts of a comparison.
-type View struct{ *compare.Comparison }
-
 // Comparison lays out a whole comparison.
 func Comparison(c *compare.Comparison) *doc.Document {
-	v := View{c}
+	v := New(c)
 	var marks figure.Marks
-	d := doc.New("Assay comparison", v.Banners(), v.RunList(), v.methodNote(), doc.Section("What differs", v.DifferenceTable()))
+	d := doc.New("Assay comparison", v.Opening(FullRows), v.WholeRanking(FullRows), doc.Section("The runs", v.RunList(), v.methodNote()), v.Settings())
 	for _, m := range v.OutsideSweeps() {
 		d.Add(v.matchSection(m, &marks))
 	}
 	for _, s := range v.Sweeps {
-		d.Add(v.Sweep(s, nil, &marks))
+		d.Add(v.Sweep(s, nil, v.Trade(s).Blocks(), &marks))
 	}
-	d.Add(marks.Note(), v.Capacity(), v.NotCompared(), v.Answers(), v.Findings(),
+	d.Add(marks.Note(), v.ThinnedNote(), v.Capacity(), v.NotCompared(), v.Answers(), v.Findings(),
 		doc.Optional("Run identities", v.Identities()),
 		doc.Optional(runview.GlossaryTitle, runview.Glossary))
 	return d
@@ -40,12 +37,11 @@ func Comparison(c *compare.Comparison) *doc.Document {
 
 // names lists the runs for which a condition holds.
 func (v View) names(holds func(compare.Side) bool) string {
-	return phrase.Each(", ", v.Runs, func(s compare.Side) string { return phrase.If(holds(s), s.Name) })
-}
-
-// NotInterleaved lists the runs that did not take turns with the first.
-func (v View) NotInterleaved() string {
-	return v.names(func(s compare.Side) bool { return !s.Interleaved && s.Name != v.Runs[0].Name })
+	names := group.Names(v.Runs, func(s compare.Side) string { return phrase.If(holds(s), s.Name) })
+	if len(names) == len(v.Runs) && len(names) > mostNames {
+		return "all " + words.Count(len(names))
+	}
+	return phrase.Few(names, mostNames)
 }
 
 func (v View) modelsDiffer() bool {
@@ -55,16 +51,23 @@ func (v View) modelsDiffer() bool {
 // fromChunks reports whether a run's output was counted in chunks anywhere, for want of usage.
 func fromChunks(s compare.Side) bool { return slices.Contains(s.Findings, "no-usage") }
 
-// Throughput returns the better measure of output: characters where the runs' tokens are not alike.
+// Throughput returns the better measure of output: characters where the runs' tokens are not alike, and
+// requests where there is no output.
 func (v View) Throughput() *metric.Metric {
+	writes := func(m compare.Match) bool {
+		return slices.ContainsFunc(m.Phases, func(p *compare.Population) bool { return p != nil && p.OutputTokens != nil && *p.OutputTokens > 0 })
+	}
+	if len(v.Matches) > 0 && !slices.ContainsFunc(v.Matches, writes) {
+		return metric.RequestRate
+	}
 	if v.modelsDiffer() || slices.ContainsFunc(v.Runs, fromChunks) {
 		return metric.CharRate
 	}
 	return metric.TokenRate
 }
 
-// Banners has all that a reader must know before the figures.
-func (v View) Banners() doc.Blocks {
+// banners has all that a reader must know before the figures.
+func (v View) banners() doc.Blocks {
 	naming := func(text string, holds func(compare.Side) bool) string {
 		names := v.names(holds)
 		return phrase.If(names != "", text+names+".")
@@ -75,10 +78,6 @@ func (v View) Banners() doc.Blocks {
 	repeated := func(s compare.Side) bool {
 		return s.ID != "" && slices.ContainsFunc(v.Runs, func(o compare.Side) bool { return o.ID == s.ID && o.Name != s.Name })
 	}
-	conditions := group.Names(v.Differences, func(d compare.Difference) string {
-		name, _, _ := strings.Cut(d.Setting, ".")
-		return phrase.If(d.Kind == compare.Conditions, runview.InWords(name))
-	})
 	return doc.Blocks{
 		doc.Warn.Banner(naming("SIMULATED, not a real model: ", func(s compare.Side) bool { return s.Simulated })),
 		doc.Bad.Banner(naming("INVALID, since the client disturbed its own measurement: ", func(s compare.Side) bool { return s.Status == report.Invalid })),
@@ -86,9 +85,7 @@ func (v View) Banners() doc.Blocks {
 		doc.Warn.Banner(naming("Compare characters a second, since chunks stand in for tokens where the server gave no usage: ", fromChunks)),
 		doc.Warn.Banner(naming("PARTIAL, stopped before the plan ended: ", func(s compare.Side) bool { return s.Status == report.Partial })),
 		doc.Bad.Banner(naming("The same run appears more than once: ", repeated)),
-		doc.Warn.Banner(phrase.If(len(conditions) > 0, "NOT LIKE FOR LIKE. The runs differ in: "+strings.Join(conditions, ", ")+".")),
-		doc.Warn.Banner(phrase.If(v.modelsDiffer(), "The models differ, and so may their tokens: compare characters a second, not tokens a second or ITL.")),
-		doc.Bad.Banner(phrase.If(len(v.Matches) == 0, "No phases had the same load and cache state, so there are no ratios.")),
+		doc.Bad.Banner(phrase.If(len(v.Matches) == 0 && len(v.Runs) > 1 && !v.ranked(), "No phases had the same load and cache state, so there are no ratios.")),
 	}
 }
 
@@ -100,39 +97,31 @@ func (v View) eachRun(describe func(compare.Side) string) (list doc.Pairs) {
 	return list
 }
 
-// RunList says what each run measured.
-func (v View) RunList() doc.Pairs {
-	return v.eachRun(func(s compare.Side) string {
-		return phrase.Join(", ", phrase.Join(" on ", s.Model, runview.Engine(s.Engine, s.Version)), s.URL, phrase.Of("round trip %s", s.RoundTripUS, words.Span))
-	})
-}
-
-// Findings gives the codes of each run's findings, but for the one that has a banner.
-func (v View) Findings() doc.Blocks {
-	return doc.Section("Findings of the runs", v.eachRun(func(s compare.Side) string {
-		return phrase.Each(", ", s.Findings, func(code string) string { return phrase.If(code != "simulated", code) })
-	}))
-}
-
 // Identities gives each run's id and digest.
 func (v View) Identities() doc.Pairs {
 	return v.eachRun(func(s compare.Side) string { return cmp.Or(phrase.Join(", ", s.ID, s.Digest), words.Unknown) })
 }
 
 func (v View) methodNote() doc.Note {
-	first, drift := v.Runs[0].Name, "The runs took turns."
-	if apart := v.NotInterleaved(); apart != "" {
-		drift = "Drift between runs is unmeasured for " + apart + ", which did not take turns with " + first + "."
-	}
+	first := v.Runs[0].Name
+	_, _, drift := v.Turns()
 	redacted := slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Redacted })
 	return doc.Note(phrase.Join(" ", "Ratios are to "+first+", with "+words.Percent(v.Confidence)+" intervals in brackets.", drift,
 		phrase.If(redacted, "Host names and server messages were left out.")))
 }
 
-// DifferenceTable has a row for each setting in which the runs differ.
-func (v View) DifferenceTable() doc.Table {
+// Settings tells those that differ from those that some run does not give.
+func (v View) Settings() doc.Blocks {
+	return doc.Blocks{doc.Section("What differs", v.DifferenceTable(false)), doc.Section("What is unknown", v.DifferenceTable(true))}
+}
+
+// DifferenceTable has a row for each setting in which the runs differ, or for each that is only unknown.
+func (v View) DifferenceTable(unknown bool) doc.Table {
 	t := doc.NewTable("Setting").WithText(words.Each(v.Runs, func(s compare.Side) string { return s.Name })...)
 	for _, d := range v.Differences {
+		if unknown != (d.Kind == compare.Unknown) {
+			continue
+		}
 		longest := 120
 		if d.Setting == "plan_digest" {
 			longest = 12

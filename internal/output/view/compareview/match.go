@@ -1,10 +1,9 @@
 package compareview
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-
-	"cmp"
 
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/analysis/metric"
@@ -33,17 +32,16 @@ func FigureName(f compare.Figure) string {
 	return phrase.Join(" ", metric.Named(f.Metric).Heading, f.Statistic)
 }
 
-// TypicalName is the FigureName of a latency's median, or of a rate.
-func TypicalName(of *metric.Metric) string { return of.Heading + phrase.If(of.IsTime(), " p50") }
-
-// Typical returns the figure of that name, if the match has it.
+// Typical returns a rate, or a latency's median, or its mean where the samples are too few for that.
 func Typical(m *compare.Match, of *metric.Metric) (compare.Figure, bool) {
-	for _, f := range m.Figures {
-		if FigureName(f) == TypicalName(of) {
-			return f, true
-		}
+	like := compare.Figure{Metric: of.Name, Statistic: phrase.If(of.IsTime(), "p50")}
+	if lacksMedian(m, of) {
+		like.Statistic = "mean"
 	}
-	return compare.Figure{}, false
+	if f := find(m, like); f != nil {
+		return *f, true
+	}
+	return like, false
 }
 
 // RatioName names the ratio of a run to the first.
@@ -94,24 +92,25 @@ type Ratio struct {
 	Full, Value, Interval string
 }
 
+func digits(ratio float64) string {
+	if ratio >= 0.1 && ratio < 1 {
+		return fmt.Sprintf("%.2f", ratio)
+	}
+	return words.Number(ratio)
+}
+
 // Ratio writes the ratio of a run's figure to the first run's.
 func (v View) Ratio(f compare.Figure, run int, marks *figure.Marks) Ratio {
 	first, value := f.Values[0], f.Values[run]
 	if first == nil || value == nil || value.Ratio == nil {
 		return Ratio{Full: words.Unknown}
 	}
-	digits := func(r float64) string {
-		if r >= 0.1 && r < 1 {
-			return fmt.Sprintf("%.2f", r)
-		}
-		return words.Number(r)
-	}
 	marked := func(text string) string {
 		text = marks.Mark(text, first.TooFew || value.TooFew, first.Estimated || value.Estimated)
 		return marks.Output(text, v.countsChunks(f, 0) || v.countsChunks(f, run))
 	}
 	times := digits(value.Ratio.Value) + "x"
-	interval := phrase.Of("%s", value.Ratio.Interval, func(in stats.Interval) string { return digits(in.Low) + " to " + digits(in.High) })
+	interval := phrase.Of("%s", value.Ratio.Interval, span)
 	return Ratio{marked(times + Interval(*value.Ratio, digits)), marked(times), interval}
 }
 
@@ -217,21 +216,33 @@ func FromPlan(s compare.Sweep) bool {
 	return slices.ContainsFunc(s.Points, func(p compare.Point) bool { return p.FromPlan })
 }
 
-// Sweep lays out a sweep's tables, after its charts, which may be nil.
-func (v View) Sweep(s compare.Sweep, charts doc.Block, marks *figure.Marks) doc.Blocks {
+// Sweep lays out a sweep's tables, after its charts, which may be nil, and its Trade.
+func (v View) Sweep(s compare.Sweep, charts, trade doc.Block, marks *figure.Marks) doc.Blocks {
 	var details doc.Blocks
 	var own figure.Marks
 	for _, m := range v.Steps(s) {
 		details = append(details, v.matchSection(m, &own))
 	}
-	return doc.Section("Sweep "+s.Name+", by "+runview.InWords(s.Setting), charts, v.curveTable(s, marks),
+	return doc.Section("Sweep "+s.Name+", by "+runview.InWords(s.Setting), trade, charts, v.curveTable(s, marks),
 		doc.Note("Latencies in ms"+phrase.If(FromPlan(s), "; TTFT and E2E from the planned send time where arrivals are scheduled")+"."),
 		v.stepRatios(s, marks), doc.Optional("Each step in full", details, own.Note()))
 }
 
+// Trade sets each run's work against the speed of its users. Chunks are not tokens, so a run without usage is left out.
+func (v View) Trade(s compare.Sweep) runview.Trade {
+	var steps []runview.TradeStep
+	for _, p := range s.Points {
+		if !slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Name == p.Run && fromChunks(s) }) {
+			steps = append(steps, runview.TradeStep{Run: p.Run, Value: p.Value, Requests: p.Requests, Invalid: p.Invalid,
+				TPOT: p.TPOT, OutputTokens: p.OutputTokens, Economics: p.Economics})
+		}
+	}
+	return runview.NewTrade(s.Setting, steps)
+}
+
 // curveTable gives latency against throughput, a run at a time within each step.
 func (v View) curveTable(s compare.Sweep, marks *figure.Marks) doc.Table {
-	t := doc.NewTable(runview.SettingColumn(s.Setting), "run").WithFigures("ok", "tokens/s", "chars/s").WithFigures(runview.HeadlineColumns...)
+	t := doc.NewTable(runview.SettingColumn(s.Setting), "run").WithFigures("ok", "tokens/s", "chars/s").WithFigures("TTFT p50", "TTFT p95", "ITL p50", "E2E p50", "E2E p95")
 	if s.Setting == "working_set" { // Any other table has no column for the last cell of its rows.
 		t = t.WithFigures("hit rate")
 	}
@@ -242,19 +253,17 @@ func (v View) curveTable(s compare.Sweep, marks *figure.Marks) doc.Table {
 		chunked := slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Name == p.Run && fromChunks(s) })
 		t.Add(phrase.If(i == 0 || s.Points[i-1].Value != p.Value, figure.Setting(p.Value)), p.Run, figure.Successes(p.Requests),
 			marks.Output(figure.Number(p.OutputTokens), chunked), figure.Number(p.OutputChars),
-			stat(p.TTFT, p.TTFT.P50, "p50"), stat(p.TTFT, p.TTFT.P95, "p95"), stat(p.ITL, p.ITL.P50, "p50"), stat(p.E2E, p.E2E.P95, "p95"),
+			stat(p.TTFT, p.TTFT.P50, "p50"), stat(p.TTFT, p.TTFT.P95, "p95"), stat(p.ITL, p.ITL.P50, "p50"), stat(p.E2E, p.E2E.P50, "p50"), stat(p.E2E, p.E2E.P95, "p95"),
 			figure.Percent(p.HitRate))
 	}
-	return t
+	return t.Known()
 }
 
 // stepRatios gives the chief ratios at each step that the first run shares with another.
 func (v View) stepRatios(s compare.Sweep, marks *figure.Marks) doc.Table {
-	rate, pace := v.Throughput(), metric.ITL
-	if rate == metric.CharRate { // Unlike tokens have unlike gaps.
-		pace = metric.E2E
-	}
-	t := doc.NewTable(runview.SettingColumn(s.Setting), "ratio").WithFigures(string(rate.Unit), TypicalName(metric.TTFT), TypicalName(pace))
+	chief := v.ChiefMetrics()
+	first, pace, rate := chief[0], chief[1], chief[2]
+	t := doc.NewTable(runview.SettingColumn(s.Setting), "ratio").WithFigures(string(rate.Unit), "typical "+first.Heading, "typical "+pace.Heading)
 	for _, m := range v.Steps(s) {
 		for run, p := range m.Phases {
 			cell := func(of *metric.Metric) string {
@@ -264,9 +273,9 @@ func (v View) stepRatios(s compare.Sweep, marks *figure.Marks) doc.Table {
 				return words.Unknown
 			}
 			if run > 0 && p != nil && m.Phases[0] != nil {
-				t.Add(figure.Setting(m.Series.Value), v.RatioName(run), cell(rate), cell(metric.TTFT), cell(pace))
+				t.Add(figure.Setting(m.Series.Value), v.RatioName(run), cell(rate), cell(first), cell(pace))
 			}
 		}
 	}
-	return t
+	return t.Known()
 }

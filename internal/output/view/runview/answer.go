@@ -14,7 +14,7 @@ import (
 )
 
 // Answer says in a few sentences what a run set out to learn, and what became of its requests.
-func Answer(r *report.Report) doc.Paragraph {
+func Answer(r *report.Report) doc.Lead {
 	const mostSeries = 2
 	if !AnySuccess(r) {
 		return ""
@@ -29,7 +29,7 @@ func Answer(r *report.Report) doc.Paragraph {
 		}
 	}
 	said = append(said, cmp.Or(speedupAnswer(single), startAnswer(single), phasesAnswer(single)), objectivesAnswer(single), outcome(r))
-	return doc.Paragraph(phrase.Join(" ", said...))
+	return doc.Lead(phrase.Join(" ", said...))
 }
 
 func answered(phases []*report.Phase) []*report.Phase {
@@ -73,7 +73,7 @@ func seriesAnswer(steps []*report.Phase, capacities []report.Capacity) string {
 		return ""
 	}
 	first, last, m := steps[0], steps[len(steps)-1], wait(key)
-	if _, rate := delivered(key); rate != "" && (s.Setting == "concurrency" || s.Setting == "rate") {
+	if _, rate := delivered(key); rate != "" && SweepsLoad(s.Setting) {
 		return fmt.Sprintf("Throughput was highest at %s%s: %s, with a median %s of %s%s.", AskedLoad(key.Plan.Load), phrase.If(key == last, ", the last step"),
 			rate, m.Label, words.SpanMS(median(key, m)),
 			phrase.If(key != first, " (against "+words.SpanMS(median(first, m))+" at "+AskedLoad(first.Plan.Load)+")"))
@@ -181,6 +181,7 @@ func objectivesAnswer(phases []*report.Phase) string {
 func Total(counts []report.Counts) (all report.Counts) {
 	for _, c := range counts {
 		all.Planned += c.Planned
+		all.Sent += c.Sent
 		all.OK += c.OK
 		all.Failed += c.Failed
 		all.Cancelled += c.Cancelled

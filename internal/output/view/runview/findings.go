@@ -113,9 +113,17 @@ func ByWeight(a, b string) int { return cmp.Compare(findingKinds[b].weight, find
 func Findings(r *report.Report) (list doc.List) {
 	for _, same := range group.By(unsaid(r), func(f report.Finding) [2]string { return [2]string{f.Code, f.Message} }) {
 		phases := phrase.Each(", ", same, func(f report.Finding) string { return f.Phase })
-		list.Add(phrase.Join(" in ", same[0].Code, phases), same[0].Message)
+		list.Add(phrase.Join(" in ", same[0].Code, phases), message(same[0]))
 	}
 	return list
+}
+
+// message falls back on the title where publishing left the message out.
+func message(f report.Finding) string {
+	if f.Message == "(redacted)" {
+		return FindingTitle(f.Code) + "; the rest was left out for publication."
+	}
+	return f.Message
 }
 
 func unsaid(r *report.Report) []report.Finding {
@@ -165,7 +173,7 @@ func tellingFindings(r *report.Report, hindrance string) (list doc.List) {
 		f := same[0]
 		fits := len(others) == 0 && used+len(f.Message) <= room && findingKinds[f.Code].weight > aside
 		if fits || len(list) == 0 && (hindrance == "" || findingKinds[f.Code].weight >= misleads) {
-			list.Add(phrase.Join(" in ", f.Code, f.Phase)+phrase.If(len(same) > 1, " (1 of "+words.Count(len(same))+")"), f.Message)
+			list.Add(phrase.Join(" in ", f.Code, f.Phase)+phrase.If(len(same) > 1, " (1 of "+words.Count(len(same))+")"), message(f))
 			used += len(f.Message)
 		} else {
 			others = append(others, FindingTitle(f.Code)+" ("+f.Code+")")

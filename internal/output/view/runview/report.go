@@ -31,7 +31,7 @@ func Report(r *report.Report) *doc.Document {
 		if phases[0].Plan.Series == nil {
 			d.Add(Phase(phases[0], &marks))
 		} else {
-			d.Add(SeriesFacts(phases, r.Capacities), StepTable(phases, &marks), StepNotes(phases))
+			d.Add(SeriesFacts(phases, r.Capacities), StepTable(phases, &marks), StepNotes(phases), TradeOf(phases).Blocks())
 		}
 	}
 	configuration := Configuration(&r.Run)
