@@ -47,6 +47,8 @@ type Resumption struct {
 	Where string `json:"where"`
 	// SetAside counts the requests that had been recorded of it. They count as spent, and in no other figure.
 	SetAside int64 `json:"set_aside"`
+	// Failed is the part of SetAside that had failed.
+	Failed int64 `json:"failed"`
 }
 
 // A WorkloadFile is a dataset or a trace of the plan.

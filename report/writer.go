@@ -126,10 +126,15 @@ func (w *Writer) Append(r *record.Record) error {
 }
 
 // Summary returns the report that Finish would give now. Append waits for it.
-func (w *Writer) Summary() (*Report, error) {
+func (w *Writer) Summary() (*Report, error) { return w.soFar(false) }
+
+// Figures is Summary with digests in place of the histograms, whose encoding takes most of the time.
+func (w *Writer) Figures() (*Report, error) { return w.soFar(true) }
+
+func (w *Writer) soFar(fingerprints bool) (*Report, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return compute(w.dir, options{method: w.method, windows: w.spans.windows})
+	return compute(w.dir, options{method: w.method, windows: w.spans.windows, fingerprints: fingerprints})
 }
 
 // Finish ends the run and writes report.json, with the given findings before its own. A reason in

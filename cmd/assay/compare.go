@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/app/interleave"
+	"github.com/assay/assay/internal/app/resume"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/output/render"
 	"github.com/assay/assay/internal/store/keys"
@@ -24,6 +25,7 @@ type compareFlags struct {
 	targets string
 	publish bool
 	goal    compare.Goal
+	mode    func() resume.Mode
 	trust   keys.TrustFlags
 	format  render.ComparisonFormat
 	full    bool
@@ -42,13 +44,13 @@ With --targets it makes the runs itself, in turns.`,
 		Example: `  assay compare vllm sglang
   assay compare concurrency-sweep --targets targets.yaml --out engines --publish`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if out := f.options.Dir; out != "" {
+			if f.targets != "" {
+				return f.measure(cmd, args)
+			}
+			if out := f.options.Dir; out != "" && !cmd.Flags().Changed("resume") {
 				if err := report.CheckFree(out); err != nil {
 					return err
 				}
-			}
-			if f.targets != "" {
-				return f.measure(cmd, args)
 			}
 			return f.compareFolders(cmd, args)
 		},
@@ -64,6 +66,7 @@ With --targets it makes the runs itself, in turns.`,
 	fs.Var(&f.format, "format", "text, markdown, json, csv or html")
 	fs.BoolVar(&f.full, "full", false, fullUsage)
 	f.register(cmd)
+	f.mode = resumeFlag(cmd)
 	_ = fs.MarkHidden("url")
 	return cmd
 }
@@ -80,9 +83,12 @@ func (f *compareFlags) measure(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	o := app.CompareOptions{Given: compare.Given{Goal: f.goal}, Out: f.options.Dir, Publish: f.publish, Signer: signer}
+	o := app.CompareOptions{Given: compare.Given{Goal: f.goal}, Out: f.options.Dir, Publish: f.publish, Signer: signer, Resume: f.mode()}
 	c, reports, err := interleave.Compare(cmd.Context(), plan, targets, o)
-	if err != nil {
+	if errors.Is(err, interleave.ErrUnfinished) {
+		f.options.Progress.Note("%v", err)
+		return exitStatus(exitNoVerdict)
+	} else if err != nil {
 		return err
 	}
 	f.options.Progress.Note("wrote and signed %s", f.options.Dir)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/app/interleave"
+	"github.com/assay/assay/internal/app/resume"
 	"github.com/assay/assay/internal/app/rollout"
-	"github.com/assay/assay/report"
 )
 
 func duelCommand() *cobra.Command {
@@ -20,6 +20,7 @@ func duelCommand() *cobra.Command {
 		listener                  rollout.Options
 		baseline, candidate, file string
 		failedIn                  string
+		mode                      func() resume.Mode
 	)
 	cmd := &cobra.Command{
 		Use:   "duel [SCENARIO] (--baseline URL --candidate URL | --targets FILE)",
@@ -62,15 +63,13 @@ runs one duel for each, in a folder of DIR. Caps are for each duel.`,
 				listener.Dir, listener.Verdicts = out, cmd.OutOrStdout()
 				return rollout.Serve(cmd.Context(), duel, listener)
 			}
-			if err := report.CheckFree(out); err != nil {
-				return err
-			}
+			duel.Resume = mode()
 			duel.Args, _ = cmd.Context().Value(argsKey{}).([]string)
 			v, err := duel.Decide(cmd.Context())
 			if err != nil {
 				return err
 			}
-			return judging.deliver(cmd, v, filepath.Join(out, "verdict"), duel.Signer)
+			return judging.deliver(cmd, v, filepath.Join(out, interleave.VerdictFolder), duel.Signer)
 		},
 	}
 	fs := cmd.Flags()
@@ -85,6 +84,7 @@ runs one duel for each, in a folder of DIR. Caps are for each duel.`,
 	judging.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("failed-in", "policy")
 	flags.register(cmd)
+	mode = resumeFlag(cmd, "listen")
 	_ = fs.MarkHidden("url")
 	return cmd
 }

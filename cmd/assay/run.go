@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/app"
+	"github.com/assay/assay/internal/app/resume"
 	"github.com/assay/assay/internal/output/render"
 	"github.com/assay/assay/internal/store/show"
 	"github.com/assay/assay/report"
@@ -14,6 +15,7 @@ import (
 func runCommand() *cobra.Command {
 	var flags runFlags
 	var shard shardFlags
+	var mode func() resume.Mode
 	var evidence stageFlags
 	var format render.Format
 	var full bool
@@ -43,7 +45,7 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 				return err
 			}
 			defer flags.options.Timing.Collector.Close()
-			rep, err := app.Measure(cmd.Context(), plan, flags.options, signer)
+			rep, err := app.MeasureResumably(cmd.Context(), plan, flags.options, signer, mode())
 			if rep == nil {
 				return err
 			}
@@ -55,6 +57,7 @@ it. The API key is read from OPENAI_API_KEY. Ctrl-C leaves a signed partial repo
 	evidence.register(cmd.Flags())
 	cmd.Flags().Var(&format, "format", "text, markdown, json or html")
 	cmd.Flags().BoolVar(&full, "full", false, fullUsage)
+	mode = resumeFlag(cmd, "shard", "start-at")
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/analysis/predict"
+	"github.com/assay/assay/internal/app/resume"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
@@ -29,6 +30,8 @@ type CompareOptions struct {
 	Publish bool
 	// JustMade says that this process measured the runs, so that their signatures have nothing to add.
 	JustMade bool
+	// Resume is for runs that are still to be made.
+	Resume   resume.Mode
 	Progress *progress.Printer
 }
 
@@ -46,15 +49,15 @@ func Compare(ctx context.Context, dirs []string, o CompareOptions) (*compare.Com
 			return nil, err
 		}
 	}
-	// A goal that the runs cannot give is refused before anything is written.
-	if _, _, err := compare.Ranking(runs, o.Goal); err != nil {
-		return nil, err
-	}
 	if inPlace := dirs[0] == folder.RunDir(o.Out, runs[0].Name); !inPlace {
 		if err := save.CheckOut(o.Out, dirs...); err != nil {
 			return nil, err
 		}
-		if runs, err = o.copyIn(ctx, runs); err != nil {
+		// A goal that the runs cannot give is refused before anything is written.
+		if _, _, err := compare.Ranking(runs, o.Given); err != nil {
+			return nil, err
+		}
+		if runs, o.Unstarted, err = o.copyIn(ctx, runs); err != nil {
 			_ = os.RemoveAll(filepath.Join(o.Out, folder.RunsFolder))
 			return nil, err
 		}
@@ -77,16 +80,16 @@ func (o CompareOptions) checkOwn(ctx context.Context, runs []analysis.Run) error
 	return nil
 }
 
-func (o CompareOptions) copyIn(ctx context.Context, runs []analysis.Run) ([]analysis.Run, error) {
+func (o CompareOptions) copyIn(ctx context.Context, runs []analysis.Run) ([]analysis.Run, []compare.Unstarted, error) {
 	if o.Publish {
-		return publish.Runs(ctx, runs, o.Out, o.Signer)
+		return publish.Runs(ctx, runs, o.Unstarted, o.Out, o.Signer)
 	}
 	for _, run := range runs {
 		if err := os.CopyFS(folder.RunDir(o.Out, run.Name), os.DirFS(run.Path)); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return runs, nil
+	return runs, o.Unstarted, nil
 }
 
 // Predicted sets a phase of a run whose figures hold beside a simulator's output in a file.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/assay/assay/internal/analysis/timeline"
+	"github.com/assay/assay/internal/app/resume"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/store/keys"
 	"github.com/assay/assay/internal/store/save"
@@ -18,15 +19,39 @@ import (
 // Measure runs a whole plan and signs its folder. A run that is stopped early has a partial report
 // and no error. Where the folder could not be finished, the report comes beside the error.
 func Measure(ctx context.Context, plan *scenarios.Plan, o measure.Options, signer *keys.Signer) (*report.Report, error) {
-	r, err := NewRunner(plan, o)
+	return MeasureResumably(ctx, plan, o, signer, resume.Never)
+}
+
+// MeasureResumably is Measure with a checkpoint after each phase, and each step of a search. A partial run keeps it.
+func MeasureResumably(ctx context.Context, plan *scenarios.Plan, o measure.Options, signer *keys.Signer, mode resume.Mode) (*report.Report, error) {
+	work := resume.Work{Command: "run", Plan: plan, Targets: []measure.Options{o}}
+	checkpoint, err := resume.Open(ctx, resume.Options{Dir: o.Dir, Mode: mode, Work: work, Signer: signer, Notes: o.Progress})
 	if err != nil {
+		return nil, err
+	}
+	defer checkpoint.Close()
+	var r *Runner
+	o.OnProgress = func() {
+		checkpoint.Mark(o.Dir, r.Runner)
+		checkpoint.Save()
+	}
+	if err := checkpoint.Attach(&o, ""); err != nil {
+		return nil, err
+	}
+	if r, err = NewRunner(plan, o); err != nil {
 		return nil, err
 	}
 	defer r.Close()
 	if err = r.Open(ctx); err == nil {
+		o.OnProgress()
 		err = r.Run(ctx)
 	} else if !r.Opened() {
 		return nil, err
+	}
+	if err == nil {
+		err = checkpoint.Remove()
+	} else if checkpoint.Kept() {
+		defer o.Progress.Note("the same command with --resume goes on from what is finished in %s", o.Dir)
 	}
 	return r.Save(ctx, err, signer)
 }

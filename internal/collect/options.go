@@ -26,6 +26,8 @@ const (
 
 // Options are what the user asks for. The zero value samples the engine and this machine.
 type Options struct {
+	// Continue adds to the telemetry of a run that was interrupted.
+	Continue bool
 	// Off writes no file. The engine is still read before and after each load, for the cache verdict.
 	Off      bool
 	Interval time.Duration

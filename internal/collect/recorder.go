@@ -46,6 +46,8 @@ type Recorder struct {
 	encoder *json.Encoder
 	err     error
 	series  int
+	// declared has the series from before the run was resumed, which keep their numbers.
+	declared []telemetry.Declaration
 	// recent holds the latest stretches, of which the last may still be open.
 	recent []telemetry.Stretch
 }
@@ -85,13 +87,22 @@ func newRecorder(ctx context.Context, origin time.Time, o Options, redact func(s
 }
 
 func (r *Recorder) create(dir string) {
-	if r.file, r.err = os.OpenFile(filepath.Join(dir, telemetry.File), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); r.err != nil {
+	mode := os.O_EXCL
+	if r.options.Continue {
+		if r.declared, r.err = telemetry.Declarations(dir); r.err != nil {
+			return
+		}
+		mode, r.series = os.O_APPEND, len(r.declared)
+	}
+	if r.file, r.err = os.OpenFile(filepath.Join(dir, telemetry.File), os.O_WRONLY|os.O_CREATE|mode, 0o666); r.err != nil {
 		return
 	}
 	r.out = bufio.NewWriterSize(r.file, 32<<10)
 	r.encoder = json.NewEncoder(r.out)
 	r.encoder.SetEscapeHTML(false)
-	r.write(telemetry.Line{Schema: telemetry.Schema, IntervalUS: r.options.interval().Microseconds()})
+	if !r.options.Continue {
+		r.write(telemetry.Line{Schema: telemetry.Schema, IntervalUS: r.options.interval().Microseconds()})
+	}
 }
 
 // write needs mu. After a failure the disk is taken to be full, and nothing more is tried.

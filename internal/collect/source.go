@@ -306,10 +306,15 @@ func (s *source) id(v meter.Value, atUS int64) (int, bool) {
 		s.addFlaw(telemetry.Flaw{Kind: telemetry.Truncated, FromUS: atUS, ToUS: atUS})
 		return 0, false
 	}
-	s.ids[key] = s.series
-	s.write(telemetry.Line{Series: &telemetry.Declaration{
-		ID: s.series, Signal: v.Signal, Unit: v.Signal.Info().Unit, Source: s.Name, Device: clip(s.redact(v.Device)),
-	}})
+	d := telemetry.Declaration{Signal: v.Signal, Unit: v.Signal.Info().Unit, Source: s.Name, Device: clip(s.redact(v.Device))}
+	for _, earlier := range s.declared {
+		if d.ID = earlier.ID; d == earlier {
+			s.ids[key] = d.ID
+			return d.ID, true
+		}
+	}
+	d.ID, s.ids[key] = s.series, s.series
+	s.write(telemetry.Line{Series: &d})
 	s.series++
 	return s.series - 1, true
 }

@@ -20,6 +20,7 @@ type journal struct {
 	redact   func(string) string
 	onRecord func(*record.Record)
 
+	run    report.Run
 	writer *report.Writer
 	// early holds the records from before the folder exists: a run that cannot start leaves none.
 	early    []*record.Record
@@ -31,6 +32,7 @@ type journal struct {
 }
 
 func (j *journal) create(dir string, run report.Run) (err error) {
+	j.run = run
 	j.writer, err = report.Create(dir, run)
 	return err
 }

@@ -21,6 +21,8 @@ type phase struct {
 	log     report.PhaseLog
 
 	begun bool
+	// searching is how far a search has got.
+	searching searchState
 	// pace is the time that one request takes alone.
 	pace           time.Duration
 	blocks, rounds int

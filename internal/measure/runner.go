@@ -58,6 +58,13 @@ type Options struct {
 	// Attach lists files of assay config and assay probe.
 	Attach []string
 	Timing Timing
+	// Aims guides searches, by their names.
+	Aims map[string]Aim
+	// OnProgress, if set, is called whenever a phase's rounds or a step of a search have been measured.
+	OnProgress func()
+	Resume     *Resume
+	// Resumed is for a new run in work that was resumed before it began.
+	Resumed []report.Resumption
 }
 
 // A Runner is one run against one server. Its methods are for one goroutine.
@@ -67,6 +74,7 @@ type Runner struct {
 	attachments evidence.Attachments
 	journal     *journal
 	sender      *sender
+	digests     digests
 	// warnedOfModels keeps that warning to one.
 	warnedOfModels bool
 
@@ -85,7 +93,7 @@ type Runner struct {
 
 // New checks all that can be checked without the server.
 func New(plan *scenarios.Plan, o Options) (*Runner, error) {
-	if err := report.CheckFree(o.Dir); err != nil {
+	if err := report.CheckFree(o.Dir); err != nil && o.Resume == nil {
 		return nil, fmt.Errorf("--out: %w", err)
 	}
 	if err := o.Start.check(); err != nil {
@@ -96,7 +104,11 @@ func New(plan *scenarios.Plan, o Options) (*Runner, error) {
 			return nil, fmt.Errorf("phase %s has shell commands, which a file may not run unasked\nhint: read them, then add --allow-commands", p.Name)
 		}
 	}
-	return newRunner(plan, o)
+	r, err := newRunner(plan, o)
+	if err != nil || o.Resume == nil {
+		return r, err
+	}
+	return r, r.recall()
 }
 
 func newRunner(plan *scenarios.Plan, o Options) (*Runner, error) {
@@ -122,7 +134,7 @@ func newRunner(plan *scenarios.Plan, o Options) (*Runner, error) {
 		j.findings = append(j.findings, report.Finding{Code: f.Code, Message: j.redact(f.Message)})
 	}
 	s := &sender{endpoint: target, budget: caps, journal: j, timing: o.Timing, sharded: o.Start.Shard != nil}
-	r := &Runner{options: o, plan: plan, attachments: attachments, journal: j, sender: s, stopRenewing: func() error { return nil }}
+	r := &Runner{options: o, plan: plan, attachments: attachments, journal: j, sender: s, digests: digests{}, stopRenewing: func() error { return nil }}
 	r.warnOfModels()
 	return r, nil
 }
@@ -136,6 +148,9 @@ func (r *Runner) Open(ctx context.Context) error {
 		return err
 	}
 	run := r.describe(refused)
+	if o.Resume != nil {
+		return r.goOn(ctx, run)
+	}
 	o.Start.schedule(ctx, &run, r.phases, s)
 	if err := r.journal.create(o.Dir, run); err != nil {
 		return err
@@ -151,10 +166,32 @@ func (r *Runner) Open(ctx context.Context) error {
 	return r.journal.writeErr
 }
 
+// goOn is the rest of Open for a run that is resumed. The server may have been started anew since.
+func (r *Runner) goOn(ctx context.Context, now report.Run) error {
+	o, s := r.options, r.sender
+	if err := r.checkSameServer(now); err != nil {
+		return err
+	}
+	if err := r.reopen(); err != nil {
+		return err
+	}
+	// Sizing has made the phases anew, even if the folder was open before.
+	for i, m := range o.Resume.Mark.Phases {
+		m.restore(r.phases[i])
+	}
+	o.Telemetry.Continue = true
+	r.telemetry = collect.Start(ctx, o.Dir, s.origin, o.Telemetry, s.server, o.Telemetry.Locate(ctx, s.endpoint))
+	r.journal.storeEarly()
+	r.poller = o.Timing.poll(ctx, s.server)
+	return r.WarmUp(ctx)
+}
+
 // meet tries the server and sizes every phase's prompts. It returns the body's fields that the server would not take.
 func (r *Runner) meet(ctx context.Context) (refused []string, _ error) {
 	o, s := r.options, r.sender
-	s.origin = wholeMicrosecond(time.Now())
+	if o.Resume == nil {
+		s.origin = wholeMicrosecond(time.Now())
+	}
 	stopRenewing, err := s.endpoint.RenewKey(ctx)
 	if err != nil {
 		return nil, err
@@ -192,7 +229,7 @@ func (r *Runner) describe(refused []string) report.Run {
 			Clock: s.client.Clock(),
 		},
 		Scenario: r.plan.Name, Settings: r.plan.Settings, Digest: r.plan.Digest, Files: r.files(), Labels: map[string]string{},
-		Price: (*report.Price)(r.options.Price), Interleaving: r.options.Interleaving,
+		Price: (*report.Price)(r.options.Price), Interleaving: r.options.Interleaving, Resumed: r.options.Resumed,
 		GPUs: cmp.Or(r.options.GPUs, r.plan.GPUs), GPUHourPrice: cmp.Or(r.options.GPUHourPrice, r.plan.GPUHourPrice),
 	}
 	for name, value := range r.options.Labels {
@@ -209,6 +246,9 @@ func (r *Runner) describe(refused []string) report.Run {
 	}
 	return run
 }
+
+// ShownURL returns the server's URL without secrets.
+func (r *Runner) ShownURL() string { return r.sender.endpoint.Shown() }
 
 // ShownStart returns the start command and the values of the matrix, without secrets.
 func (r *Runner) ShownStart() (command string, matrix map[string]string) {
@@ -239,7 +279,7 @@ func (r *Runner) startEvidence(ctx context.Context) {
 // Run sends every phase in turn. An error means that the rest of the plan was not sent.
 func (r *Runner) Run(ctx context.Context) error {
 	for i := range r.phases {
-		if err := r.RunRounds(ctx, i, r.Rounds(i)); err != nil {
+		if err := r.RunRounds(ctx, i, r.Rounds(i)-r.RoundsDone(i)); err != nil {
 			return err
 		}
 	}
@@ -249,29 +289,41 @@ func (r *Runner) Run(ctx context.Context) error {
 // Rounds returns the number of rounds planned for a phase.
 func (r *Runner) Rounds(phase int) int { return r.phases[phase].work.Phase.Load.Rounds }
 
+// RoundsDone returns the number of rounds that a phase has had.
+func (r *Runner) RoundsDone(phase int) int { return r.phases[phase].rounds }
+
 // RunRounds sends a phase's next n rounds, which may go beyond those planned. A search or an
 // agreement phase cannot be taken in parts: the first call runs all of it, and later ones nothing.
 func (r *Runner) RunRounds(ctx context.Context, phase, n int) error {
 	p := r.phases[phase]
-	switch whole := p.Search != nil || p.Agreement; {
-	case p.log.Skipped != "" || whole && p.begun:
-		return nil
+	switch {
 	case p.Search != nil:
-		return p.search(ctx)
-	case whole:
+		return r.Search(ctx, phase, 1)
+	case p.log.Skipped != "" || p.Agreement && p.begun || n <= 0:
+		return nil
+	case p.Agreement:
 		n = r.Rounds(phase)
 	}
-	return p.runRounds(ctx, n)
+	if err := p.runRounds(ctx, n); err != nil {
+		return err
+	}
+	r.progressed()
+	return nil
 }
 
 // WarmUp has a server that was just started answer a request like each phase's, so that no measured
 // one pays for what it loads or compiles on first use.
 func (r *Runner) WarmUp(ctx context.Context) error {
 	for _, p := range r.phases {
-		if p.log.Skipped != "" || p.Search != nil {
+		owner := p
+		if p.Search != nil {
+			owner = nil // Only its steps are phases of the report.
+		}
+		// A search from its lowest load warms the server up by itself.
+		if p.log.Skipped != "" || p.Search != nil && p.aim().Near == 0 && p.searching.Steps == 0 {
 			continue
 		}
-		if _, err := r.sender.sendOne(ctx, p, record.Warmup, p.work.Sample()); err != nil {
+		if _, err := r.sender.sendOne(ctx, owner, record.Warmup, p.work.Sample()); err != nil {
 			return err
 		}
 	}
@@ -281,12 +333,24 @@ func (r *Runner) WarmUp(ctx context.Context) error {
 // Opened reports whether the folder exists, so that Finish is due.
 func (r *Runner) Opened() bool { return r.journal.writer != nil }
 
+// Met reports whether Open has tried the server. A run that is resumed can be summed up and finished without.
+func (r *Runner) Met() bool { return r.Opened() && r.sizer != nil }
+
 // Summary returns the report so far.
-func (r *Runner) Summary() (*report.Report, error) { return r.journal.writer.Summary() }
+func (r *Runner) Summary() (*report.Report, error) {
+	if err := r.reopen(); err != nil {
+		return nil, err
+	}
+	return r.journal.writer.Summary()
+}
 
 // Finish writes the report, which is partial if stopped is not nil. It does so even if ctx has ended.
 func (r *Runner) Finish(ctx context.Context, stopped error) (*report.Report, error) {
 	j := r.journal
+	if err := r.reopen(); err != nil {
+		return nil, err
+	}
+	r.noteResumed()
 	if stopped != nil {
 		j.note("stopped: %v", stopped)
 	}

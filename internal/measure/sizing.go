@@ -55,7 +55,7 @@ type loan struct {
 // warnOfModels speaks as soon as both names are known: from the user, or else from the servers.
 func (r *Runner) warnOfModels() {
 	same := r.options.SameText
-	if same.As == nil || same.OneModel || r.warnedOfModels {
+	if same.As == nil || same.As.sizer == nil || same.OneModel || r.warnedOfModels {
 		return
 	}
 	own, theirs := r.sender.endpoint.Describe().Model, same.As.sender.endpoint.Describe().Model

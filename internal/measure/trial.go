@@ -35,7 +35,7 @@ type trial struct {
 // run returns the record of the first request that succeeded with the final body. It waits for a
 // server that is starting, for as long as the user will.
 func (t *trial) run(ctx context.Context) (*record.Record, error) {
-	deadline := time.Now().Add(t.waitReady)
+	deadline, lastUnmeasured := time.Now().Add(t.waitReady), t.lastUnmeasured
 	for first := true; ; first = false {
 		reply, err := t.tryServer(ctx)
 		switch {
@@ -50,7 +50,7 @@ func (t *trial) run(ctx context.Context) (*record.Record, error) {
 		}
 		// What was sent to a server that was not ready is no part of the run.
 		t.journal.early = nil
-		t.lastUnmeasured = 0
+		t.lastUnmeasured = lastUnmeasured
 		sleep(ctx, readyPoll)
 	}
 }

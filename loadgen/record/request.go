@@ -37,6 +37,8 @@ const (
 	Control Purpose = "control" // shows what a cache miss or hit looks like on this server
 	Evict   Purpose = "evict"   // pushes primed prompts out
 	Tail    Purpose = "tail"    // holds the load until the last measured request ends
+	// SetAside is what becomes of a request in work that was interrupted, and then done again.
+	SetAside Purpose = "set-aside"
 )
 
 // A Message is one turn of a prompt.

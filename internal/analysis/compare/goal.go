@@ -23,7 +23,7 @@ type Goal struct {
 var goalStatistics = []string{"mean", "p50", "p90", "p95", "p99"}
 
 func canRank(m *metric.Metric) bool {
-	return m == metric.Capacity || m == metric.GoodRate || m.Latency != nil || m.Rate != nil
+	return m == metric.Capacity || m == metric.GoodRate || m.Latency != nil || m.Rate != nil || m.Economy != nil
 }
 
 // ParseGoal reads a goal as a user writes it, such as throughput or ttft.p95.
@@ -59,6 +59,11 @@ func (g Goal) String() string {
 		return metric.Goodput.Word
 	}
 	return strings.TrimSuffix(metric.Named(g.Metric).String()+"."+g.Statistic, ".")
+}
+
+// NeedsPrice reports whether the goal is a cost.
+func (g Goal) NeedsPrice() bool {
+	return g.Metric == metric.OutputCost.Name || g.Metric == metric.TotalCost.Name
 }
 
 // Within returns the goal for a plan that has, or lacks, a search and objectives, or says why the plan cannot give it.
@@ -97,7 +102,7 @@ func (g Goal) among(runs []analysis.Run) (Goal, error) {
 	}
 	settled.Unit = metric.Named(settled.Metric).Unit
 	for _, run := range runs {
-		if all := run.Report.Capacities; settled.Unit == "" && len(all) > 0 {
+		if all := run.Report.Capacities; settled.Metric == metric.Capacity.Name && len(all) > 0 {
 			settled.Unit = map[string]metric.Unit{"concurrency": metric.Users, "rate": metric.RequestsPerSecond}[all[0].Setting]
 		}
 	}

@@ -68,6 +68,7 @@ const (
 	StoppedEarly     Caveat = "partial"
 	ClientLate       Caveat = "invalid"
 	ScreenedOut      Caveat = "screened-out"
+	FailedRestart    Caveat = "failed-restart"
 	NotStarted       Caveat = "not-started"
 )
 
@@ -77,20 +78,22 @@ func (c Caveat) Meaning() string {
 		SomeFailed:       "some requests failed",
 		ManyFailed:       "over 1% of its requests failed, so it follows those that answered",
 		LoadNotReached:   "it answered nothing at some load",
-		NothingShared:    "the runs have this figure at no common load",
+		NothingShared:    "it lacks this figure at the loads that the runs share",
 		ObjectivesMissed: "it missed the objectives",
 		LimitNotFound:    "no step missed the objectives, so its capacity is at least this",
 		TooFewSamples:    "too few samples for this percentile",
 		StoppedEarly:     "its run was stopped early",
 		ClientLate:       "the client could not keep up",
 		ScreenedOut:      "dropped before the final turns",
+		FailedRestart:    "it did not start every time, so it follows those that did",
 		NotStarted:       "it did not start",
 	}[c], string(c))
 }
 
-// An Unstarted is a setting of a matrix whose server never answered, and so has no run.
+// An Unstarted is a setting of a matrix whose server did not start. It has a run only if it had started before.
 type Unstarted struct {
 	Name   string            `json:"name"`
+	URL    string            `json:"url"`
 	Start  string            `json:"start"`
 	Matrix map[string]string `json:"matrix"`
 	Cause  string            `json:"cause"`
@@ -111,18 +114,23 @@ type contender struct {
 	readings []reading
 	counts   report.Counts
 	missing  int
+	// unreliable is set where its server failed to start.
+	unreliable bool
 	// mean is that of the logarithms of its figures, with the sign that makes more better.
 	mean float64
 }
 
 // addRanking is a step of the second method.
 func (c *Comparison) addRanking(runs []analysis.Run, given Given) error {
-	goal, ranking, err := Ranking(runs, given.Goal)
+	goal, ranking, err := Ranking(runs, given)
 	if err != nil {
 		return err
 	}
 	c.Goal, c.Ranking, c.Unstarted = &goal, ranking, given.Unstarted
 	for _, u := range given.Unstarted {
+		if slices.ContainsFunc(runs, func(r analysis.Run) bool { return r.Name == u.Name }) {
+			continue
+		}
 		c.Ranking = append(c.Ranking, Rank{Name: u.Name, Standing: Unranked, At: []RankedLoad{}, Caveats: []Caveat{NotStarted}, Start: u.Start, Matrix: u.Matrix})
 	}
 	for i, run := range runs {
@@ -132,14 +140,17 @@ func (c *Comparison) addRanking(runs []analysis.Run, given Given) error {
 }
 
 // Ranking orders one or more runs, best first, and returns the goal as it was settled for them.
-func Ranking(runs []analysis.Run, goal Goal) (Goal, []Rank, error) {
-	goal, err := goal.among(runs)
+func Ranking(runs []analysis.Run, given Given) (Goal, []Rank, error) {
+	goal, err := given.Goal.among(runs)
 	if err != nil {
 		return goal, nil, err
 	}
 	all, err := contenders(runs, goal)
 	if err != nil {
 		return goal, nil, err
+	}
+	for _, c := range all {
+		c.unreliable = slices.ContainsFunc(given.Unstarted, func(u Unstarted) bool { return u.Name == c.run.Name })
 	}
 	slices.SortStableFunc(all, func(a, b *contender) int {
 		return cmp.Or(cmp.Compare(a.missing, b.missing), cmp.Compare(a.class(), b.class()), cmp.Compare(b.mean, a.mean))
@@ -223,11 +234,14 @@ func (c *contender) manyFailed() bool {
 	return slices.ContainsFunc(c.readings, func(r reading) bool { return !r.bracket && failing(r.counts) })
 }
 
+// failed is the last class.
+const failed = 2
+
 // class comes before the figure in the order.
 func (c *contender) class() int {
 	switch {
-	case c.manyFailed():
-		return 2
+	case c.manyFailed() || c.unreliable:
+		return failed
 	case c.screenedOut():
 		return 1
 	}
@@ -261,7 +275,7 @@ func (c *contender) standing(base *contender, m *metric.Metric) Standing {
 		return Unranked
 	case c == base:
 		return Best
-	case c.manyFailed() && !base.manyFailed():
+	case c.class() == failed && base.class() != failed:
 		return Behind
 	}
 	in := together(c.ratios(base)).Interval
@@ -322,6 +336,7 @@ func (c *contender) caveats() []Caveat {
 	add(NothingShared, !c.ranked() && len(all) == 0)
 	add(StoppedEarly, c.run.Report.Status == report.Partial)
 	add(ClientLate, c.run.Report.Status == report.Invalid)
+	add(FailedRestart, c.unreliable)
 	add(ScreenedOut, c.screenedOut())
 	return all
 }

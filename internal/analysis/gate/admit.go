@@ -32,6 +32,10 @@ func (j *judge) admit() bool {
 		if s := r.Report.Run.Shard; s != nil {
 			j.note("shard", "", "The run of %s is shard %s alone, with a part of the requests and of the throughput.", j.nameOf(i), s)
 		}
+		for _, at := range r.Report.Run.Resumed {
+			j.note("resumed", "", "The run of %s was interrupted, and resumed at %s. Set aside: %s, of which %s had failed.",
+				j.nameOf(i), at.Where, words.Plural(at.SetAside, "request"), words.Count(at.Failed))
+		}
 		if r.Report.Run.Engine.Simulated {
 			j.note("simulated", "", "Figures from a simulated engine say nothing of a real model.")
 		}

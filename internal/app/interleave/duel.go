@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/app"
+	"github.com/assay/assay/internal/app/resume"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
@@ -19,6 +21,9 @@ import (
 	"github.com/assay/assay/scenarios"
 	"github.com/assay/assay/signing"
 )
+
+// VerdictFolder is where a duel's verdict goes, beside its runs.
+const VerdictFolder = "verdict"
 
 // A Duel sets a candidate against a baseline.
 type Duel struct {
@@ -29,6 +34,7 @@ type Duel struct {
 	MaxRounds int
 	MaxTime   time.Duration
 	Signer    *keys.Signer
+	Resume    resume.Mode
 	// Args, if set, are the words of the command that runs the duel, after the program's name.
 	Args []string
 }
@@ -97,6 +103,14 @@ func (d Duel) Run(ctx context.Context) ([]*report.Report, error) {
 		return nil, err
 	}
 	looks := c.setBudget(d.MaxRounds, gate.ScheduleOf(d.Gate.Policy))
+	dir := filepath.Dir(d.Baseline.Dir)
+	if c.work, err = openWork(ctx, resume.Options{Dir: dir, Mode: d.Resume, Work: d.work(), Signer: d.Signer}, []Target{d.Baseline, d.Candidate}); err != nil {
+		return nil, err
+	}
+	checkpoint := c.work.checkpoint
+	defer checkpoint.Close()
+	checkpoint.Outdates(filepath.Join(dir, VerdictFolder))
+	c.wholeTurns = c.rounds > 0
 	// Sized by its own count, a candidate that counts more tokens to a word would be sent fewer words.
 	if err := c.newRunners(looks, true); err != nil {
 		return nil, err
@@ -105,7 +119,23 @@ func (d Duel) Run(ctx context.Context) ([]*report.Report, error) {
 	if err = c.begin(ctx); err == nil {
 		err = d.runTurns(ctx, c, looks)
 	}
-	return c.finish(ctx, err, d.Signer)
+	stopped := err
+	reports, err := c.finish(ctx, stopped, d.Signer)
+	if stopped == nil && err == nil || !c.work.Measured && !checkpoint.Resumed() {
+		err = cmp.Or(err, checkpoint.Remove())
+	} else if checkpoint.Kept() {
+		d.Baseline.Progress.Note("the same command with --resume goes on from what is finished in %s", dir)
+	}
+	return reports, err
+}
+
+// work has all that decides when the duel ends. Were that chosen anew in the light of the figures so far, the gate would err more often.
+func (d Duel) work() resume.Work {
+	flags := map[string]string{"max-rounds": fmt.Sprint(d.MaxRounds), "max-time": d.MaxTime.String(), "allow": strings.Join(d.Gate.Options.Allow, ",")}
+	if p := d.Gate.Policy; p != nil {
+		flags["policy"], flags["failed-in"] = p.Digest, fmt.Sprint(len(p.Only))
+	}
+	return resume.Work{Command: "duel", Plan: d.Plan, Flags: flags}
 }
 
 // setBudget sets the budget, and returns the numbers of turns after which to look for a verdict.
@@ -133,34 +163,34 @@ func (c *schedule) smallestRound() (fewest int) {
 	return fewest
 }
 
+// runTurns looks before each turn, so that a duel which is resumed takes the look that was due.
 func (d Duel) runTurns(ctx context.Context, c *schedule, looks []int) error {
-	began, notes := time.Now(), d.Baseline.Progress
-	done := func() int { return c.roundsAfter(c.turns, c.rounds) }
-	for c.turns < looks[len(looks)-1] {
-		if d.MaxTime > 0 && c.turns >= looks[0] && time.Since(began) >= d.MaxTime {
+	w, notes := c.work, d.Baseline.Progress
+	done := func() int { return c.roundsAfter(w.Turns, c.rounds) }
+	for w.Turns < looks[len(looks)-1] {
+		if slices.Contains(looks, w.Turns) {
+			v, err := d.look(c)
+			if err != nil || !v.Open() {
+				return err
+			}
+			affordable := looks[len(looks)-1]
+			if d.MaxTime > 0 {
+				affordable = min(affordable, int(float64(w.Turns)*float64(d.MaxTime)/float64(max(w.Elapsed, 1))))
+			}
+			if v.Hopeless(w.Turns, affordable) {
+				notes.Note("no verdict is within the budget, so the duel ends after %d rounds", done())
+				break
+			}
+			notes.Note("no verdict after %d rounds, so the duel goes on", done())
+		}
+		if d.MaxTime > 0 && w.Turns >= looks[0] && w.Elapsed >= d.MaxTime {
 			notes.Note("the time budget has ended after %d rounds", done())
 			break
 		}
-		notes.Status("round %d of at most %d, %v", done()+1, c.budget, time.Since(began).Round(time.Second))
+		notes.Status("round %d of at most %d, %v", done()+1, c.budget, w.Elapsed.Round(time.Second))
 		if err := c.runTurn(ctx); err != nil {
 			return err
 		}
-		if !slices.Contains(looks[:len(looks)-1], c.turns) {
-			continue
-		}
-		v, err := d.look(c)
-		if err != nil || !v.Open() {
-			return err
-		}
-		affordable := looks[len(looks)-1]
-		if d.MaxTime > 0 {
-			affordable = min(affordable, int(float64(c.turns)*float64(d.MaxTime)/float64(max(time.Since(began), 1))))
-		}
-		if v.Hopeless(c.turns, affordable) {
-			notes.Note("no verdict is within the budget, so the duel ends after %d rounds", done())
-			break
-		}
-		notes.Note("no verdict after %d rounds, so the duel goes on", done())
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ func (d Duel) longerCommand(maxRounds int) string {
 	command := []string{"assay"}
 	for i := 0; i < len(args); i++ {
 		switch flag := args[i]; {
+		case flag == "--resume":
 		case i+1 == len(args) || !slices.Contains(rewrittenFlags, flag):
 			command = append(command, d.withoutSecrets(flag))
 		case flag == "--identity-token" || flag == "--api-key-command":

@@ -40,24 +40,33 @@ func LoadTargets(path string, common measure.Options, limits scenarios.Limits) (
 	readOne := func(n y.Node) error {
 		t := Target{Options: common}
 		t.Limits = new(limits)
-		if err := t.keys(path).Read(n); err != nil {
+		var m matrix
+		keys := t.keys(path)
+		keys["matrix"] = m.read
+		if err := keys.Read(n); err != nil {
 			return err
 		}
 		if t.Endpoint.KeyFile+t.Endpoint.KeyCommand == "" {
 			t.Endpoint.KeyRefresh = 0
 		}
-		if err := t.check(targets); err != nil {
+		if err := m.check(t); err != nil {
+			return err
+		}
+		var err error
+		if targets, err = m.addSettings(targets, t); err != nil {
 			cause, hint, _ := strings.Cut(err.Error(), "\nhint: ")
 			return n.Errorf(cmp.Or(hint, "correct or remove the entry"), "has an entry that cannot be used: %s", cause)
 		}
-		targets = append(targets, t)
+		if len(only(targets, isSetting)) > mostSettings {
+			return n.Errorf("split the file", "has more than %d combinations in its matrices", mostSettings)
+		}
 		return nil
 	}
 	err = y.Read(path, "a targets file", text, func(root y.Node) error {
 		if err := (y.Keys{"targets": y.Each(readOne)}).Read(root); err != nil || len(targets) >= 2 {
 			return err
 		}
-		return root.Errorf("to measure one server, use assay run", "needs at least two entries under targets")
+		return root.Errorf("to measure one server, use assay run", "needs at least two entries under targets, or a matrix of two settings")
 	})
 	return targets, cmp.Or(err, CheckShared(common, targets))
 }
@@ -154,8 +163,6 @@ func cost(text string) (float64, error) {
 func (t *Target) check(earlier []Target) error {
 	name := t.Endpoint.Name
 	switch {
-	case !targetName.MatchString(name):
-		return errors.New("it needs a name of up to 64 ASCII letters, digits, dots, dashes and underscores")
 	case slices.ContainsFunc(earlier, func(o Target) bool { return strings.EqualFold(o.Endpoint.Name, name) }):
 		return fmt.Errorf("the name %s is taken", name)
 	case t.Endpoint.URL == "":

@@ -65,6 +65,25 @@ func Decode(in io.Reader, points int) (*Timeline, error) {
 	return r.finish(), nil
 }
 
+// Declarations returns the series that a run's telemetry has declared, in order.
+func Declarations(dir string) (all []Declaration, _ error) {
+	f, err := os.Open(filepath.Join(dir, File))
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	lines := scanLines(f)
+	for lines.Scan() {
+		var l Line
+		if err := json.Unmarshal(lines.Bytes(), &l); err != nil {
+			return nil, err
+		} else if l.Series != nil {
+			all = append(all, *l.Series)
+		}
+	}
+	return all, lines.Err()
+}
+
 func scanLines(in io.Reader) *bufio.Scanner {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(make([]byte, 64<<10), maxLine)

@@ -121,6 +121,18 @@ func (b *Budget) Admit(ctx context.Context, r *record.Request) (settle func(*rec
 	}, nil
 }
 
+// Recall charges a request that was sent before the run was interrupted.
+func (b *Budget) Recall(rec *record.Record) {
+	if b == nil || rec.Unwritten || refused(rec.HTTPStatus) {
+		return
+	}
+	billed, counted := usedBy(rec)
+	if !counted {
+		billed = use{input: max(billed.input, int64(rec.AskedInput)), output: max(billed.output, int64(rec.AskedOutput))}
+	}
+	b.replace(use{}, billed)
+}
+
 // mostInput bounds a prompt's tokens: by its sized length and tolerance, or else by its bytes. No
 // prompt can be sized to less than the template.
 func (b *Budget) mostInput(r *record.Request) int64 {

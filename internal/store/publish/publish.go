@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/evidence"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/store/folder"
@@ -20,19 +21,33 @@ import (
 	"github.com/assay/assay/signing"
 )
 
-// Runs writes each run into the comparison's folder out, signs it anew, and returns the new runs.
-func Runs(ctx context.Context, runs []analysis.Run, out string, signer *keys.Signer) ([]analysis.Run, error) {
+// Runs writes each run into the comparison's folder out, signs it anew, and returns the new runs, and
+// what may be published of the settings that did not start.
+func Runs(ctx context.Context, runs []analysis.Run, unstarted []compare.Unstarted, out string, signer *keys.Signer) ([]analysis.Run, []compare.Unstarted, error) {
 	var names []string
 	var settings []*report.Run
 	for _, run := range runs {
 		names = append(names, run.Name)
 		settings = append(settings, new(run.Report.Run))
 	}
+	for _, u := range unstarted {
+		if !slices.Contains(names, u.Name) {
+			names = append(names, u.Name)
+		}
+		settings = append(settings, &report.Run{Target: report.Target{URL: u.URL, Start: u.Start, Matrix: u.Matrix}})
+	}
 	// One run's labels may name another's host.
 	h := hostsOf(settings...)
 	models := modelTags{hosts: h.qualified(), public: map[string]string{}}
 	published := slices.Clone(runs)
-	for i, name := range h.redactNames(names) {
+	public := h.redactNames(names)
+	unstarted = slices.Clone(unstarted)
+	for i, u := range unstarted {
+		s := settings[len(runs)+i]
+		h.redactRun(s)
+		unstarted[i] = compare.Unstarted{Name: public[slices.Index(names, u.Name)], Start: s.Target.Start, Matrix: s.Target.Matrix, Cause: leftOut}
+	}
+	for i, name := range public[:len(runs)] {
 		run, to := &published[i], folder.RunDir(out, name)
 		h.redactRun(settings[i])
 		rep, err := rewrite(run.Path, to, *settings[i], run.Report, h, models)
@@ -46,11 +61,11 @@ func Runs(ctx context.Context, runs []analysis.Run, out string, signer *keys.Sig
 			run.Digest, err = signing.Digest(ctx, to)
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		run.Path, run.Name, run.Report = to, name, rep
 	}
-	return published, nil
+	return published, unstarted, nil
 }
 
 func rewrite(from, to string, settings report.Run, old *report.Report, h hosts, models modelTags) (*report.Report, error) {

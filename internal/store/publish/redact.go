@@ -42,6 +42,10 @@ func (h hosts) redactRun(r *report.Run) {
 	for i := range r.Files {
 		r.Files[i].Name, r.Files[i].Corrections = h.scrub(r.Files[i].Name), nil
 	}
+	r.Resumed = slices.Clone(r.Resumed)
+	for i := range r.Resumed {
+		r.Resumed[i].Where = h.scrub(r.Resumed[i].Where)
+	}
 	r.Redacted = true
 }
 

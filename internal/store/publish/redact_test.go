@@ -71,7 +71,7 @@ func TestAPublishedRunNamesNoHostAndKeepsItsFigures(t *testing.T) {
 	other := talkative(t, report.Run{ID: "b", Target: report.Target{URL: "http://gpu8.corp.example:8000/v1"}})
 	before.Name, other.Name = "gpu7", "other"
 	comparison := t.TempDir()
-	published, err := Runs(t.Context(), []analysis.Run{before, other}, comparison, signer)
+	published, _, err := Runs(t.Context(), []analysis.Run{before, other}, nil, comparison, signer)
 	must(t, err)
 	out := folder.RunDir(comparison, "run-1")
 	_, err = folder.Verify(t.Context(), out, signer.Policy())

@@ -23,8 +23,10 @@ type Service struct {
 	// Ready reports whether the server is taking requests.
 	Ready func(context.Context) bool
 	// Wait bounds the time to ready; 0 means DefaultWait.
-	Wait    time.Duration
-	started *process
+	Wait time.Duration
+	// OnLaunch, if set, is told of each start command as soon as it runs.
+	OnLaunch func(Trace)
+	started  *process
 }
 
 // Start runs the command, and returns the time from then until the server was ready. It refuses
@@ -54,6 +56,9 @@ func (s *Service) bringUp(ctx context.Context, what, command string, wasDown boo
 	s.started = p
 	if err != nil {
 		return 0, err
+	}
+	if s.OnLaunch != nil {
+		s.OnLaunch(traceOf(p.cmd.Process.Pid))
 	}
 	for ; ctx.Err() == nil; time.Sleep(pauseAfter(time.Since(began))) {
 		ended, death := p.done(), p.died()
@@ -105,6 +110,27 @@ func (s *Service) Stop(ctx context.Context, command string) error {
 		return errors.Join(err, fmt.Errorf("the server still answers %v after its stop command", stopWait))
 	}
 	return nil
+}
+
+// StopLeft stops the server that a killed process had started. It signals nothing unless that very command is
+// still running, and runs the stop command only then or if a server answers.
+func (s *Service) StopLeft(ctx context.Context, left Trace, command string) error {
+	lives := left.Started != "" && traceOf(left.PID) == left
+	if command != "" && (lives || s.Ready(ctx)) {
+		if p, err := launch("stop", command); err == nil {
+			limited, cancel := context.WithTimeout(ctx, stopWait)
+			defer cancel()
+			_ = p.wait(limited) // What counts is whether the server is down.
+			p.dismiss()
+		}
+	}
+	if lives && traceOf(left.PID) == left {
+		endGroupOf(left.PID)
+	}
+	if !lives && command == "" && s.Ready(ctx) {
+		return ErrAlreadyUp
+	}
+	return s.Stop(ctx, "")
 }
 
 // Close ends a command that is still in the foreground. A server that its command left in the

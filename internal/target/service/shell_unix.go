@@ -80,8 +80,10 @@ func (p *process) groupLives() bool {
 	return !errors.Is(syscall.Kill(-p.cmd.Process.Pid, 0), syscall.ESRCH)
 }
 
-func endGroup(p *process) {
-	group := -p.cmd.Process.Pid
+func endGroup(p *process) { endGroupOf(p.cmd.Process.Pid) }
+
+func endGroupOf(leader int) {
+	group := -leader
 	if syscall.Kill(group, syscall.SIGTERM) != nil {
 		return
 	}

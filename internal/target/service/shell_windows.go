@@ -29,12 +29,13 @@ func (p *process) start() error {
 func (p *process) groupLives() bool { return !p.done() }
 
 func endGroup(p *process) {
-	if p.done() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), termGrace)
-	defer cancel()
-	if exec.CommandContext(ctx, "taskkill", "/T", "/F", "/PID", strconv.Itoa(p.cmd.Process.Pid)).Run() != nil {
+	if !p.done() && !endGroupOf(p.cmd.Process.Pid) {
 		_ = p.cmd.Process.Kill()
 	}
+}
+
+func endGroupOf(leader int) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), termGrace)
+	defer cancel()
+	return exec.CommandContext(ctx, "taskkill", "/T", "/F", "/PID", strconv.Itoa(leader)).Run() == nil
 }
