@@ -76,7 +76,9 @@ func (c *conversation) request(turn int, last *record.Record, answer string) rec
 	t := s.Turns[turn]
 	words := s.own.words.Named("turn").At(s.index).At(int64(turn))
 	var req record.Request
-	if s.fresh(turn) {
+	if t.Carried > 0 && last != nil {
+		req = w.carrying(t, s.Turns[c.links[turn].After], prompt.messages, last, answer)
+	} else if s.fresh(turn) {
 		s.seed.words, s.seed.label, s.seed.draft = words, uint64(words), &prompt.draft
 		req = w.request(t, s.seed)
 		if turn < len(s.reusable) {

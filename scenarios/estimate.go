@@ -107,6 +107,9 @@ func (d *design) probeBound() cost {
 	if d.Workload.Offer != nil {
 		c = c.plus(cost{1, trialInputTokens, max(probeOutputTokens, d.pass.firstTurn.output)}.times(2))
 	}
+	if d.carries() {
+		c = c.plus(cost{1, templateAllowance + nonceAllowance + 3*messageAllowance, probeOutputTokens}.times(2))
+	}
 	if d.hasText() {
 		input := min(d.pass.session.input, costlyCountBytes+templateAllowance+nonceAllowance+messageAllowance)
 		c = c.plus(cost{1, input, probeOutputTokens}.times(1 + costlyCounts))

@@ -126,6 +126,7 @@ func (f *fitter) tokens(r row, t workfile.Turn, fresh bool) int {
 
 // clip shortens a turn whose prompt has so many tokens. Its answer is shortened too, but not below half the context.
 func (f *fitter) clip(t workfile.Turn, tokens int) workfile.Turn {
+	t.Carried = 0
 	t.OutputTokens = max(1, min(t.OutputTokens, max(f.context/2, f.context-tokens)))
 	room := f.context - t.OutputTokens - f.media(t)
 	tokens -= f.media(t)

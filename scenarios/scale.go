@@ -51,6 +51,7 @@ func (d *design) shrink(t *workfile.Turn) {
 			*tokens = max(1, int(math.Round(float64(*tokens)*scale)))
 		}
 	}
+	t.Carried = 0  // The template around each answer would not shrink.
 	t.Tokens = nil // Text with their blocks stands in.
 	t.Messages = slices.Clone(t.Messages)
 	for i := range t.Messages {

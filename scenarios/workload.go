@@ -105,6 +105,8 @@ type Workload struct {
 	// A text of n bytes has about textOverhead + n*textDensity tokens, if the density is not 0.
 	textOverhead int
 	textDensity  float64
+	// turnTemplate is the tokens around an answer and the message after it.
+	turnTemplate int
 	// mediaTokens has the tokens of each set of media that was counted, and mostPerItem the most for one item.
 	hasMedia    bool
 	templates   *templates
@@ -199,6 +201,9 @@ func (b *Binder) workload(ctx context.Context, p *Phase) (*Workload, error) {
 	}
 	if tokens, known := b.sizer.Template(); known {
 		w.TemplateTokens = &tokens
+	}
+	if err := w.countTurnTemplate(ctx); err != nil {
+		return nil, err
 	}
 	w.countReplayed(ctx)
 	return w, w.countPrimed(ctx)

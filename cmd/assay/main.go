@@ -56,7 +56,7 @@ func rootCommand(args []string) *cobra.Command {
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return refuseRepeats(cmd, args) },
 	}
 	addCommands(root, "Get started", demoCommand(), scenariosCommand(), planCommand())
-	addCommands(root, "Measure", runCommand(), watchCommand(), mergeCommand())
+	addCommands(root, "Measure", runCommand(), recordCommand(), watchCommand(), mergeCommand())
 	addCommands(root, "Judge and compare", duelCommand(), gateCommand(), historyCommand(), compareCommand(), overheadCommand(), predictedCommand())
 	addCommands(root, "Read a run, and find causes", showCommand(), explainCommand(), telemetryCommand(), configCommand(), probeCommand(), attachCommand())
 	addCommands(root, "Sign and verify", verifyCommand(), signCommand(), keygenCommand())

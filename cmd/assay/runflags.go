@@ -65,10 +65,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		e.ExtraBody = []byte(text)
 		return nil
 	}}, "extra-body", "an object of further body fields; null removes one")
-	fs.StringVar(&e.CAFile, "ca-file", "", "a `PEM` file of further certificate authorities to trust")
-	fs.StringVar(&e.ClientCert, "client-cert", "", "a `PEM` file with the client's certificate")
-	fs.StringVar(&e.ClientKey, "client-key", "", "a `PEM` file with that certificate's key")
-	fs.StringVar(&e.Proxy, "proxy", "", "an http, https or socks5 proxy's `URL`, or none (default: from the environment)")
+	networkFlags(fs, e)
 	fs.BoolVar(&e.HTTP2, "http2", false, "use HTTP/2, whose times are taken in user space")
 	fs.BoolVar(&e.UserClock, "user-clock", false, "take times in user space, as on macOS and Windows")
 	fs.BoolVar(&o.Timing.Ask, "server-timing", false, "ask the server for each request's own times, which may cost it some")
@@ -85,6 +82,13 @@ func notEmpty(kind string, to *string) setter {
 		}
 		return nil
 	}}
+}
+
+func networkFlags(fs *pflag.FlagSet, e *endpoint.Settings) {
+	fs.StringVar(&e.CAFile, "ca-file", "", "a `PEM` file of further certificate authorities to trust")
+	fs.StringVar(&e.ClientCert, "client-cert", "", "a `PEM` file with the client's certificate")
+	fs.StringVar(&e.ClientKey, "client-key", "", "a `PEM` file with that certificate's key")
+	fs.StringVar(&e.Proxy, "proxy", "", "an http, https or socks5 proxy's `URL`, or none (default: from the environment)")
 }
 
 func durationFlag(fs *pflag.FlagSet, to *time.Duration, name, usage string) {

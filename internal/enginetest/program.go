@@ -8,7 +8,7 @@
 // named but not installed fails the test. The scripts in .ci pick tests by
 // name, so start each with TestRealLlama, TestRealCosign, TestRealActionlint,
 // TestRealFio, TestRealNodeExporter, TestRealPromtool, TestRealChromium,
-// TestRealLiteLLM, TestRealVLLM or TestRealOllama.
+// TestRealClients, TestRealLiteLLM, TestRealVLLM or TestRealOllama.
 package enginetest
 
 import (
@@ -25,6 +25,7 @@ import (
 var programs = map[string]string{
 	"actionlint":    "actionlint",
 	"chromium":      "chromium",
+	"clients":       "python-clients",
 	"cosign":        "cosign",
 	"kubernetes":    "kube-apiserver",
 	"llama.cpp":     "llama-server",

@@ -19,7 +19,7 @@ import (
 type part struct {
 	Kind     partKind `json:",omitempty"`
 	Branches []branch `json:",omitempty"`
-	// Place orders the messages of a conversation.
+	// Place orders the messages of a conversation, and numbers the turns of a recording.
 	Place int `json:",omitempty"`
 	// These describe a span.
 	Took       time.Duration `json:",omitempty"`
@@ -29,15 +29,18 @@ type part struct {
 type partKind int
 
 const (
-	linkedRow  partKind = iota // a row that names its session's parent
-	dagSession                 // a whole session, which may name its children
-	messageRow                 // one message of a conversation
-	modelSpan                  // one call of a model
+	linkedRow   partKind = iota // a row that names its session's parent
+	dagSession                  // a whole session, which may name its children
+	messageRow                  // one message of a conversation
+	modelSpan                   // one call of a model
+	recordedRow                 // one request that assay record saw
 )
 
 // agentReader returns the name and the reader of a record's format, if it is one that only agents' traces have.
 func (b *builder) agentReader(v *values) (string, func(*record, *values) error) {
 	switch {
+	case v.isRecorded():
+		return recordingFormat, b.recorded
 	case v.isSpan():
 		return "otel", b.span
 	case v.isWeka():

@@ -30,7 +30,10 @@ func appendContent(b []byte, r Row) []byte {
 	b = appendUints(b, uint64(r.At), uint64(len(r.Turns)))
 	for i := range r.Turns {
 		t := &r.Turns[i]
-		b = appendUints(b, uint64(t.InputTokens), uint64(t.OutputTokens), uint64(t.Delay), bit(t.Raw), bit(t.Whole)|bit(t.Link != nil)<<1)
+		b = appendUints(b, uint64(t.InputTokens), uint64(t.OutputTokens), uint64(t.Delay), bit(t.Raw), bit(t.Whole)|bit(t.Link != nil)<<1|bit(t.Carried > 0)<<7)
+		if t.Carried > 0 {
+			b = appendUints(b, uint64(t.Carried))
+		}
 		b = appendUints(appendLink(b, t.Link), uint64(len(t.Blocks)))
 		b = appendUints(b, t.Blocks...)
 		b = appendUints(b, uint64(len(t.Messages)))
@@ -98,6 +101,9 @@ func (d *decoder) row() Row {
 		t.Raw = d.uint() == 1
 		marks := d.uint()
 		t.Whole = marks&1 != 0
+		if marks&(1<<7) != 0 {
+			t.Carried = int(d.uint())
+		}
 		if marks&2 != 0 {
 			t.Link = d.link()
 		}

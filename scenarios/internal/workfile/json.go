@@ -36,7 +36,9 @@ func readJSON(in *textfile.Reader, b *builder) error {
 		}
 		return b.add(line, &v, jsonRecord)
 	})
-	if err != nil {
+	if errors.Is(err, jsonfile.ErrCutShort) && b.rec.format == recordingFormat {
+		return b.emit(&record{line: in.Line, skip: string(skipCutLine)})
+	} else if err != nil {
 		return err
 	}
 	return talk.end()

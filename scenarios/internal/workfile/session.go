@@ -104,10 +104,10 @@ func (se *session) add(s *settings, r record, size int) error {
 	}
 	se.times = append(se.times, r.at)
 	switch n := len(se.first.turns); {
-	case se.kind == modelSpan && se.records > 1:
+	case (se.kind == modelSpan || se.kind == recordedRow) && se.records > 1:
 		shareText(se.pieces[len(se.pieces)-1].turns[0].Messages, r.turns[0].Messages)
 		se.pieces = append(se.pieces, r)
-	case se.kind == modelSpan || se.kind == messageRow:
+	case se.kind > dagSession:
 		se.pieces = append(se.pieces, r)
 	case se.records > 1 && n > 0 && len(r.turns) > 0:
 		shareText(se.first.turns[n-1].Messages, r.turns[0].Messages)
@@ -148,6 +148,9 @@ func (se *session) settle(s *settings, lost losses) (err error) {
 	switch se.kind {
 	case modelSpan:
 		r.turns, r.at, err = graphOfSpans(se.pieces, lost)
+	case recordedRow:
+		r.turns, err = graphOfRecording(se.pieces, lost)
+		return err
 	case messageRow:
 		r.turns, err = conversationOf(se.pieces, lost)
 	}

@@ -81,7 +81,7 @@ func (s *survey) add(r *record) error {
 	}
 	s.agents = s.agents || r.agents
 	s.deltas.add(r)
-	if r.api != s.api && r.api != "" && s.api != "" {
+	if r.api != s.api && r.api != "" && s.api != "" && r.format != recordingFormat {
 		return textfile.Errorf(r.line, "a %s request in a file of %s requests; give each route a file of its own", r.api, s.api)
 	}
 	if len(r.turns) > maxTurns {

@@ -62,6 +62,7 @@ func (t *tally) addRequest(turn *Turn) {
 		t.buf = appendText(appendUints(t.buf[:0], uint64(t.Requests)), turn.Model)
 		t.models.Write(t.buf)
 	}
+	t.Carried += int64(bit(turn.Carried > 0))
 	t.Delays += int64(bit(turn.Delay > 0))
 	t.MessageFields += int64(bit(slices.ContainsFunc(turn.Messages, func(m Message) bool { return m.Extra != nil })))
 	t.WithMedia += int64(bit(turn.AllMedia() != nil))

@@ -75,6 +75,8 @@ type Contents struct {
 	Delays, MessageFields int64
 	// WithMedia counts those with an image or audio.
 	WithMedia int64
+	// Carried counts those that hold an earlier answer.
+	Carried int64
 	// Models counts turns by their Model, and Grammars by the field of Extra that holds the answer to one.
 	Models, Grammars Counts
 	// Skipped counts, by reason, the records that are no part of the rows. Show it to the user.
@@ -123,6 +125,9 @@ type Turn struct {
 	// agent. The history that a turn adds to is that of its After, so a sub-agent's first turn, a compacted
 	// one and one that follows the session's start are Whole, and a fork's is not.
 	Link *Link
+	// Carried, on a Whole turn, says that the prompt is that of its After, so many tokens of the answer to that,
+	// and then more. The server's own answer is to stand in that place.
+	Carried int
 	// Reference is the answer that the file recorded.
 	Reference string
 	// Expected is the answer that the file calls right.
