@@ -16,6 +16,9 @@ import (
 
 func (d *design) carries() bool { return d.input != nil && d.input.Carried > 0 && !d.scaled() }
 
+// anew reports whether a turn's prompt is written from its start, and not on top of the one that was sent before it.
+func (r row) anew(turn int) bool { return r.fresh(turn) && r.Turns[turn].Carried == 0 }
+
 // countTurnTemplate learns how many tokens the chat template puts around an answer and the message after it.
 func (w *Workload) countTurnTemplate(ctx context.Context) error {
 	if !w.design.carries() || w.binding.Count == nil {

@@ -18,11 +18,11 @@ func (w *Workload) markCache(req *record.Request, s sessionPlan, turn int) {
 	continued := turn < len(s.Turns)-1
 	warm := w.design.Cache.State != record.Cold
 	whole := continued
-	if turn == 0 || s.fresh(turn) {
+	if turn == 0 || s.anew(turn) {
 		if s.seed.common && req.Messages[0].Role == "system" {
 			req.Messages[0].CacheMarks = []int{len(req.Messages[0].Content)}
 		}
-		whole = warm && (!s.seed.common || t.Messages != nil) || continued && (t.Messages != nil || !s.Turns[turn+1].Whole)
+		whole = warm && (!s.seed.common || t.Messages != nil) || continued && (t.Messages != nil || !s.anew(turn+1))
 		if t.Messages == nil && (s.seed.common || len(s.Turns) > 1) {
 			last.CacheMarks = afterWords(last.Content, w.sharedWords(s, turn))
 		}

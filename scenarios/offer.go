@@ -136,7 +136,7 @@ func (w *Workload) addOffer(req *record.Request, s sessionPlan, turn int, purpos
 	if fields != nil {
 		req.Extra = protocol.Overlay(req.Extra, fields)
 	}
-	if turn > 0 && !s.fresh(turn) || req.Messages == nil {
+	if turn > 0 && !s.anew(turn) || req.Messages == nil {
 		return
 	}
 	req.Messages = o.before(req.Messages, s.seed)
