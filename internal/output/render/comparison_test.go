@@ -159,6 +159,8 @@ func TestAMatrixStaysShort(t *testing.T) {
 		t.Error(got)
 	}
 	says(t, rendered(t, Comparison, Text, c), "24. x")
+	c.Ranking[1].Caveats = []compare.Caveat{compare.ScreenedOut}
+	says(t, briefly(t, c), "a 10 40.0 ms c 10 same", "b: dropped before the final turns")
 }
 
 func TestTheFrontierIsAcrossTargets(t *testing.T) {

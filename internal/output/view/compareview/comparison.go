@@ -44,6 +44,10 @@ func (v View) names(holds func(compare.Side) bool) string {
 	return phrase.Few(names, mostNames)
 }
 
+func (v View) published() bool {
+	return slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Redacted })
+}
+
 func (v View) modelsDiffer() bool {
 	return slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Model != v.Runs[0].Model })
 }
@@ -105,9 +109,8 @@ func (v View) Identities() doc.Pairs {
 func (v View) methodNote() doc.Note {
 	first := v.Runs[0].Name
 	_, _, drift := v.Turns()
-	redacted := slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Redacted })
 	return doc.Note(phrase.Join(" ", "Ratios are to "+first+", with "+words.Percent(v.Confidence)+" intervals in brackets.", drift,
-		phrase.If(redacted, "Host names and server messages were left out.")))
+		phrase.If(v.published(), "Host names and server messages were left out.")))
 }
 
 // Settings tells those that differ from those that some run does not give.

@@ -35,7 +35,7 @@ func FigureName(f compare.Figure) string {
 // Typical returns a rate, or a latency's median, or its mean where the samples are too few for that.
 func Typical(m *compare.Match, of *metric.Metric) (compare.Figure, bool) {
 	like := compare.Figure{Metric: of.Name, Statistic: phrase.If(of.IsTime(), "p50")}
-	if lacksMedian(m, of) {
+	if lacksMedian(m, of, nil) {
 		like.Statistic = "mean"
 	}
 	if f := find(m, like); f != nil {

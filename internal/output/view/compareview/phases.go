@@ -36,6 +36,13 @@ func (v View) headToHead() headToHead {
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(place(a), place(b)) })
+	// The few requests of a setting that a matrix dropped early would only blur the leaders' figures.
+	dropped := func(run int) bool {
+		return place(run) >= 0 && slices.Contains(v.Ranking[place(run)].Caveats, compare.ScreenedOut)
+	}
+	if leaders := slices.DeleteFunc(slices.Clone(order), dropped); len(leaders) > 1 {
+		order = leaders
+	}
 	h.best, h.rivals = order[0], order[1:]
 	for _, s := range v.Sweeps {
 		steps := append(v.Steps(s), v.loneSteps(s)...)
@@ -45,7 +52,7 @@ func (v View) headToHead() headToHead {
 	}
 	for _, of := range v.ChiefMetrics() {
 		column := compare.Figure{Metric: of.Name, Statistic: phrase.If(of.IsTime(), "p50")}
-		if slices.ContainsFunc(h.phases, func(m *compare.Match) bool { return lacksMedian(m, of) }) {
+		if slices.ContainsFunc(h.phases, func(m *compare.Match) bool { return lacksMedian(m, of, order) }) {
 			column.Statistic = "mean"
 		}
 		if slices.ContainsFunc(h.phases, func(m *compare.Match) bool { return find(m, column) != nil }) {
@@ -100,11 +107,11 @@ func find(m *compare.Match, like compare.Figure) *compare.Figure {
 	return nil
 }
 
-// lacksMedian reports whether some run has enough samples for a latency's mean only.
-func lacksMedian(m *compare.Match, of *metric.Metric) bool {
+// lacksMedian reports whether one of the runs, or with nil any, has enough samples for a latency's mean only.
+func lacksMedian(m *compare.Match, of *metric.Metric, runs []int) bool {
 	mean, median := find(m, compare.Figure{Metric: of.Name, Statistic: "mean"}), find(m, compare.Figure{Metric: of.Name, Statistic: "p50"})
 	for run := range m.Phases {
-		if mean != nil && mean.Values[run] != nil && (median == nil || median.Values[run] == nil) {
+		if (runs == nil || slices.Contains(runs, run)) && mean != nil && mean.Values[run] != nil && (median == nil || median.Values[run] == nil) {
 			return true
 		}
 	}
@@ -254,7 +261,7 @@ func (h headToHead) table(rows int) doc.Blocks {
 		}
 	}
 	more := phrase.Join(" and ", phrase.If(len(phases) < len(h.phases), words.Plural(len(h.phases)-len(phases), "more phase")),
-		phrase.If(len(rivals) < len(h.rivals), words.Plural(len(h.rivals)-len(rivals), "more run")))
+		phrase.If(len(runs) < len(h.Runs), words.Plural(len(h.Runs)-len(runs), "more run")))
 	return doc.Blocks{t, doc.Note(phrase.Join(" ", phrase.If(more != "", "Not in this table: "+more+"."), string(marks.Note())))}
 }
 

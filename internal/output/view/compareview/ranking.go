@@ -233,7 +233,8 @@ func (v View) rankNotes() (list doc.List) {
 	}
 	if failed := v.Unstarted; len(failed) > 0 {
 		names := words.Each(failed, func(u compare.Unstarted) string { return u.Name })
-		list.Add(listed(names), "did not start"+phrase.If(len(failed) > 1, "; the first")+": "+phrase.Shorten(failed[0].Cause, phrase.LongestMessage))
+		list.Add(listed(names), "did not start"+cmp.Or(phrase.If(v.published(), "."),
+			phrase.If(len(failed) > 1, "; the first")+": "+phrase.Shorten(failed[0].Cause, phrase.LongestMessage)))
 	}
 	return list
 }
@@ -246,7 +247,7 @@ func (v View) rankBlocks(most int) doc.Blocks {
 	shown := v.Ranking[:min(len(v.Ranking), most)]
 	blocks := doc.Blocks{v.rankTable(shown), doc.Note(phrase.If(len(shown) < len(v.Ranking), words.Count(len(v.Ranking)-len(shown))+" more follow in the whole ranking."))}
 	if best := v.Ranking[0]; v.ranked() && best.Start != "" {
-		blocks = append(blocks, doc.Paragraph("To start "+best.Name+":"), doc.Command(best.Start))
+		blocks = append(blocks, doc.Paragraph("To start "+best.Name+phrase.If(v.published(), ", but for hosts and paths")+":"), doc.Command(best.Start))
 	}
 	return blocks
 }

@@ -183,7 +183,7 @@ func measured(r *report.Report) string {
 		all = append(all, &r.Phases[i])
 	}
 	lengths := func(p *report.Phase) string {
-		return phrase.Join(", ", PerRequest("%s tokens in", p.Tokens.Input, p.Requests), phrase.If(p.TTFT.Count > 0, PerRequest("%s out", p.Tokens.Output, p.Requests)))
+		return phrase.Join(", ", PerRequest("%s tokens in", p.Tokens.Input, p.Requests), phrase.If(orZero(p.Throughput.OutputTokens) > 0, PerRequest("%s out", p.Tokens.Output, p.Requests)))
 	}
 	return phrase.Join("; ", phrase.Join(" on ", r.Run.Target.Model, Engine(r.Run.Engine.Name, r.Run.Engine.Version)),
 		common(all, func(p *report.Phase) string { return AskedLoad(p.Plan.Load) }), common(all, lengths))
