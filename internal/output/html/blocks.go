@@ -23,13 +23,13 @@ type Masthead struct {
 // A Chapter is a heading that the page's contents list by its Short name. Write gives it its ID.
 type Chapter struct{ ID, Short, Title, Lead string }
 
-// Scores shows the chief figures large, in a row for each phase or run.
+// Scores shows the chief figures large, in a row for each phase.
 type Scores []ScoreRow
 
-// A ScoreRow has a swatch of its series' colour if Class is set.
+// A ScoreRow holds the figures of one phase.
 type ScoreRow struct {
-	Name, About, Class string
-	Tiles              []Tile
+	Name, About string
+	Tiles       []Tile
 }
 
 // A Tile is one figure of a ScoreRow.

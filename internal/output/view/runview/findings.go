@@ -60,6 +60,7 @@ var findingKinds = map[string]struct {
 	"sizing-failed":          {misleads, "prompts could not be sized"},
 	"late-start":             {misleads, "a phase began late"},
 	"objectives-unjudged":    {misleads, "an objective could not be judged"},
+	"resumed":                {misleads, "it went on after an interruption"},
 	"shard":                  {misleads, "this is one shard of a load"},
 
 	"overload":      {explains, "the server was overloaded"},
