@@ -40,7 +40,7 @@ func capturedRequest(t *testing.T, name string) (record.API, int) {
 		Responses int `json:"max_output_tokens"`
 	}
 	_ = json.NewDecoder(r.Body).Decode(&caps) // some bodies are broken on purpose
-	api := map[string]record.API{"/v1/completions": record.Completions, "/v1/responses": record.Responses}[r.URL.Path]
+	api := map[string]record.API{"/v1/completions": record.Completions, "/v1/responses": record.Responses, "/v1/messages": record.Messages}[r.URL.Path]
 	return cmp.Or(api, record.Chat), max(caps.Chat, caps.Responses)
 }
 
@@ -86,7 +86,11 @@ func TestCapturesOfRealEngines(t *testing.T) {
 			expect(t, "chunks", strconv.Itoa(len(r.ChunksUS)), chunks)
 			expect(t, "finish", cmp.Or(r.FinishReason, "-"), reason)
 			expect(t, "has a finish time", r.FinishUS != nil, reason != "-")
-			if status == record.OK && api != record.Responses {
+			if strings.HasSuffix(name, "tool-call") && (len(r.ToolCalls) != 1 || r.ToolCalls[0].Name != "get_weather" || r.ToolCalls[0].ID == "" ||
+				strings.ReplaceAll(r.ToolCalls[0].Arguments, " ", "") != `{"city":"Paris"}`) {
+				t.Errorf("the calls are %+v", r.ToolCalls)
+			}
+			if status == record.OK && (api == record.Chat || api == record.Completions) {
 				expect(t, "text", r.Answer.Text, referenceText(t, config.URL, api))
 			}
 		})

@@ -64,7 +64,7 @@ func (w *Workload) carrying(t, before workfile.Turn, history []record.Message, l
 	if ids := t.BlockIDs(); len(ids) > 0 {
 		text.Seed += ids[len(ids)-1]
 	}
-	req.Messages = slices.Concat(history, []record.Message{{Role: "assistant", Content: answer}, {Role: "user", Content: w.text.Render(text)}})
+	req.Messages = slices.Concat(history, withResults(last, answer, []record.Message{{Role: "user", Content: w.text.Render(text)}}, true, len(history)))
 	req.InputTokens = t.InputTokens
 	return req
 }

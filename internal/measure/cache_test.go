@@ -188,7 +188,7 @@ func TestAReplayHitsExactlyTheBlocksThatItsTraceShares(t *testing.T) {
 
 func TestConversationsCarryTheAnswersForward(t *testing.T) {
 	t.Parallel()
-	for _, api := range routes {
+	for _, api := range append(routes, "messages") {
 		simtest.Subtest(t, api, func(t *simtest.T) {
 			conversation(t, t.Sim(sim.Config{}).URL, api, "64", report.Confirmed)
 		})

@@ -52,13 +52,25 @@ func conversation(t testing.TB, url, api, input string, want report.Verdict) {
 	}
 }
 
-func coldWarm(t *testing.T, url, input string, cold, warm report.Verdict) report.Phase {
+func coldWarm(t *testing.T, url, input string, cold, warm report.Verdict, sets ...string) report.Phase {
 	t.Helper()
-	r := measured(t, planOf(t, "cold-warm", sized("3", input, "4")...), at(url))
+	r := measured(t, planOf(t, "cold-warm", append(sized("3", input, "4"), sets...)...), at(url))
 	r.wantAllOK()
 	r.wantLengths(false)
 	r.wantVerdict("cold", cold)
 	return r.wantVerdict("warm", warm)
+}
+
+// keepsToIt wants each answer to be valid unless the cap cut it, as it is under a grammar.
+func keepsToIt(t *testing.T, url string, sets ...string) {
+	t.Helper()
+	r := measured(t, planOf(t, "", append(sets, "warmup=0")...), at(url))
+	r.wantAllOK()
+	p := r.Phases[0]
+	t.Logf("%+v", p.Validity)
+	if v := p.Validity; v == nil || v.Valid+v.CutByCap != p.Requests.OK {
+		t.Errorf("the answers are %+v", v)
+	}
 }
 
 func wrongModel(t *testing.T, url string) {
@@ -99,6 +111,14 @@ func TestRealLlamaColdWarm(t *testing.T) {
 			r.wantVerdict("warm", report.Confirmed)
 		})
 	}
+}
+
+// The model makes no call by itself, but copies earlier ones. Its own template has no place for tools.
+func TestRealLlamaMessagesAndTools(t *testing.T) {
+	url := enginetest.Llama(t, enginetest.LlamaOptions{Args: []string{"--jinja", "--chat-template-file", "testdata/tools.jinja"}}).URL
+	coldWarm(t, url, "48", report.Confirmed, report.Confirmed, "api=messages", "workload.system=Be brief.")
+	keepsToIt(t, url, "api=messages", "workload.dataset=testdata/calls.jsonl", "workload.output_tokens=40", "workload.tools="+weatherTool, "workload.tool_choice=required")
+	keepsToIt(t, url, append(sized("1", "24", "24"), "workload.json_schema="+citySchema, "workload.new_schemas=1")...)
 }
 
 func TestRealLlamaCacheOff(t *testing.T) {
@@ -183,6 +203,11 @@ func TestRealVLLM(t *testing.T) {
 	}
 	eachRoute(t, url, true)
 	conversations(t, url, "140", report.Confirmed)
+	t.Run("messages", func(t *testing.T) {
+		coldWarm(t, url, "160", report.Confirmed, report.Confirmed, "api=messages")
+		conversation(t, url, "messages", "140", report.Confirmed)
+		keepsToIt(t, url, append(sized("2", "48", "24"), "api=messages", "workload.json_schema="+citySchema, "workload.new_schemas=0.5")...)
+	})
 	wrongModel(t, url)
 	t.Run("reset", func(t *testing.T) {
 		r := measured(t, planOf(t, "", append(sized("1", "160", "2"), "warmup=0", "cache.reset=true")...), at(url))
@@ -204,6 +229,7 @@ func TestRealOllama(t *testing.T) {
 	}
 	eachRoute(t, url, false)
 	conversations(t, url, "40", report.Unverified)
+	t.Run("messages", func(t *testing.T) { coldWarm(t, url, "64", report.Unverified, report.Unverified, "api=messages") })
 	wrongModel(t, url)
 	t.Run("silent cut", func(t *testing.T) {
 		measured(t, planOf(t, "", append(sized("1", "400", "2"), "warmup=0")...), at(url)).wantFinding("prompt-cut", true)

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/http"
 	"regexp"
@@ -242,10 +243,10 @@ func decodeMessages(f *Frame, event, data []byte) error {
 		f.Last = true
 		return nil
 	}
-	if string(event) == "ping" {
-		return ErrNotAFrame
-	}
 	if err := f.object(data, f.messagesField); err != nil {
+		if len(event) > 0 && !bytes.HasPrefix(event, []byte("message")) && !bytes.HasPrefix(event, []byte("content_block")) {
+			return ErrNotAFrame
+		}
 		return err
 	}
 	kind := f.kind

@@ -23,6 +23,7 @@ func BenchmarkChunk(b *testing.B) {
 		{"chat-counting", record.Chat, head + `"delta":{"content":" w%d"}` + tail + usage + "}"},
 		{"completions-counting", record.Completions, head + `"text":" w%d"` + tail + usage + "}"},
 		{"responses", record.Responses, `{"content_index":0,"delta":" w%d","item_id":"9c1a2b7d","logprobs":[],"output_index":0,"sequence_number":%[1]d,"type":"response.output_text.delta"}`},
+		{"messages", record.Messages, `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":" w%d"}}`},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			frames := make([][]byte, 1000)

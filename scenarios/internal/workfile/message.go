@@ -56,12 +56,8 @@ func (b *builder) messageList(c cell) ([]Message, error) {
 // asStep returns a message with blocks of tools or thinking, or an item of Responses that is a call or a result, as
 // agentMessage reads it. For any other it returns nil.
 func asStep(item object) object {
-	switch item["type"] {
-	case "function_call":
-		call := map[string]any{"id": item["call_id"], "name": item["name"], "arguments": item["arguments"]}
-		return object{"role": "assistant", "tool_calls": []any{call}}
-	case "function_call_output":
-		return object{"role": "tool", "tool_call_id": item["call_id"], "content": item["output"]}
+	if kind := item["type"]; kind == "function_call" || kind == "function_call_output" {
+		return asMessage(item)
 	}
 	parts, _ := item["content"].([]any)
 	for _, p := range parts {
