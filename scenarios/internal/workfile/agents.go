@@ -1,12 +1,13 @@
 package workfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-faster/jx"
 
@@ -72,16 +73,32 @@ var errTooDeep = fmt.Errorf("sub-agents are nested deeper than the limit of %d",
 // find returns the cell of the first of some keys that has a value, whatever meaning its name has elsewhere, or nil.
 func (v *values) find(keys ...string) *cell {
 	for _, key := range keys {
-		if c := v.other(key); c != nil {
-			return c
+		for i := range v.rest {
+			if c := &v.rest[i]; len(c.b) > 0 && spells(c.key, key) {
+				return c
+			}
 		}
 		if name := aliases[key]; name != nil {
-			if c := &v.cell[name.field]; len(c.b) > 0 && bytes.EqualFold(c.key, []byte(key)) {
+			if c := &v.cell[name.field]; len(c.b) > 0 && spells(c.key, key) {
 				return c
 			}
 		}
 	}
 	return nil
+}
+
+// spells reports whether a key is a name in small letters, whatever its case and what parts its words. Unlike fold it allocates nothing.
+func spells(key []byte, name string) bool {
+	for _, c := range key {
+		if c == '_' || c == ' ' || c == '-' {
+			continue
+		}
+		if name = strings.TrimPrefix(name, "_"); name == "" || rune(name[0]) != unicode.ToLower(rune(c)) {
+			return false
+		}
+		name = name[1:]
+	}
+	return name == ""
 }
 
 // use takes the cell that find returns. It has no name if there is none.

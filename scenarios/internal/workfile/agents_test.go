@@ -127,7 +127,7 @@ var graphCases = []struct{ name, content, want string }{
 	{"whole arrays", `{"context_mode":"message_array_with_responses",` + dagOf("a", "A1", "A2")[1:], "A1 A2"},
 	{"deltas with responses", `{"context_mode":"deltas_with_responses",` + dagOf("a", "A1", "A2")[1:], "A1 A1,A2"},
 
-	{"rows that name their parents", `session_id,parent_session_id,parent_turn,join_turn,fork,prompt,delay
+	{"rows that name their parents", `Session ID,Parent Session ID,parentTurn,join_turn,fork,prompt,delay
 b,a,0,1,,B1,10
 a,,,,,A1,
 b,a,0,1,,B2,
@@ -150,6 +150,7 @@ c,a,1,,true,C,`, "A1 B1#1~10ms B2+#1 A2+<0&[2]~20ms C+#2"},
 		"a x#1~1s y<0#2~1s x,b,c<1#1 a,b,c<0&[2 3]~2s"},
 	{"spans that fan in", spanOf("t", 0, 1, "a") + spanOf("t", 1, 4, "x") + spanOf("t", 1, 5, "y") + spanOf("t", 6, 7, "z"), "a x y<0#1 z<1&[2]~1s"},
 	{"one call in two spans", spanOf("t", 0, 3, "a", `"span_id":"1"`) + spanOf("t", 1, 2, "a", `"span_id":"2","parent_span_id":"1"`), "a"},
+	{"mlperf in an array", "[" + strings.ReplaceAll(mlperfSample, "\n", ",") + "]", "S,Fix S,Fix,call,a.go~1.5s | One Two+"},
 	{"otlp", otlpSample, "9 Hi~250ms"},
 	{"mlperf", mlperfSample, "S,Fix S,Fix,call,a.go~1.5s | One Two+"},
 }

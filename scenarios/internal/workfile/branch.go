@@ -30,7 +30,7 @@ type branch struct {
 
 // namedParent reads the fields by which a row names the session and the turn that started its own.
 func (b *builder) namedParent(r *record, v *values) (err error) {
-	if v.other("parent_session_id") == nil || v.other("parent_turn") == nil {
+	if v.find("parent_session_id") == nil || v.find("parent_turn") == nil {
 		return nil
 	}
 	link := branch{Parent: string(v.use("parent_session_id").b), Child: r.session}

@@ -120,7 +120,7 @@ func (b *builder) sessionTurns(r *record, v *values, turns []*values, within []b
 	if ofMessages {
 		if r.session != "" {
 			r.part = cmp.Or(r.part, &part{})
-			r.part.Kind = dagSession
+			r.part.Kind, r.agents = dagSession, r.agents || r.at.kind == noTime
 		}
 		if err := b.contextMode(r.turns, string(v.use("context_mode").b)); err != nil {
 			return err

@@ -18,7 +18,7 @@ var roles = map[string]string{
 // isMessage reports a record that is one chat message, not a request.
 func (v *values) isMessage() bool {
 	request := v.hasText() || v.hasAny(fInputTokens, fBlocks, fTokens, fBody) || v.has(fFallback) && v.cell[fFallback].name.name != "content"
-	return !request && (v.has(fRole) || v.other("from") != nil && v.other("value") != nil)
+	return !request && !v.isMessageRow() && (v.has(fRole) || v.other("from") != nil && v.other("value") != nil)
 }
 
 // messageList reads messages as the chat and Responses routes or ShareGPT write them.

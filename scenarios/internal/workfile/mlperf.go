@@ -11,7 +11,7 @@ import (
 // This file reads MLPerf's agentic conversations, which have a row for each message.
 
 func (v *values) isMessageRow() bool {
-	if !v.has(fRole) || v.hasText() || v.has(fSession) || v.other("conversation_id") == nil {
+	if !v.has(fRole) || v.hasText() || v.has(fSession) || v.find("conversation_id") == nil {
 		return false
 	}
 	place := v.find("turn")

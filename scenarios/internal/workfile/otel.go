@@ -30,7 +30,7 @@ func (v *values) isSpan() bool {
 		return v.span
 	}
 	attributes := v.other("attributes")
-	return v.find("span_id", "spanId") != nil || attributes != nil && bytes.Contains(attributes.b, []byte("gen_ai.")) ||
+	return v.find("span_id") != nil || attributes != nil && bytes.Contains(attributes.b, []byte("gen_ai.")) ||
 		v.cell[fContext].opens("{") && bytes.Contains(v.cell[fContext].b, []byte(`"span_id"`))
 }
 
@@ -38,11 +38,11 @@ func (v *values) isSpan() bool {
 func (b *builder) spansIn(v *values) (spans []*values, err error) {
 	var items []cell
 	var session cell
-	if c := v.find("resourceSpans", "resource_spans", "batches"); c != nil && c.opens("[") && bytes.Contains(c.b, []byte(`"spans"`)) {
+	if c := v.find("resource_spans", "batches"); c != nil && c.opens("[") && bytes.Contains(c.b, []byte(`"spans"`)) {
 		items, err = exportedSpans(c)
 	} else if c = v.other("spans"); c != nil && c.opens("[") {
 		items, err = c.items("a list of spans")
-		session = v.use("session_id", "trace_id", "traceId")
+		session = v.use("session_id", "trace_id")
 	} else {
 		return nil, nil
 	}
@@ -87,7 +87,7 @@ func (b *builder) span(r *record, v *values) error {
 	if err != nil {
 		return err
 	}
-	switch operation := attributes.pullText("gen_ai.operation.name"); {
+	switch operation := fold(attributes.pullText("gen_ai.operation.name")); {
 	case operation == "embeddings":
 		return skipEmbeddings
 	case !isModelCall(operation, attributes):
@@ -99,7 +99,7 @@ func (b *builder) span(r *record, v *values) error {
 	if err := b.spanRequest(&r.turns[0], attributes); err != nil {
 		return err
 	}
-	r.part = &part{Kind: modelSpan, Within: string(v.use("parent_span_id", "parentSpanId", "parent_id").b)}
+	r.part = &part{Kind: modelSpan, Within: string(v.use("parent_span_id", "parent_id").b)}
 	if err := b.spanTimes(r, v); err != nil {
 		return err
 	}
@@ -107,8 +107,8 @@ func (b *builder) span(r *record, v *values) error {
 	if c := v.cell[fContext]; c.opens("{") {
 		decodeLoosely(v.take(fContext).b, &ids)
 	}
-	r.part.ID = cmp.Or(string(v.use("span_id", "spanId").b), ids.pullText("span_id"))
-	trace := cmp.Or(string(v.use("trace_id", "traceId").b), ids.pullText("trace_id"))
+	r.part.ID = cmp.Or(string(v.use("span_id").b), ids.pullText("span_id"))
+	trace := cmp.Or(string(v.use("trace_id").b), ids.pullText("trace_id"))
 	r.session = cmp.Or(v.text(fSession), attributes.pullText("gen_ai.conversation.id", "session.id"), trace)
 	if r.session == "" {
 		b.spanLists += int(bit(!v.span))
@@ -122,7 +122,7 @@ func (b *builder) span(r *record, v *values) error {
 
 func isModelCall(operation string, attributes object) bool {
 	if operation != "" {
-		return slices.Contains([]string{"chat", "generate", "generate_content", "text_completion"}, operation)
+		return slices.Contains([]string{"chat", "generate", "generatecontent", "textcompletion"}, operation)
 	}
 	return slices.ContainsFunc([]string{
 		"gen_ai.input.messages", "gen_ai.prompt", "gen_ai.prompt.0.role", "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens",
@@ -181,14 +181,14 @@ func untyped(value any) any {
 }
 
 func (b *builder) spanTimes(r *record, v *values) (err error) {
-	first := v.use("start_time", "startTimeUnixNano", "start_time_unix_nano", "startTime", "timestamp")
+	first := v.use("start_time", "start_time_unix_nano", "timestamp")
 	if first.name == nil {
 		return errors.New("the span has no start_time, by which its calls are put in order")
 	}
 	if r.at, err = b.spanTime(first); err != nil {
 		return err
 	}
-	last := v.use("end_time", "endTimeUnixNano", "end_time_unix_nano", "endTime")
+	last := v.use("end_time", "end_time_unix_nano")
 	if last.name == nil {
 		b.note(Altered, "without an end_time, a pause is the whole time from one call's start to the next")
 		return nil
