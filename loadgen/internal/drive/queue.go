@@ -5,9 +5,11 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/assay/assay/loadgen/internal/pace"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -18,6 +20,8 @@ const (
 	// A conversation that waits holds its prompt twice, and once the load has started those in progress hold
 	// theirs too. It then counts for this many times its body.
 	conversationWeight = 4
+	// Making a body of this size, or its prompt, takes long enough to hold a start up.
+	slowBytes = 128 << 10
 )
 
 // A queue holds sessions whose first request is ready for the wire.
@@ -37,15 +41,25 @@ func prefetch(ctx context.Context, p Plan) *queue {
 		defer close(q.done)
 		defer close(q.ready)
 		defer full()
+		// Unlike Gosched, a timer lets the goroutines whose sockets and timers are ready go first.
+		timer := sync.OnceValue(func() pace.Timer { return p.NewPauseTimer(ctx) })
+		slow := false // going by the session before
+		giveWay := func() {
+			if slow && closed(filled) {
+				timer().Until(time.Time{})
+			}
+		}
 		for s := range p.Sessions {
+			giveWay()
 			s.Purpose = cmp.Or(s.Purpose, record.Measure)
 			j := &job{Session: s}
 			j.first = &turn{job: j, purpose: s.Purpose, round: s.Round, call: p.Prepare(s.First, turnsOf(&s) > 1)}
 			j.First.Messages, j.First.Tokens = nil, nil // the call has all that is needed
-			j.weight = weigh(j, filled)
+			j.weight, slow = weigh(j, closed(filled)), j.first.call.Size >= slowBytes
 			if !q.put(ctx, j, full) {
 				return
 			}
+			giveWay()
 		}
 	}()
 	<-filled
@@ -70,14 +84,19 @@ func (q *queue) put(ctx context.Context, j *job, full func()) bool {
 	}
 }
 
-func weigh(j *job, started <-chan struct{}) int64 {
+func weigh(j *job, started bool) int64 {
 	size := j.first.call.Size
-	select {
-	case <-started:
-		if turnsOf(&j.Session) > 1 {
-			size *= conversationWeight
-		}
-	default:
+	if started && turnsOf(&j.Session) > 1 {
+		size *= conversationWeight
 	}
 	return int64(min(size, queueBytes))
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }

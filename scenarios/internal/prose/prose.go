@@ -62,8 +62,9 @@ func (t *Text) Render(segments ...Segment) string {
 		out = make([]byte, 0, size)
 	}
 	start := 0
+	var room scratch
 	for _, s := range segments {
-		out = t.appendSegment(out, start, s)
+		out = t.appendSegment(out, start, s, &room)
 		start = max(start, s.End)
 	}
 	return string(out[1:])
@@ -85,20 +86,28 @@ func (t *Text) Rewrite(text string, earlier, segments []Segment) string {
 		text = text[:strings.LastIndexByte(text, ' ')]
 	}
 	var added []byte
+	var room scratch
 	for _, s := range segments[same:] {
-		added = t.appendSegment(added, kept, s)
+		added = t.appendSegment(added, kept, s, &room)
 		kept = max(kept, s.End)
 	}
 	return text + string(added)
 }
 
-func (t *Text) appendSegment(out []byte, start int, s Segment) []byte {
-	var room [window]word
+// A scratch serves all of a prompt's segments, since clearing one costs more than writing a short segment.
+type scratch struct {
+	words  [window]word
+	places places
+}
+
+type places [2 * classes][window / 3]uint8 // no class fills a third of a window
+
+func (t *Text) appendSegment(out []byte, start int, s Segment, room *scratch) []byte {
 	r := newRandom(s.Seed, t.seed+uint64(start))
 	for at := start; at < s.End; at += window {
 		slots := t.slots[at%period:][:min(window, s.End-at)]
-		words := room[:len(slots)]
-		shuffle(words, slots, &r)
+		words := room.words[:len(slots)]
+		shuffle(words, slots, &r, &room.places)
 		if at == start {
 			spell(words, slots, s.Label, min(s.LabelWords, MaxLabelWords, len(words)))
 		}
@@ -118,8 +127,7 @@ func appendWord(out []byte, w word) []byte {
 
 // shuffle reorders the slots' words within each class. The last words of sentences keep to
 // themselves, since some tokenizers count a word together with its full stop.
-func shuffle(words []word, slots []slot, r *random) {
-	var places [2 * classes][window / 3]uint8 // no class fills a third of a window
+func shuffle(words []word, slots []slot, r *random, places *places) {
 	var count [2 * classes]int
 	for i, s := range slots {
 		c := s.class
