@@ -16,7 +16,7 @@ func (j *judge) measure(m *match, w want) error {
 	case metric.ErrorRate:
 		j.errorRate(m, w, r)
 		return nil
-	case metric.Valid:
+	case metric.Valid, metric.ToolCalls:
 		j.validity(m, w, r)
 		return nil
 	case metric.Goodput:

@@ -243,7 +243,7 @@ func (j *judge) inherited(u usualRule, classic []want) want {
 // rows, and take the verdicts of the rules that stand for them.
 func (j *judge) recast(m *match, w want, t *test) {
 	switch {
-	case w.metric == metric.Valid:
+	case w.metric == metric.Valid || w.metric == metric.ToolCalls:
 		t.role = watched
 	case w.metric == metric.TokenRate:
 		t.role = watched

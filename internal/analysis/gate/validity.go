@@ -13,6 +13,8 @@ import (
 
 func checksAnswers(p *stats.Phase) bool { return p.Validity != nil && p.Validity.Checked > 0 }
 
+func callsTools(p *stats.Phase) bool { return p.Validity != nil && p.Validity.WithToolCalls > 0 }
+
 // endsFreely reports whether some run could not force its answers' length, whatever its plan asked.
 func (j *judge) endsFreely(m *match) bool {
 	return slices.ContainsFunc(m.all(), checksAnswers) ||
@@ -43,10 +45,14 @@ func (j *judge) validity(m *match, w want, r *Rule) {
 			r.settle(outcome, "one-sided", "The run of %s lacks this figure, and another has it.", j.nameOf(i))
 			return
 		}
-		shares = append(shares, &stats.Share{Count: p.Validity.Valid, Total: p.Validity.Checked})
+		count := p.Validity.Valid
+		if w.metric == metric.ToolCalls {
+			count = p.Validity.WithToolCalls
+		}
+		shares = append(shares, &stats.Share{Count: count, Total: p.Validity.Checked})
 	}
 	own := shares[len(shares)-1]
-	t := shareTest(r, own, own.Count == own.Total, "Every answer was valid.")
+	t := shareTest(r, own, own.Count == own.Total, "No answer fell short.")
 	if w.objective == nil {
 		excuse := t.excuse
 		t = j.gapTest(r, shares, w.tolerance)

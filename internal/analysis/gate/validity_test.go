@@ -41,7 +41,17 @@ func TestTheShareOfValidAnswersIsJudged(t *testing.T) {
 	}
 }
 
-// A few short answers move the mean length by more than the tolerance, which is chance on a route that forces none.
+func TestAServerThatStopsCallingToolsFails(t *testing.T) {
+	with := func(seed uint64, calls int64) analysis.Run {
+		run := logged(seed, nil)
+		run.Report.Phases[0].Validity = &report.Validity{Checked: 200, Valid: 200, WithToolCalls: calls}
+		return run
+	}
+	expect(t, judged(t, "", Options{}, with(1, 120), with(2, 105)), 0, "tool_call_share pass")
+	expect(t, judged(t, "", Options{}, with(1, 120), with(2, 0)), 1, "tool_call_share fail", "valid_share pass")
+}
+
+// A few long answers move the mean length by more than the tolerance, which is chance on a route that forces none.
 func TestLengthsThatDifferByChanceOnMessages(t *testing.T) {
 	run := func(seed uint64, longShare float64) analysis.Run {
 		random, total := rand.New(rand.NewPCG(seed, 7)), int64(0)

@@ -44,6 +44,9 @@ func defaultRules(m *match) (rules []policy.Rule) {
 	}
 	if m.traffic != nil && slices.ContainsFunc(m.all(), checksAnswers) { // The first method has no such default.
 		rules = append(rules, rule(metric.Valid))
+		if slices.ContainsFunc(m.baselines, callsTools) {
+			rules = append(rules, rule(metric.ToolCalls))
+		}
 	}
 	return slices.DeleteFunc(rules, func(r policy.Rule) bool { return !m.canHave(r.Metric) })
 }

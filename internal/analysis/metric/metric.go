@@ -103,6 +103,8 @@ var (
 
 	ErrorRate = declare(Metric{Name: "error_rate", Word: "error_rate", Label: "error rate", Unit: Share})
 	Valid     = declare(Metric{Name: "valid_share", Word: "valid", Label: "valid answers", Heading: "Valid", Unit: Share, HigherIsBetter: true})
+	// ToolCalls shows a server that has stopped parsing calls, whose answers are still valid as text.
+	ToolCalls = declare(Metric{Name: "tool_call_share", Word: "tool_calls", Label: "answers with a tool call", Heading: "Tool calls", Unit: Share, HigherIsBetter: true})
 	// Capacity has the unit of the setting that its search varies.
 	Capacity = declare(Metric{Name: "capacity", Word: "capacity", Label: "capacity", HigherIsBetter: true})
 	Goodput  = declare(Metric{Name: "goodput", Word: "goodput", Label: "goodput", Unit: Share, HigherIsBetter: true})
