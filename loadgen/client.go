@@ -46,6 +46,8 @@ type Config struct {
 	Model string
 	// API says how requests are written and replies are read. The default is chat.
 	API record.API
+	// Shape is empty, or "tei" for rerank requests as text-embeddings-inference takes them.
+	Shape string
 	// Unstreamed asks for every reply in one piece, so that no record has a first token.
 	Unstreamed bool
 	Header     http.Header
@@ -91,6 +93,8 @@ type Client struct {
 	usageMissed atomic.Bool
 	// lateEnds counts the latest streams in a row that stayed open with nothing more to say.
 	lateEnds atomic.Int64
+	// dimensions holds the length of each model's first vectors, which its later ones must have too.
+	dimensions sync.Map
 }
 
 // New returns a Client. It does not connect.
@@ -101,6 +105,9 @@ func New(c Config) (*Client, error) {
 	}
 	speaks, err := protocol.ForAPI(cmp.Or(c.API, record.Chat))
 	if err != nil {
+		return nil, err
+	}
+	if speaks, err = speaks.InShape(c.Shape); err != nil {
 		return nil, err
 	}
 	if c.Unstreamed {

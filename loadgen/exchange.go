@@ -30,6 +30,7 @@ type exchange struct {
 	pollDelay     *pace.PollDelay
 	request       record.Request
 	prepared      wire.Prepared
+	asked         protocol.Asked
 	keepText      bool
 	offer         []byte // the fields against which the answer is checked, or nil
 	newConnection bool
@@ -52,8 +53,13 @@ type exchange struct {
 func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pace.LagMeter, pollDelay *pace.PollDelay, leftOpen *sync.WaitGroup) drive.Call {
 	r.ID = uuid.NewString()
 	e := &exchange{client: c, lagMeter: lag, pollDelay: pollDelay, keepText: keepText || r.Keep != nil, newConnection: newConnection, leftOpen: leftOpen}
+	speaks := c.protocol.For(&r)
+	if speaks.Batch > 0 {
+		r.OutputTokens = 0
+	}
 	fields := c.fields(&r)
-	e.prepared = c.transport.Prepare(r.ID, c.config.Trace.header(r.ID), c.protocol.Body(c.config.Model, &r, fields...))
+	e.asked = speaks.Asks(&r, fields...)
+	e.prepared = c.transport.Prepare(r.ID, c.config.Trace.header(r.ID), speaks.Body(c.config.Model, &r, fields...))
 	if last := fields[len(fields)-1]; protocol.MayOffer(last) {
 		e.offer, e.keepText = last, true
 	}
@@ -62,7 +68,7 @@ func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pa
 		AskedInput: r.InputTokens, AskedOutput: r.OutputTokens, NaturalStop: r.NaturalStop, ReusableTokens: r.ReusableTokens,
 		CarriedTokens: r.CarriedTokens,
 		Media:         record.CountMedia(r.Messages),
-		Unstreamed:    !c.protocol.For(&r).Streams,
+		Unstreamed:    !speaks.Streams, Inputs: e.asked.Inputs,
 	}
 	for _, m := range r.Messages {
 		e.rec.PromptChars += utf8.RuneCountInString(m.Content)
@@ -119,6 +125,7 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 		e.reader.Reset(stream.Options{})
 		readers.Put(e.reader)
 	}
+	e.noteDimensions()
 	e.setOutcome(failure, out.Answer)
 	e.setTimes(planned, lag)
 	out.Ended = e.ended
@@ -170,6 +177,7 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 	e.reader = readers.Get().(*stream.Reader)
 	e.reader.Reset(stream.Options{
 		Protocol: e.client.protocol.For(&e.request), AskedTokens: e.request.OutputTokens, KeepText: e.keepText, Labelled: isEventStream(head), Receiver: e,
+		Asked: e.expected(),
 	})
 	return e.read(ctx)
 }
@@ -256,7 +264,10 @@ func (e *exchange) setOutcome(failure *stream.Failure, answer string) {
 		r.ServerTimings[i].Text = strings.ToValidUTF8(e.client.redact(t.Text), "\ufffd")
 	}
 	if keep := e.request.Keep; keep != nil {
-		r.Answer = &record.Answer{Prompt: keep.Prompt, Expected: keep.Expected, Text: e.client.redact(answer)}
+		r.Answer = cmp.Or(r.Answer, new(record.Answer))
+		r.Answer.Prompt, r.Answer.Expected, r.Answer.Text = keep.Prompt, keep.Expected, e.client.redact(answer)
+	} else {
+		r.Answer = nil
 	}
 }
 

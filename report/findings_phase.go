@@ -46,6 +46,7 @@ var advice = map[record.Status]string{
 	record.Timeout:     "If the server is only slow, raise --timeout.",
 	record.NoConnect:   "Check that the server stayed up.",
 	record.CutStream:   "Look in the logs of the server, and of any proxy before it.",
+	record.BadResults:  "Look in the server's log, and at any gateway that splits or joins batches.",
 	record.ErrorFrame:  "Look in the server's log.",
 	record.NotStream:   "Check that the server, and any proxy before it, streams, or give --no-stream.",
 }

@@ -27,7 +27,7 @@ type finishTally map[string]int64
 func newFinishTally(*Run, *PhaseLog) statistic { return finishTally{} }
 
 func (t finishTally) add(r *record.Record, _ *sample) {
-	if !r.Measured || r.FinishReason == "" && r.Status != record.OK {
+	if !r.Measured || r.FinishReason == "" && (r.Status != record.OK || r.Inputs > 0) {
 		return
 	}
 	t[finishName(r.FinishReason)]++

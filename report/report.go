@@ -160,6 +160,9 @@ type Tokens struct {
 	// Hidden is the part of Output that was billed as reasoning and never streamed.
 	Hidden      int64 `json:"hidden"`
 	OutputChars int64 `json:"output_chars"`
+	// Inputs counts the texts that were embedded or ranked, and Dimensions is the length of the longest vector.
+	Inputs     int64 `json:"inputs,omitempty"`
+	Dimensions int   `json:"dimensions,omitempty"`
 	// OutputFromChunks counts the requests whose output is a count of chunks, for want of usage.
 	OutputFromChunks int64 `json:"output_from_chunks"`
 	// Requests whose prompt or answer did not have the length that was asked for.
@@ -189,6 +192,8 @@ type Throughput struct {
 	InputTokens  *float64 `json:"input_tokens_per_s"`
 	OutputTokens *float64 `json:"output_tokens_per_s"`
 	OutputChars  *float64 `json:"output_chars_per_s"`
+	// Inputs is the rate of texts embedded or ranked. Where nothing else was done, the rates of output are nil.
+	Inputs *float64 `json:"inputs_per_s,omitempty"`
 }
 
 // Verdict says whether the evidence bears a cache state out.

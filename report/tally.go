@@ -98,6 +98,7 @@ func (t *tokenTally) add(r *record.Record, s *sample) {
 	t.Hidden += int64(r.HiddenTokens)
 	t.OutputChars += int64(r.OutputChars)
 	t.OutputFromChunks += one(!hasUsage(r) && !r.Unstreamed)
+	t.Inputs, t.Dimensions = t.Inputs+int64(r.Inputs), max(t.Dimensions, r.Dimensions)
 	t.output += s.output
 	t.withOutput += one(r.OutputTokens != nil)
 	if r.CachedTokens != nil {
@@ -125,8 +126,9 @@ func (t *tokenTally) addInput(r *record.Record, input int64) {
 	if asked := int64(r.AskedInput); asked > 0 {
 		short := asked - input
 		off := max(short, -short)
-		t.InputOff += one(off > 2 && off*100 > asked)
-		t.InputCut += one(short > 8 && short*20 > asked)
+		texts := int64(max(r.Inputs, 1))
+		t.InputOff += one(off > 2*texts && off*100 > asked)
+		t.InputCut += one(short > 8*texts && short*20 > asked)
 	}
 }
 

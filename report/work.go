@@ -18,6 +18,9 @@ type work struct {
 	requests, input             exact.Sum
 	outputTokens, outputText    exact.Sum
 	inputUnknown, outputUnknown bool
+	inputs                      exact.Sum
+	// hasInputs is set once a request embedded or ranked, and generated once one did anything else.
+	hasInputs, generated bool
 }
 
 func (w *work) merge(o *work) {
@@ -25,6 +28,8 @@ func (w *work) merge(o *work) {
 	w.busyUS.Merge(o.busyUS)
 	w.requests.Merge(o.requests)
 	w.input.Merge(o.input)
+	w.inputs.Merge(o.inputs)
+	w.hasInputs, w.generated = w.hasInputs || o.hasInputs, w.generated || o.generated
 	w.outputTokens.Merge(o.outputTokens)
 	w.outputText.Merge(o.outputText)
 	w.inputUnknown = w.inputUnknown || o.inputUnknown
@@ -44,6 +49,12 @@ func (w *work) throughput() Throughput {
 	}
 	if !w.outputUnknown {
 		t.OutputTokens = exact.Quotient(w.outputTokens.Times(million), us)
+	}
+	if w.hasInputs {
+		t.Inputs = exact.Quotient(w.inputs.Int(), us)
+	}
+	if w.hasInputs && !w.generated {
+		t.OutputTokens, t.OutputChars = nil, nil
 	}
 	if !w.inputUnknown {
 		t.InputTokens = exact.Quotient(w.input.Int(), us)
@@ -98,6 +109,8 @@ func (t *timeline) add(r *record.Record, s *sample) {
 func (w *work) credit(r *record.Record, before, after progress) {
 	ppm := after.ppm - before.ppm
 	w.requests.Add(ppm, 1)
+	w.inputs.Add(ppm, int64(r.Inputs))
+	w.hasInputs, w.generated = w.hasInputs || r.Inputs > 0, w.generated || r.Inputs == 0
 	if r.InputTokens != nil {
 		w.input.Add(ppm, int64(*r.InputTokens))
 	} else if ppm > 0 {

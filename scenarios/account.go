@@ -120,6 +120,12 @@ func (p *Plan) accountForKeys(d *design) {
 
 func (p *Plan) accountForLengths(d *design) {
 	in := d.input
+	if d.Workload.InputsAPI != "" && !d.ownBatches() {
+		p.find("file-altered", in, "the %s route takes each row's first prompt as one input, and nothing else of it", d.Workload.InputsAPI)
+	}
+	if d.Workload.InputsAPI != "" {
+		return
+	}
 	if len(in.Grammars) > 0 && !d.Workload.NaturalStop {
 		p.find("file-lengths", in, "the length is only a cap beside %s, since an answer that is forced past the end of a grammar "+
 			"or a tool call can abort the engine", counted("request", in.Grammars))
@@ -142,7 +148,7 @@ func (p *Plan) accountForLengths(d *design) {
 // accountForExtent says where a phase sends only a part of its file, or sends it more than once.
 func (p *Plan) accountForExtent(phase *Phase) {
 	d, in := phase.design, phase.design.input
-	sent := d.pass.requests()
+	sent, each := d.pass.requests(), d.rowsPerRequest()
 	switch {
 	case d.Agreement != nil:
 		sent = min(ceilDiv(d.pass.sessions, int64(d.Agreement.Repeats)), in.Rows)
@@ -152,9 +158,10 @@ func (p *Plan) accountForExtent(phase *Phase) {
 			sent += int64(len(r.Turns))
 		}
 	case d.endless():
-		phase.FileRequests = in.Requests
+		phase.FileRequests = ceilDiv(in.Requests, each)
 		return
 	}
+	sent *= each
 	all := words.Plural(in.Requests, "request")
 	if sent < in.Requests {
 		p.find("file-rows-unsent", in, "phase %s sends %s of its %s, and leaves out %s", d.Name, words.Count(sent), all, words.Count(in.Requests-sent))

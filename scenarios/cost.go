@@ -52,6 +52,11 @@ func (r row) size() size {
 	type history struct{ asked, bound, context int64 }
 	histories := newTrail[history](r)
 	for i, t := range r.Turns {
+		if ofInputs(t) != nil {
+			own := sizeOfInputs(t)
+			s = size{s.asked.plus(own.asked), s.uncounted || own.uncounted, s.bound.plus(own.bound), s.largest.atLeast(own.bound), max(s.context, own.context)}
+			continue
+		}
 		n, out := int64(t.InputTokens), int64(t.OutputTokens)
 		h, fresh := histories.before(i), r.fresh(i)
 		if fresh {

@@ -58,10 +58,15 @@ func (w *Workload) countLongRows(ctx context.Context, f *fitter) error {
 func (w *Workload) countDensity(ctx context.Context, f *fitter, r row, whole bool) error {
 	delete(f.densities, r.place)
 	probe := r.Turns[0]
-	exact := whole && len(r.Turns) == 1
+	exact := whole && len(r.Turns) == 1 && ofInputs(probe) == nil
+	turns := r.Turns
+	if ofInputs(probe) != nil {
+		_, longest := eachInput(probe)
+		turns = []workfile.Turn{longest}
+	}
 	if !exact {
 		var all strings.Builder
-		for _, t := range r.Turns {
+		for _, t := range turns {
 			for _, m := range t.Messages {
 				all.WriteString(m.Content + "\n")
 			}
@@ -110,7 +115,7 @@ func (w *Workload) countPrimed(ctx context.Context) error {
 	}
 	w.textTokens = map[int64]int{}
 	for _, r := range w.pass.head {
-		if _, counted := w.textTokens[r.place]; counted || r.Turns[0].Messages == nil {
+		if _, counted := w.textTokens[r.place]; counted || r.Turns[0].Messages == nil || ofInputs(r.Turns[0]) != nil {
 			continue
 		}
 		n, err := w.count(ctx, r.Turns[0].Messages)

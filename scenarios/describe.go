@@ -25,6 +25,9 @@ func (d *design) summary() string {
 		extent += " a step"
 	}
 	parts := []string{extent, d.workloadSummary(), d.arrivalSummary(), d.cacheSummary()}
+	if n := d.rowsPerRequest(); n > 1 {
+		parts[1] += fmt.Sprintf(", %d to a request", n)
+	}
 	if d.scaled() {
 		parts[1] += ", scaled by " + number(d.Workload.Scale)
 	}
@@ -45,6 +48,9 @@ func (d *design) workloadSummary() string {
 			words.Count(total.asked.output/total.asked.requests), words.Count(total.context))
 	case len(w.Mix) > 0:
 		return "a mix of " + strings.Join(words.Each(w.Mix, func(k spec.Kind) string { return k.Name }), ", ")
+	}
+	if d.Workload.InputsAPI != "" {
+		return fmt.Sprintf("%s of %s tokens in each", words.Plural(w.Batch, "input"), lengthSummary(w.InputTokens))
 	}
 	s := fmt.Sprintf("%s tokens in, %s out", lengthSummary(w.InputTokens), lengthSummary(w.OutputTokens))
 	if w.Conversations() {

@@ -62,7 +62,10 @@ func newDesign(ctx context.Context, p spec.Phase, key draw.Key, in *input) (*des
 	if in != nil && !in.HasOutputLengths && !d.lengthAsked && !d.usesRecordedLengths() {
 		d.Workload.OutputTokens = spec.Fixed(spec.DefaultOutputTokens)
 	}
-	var err error
+	err := d.checkInputs()
+	if err != nil {
+		return nil, err
+	}
 	if d.galleries, err = openGalleries(d.Workload); err != nil {
 		return nil, err
 	}
@@ -115,7 +118,7 @@ func (d *design) chooseRows() error {
 	switch {
 	case d.traced():
 		d.source = d.withScale(d.input.source.replayed(w, d.Duration.D())).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
-		d.source = d.withMedia(d.source)
+		d.source = d.withInputs(d.withMedia(d.source))
 		d.goal = goal{requests: d.Requests, rows: d.Sessions}
 		return nil
 	case d.input != nil:
@@ -133,7 +136,7 @@ func (d *design) chooseRows() error {
 		d.source = d.withScale(synthetic(w.Kinds(), d.key))
 		d.uniform = !d.varied() && !w.Conversations()
 	}
-	d.source = d.withMedia(d.source)
+	d.source, distinct = d.withInputs(d.withMedia(d.source)), ceilDiv(distinct, d.rowsPerRequest())
 	if d.Agreement != nil {
 		d.source = d.source.repeat(int64(d.Agreement.Repeats))
 		distinct *= int64(d.Agreement.Repeats)
@@ -211,7 +214,8 @@ func (d *design) endless() bool { return d.Duration > 0 && !d.Scheduled() }
 // varied reports whether the prompts differ in length.
 func (d *design) varied() bool {
 	kinds := d.Workload.Kinds()
-	return len(kinds) != 1 || d.Workload.FirstTokens != nil || kinds[0].InputTokens.Varies() || kinds[0].OutputTokens.Varies() || d.galleries != galleries{}
+	return len(kinds) != 1 || d.Workload.FirstTokens != nil || kinds[0].InputTokens.Varies() ||
+		kinds[0].OutputTokens != nil && kinds[0].OutputTokens.Varies() || d.galleries != galleries{}
 }
 
 // varying reports whether the load changes over time.

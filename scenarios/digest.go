@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/spec"
 )
 
@@ -21,11 +22,12 @@ func (p *Plan) digest() (string, error) {
 		Seed        uint64       `json:"seed"`
 		Temperature float64      `json:"temperature"`
 		Unstreamed  bool         `json:"unstreamed,omitempty"`
+		InputsAPI   record.API   `json:"inputs_api,omitempty"`
 		Phases      []spec.Phase `json:"phases"`
 	}{Generator: generatorVersion, Seed: p.seed, Temperature: p.Temperature, Unstreamed: p.Unstreamed}
 	for _, phase := range p.Phases {
 		s := phase.design.normalised()
-		s.Name = phase.Name
+		s.Name, form.InputsAPI = phase.Name, s.Workload.InputsAPI
 		form.Phases = append(form.Phases, s)
 	}
 	text, err := json.Marshal(form)

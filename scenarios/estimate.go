@@ -81,7 +81,7 @@ func (d *design) bound(andBelow bool) cost {
 		again = measured
 	}
 	once := pass.firstTurn.times(boundedSamples).plus(d.probeBound()).plus(cost{1, trialInputTokens, probeOutputTokens}.times(trialRequests))
-	all := measured.plus(again).plus(perBlock.times(d.blocks())).plus(once)
+	all := measured.plus(again).plus(perBlock.times(d.blocks())).plus(once).plus(d.fixedBound())
 	return all.plus(cost{input: d.offerBytes()}.times(all.requests))
 }
 

@@ -98,13 +98,20 @@ func (f *fitter) refusal(r row, turn, tokens int) error {
 		return fmt.Errorf("%s%s of about %d tokens, %d of them for images or audio, and its answer of %d do not fit the model's context of %d tokens; "+
 			"send smaller or fewer ones, or use --too-long skip", place, what, tokens, media, r.Turns[turn].OutputTokens, f.context)
 	}
-	return fmt.Errorf("%s%s of %s%d tokens and its answer of %d do not fit the model's context of %d tokens; "+
+	answer := fmt.Sprintf("and its answer of %d do", r.Turns[turn].OutputTokens)
+	if ofInputs(r.Turns[turn]) != nil {
+		what, answer = "an input", "does"
+	}
+	return fmt.Errorf("%s%s of %s%d tokens %s not fit the model's context of %d tokens; "+
 		"use --too-long clip to shorten such prompts, or --too-long skip to leave them out, or shrink all with --scale",
-		place, what, about, tokens, r.Turns[turn].OutputTokens, f.context)
+		place, what, about, tokens, answer, f.context)
 }
 
 // tokens returns what a turn adds to the prompt.
 func (f *fitter) tokens(r row, t workfile.Turn, fresh bool) int {
+	if ofInputs(t) != nil {
+		_, t = eachInput(t)
+	}
 	extra := messageAllowance
 	switch {
 	case t.Tokens != nil:
@@ -126,6 +133,9 @@ func (f *fitter) tokens(r row, t workfile.Turn, fresh bool) int {
 
 // clip shortens a turn whose prompt has so many tokens. Its answer is shortened too, but not below half the context.
 func (f *fitter) clip(t workfile.Turn, tokens int) workfile.Turn {
+	if ofInputs(t) != nil {
+		return f.clipInputs(t, tokens)
+	}
 	t.Carried = 0
 	t.OutputTokens = max(1, min(t.OutputTokens, max(f.context/2, f.context-tokens)))
 	room := f.context - t.OutputTokens - f.media(t)

@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"github.com/assay/assay/internal/base/secret"
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/draw"
 	"github.com/assay/assay/scenarios/internal/spec"
@@ -40,6 +41,10 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 		in, err := files.open(ctx, s.Phases[i].Workload, s.Temperature != nil)
 		if err != nil {
 			return nil, err
+		}
+		if in != nil && s.API == "" && i == 0 && protocol.OfInputs(record.API(in.API)) != nil {
+			// The route decides what the other settings mean.
+			return Load(ctx, nameOrPath, append(slices.Clone(overrides), Override{Key: "api", Value: in.API, Source: in.Path})...)
 		}
 		settleState(s, i, in)
 		plan.followRoute(in)

@@ -3,6 +3,7 @@ package scenarios_test
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -229,7 +230,7 @@ func TestAgreementSendsTheSameTextToEveryServer(t *testing.T) {
 	for three := range slices.Chunk(all, 3) {
 		prime, a, b := three[0], three[1], three[2]
 		if prime.Purpose != record.Prime || prime.First.Keep != nil || distinct(each(three, text)) != 1 ||
-			*a.First.Keep != *b.First.Keep || a.Round != b.Round || !a.First.NaturalStop || reusable(a) != 0 {
+			!reflect.DeepEqual(a.First.Keep, b.First.Keep) || a.Round != b.Round || !a.First.NaturalStop || reusable(a) != 0 {
 			t.Fatalf("one prompt is sent as %+v", three)
 		}
 		ids = append(ids, a.First.Keep.Prompt)

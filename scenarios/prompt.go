@@ -61,6 +61,8 @@ func (seed promptSeed) sharing(head promptSeed, share float64) promptSeed {
 func (w *Workload) request(t workfile.Turn, seed promptSeed) record.Request {
 	req := w.withoutPrompt(t)
 	switch {
+	case ofInputs(t) != nil:
+		w.fillInputs(&req, t, seed)
 	case t.Tokens != nil && w.binding.API == record.Completions:
 		req.Tokens = slices.Concat(nonceIDs(seed.nonce), t.Tokens[:t.InputTokens])
 		req.InputTokens = len(req.Tokens)
@@ -160,7 +162,7 @@ func (w *Workload) prefix(inputTokens int, share float64) (tokens, words, piece 
 func (w *Workload) wholeTokens(r row) int {
 	t := r.Turns[0]
 	if t.Messages == nil {
-		return t.InputTokens
+		return t.InputTokens * max(t.Batch, 1)
 	}
 	if n, counted := w.textTokens[r.place]; counted {
 		return n

@@ -15,7 +15,7 @@ func (w *Workload) withoutPrompt(t workfile.Turn) record.Request {
 	d := w.design
 	req := record.Request{Model: w.model(t), OutputTokens: t.OutputTokens, Extra: t.Extra}
 	req.NaturalStop = d.Workload.NaturalStop || t.CapOnly || t.Extra != nil && protocol.Grammar(t.Extra) != ""
-	if t.Extra != nil && d.input.Temperatures > 0 && !d.usesOwnTemperatures() {
+	if t.Extra != nil && d.input != nil && d.input.Temperatures > 0 && !d.usesOwnTemperatures() {
 		req.Extra = without(t.Extra, "temperature")
 	}
 	if req.Model != "" {

@@ -298,6 +298,7 @@ func (files inputs) open(ctx context.Context, w spec.Workload, planTemperature b
 	key := inputKey{w.File(), workfile.Options{
 		TimeUnit: w.Unit(), BlockSize: w.BlockSize, Encoding: w.Encoding, IgnoreTimes: w.Trace == "", Ignore: w.IgnoreColumns,
 		MediaRoot: w.MediaRoot,
+		InputsAPI: string(w.InputsAPI),
 	}}
 	if key.path == "" {
 		return nil, nil

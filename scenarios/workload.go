@@ -64,7 +64,7 @@ func (p *Plan) Bind(b Binding) *Binder {
 	var count func(context.Context, string) (int, error)
 	if b.Count != nil {
 		count = func(ctx context.Context, prompt string) (int, error) {
-			return b.Count(ctx, []record.Message{{Role: "user", Content: prompt}})
+			return b.Count(ctx, sizingPrompt(p.API, prompt))
 		}
 	}
 	text := prose.New(p.seed)

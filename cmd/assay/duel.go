@@ -49,6 +49,7 @@ runs one duel for each, in a folder of DIR. Caps are for each duel.`,
 					return err
 				}
 			}
+			flags.followURL(baseline)
 			if duel.Plan, duel.Signer, err = flags.prepare(cmd, args); err != nil {
 				return err
 			}

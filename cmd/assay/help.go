@@ -28,7 +28,7 @@ type flagGroup struct{ heading, flags string }
 var flagGroups = []flagGroup{
 	{"Server", "url model api no-stream api-key-env api-key-file api-key-command api-key-refresh api-key-header header extra-body wait-ready timeout stall-timeout"},
 	{"Load", "concurrency rate arrival burstiness together think-time requests sessions duration drain warmup rounds seed slo set"},
-	{"Prompts and answers", "input-tokens output-tokens natural-stop turns temperature too-long"},
+	{"Prompts and answers", "input-tokens batch output-tokens natural-stop turns temperature too-long"},
 	{"Images and audio", "images image-size image-files audio audio-files media-root"},
 	{"System prompt, tools and schemas", "system system-file tools tool-choice json-schema new-schemas"},
 	{"Datasets and traces", "dataset trace encoding ignore-columns speedup max-idle scale window time-unit block-size"},

@@ -27,6 +27,7 @@ var peerFlags = []struct{ theirs, ours string }{
 	{"benchmark-grace-period", "use --drain, with a unit, as in 60s"},
 	{"input-len random-input-len isl synthetic-input-tokens-mean", "use --input-tokens"},
 	{"output-len random-output-len osl output-tokens-mean", "use --output-tokens"},
+	{"batch-size batch-size-text random-batch-size", "use --batch"},
 	{"ignore-eos", "--output-tokens already forces the length; --natural-stop turns that off"},
 	{"dataset-name dataset-path input-file custom-dataset-type", "use --dataset FILE, or --trace FILE for timed replay; without them prompts are synthetic"},
 	{"random-prefix-len", "use --cache warm with --shared-prefix"},

@@ -26,6 +26,7 @@ func planCommand() *cobra.Command {
   assay plan --dataset prompts.jsonl --bodies 3`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			flags.followURL(flags.options.Endpoint.URL)
 			plan, err := flags.load(cmd.Context(), args)
 			if err == nil {
 				plan, err = shard.narrow(cmd.Context(), plan)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/protocol"
+	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -33,6 +34,7 @@ var scenarioFlags = []struct{ flag, key, kind, usage string }{
 	{"rounds", "rounds", "N", "slices of each phase, the gate's unit of evidence (default 10)"},
 	{"seed", "seed", "N", "seed of prompts, lengths and arrival times (default 1)"},
 	{"input-tokens", "workload.input_tokens", "N", "prompt length as the server counts it (default 128); a list makes a sweep"},
+	{"batch", "workload.batch", "N", "texts in each embeddings or rerank request (default 1 and 16); a list makes a sweep"},
 	{"output-tokens", "workload.output_tokens", "N", "answer length (default 64, or a row's own); a list makes a sweep"},
 	{"natural-stop", "workload.natural_stop", "bool", "let the model end its answer before --output-tokens"},
 	{"turns", "workload.turns", "N", "requests in each conversation"},
@@ -57,7 +59,7 @@ var scenarioFlags = []struct{ flag, key, kind, usage string }{
 	{"window", "workload.window", "FROM..TO", "the part of a trace to replay, such as 10m..20m"},
 	{"time-unit", "workload.time_unit", "UNIT", "s, ms, us or ns, where a trace does not settle it"},
 	{"block-size", "workload.block_size", "N", "tokens per block id, where a trace does not settle it"},
-	{"encoding", "workload.encoding", "NAME", "the encoding of a dataset or trace, such as windows-1250 (default UTF-8)"},
+	{"encoding", "workload.encoding", "NAME", "the encoding of a dataset or trace, such as windows-1250 (default UTF-8); or of embeddings, float or base64"},
 	{"ignore-columns", "workload.ignore_columns", "NAMES", "columns or keys of a dataset or trace to leave unread, such as model,context"},
 	{"too-long", "workload.too_long", "WHAT", "refuse, clip or skip prompts beyond the model's context (default refuse)"},
 	{"cache", "cache.state", "STATE", "cold, warm, replay, evicted or engine-cold (default cold)"},
@@ -81,7 +83,11 @@ type planFlags struct{ overrides []scenarios.Override }
 func (p *planFlags) register(fs *pflag.FlagSet) {
 	for _, f := range scenarioFlags {
 		flag := fs.VarPF(setter{f.kind, func(value string) error {
-			p.add(f.key, value, "--"+f.flag)
+			if f.flag == "encoding" && (value == "float" || value == "base64") { // Neither names an encoding of text.
+				p.add("workload.vectors", value, "--encoding "+value)
+			} else {
+				p.add(f.key, value, "--"+f.flag)
+			}
 			return nil
 		}}, f.flag, "", f.usage)
 		if f.kind == "bool" {
@@ -106,6 +112,14 @@ func (p *planFlags) register(fs *pflag.FlagSet) {
 func (p *planFlags) add(key, value, source string) {
 	p.overrides = slices.DeleteFunc(p.overrides, func(o scenarios.Override) bool { return o.Source == source })
 	p.overrides = append(p.overrides, scenarios.Override{Key: key, Value: value, Source: source})
+}
+
+// followURL takes the API from a URL whose route needs other requests than chat's.
+func (p *planFlags) followURL(url string) {
+	chosen := slices.ContainsFunc(p.overrides, func(o scenarios.Override) bool { return o.Key == "api" })
+	if api := endpoint.APIOf(url); protocol.OfInputs(api) != nil && !chosen {
+		p.add("api", string(api), "the URL")
+	}
 }
 
 // load plans the scenario that args names, if it names one.

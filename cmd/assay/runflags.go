@@ -103,6 +103,7 @@ func durationFlag(fs *pflag.FlagSet, to *time.Duration, name, usage string) {
 // prepare plans the scenario and readies the signer, so that a fault in either shows before any load.
 func (f *runFlags) prepare(cmd *cobra.Command, args []string) (*scenarios.Plan, *keys.Signer, error) {
 	f.options.Progress = progress.New(cmd.ErrOrStderr())
+	f.followURL(f.options.Endpoint.URL)
 	plan, err := f.load(cmd.Context(), args)
 	if err != nil {
 		return nil, nil, err

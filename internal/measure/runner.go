@@ -23,6 +23,7 @@ import (
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/measure/budget"
 	"github.com/assay/assay/internal/measure/progress"
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/internal/target/engine"
 	"github.com/assay/assay/internal/target/service"
@@ -120,6 +121,9 @@ func newRunner(plan *scenarios.Plan, o Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	if target.API != plan.API && (target.Protocol.Batch > 0 || protocol.OfInputs(plan.API) != nil) {
+		return nil, fmt.Errorf("the plan was not made for the %s route\nhint: give --api %[1]s, or api in the scenario", target.API)
+	}
 	caps, err := budget.New(*cmp.Or(o.Limits, &plan.Limits), o.Price)
 	if err != nil {
 		return nil, err
@@ -145,6 +149,9 @@ func (r *Runner) Open(ctx context.Context) error {
 	o, s := r.options, r.sender
 	refused, err := r.meet(ctx)
 	if err != nil {
+		return err
+	}
+	if err := r.sendFixed(ctx); err != nil {
 		return err
 	}
 	run := r.describe(refused)
@@ -238,7 +245,8 @@ func (r *Runner) describe(refused []string) report.Run {
 	t := &run.Target
 	t.Start, t.Matrix = r.ShownStart()
 	t.Temperature = s.body.Temperature()
-	t.Fields, t.Refused = append([]string{s.body.Cap}, s.body.Optional...), refused
+	t.Fields, t.Refused = strings.Fields(s.body.Cap), refused
+	t.Fields = append(t.Fields, s.body.Optional...)
 	t.ServerTiming = r.options.Timing.asks()
 	t.Headers = r.options.Timing.headerNames(s.server, t.Headers)
 	if rtt := s.client.RoundTrip(); rtt > 0 {

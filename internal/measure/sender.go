@@ -123,7 +123,7 @@ func (s *sender) store(rec *record.Record) {
 	if s.loan.unknown {
 		rec.AskedInput = 0
 	} else if rec.AskedInput > 0 {
-		rec.AskedInput = max(rec.AskedInput+s.loan.shift, 1)
+		rec.AskedInput = max(rec.AskedInput+s.loan.shift*max(rec.Inputs, 1), 1)
 	}
 	s.sawCachedTokens = s.sawCachedTokens || rec.CachedTokens != nil && *rec.CachedTokens > 0
 	s.journal.store(rec)

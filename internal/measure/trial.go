@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/internal/target/engine"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios"
@@ -82,7 +83,10 @@ func (t *trial) discover(ctx context.Context) (reply *record.Record, err error) 
 		return nil, err
 	}
 	reply, err = t.tryCap(ctx, offered, trialOutputTokens)
-	if err == nil && (mayRefuseField(reply) || reply.Status == record.EmptyAnswer) {
+	if err == nil && reply.Status != record.OK {
+		reply, err = t.tryOtherForms(ctx, reply)
+	}
+	if err == nil && offered.Cap != "" && (mayRefuseField(reply) || reply.Status == record.EmptyAnswer) {
 		// A model that reasons may need room before it says anything, and some fail the request for want of it.
 		if own := planOutput(ctx, t.plan); own > trialOutputTokens {
 			reply, err = t.tryCap(ctx, offered, own)
@@ -101,10 +105,46 @@ func (t *trial) discover(ctx context.Context) (reply *record.Record, err error) 
 	return reply, t.server.Failure(failed, reply.HTTPStatus, reply.Error)
 }
 
+// tryOtherForms looks for a route at its other paths, and in its other shape. If none works, the last refusal
+// from a route that exists stands.
+func (t *trial) tryOtherForms(ctx context.Context, refusal *record.Record) (*record.Record, error) {
+	e := t.endpoint
+	refused := e.Form()
+	try := func(f endpoint.Form) (*record.Record, error) {
+		e.Use(f)
+		if err := t.newClient(); err != nil {
+			return nil, err
+		}
+		return t.tryBody(ctx, t.body)
+	}
+	absent := func(reply *record.Record) bool {
+		return reply.HTTPStatus == http.StatusNotFound || reply.HTTPStatus == http.StatusMethodNotAllowed
+	}
+	for _, f := range e.OtherPlaces() {
+		if !absent(refusal) {
+			break
+		}
+		reply, err := try(f)
+		if err != nil || reply.Status == record.OK {
+			return reply, err
+		} else if !absent(reply) {
+			refusal, refused = reply, f
+		}
+	}
+	e.Use(refused)
+	if f, ok := e.OtherShape(); ok && mayRefuseField(refusal) {
+		if reply, err := try(f); err != nil || reply.Status == record.OK {
+			return reply, err
+		}
+		e.Use(refused)
+	}
+	return refusal, nil
+}
+
 func (t *trial) tryCap(ctx context.Context, offered engine.Body, outputTokens int) (*record.Record, error) {
 	t.outputTokens, t.refused = outputTokens, nil
 	reply, err := t.tryBody(ctx, offered)
-	if err == nil && mayRefuseField(reply) {
+	if err == nil && mayRefuseField(reply) && (offered.Cap != "" || len(offered.Optional) > 0) {
 		return t.negotiate(ctx, offered)
 	}
 	return reply, err

@@ -37,6 +37,7 @@ type Frame struct {
 
 	// These last from frame to frame, for the whole reply.
 	Times    ServerTimes
+	Results  Results
 	total    Usage
 	cacheN   int  // llama.cpp's own count of cached tokens
 	uncached int  // the input that Messages neither read from its cache nor wrote to it
@@ -60,6 +61,7 @@ const MaxTimingBytes = 4 << 10
 
 // Reset readies the frame for a new reply.
 func (f *Frame) Reset() {
+	f.Results.reset()
 	t := &f.Times
 	*t = ServerTimes{t.Timings[:0], t.Metrics[:0], t.NVExt[:0], t.Progress[:0]}
 	f.total, f.cacheN, f.spoken, f.opening.learned = noUsage, Absent, false, false

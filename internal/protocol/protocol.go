@@ -49,6 +49,16 @@ type Protocol struct {
 	// StreamOptions marks a stream that has token counts only if stream_options asks for them.
 	StreamOptions bool
 
+	// Batch is set on an API that generates nothing, and gives a vector or a score for each of several inputs.
+	// It is the usual number of them. Ranks marks one that needs a query too.
+	Batch int
+	Ranks bool
+	// Roots are paths from the server's root under which Route may lie, if it is not under the API's base.
+	Roots []string
+	// Shape is empty for the API's usual form of request. OtherShape is one to try where a server refuses that.
+	Shape      string
+	OtherShape *Protocol
+
 	// Streams is set if the reply is server-sent events. Otherwise it is one frame, with no first token to time.
 	Streams bool
 	// Decode reads the data of one event, which may have a name, into a cleared frame. For a stream it
@@ -73,8 +83,15 @@ func register(p *Protocol) {
 // Names returns the name of every API.
 func Names() []string { return collect(func(p *Protocol) string { return string(p.API) }) }
 
-// PromptFields returns the names under which a body of any API has its prompt.
-func PromptFields() []string { return collect(func(p *Protocol) string { return p.PromptField }) }
+// PromptFields returns the names under which a body of any API that generates has its prompt.
+func PromptFields() []string {
+	return collect(func(p *Protocol) string {
+		if p.Batch > 0 {
+			return ""
+		}
+		return p.PromptField
+	})
+}
 
 // KeyEnvs returns the variables that hold the key of one API.
 func KeyEnvs() []string { return collect(func(p *Protocol) string { return p.KeyEnv }) }
@@ -138,6 +155,9 @@ func (p *Protocol) Body(model string, r *record.Request, objects ...[]byte) []by
 
 // PlainFields returns a JSON object that asks for temperature 0, token counts and the length cap.
 func (p *Protocol) PlainFields(outputTokens int) []byte {
+	if p.Batch > 0 {
+		return nil
+	}
 	fields := `{"temperature":0`
 	if p.StreamOptions {
 		fields += `,"stream_options":{"include_usage":true}`

@@ -94,6 +94,10 @@ func (x *exchange) parse() (f *refusal) {
 	if f != nil {
 		return f
 	}
+	if _, ok := x.route.(interface{ generatesNothing() }); ok {
+		x.prompt, x.entry.PromptTokens, x.answer = prompt, len(prompt), newAnswer(nil, x.cfg.Variant)
+		return nil
+	}
 	if x.prompt, x.length, f = x.cfg.fit(prompt, limit); f != nil {
 		return f
 	}

@@ -16,6 +16,7 @@ const maxBodyBytes = 96 << 20
 
 // request is the union of the bodies of the generation routes and /tokenize.
 type request struct {
+	inputsRequest
 	Model               string          `json:"model"`
 	Messages            []message       `json:"messages"`
 	Prompt              json.RawMessage `json:"prompt"`

@@ -81,7 +81,7 @@ type Phase struct {
 type Series struct {
 	// Name is shared by the phases of the series.
 	Name string `json:"name"`
-	// Setting is concurrency, rate, input_tokens, output_tokens or working_set.
+	// Setting is concurrency, rate, input_tokens, output_tokens, batch or working_set.
 	Setting string  `json:"setting"`
 	Value   float64 `json:"value"`
 	// Search marks a step of a capacity search, whose values depend on the server.

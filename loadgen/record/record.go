@@ -15,6 +15,7 @@ const (
 	EmptyAnswer Status = "empty-answer" // a finish reason, and no output
 	NotStream   Status = "not-stream"   // a 200 whose body is not the server-sent events that were asked for
 	BadStream   Status = "bad-stream"   // broken HTTP, or a frame that is not JSON
+	BadResults  Status = "bad-results"  // vectors or scores that are too few, too many or not finite
 	TooLarge    Status = "too-large"    // an event or the stream passed its size limit
 	Stalled     Status = "stalled"      // the server was silent for too long
 	Timeout     Status = "timeout"      // the whole request took too long
@@ -108,6 +109,9 @@ type Record struct {
 	NaturalStop    bool `json:"natural_stop,omitempty"`
 	ReusableTokens int  `json:"reusable_tokens,omitempty"`
 	CarriedTokens  int  `json:"carried_tokens,omitempty"`
+	// Inputs counts the texts that were to be embedded or ranked, and Dimensions the length of their vectors.
+	Inputs     int `json:"inputs,omitempty"`
+	Dimensions int `json:"dimensions,omitempty"`
 	// Unstreamed marks a reply that was to come in one piece. It has no chunks, and FinishUS is its last byte.
 	Unstreamed bool `json:"unstreamed,omitempty"`
 
@@ -164,7 +168,9 @@ type Record struct {
 }
 
 // HasOutput reports whether the reply held anything for its user.
-func (r *Record) HasOutput() bool { return len(r.ChunksUS) > 0 || r.Unstreamed && r.OutputChars > 0 }
+func (r *Record) HasOutput() bool {
+	return len(r.ChunksUS) > 0 || r.Unstreamed && (r.OutputChars > 0 || r.Inputs > 0)
+}
 
 // A ServerTiming is one field of a reply, as the server wrote it.
 type ServerTiming struct {

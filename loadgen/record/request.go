@@ -19,6 +19,8 @@ const (
 	Chat        API = "chat"
 	Completions API = "completions"
 	Responses   API = "responses"
+	Embeddings  API = "embeddings"
+	Rerank      API = "rerank"
 )
 
 // Messages is Anthropic's route.
@@ -39,6 +41,13 @@ const (
 	Tail    Purpose = "tail"    // holds the load until the last measured request ends
 	// SetAside is what becomes of a request in work that was interrupted, and then done again.
 	SetAside Purpose = "set-aside"
+)
+
+// On the embeddings and rerank routes, a message with InputRole is one text to embed or to rank, and one
+// with QueryRole is what they are ranked for. A prompt without the former is one input.
+const (
+	InputRole = "input"
+	QueryRole = "query"
 )
 
 // A Message is one turn of a prompt.
@@ -146,7 +155,17 @@ type Answer struct {
 	Prompt   string `json:"prompt"`
 	Expected string `json:"expected,omitempty"`
 	Text     string `json:"text"`
+	// Vectors holds the first inputs' embeddings, each as base64 of little-endian float32.
+	Vectors []string `json:"vectors,omitempty"`
+	// Scores holds a reranker's, in the order of the inputs. One that top_n left out has none.
+	Scores []Score `json:"scores,omitempty"`
 }
 
 // A ToolCall is a call that an answer made. Its Arguments are as the model wrote them.
 type ToolCall struct{ ID, Name, Arguments string }
+
+// A Score is the relevance of one input to a query.
+type Score struct {
+	Index int     `json:"index"`
+	Value float64 `json:"value"`
+}

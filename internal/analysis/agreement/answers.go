@@ -29,6 +29,8 @@ const (
 type Answers struct {
 	// prompts is sorted by key, so that no figure depends on the order in which requests ended.
 	prompts []*prompt
+	// results holds the first vectors or scores that each request got, in whatever phase.
+	results map[string]*record.Answer
 }
 
 // A key includes the phase, since another cache state or length cap gives other answers.
@@ -52,17 +54,22 @@ func Collect(records iter.Seq2[*record.Record, error]) (Answers, error) {
 
 func collect(records iter.Seq2[*record.Record, error], limit int) (Answers, error) {
 	found, size := map[key]*prompt{}, 0
+	results := map[string]*record.Answer{}
 	for r, err := range records {
 		if err != nil {
 			return Answers{}, err
 		}
 		a := r.Answer
-		if a == nil || !r.Measured || r.Status != record.OK {
+		if a == nil || !r.Measured && r.Inputs == 0 || r.Status != record.OK {
 			continue
 		}
-		size += len(a.Prompt) + len(a.Text) + len(a.Expected) + overhead
+		size += len(a.Prompt) + len(a.Text) + len(a.Expected) + overhead + sizeOfResults(a)
 		if size > limit {
 			return Answers{}, fmt.Errorf("the kept answers pass %d MiB in phase %q: give it fewer prompts or shorter answers", limit>>20, r.Phase)
+		}
+		if r.Inputs > 0 {
+			results[a.Prompt] = cmp.Or(results[a.Prompt], a)
+			continue
 		}
 		k := key{r.Phase, a.Prompt}
 		if found[k] == nil {
@@ -77,15 +84,15 @@ func collect(records iter.Seq2[*record.Record, error], limit int) (Answers, erro
 		slices.SortFunc(p.answers, func(a, b answer) int { return cmp.Or(cmp.Compare(a.seq, b.seq), strings.Compare(a.text, b.text)) })
 		p.answers = p.answers[:min(len(p.answers), maxRepeats)]
 	}
-	return Answers{prompts}, nil
+	return Answers{prompts, results}, nil
 }
 
-// Len is the number of prompts that were answered.
-func (a Answers) Len() int { return len(a.prompts) }
+// Len is the number of prompts that were answered, with text or otherwise.
+func (a Answers) Len() int { return len(a.prompts) + len(a.results) }
 
-// Phase returns the answers of one phase.
+// Phase returns the answers in text of one phase.
 func (a Answers) Phase(name string) Answers {
-	return Answers{slices.DeleteFunc(slices.Clone(a.prompts), func(p *prompt) bool { return p.phase != name })}
+	return Answers{prompts: slices.DeleteFunc(slices.Clone(a.prompts), func(p *prompt) bool { return p.phase != name })}
 }
 
 func (a Answers) onePhase() bool {

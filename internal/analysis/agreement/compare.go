@@ -22,6 +22,9 @@ type Result struct {
 	Score              *Score          `json:"score"`
 	Examples           []Example       `json:"examples"`
 	Prompts            []PromptOverlap `json:"prompts"`
+	// Vectors and Rankings are nil unless both runs embedded, or ranked, the same texts.
+	Vectors  *Likeness `json:"vectors,omitempty"`
+	Rankings *Likeness `json:"rankings,omitempty"`
 }
 
 // A PromptOverlap is the overlap between the two sides' answers to one prompt.
@@ -59,7 +62,7 @@ const (
 func Compare(baseline, candidate Answers) Result {
 	pairs := match(baseline, candidate)
 	r := Result{
-		MissingInBaseline: candidate.Len() - len(pairs), MissingInCandidate: baseline.Len() - len(pairs),
+		MissingInBaseline: len(candidate.prompts) - len(pairs), MissingInCandidate: len(baseline.prompts) - len(pairs),
 		Score: score(pairs), Examples: examples(pairs), Prompts: []PromptOverlap{},
 	}
 	var between, baselineSelf, candidateSelf []Overlap
@@ -77,6 +80,7 @@ func Compare(baseline, candidate Answers) Result {
 	}
 	r.Between, r.BaselineSelf, r.CandidateSelf = summarise(between), summarise(baselineSelf), summarise(candidateSelf)
 	r.BeyondSelf = difference(beyond)
+	r.compareResults(baseline.results, candidate.results)
 	return r
 }
 

@@ -25,7 +25,7 @@ func figureKeys(load record.Load) []figureKey {
 			all = append(all, figureKey{m.Under(load.Scheduled()), statistic})
 		}
 	}
-	return append(all, figureKey{metric.RequestRate, ""}, figureKey{metric.TokenRate, ""}, figureKey{metric.CharRate, ""},
+	return append(all, figureKey{metric.RequestRate, ""}, figureKey{metric.TokenRate, ""}, figureKey{metric.CharRate, ""}, figureKey{metric.InputRate, ""},
 		figureKey{metric.Ready, "mean"}, figureKey{metric.FirstTTFT, "mean"})
 }
 

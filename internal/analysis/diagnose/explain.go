@@ -138,6 +138,8 @@ func (d *Diagnosis) dismiss(r *run, cases []inquiry) {
 		f := ruledOut("No symptom calls for it.")
 		if i := slices.IndexFunc(cases, func(c inquiry) bool { _, asked := c.findings[suspect.code]; return asked }); i >= 0 {
 			f = cases[i].findings[suspect.code]
+		} else if r.noneStreamed() {
+			f = unmeasured("No reply was streamed.")
 		} else if len(suspect.signals) > 0 && !r.has(suspect.signals...) {
 			f = unmeasured("%s", suspect.missing)
 		} else if suspect.unseen != nil {
@@ -173,6 +175,8 @@ func (d *Diagnosis) summarise(r *run, cases []inquiry) string {
 			text += fmt.Sprintf(" Only a few slow requests are explained, by %s.", d.Causes[0].Code)
 		}
 		return text
+	case r.noneStreamed():
+		return "No cause was looked for. " + needsStream
 	case !slices.ContainsFunc(r.phases, func(p *phase) bool { return len(p.measured) > 0 }):
 		return "No cause was found: no measured request has a first token, so there are no times to explain."
 	case r.options.Only != nil:

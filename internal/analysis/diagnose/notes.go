@@ -21,7 +21,9 @@ func (r *run) caveats() []string {
 	}
 	var few []string
 	for _, p := range r.phases {
-		if p.seen > len(p.measured) {
+		if p.Requests.NoneStreamed() {
+			add("In %s no reply was streamed, so it is not examined.", p.Name)
+		} else if p.seen > len(p.measured) {
 			add("In %s, a random %d of the %d requests are examined.", p.Name, len(p.measured), p.seen)
 		} else if p.seen < fewRequests {
 			few = append(few, p.Name)
@@ -60,6 +62,12 @@ func (r *run) failures() (lost, sent int64) {
 	return lost, sent
 }
 
+const needsStream = "Causes are told apart by the first token and the gaps after it, which a reply in one piece does not have."
+
+func (r *run) noneStreamed() bool {
+	return len(r.phases) > 0 && !slices.ContainsFunc(r.phases, func(p *phase) bool { return !p.Requests.NoneStreamed() })
+}
+
 func (r *run) compared() bool {
 	return slices.ContainsFunc(r.phases, func(p *phase) bool { return p.baseline != nil })
 }
@@ -69,7 +77,7 @@ func (r *run) preface(withBaseline bool) (text string) {
 	if lost, sent := r.failures(); lost > 0 && 10*lost >= sent {
 		text = fmt.Sprintf("%d of %d requests failed or were cut off: assay show says why. Only the others are examined. ", lost, sent)
 	}
-	if withBaseline && !r.compared() {
+	if withBaseline && !r.compared() && !r.noneStreamed() {
 		text += "Nothing was compared: the baseline has times for none of the run's phases. "
 	}
 	return text

@@ -16,6 +16,9 @@ func isAgreement(p report.Phase) bool { return p.Plan.Agreement }
 
 // answers judges an agreement phase. The unit of evidence is the prompt.
 func (j *judge) answers(m *match) {
+	if m.onlyInputs() && j.policy.Agreement == (policy.Agreement{}) {
+		return
+	}
 	limits, own := j.policy.Agreement, j.candidate.Answers.Phase(m.name)
 	var result agreement.Result
 	if len(j.baselines) > 0 {

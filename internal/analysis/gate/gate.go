@@ -135,6 +135,7 @@ func (j *judge) byIntervals() error {
 		return err
 	}
 	j.capacities()
+	j.results()
 	j.settleChosen(j.decide)
 	j.unmatched()
 	return nil

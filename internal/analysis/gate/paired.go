@@ -22,6 +22,7 @@ func (j *judge) byPairs() error {
 		return err
 	}
 	j.capacities()
+	j.results()
 	j.nameNewFindings()
 	j.settleChosen(j.settleTests)
 	j.unmatched()

@@ -20,6 +20,7 @@ const (
 	TokensPerSecond   Unit = "tokens/s"
 	CharsPerSecond    Unit = "chars/s"
 	RequestsPerSecond Unit = "requests/s"
+	InputsPerSecond   Unit = "inputs/s"
 	Characters        Unit = "chars"
 	Users             Unit = "users"
 	TokensPerGPU      Unit = "tokens/s/GPU"
@@ -98,6 +99,8 @@ var (
 		Rate: func(t *report.Throughput) *float64 { return t.OutputTokens }})
 	RequestRate = declare(Metric{Name: "requests_per_s", Label: "requests/s", Heading: "Requests/s", Unit: RequestsPerSecond, HigherIsBetter: true,
 		Rate: func(t *report.Throughput) *float64 { return t.Requests }})
+	InputRate = declare(Metric{Name: "inputs_per_s", Label: "inputs/s", Heading: "Inputs/s", Unit: InputsPerSecond, HigherIsBetter: true,
+		Rate: func(t *report.Throughput) *float64 { return t.Inputs }})
 	CharRate = declare(Metric{Name: "output_chars_per_s", Label: "output chars/s", Heading: "Chars/s", Unit: CharsPerSecond, HigherIsBetter: true,
 		Rate: func(t *report.Throughput) *float64 { return t.OutputChars }})
 
@@ -117,6 +120,8 @@ var (
 
 	CommonShare = declare(Metric{Name: "common_share", Label: "common share", Unit: Share, HigherIsBetter: true})
 	BeyondSelf  = declare(Metric{Name: "common_share_beyond_self", Label: "common share beyond self", Unit: Share, HigherIsBetter: true})
+	Cosine      = declare(Metric{Name: "least_cosine", Label: "least cosine between vectors", Unit: Share, HigherIsBetter: true})
+	SameOrder   = declare(Metric{Name: "same_order", Label: "pairs ranked in the same order", Unit: Share, HigherIsBetter: true})
 	Score       = declare(Metric{Name: "score", Label: "score", Unit: Share, HigherIsBetter: true})
 )
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/base/media"
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios"
 )
@@ -145,10 +146,14 @@ func (b *Budget) mostInput(r *record.Request) int64 {
 			bytes += int64(media.Shape{Width: item.Width, Height: item.Height, Duration: item.Duration}.MostTokens())
 		}
 	}
+	inputs := protocol.CountInputs(r.Messages)
+	if len(r.Messages) > 0 && r.Messages[0].Role == record.QueryRole { // It is read with each input.
+		bytes += int64((inputs - 1) * len(r.Messages[0].Content))
+	}
 	if unsized {
 		return bytes
 	}
-	return int64(max(r.InputTokens+max(2, r.InputTokens/100), templateAllowance))
+	return int64(max(r.InputTokens+max(2*inputs, r.InputTokens/100), templateAllowance))
 }
 
 func (b *Budget) costOf(u use) float64 {

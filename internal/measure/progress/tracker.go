@@ -70,6 +70,9 @@ func (t *Tracker) Add(r *record.Record) {
 		t.state.failed++
 		t.state.lastError = string(r.Status) + ": " + r.Error
 	}
+	if r.Status == record.OK && r.Unstreamed {
+		t.state.e2e = appendLatest(t.state.e2e, r.EndUS, rollingRequests)
+	}
 	if r.Status != record.OK || len(r.ChunksUS) == 0 {
 		return
 	}
@@ -93,19 +96,20 @@ func (t *Tracker) End() string {
 	close(t.ended)
 	t.showing.Wait()
 	last := t.snapshot()
-	last.left, last.ttft, last.itl = 0, nil, nil // the report has the whole phase's
+	last.left, last.ttft, last.itl, last.e2e = 0, nil, nil, nil // the report has the whole phase's
 	return last.line()
 }
 
 func (t *Tracker) snapshot() snapshot {
 	t.mu.Lock()
 	now := t.state
-	now.ttft, now.itl = slices.Clone(now.ttft), slices.Clone(now.itl)
+	now.ttft, now.itl, now.e2e = slices.Clone(now.ttft), slices.Clone(now.itl), slices.Clone(now.e2e)
 	measuring, firstEnded := t.measuring, t.firstEnded
 	t.mu.Unlock()
 
 	slices.Sort(now.ttft)
 	slices.Sort(now.itl)
+	slices.Sort(now.e2e)
 	now.lastError = sanitize.Line(now.lastError)
 	now.elapsed = time.Since(t.began)
 	now.inFlight = t.inFlight()

@@ -21,6 +21,7 @@ type snapshot struct {
 	unmeasured              int64
 	inFlight                int
 	ttft, itl               []float64 // in milliseconds; sorted, once the snapshot is taken
+	e2e                     []float64 // of the replies that were not streamed
 	lastError               string
 }
 
@@ -56,6 +57,9 @@ func (s snapshot) line() string {
 	if len(s.itl) > 0 {
 		parts = append(parts, "ITL "+quantile(s.itl, 0.5))
 	}
+	if len(s.e2e) > 0 {
+		parts = append(parts, "E2E "+quantile(s.e2e, 0.5))
+	}
 	return s.name + ": " + strings.Join(append(parts, s.clock()), ", ")
 }
 
@@ -76,8 +80,14 @@ func (s snapshot) view() []row {
 	if s.done == 0 {
 		return append(rows, row{{"  no measured request has ended yet", dim}})
 	}
-	rows = append(rows,
-		append(latency("TTFT", s.ttft), piece{fmt.Sprintf("   last %d requests", len(s.ttft)), dim}), latency("ITL", s.itl))
+	latest := func(name string, sorted []float64) row {
+		return append(latency(name, sorted), piece{fmt.Sprintf("   last %d requests", len(sorted)), dim})
+	}
+	if len(s.ttft) == 0 && len(s.e2e) > 0 {
+		rows = append(rows, latest("E2E", s.e2e))
+	} else {
+		rows = append(rows, latest("TTFT", s.ttft), latency("ITL", s.itl))
+	}
 	if s.lastError != "" {
 		rows = append(rows, row{{"  " + s.lastError, red}})
 	}

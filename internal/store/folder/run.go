@@ -107,7 +107,7 @@ func KeepsAnswers(rep *report.Report) bool {
 
 // Answers reads the answers that a run kept, if any.
 func Answers(run analysis.Run) (agreement.Answers, error) {
-	if !KeepsAnswers(run.Report) {
+	if !KeepsAnswers(run.Report) && !slices.ContainsFunc(run.Report.Phases, func(p report.Phase) bool { return p.Tokens.Inputs > 0 }) {
 		return agreement.Answers{}, nil
 	}
 	return agreement.Collect(run.Records)

@@ -14,7 +14,10 @@ import (
 	"github.com/assay/assay/loadgen/record"
 )
 
-var versionSegment = regexp.MustCompile(`/v\d+[a-z0-9]*(/|$)`)
+var (
+	versionSegment = regexp.MustCompile(`/v\d+[a-z0-9]*(/|$)`)
+	lastVersion    = regexp.MustCompile(`/v\d+$`)
+)
 
 // An address is a URL as a user gave it, taken apart.
 type address struct {
@@ -22,6 +25,8 @@ type address struct {
 	// bases holds the paths under which the routes may lie, the likelier first.
 	bases []string
 	api   record.API // empty unless the URL names a route
+	// route is the path of the API's route, or empty for its usual place under the base.
+	route string
 }
 
 // parseAddress takes a host, a base with or without /v1, or a whole route. Its errors never quote the
@@ -44,7 +49,12 @@ func parseAddress(text string) (address, error) {
 	path := strings.TrimRight(u.Path, "/")
 	u.Path, u.RawPath, u.Fragment = "", "", ""
 	if p := protocol.ForPath(path); p != nil {
-		return address{u, []string{strings.TrimSuffix(path, p.Route)}, p.API}, nil
+		base := strings.TrimSuffix(path, p.Route)
+		a := address{url: u, bases: []string{base}, api: p.API}
+		if p.Roots != nil { // Such a route may lie apart from the server's others.
+			a.bases, a.route = []string{lastVersion.ReplaceAllString(base, "") + "/v1", base}, path
+		}
+		return a, nil
 	}
 	if base, ok := strings.CutSuffix(path, "/models"); ok || versionSegment.MatchString(path) || provider.KeyHeaderAt(path) != "" {
 		return address{url: u, bases: []string{base}}, nil

@@ -230,7 +230,7 @@ func (e *Endpoint) locate(path string) string {
 }
 
 // Shown returns the URL of the route, without secrets.
-func (e *Endpoint) Shown() string { return e.shown(e.InAPI(e.Protocol.Route)) }
+func (e *Endpoint) Shown() string { return e.shown(e.routePath()) }
 
 func (e *Endpoint) shown(path string) string {
 	return e.Secrets.Redact(e.url.Scheme + "://" + e.url.Host + path)
@@ -239,7 +239,7 @@ func (e *Endpoint) shown(path string) string {
 // Config returns the part of a load generator's configuration that reaches the endpoint.
 func (e *Endpoint) Config() loadgen.Config {
 	config := loadgen.Config{
-		URL: e.locate(e.InAPI(e.Protocol.Route)), Model: e.Model, API: e.API, Unstreamed: e.Unstreamed, Header: e.header, TLS: e.tls, Proxy: e.proxy,
+		URL: e.locate(e.routePath()), Model: e.Model, API: e.API, Shape: e.Protocol.Shape, Unstreamed: e.Unstreamed, Header: e.header, TLS: e.tls, Proxy: e.proxy,
 		HTTP2: e.HTTP2, UserClock: e.UserClock, Timeout: e.Timeout, StallTimeout: e.StallTimeout, Redact: e.Secrets.Redact,
 	}
 	if e.renewed != nil {

@@ -66,7 +66,7 @@ func TestBadSettingsAreRefusedWithoutTheirSecrets(t *testing.T) {
 		"write it as in":          {URL: "http://u:SECRET/x@h"},
 		"port 99999":              {URL: "h:99999"},
 		"names the responses":     {URL: url + "/v1/responses", API: record.Chat},
-		"none of chat":            {URL: url, API: "embeddings"},
+		"none of chat":            {URL: url, API: "moderations"},
 		"NO_SUCH_KEY, which":      {URL: url, KeyEnv: "NO_SUCH_KEY"},
 		"looks like a key":        {URL: url, KeyEnv: "sk-SECRET"},
 		"give that variable's":    {URL: url, KeyEnv: "AKIASECRET0123456789"},

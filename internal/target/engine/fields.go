@@ -69,7 +69,25 @@ func (s *Server) Body(temp float64) (Body, error) {
 		forces := field == ignoreEOS || field == minTokens
 		return extra.removes(field) || forces && s.Protocol.NaturalStop || strings.HasPrefix(field, "stream_options.") && !s.Protocol.StreamOptions
 	})
+	if s.Protocol.Batch > 0 { // Nothing is sampled or streamed.
+		optional, err = nil, cmp.Or(err, extra.checkResults())
+	}
 	return b.With(b.Cap, optional), err
+}
+
+// checkResults refuses the fields that would replace the inputs, or make the vectors unreadable.
+func (o object) checkResults() error {
+	for _, name := range []string{"query", "documents", "texts"} {
+		if o[name] != nil {
+			return fmt.Errorf("the extra body sets %q, which the plan decides\nhint: give --dataset", name)
+		}
+	}
+	for _, usual := range [][2]string{{"embed_dtype", `"float32"`}, {"endianness", `"little"`}} {
+		if value := o[usual[0]]; value != nil && string(value) != usual[1] {
+			return fmt.Errorf("the extra body sets %q, and vectors are read as little-endian float32\nhint: leave it out", usual[0])
+		}
+	}
+	return nil
 }
 
 // removes reports whether o has null at a dotted path, or on the way to it.
@@ -237,6 +255,9 @@ var anyTiming = timingRequest{fields: []string{returnProgress, nvextTiming}, hea
 
 // Timed adds to a body the fields that ask for times in the reply, and those that spans need.
 func (s *Server) Timed(b Body, inReply, spans bool) Body {
+	if b.protocol.Batch > 0 { // There is no first token whose stages they would time.
+		return b
+	}
 	optional := slices.Clone(b.Optional)
 	if inReply {
 		optional = append(optional, s.dialect.timing.fields...)

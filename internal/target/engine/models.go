@@ -155,6 +155,11 @@ func (s *Server) listModels(ctx context.Context) error {
 			err = nil
 		}
 	}
+	if endpoint.Status(err) == http.StatusNotFound && s.Protocol.Batch > 0 {
+		if list = s.teiModels(ctx); list != nil {
+			err = nil
+		}
+	}
 	s.models = list
 	return err
 }

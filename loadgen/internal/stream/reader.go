@@ -34,7 +34,9 @@ type Failure struct {
 type Options struct {
 	Protocol    *protocol.Protocol
 	AskedTokens int
-	KeepText    bool
+	// Asked is zero unless the reply is of vectors or scores.
+	Asked    protocol.Asked
+	KeepText bool
 	// Labelled is set where the reply's Content-Type says that it is an event stream.
 	Labelled bool
 	Receiver Receiver
@@ -51,6 +53,7 @@ type Reader struct {
 	head          []byte // the start of a body that may be no stream, or all of one that is not meant to be
 	opening       byte   // the first byte that is not white space
 	done          bool
+	dimensions    int
 	gathered      time.Duration // when the latest bytes of a reply that is not streamed came
 
 	id, finish string
@@ -87,6 +90,7 @@ func (r *Reader) Reset(o Options) {
 	}
 	r.events.reset()
 	r.frame.Reset()
+	r.frame.Results.Keep = o.KeepText
 	*r = Reader{
 		options: o, events: r.events, frame: r.frame,
 		head: r.head[:0], sizes: r.sizes[:0], running: r.running[:0], text: r.text[:0],

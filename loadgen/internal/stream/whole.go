@@ -10,9 +10,12 @@ import (
 
 // This file reads a reply that is not streamed. It makes no chunk, which would pass for a first token.
 
+// bytesPerInput has room for a vector of 4,096 numbers with all their digits.
+const bytesPerInput = 128 << 10
+
 func (r *Reader) gather(p []byte, at time.Duration) *Failure {
-	if len(r.head)+len(p) > baseBytes+bytesPerToken*r.options.AskedTokens {
-		return &Failure{record.TooLarge, "the reply is longer than 16 MiB plus 2 KiB for each token asked"}
+	if len(r.head)+len(p) > baseBytes+bytesPerToken*r.options.AskedTokens+bytesPerInput*r.options.Asked.Inputs {
+		return &Failure{record.TooLarge, "the reply is longer than 16 MiB plus 2 KiB for each token asked, or 128 KiB for each input"}
 	}
 	r.head, r.gathered = append(r.head, p...), at
 	return nil
@@ -35,6 +38,12 @@ func (r *Reader) whole() *Failure {
 		return &Failure{record.ErrorFrame, protocol.ErrorText(body)}
 	}
 	r.id = string(f.ID)
+	if asked := r.options.Asked; asked.Inputs > 0 {
+		var err error
+		if r.dimensions, err = f.Results.Check(asked); err != nil {
+			return &Failure{record.BadResults, err.Error()}
+		}
+	}
 	r.textBytes = len(f.Content) + len(f.Reasoning) + len(f.Tool)
 	r.addText()
 	r.keepCalls(body)
@@ -49,9 +58,19 @@ func (r *Reader) fillWhole(rec *record.Record) *Failure {
 	}
 	a := audit{Usage: r.frame.Usage()}
 	a.mendInput()
-	a.mendOutput(min(r.textBytes, 1))
+	if r.options.Asked.Inputs == 0 {
+		a.mendOutput(min(r.textBytes, 1))
+	}
 	fillInput(rec, a)
 	r.fillServerTimes(rec)
+	if r.options.Asked.Inputs > 0 {
+		rec.OutputTokens, rec.OutputSource, rec.Dimensions = new(0), record.FromUsage, r.dimensions
+		if r.options.KeepText {
+			rec.Answer = new(record.Answer)
+			r.frame.Results.Fill(rec.Answer)
+		}
+		return nil
+	}
 	if a.Output > 0 {
 		rec.OutputTokens, rec.OutputSource = new(a.Output), record.FromUsage
 		if len(r.frame.Reasoning) == 0 {

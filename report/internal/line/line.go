@@ -85,6 +85,8 @@ func Validate(r *record.Record) error {
 	c.count("carried_tokens", r.CarriedTokens)
 	c.count("turns", r.Turns)
 	c.count("tool_call_count", r.ToolCallCount)
+	c.count("inputs", r.Inputs)
+	c.count("dimensions", r.Dimensions)
 	c.count("in_flight", r.InFlight)
 	c.count("merged_chunks", r.MergedChunks)
 	c.count("batched_chunks", r.BatchedChunks)

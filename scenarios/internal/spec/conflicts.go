@@ -26,7 +26,7 @@ var (
 	// userKeys give a closed loop its users. Under a schedule the first two give a cap.
 	userKeys     = []string{"arrival.concurrency", "sweep.concurrency", "arrival.ramp=concurrency", "arrival.steps=concurrency", "search=concurrency"}
 	scheduleKeys = append([]string{"arrival.burst", timedKey}, rateKeys...)
-	seriesKeys   = []string{"search", "sweep.concurrency", "sweep.rate", "sweep.input_tokens", "sweep.output_tokens", "sweep.working_set"}
+	seriesKeys   = []string{"search", "sweep.concurrency", "sweep.rate", "sweep.input_tokens", "sweep.output_tokens", "sweep.working_set", "sweep.batch"}
 )
 
 func keys(k ...string) []string { return k }
@@ -49,6 +49,8 @@ var conflicts = []conflict{
 	{keys("workload.input_tokens", "workload.mix"), keys("sweep.input_tokens"), "the sweep gives the prompt lengths: keep one of the two"},
 	{keys("workload.output_tokens", "workload.mix"), keys("sweep.output_tokens"), "the sweep gives the answer lengths: keep one of the two"},
 	{keys("cache.working_set"), keys("sweep.working_set"), "the sweep gives the working sets: keep one of the two"},
+	{keys("workload.batch"), keys("sweep.batch"), "the sweep gives the batch sizes: keep one of the two"},
+	{keys(traceKey), keys("workload.batch", "sweep.batch"), "each row of a trace is one request: to put rows together, give the file as a dataset"},
 	{keys("cache.pool"), keys("cache.shared_prefix"), "pool counts whole prompts; with a shared prefix, groups counts the prefixes"},
 	{keys("engine.restart", "engine.unload"), keys("engine.restart", "engine.unload", "engine.stop", "engine.start"),
 		"choose one of restart, stop with start, and unload"},

@@ -60,12 +60,13 @@ func (src source) load(overrides []Override) (*Scenario, error) {
 		return nil, err
 	}
 	s.Name = cmp.Or(s.Name, src.name)
-	if err := s.suitReplies(drafts); err != nil {
+	if err := s.suitReplies(drafts, f.top.has("api") && f.top["api"].value.Interface() == s.API); err != nil {
 		return nil, err
 	}
 	if s.Phases, err = finishAll(drafts); err != nil {
 		return nil, err
 	}
+	s.finishInputs()
 	return s, nil
 }
 

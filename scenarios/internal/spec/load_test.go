@@ -70,8 +70,10 @@ func TestEveryKey(t *testing.T) {
 	golden(t, "testdata/every-key.json", normal(s))
 	checkRoundTrip(t, s)
 	checkRoundTrip(t, must(loadText(laterKeys)))
+	const inputKeys = "api: embeddings\nphases: [{workload: {batch: 4, vectors: base64}}]"
+	checkRoundTrip(t, must(loadText(inputKeys)))
 
-	text := string(must(os.ReadFile("testdata/every-key.yaml"))) + laterKeys + "media_root:" // which only a flag can set
+	text := string(must(os.ReadFile("testdata/every-key.yaml"))) + laterKeys + inputKeys + "media_root:" // which only a flag can set
 	docs := string(must(os.ReadFile("../../../docs/scenarios.md")))
 	for key := range keyPaths() {
 		if !strings.Contains(text, key+":") {
@@ -196,7 +198,7 @@ func TestFindingAScenario(t *testing.T) {
 
 func TestShipped(t *testing.T) {
 	docs := string(must(os.ReadFile("../../../docs/scenarios.md")))
-	if len(Shipped()) != 18 {
+	if len(Shipped()) != 20 {
 		t.Errorf("%d scenarios", len(Shipped()))
 	}
 	for _, summary := range Shipped() {

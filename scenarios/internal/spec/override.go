@@ -26,7 +26,7 @@ type Override = struct {
 // sweepable maps the keys that can be swept to their names in a sweep.
 var sweepable = map[string]string{
 	"arrival.concurrency": Concurrency, "arrival.rate": Rate, "cache.working_set": WorkingSet,
-	"workload.input_tokens": InputTokens, "workload.output_tokens": OutputTokens,
+	"workload.input_tokens": InputTokens, "workload.output_tokens": OutputTokens, "workload.batch": Batch,
 }
 
 const longestKey = 200

@@ -82,6 +82,8 @@ func (s *Sweep) Points() (setting string, values []float64) {
 		return InputTokens, floats(s.InputTokens)
 	case len(s.OutputTokens) > 0:
 		return OutputTokens, floats(s.OutputTokens)
+	case len(s.Batch) > 0:
+		return Batch, floats(s.Batch)
 	case len(s.WorkingSet) > 0:
 		return WorkingSet, floats(s.WorkingSet)
 	}
@@ -98,7 +100,7 @@ func floats[T int | int64](values []T) []float64 {
 
 // With returns one point of a sweep or a search: the phase, under the same name, with the setting at
 // that value and with no Sweep or Search. Settings other than Rate are rounded, to 1 at the least.
-// p is not changed. It panics on a setting that is not one of this package's five.
+// p is not changed. It panics on a setting that is not one of this package's.
 func (p Phase) With(setting string, value float64) Phase {
 	whole := max(1, math.Round(value))
 	p.Sweep, p.Search = nil, nil
@@ -112,6 +114,8 @@ func (p Phase) With(setting string, value float64) Phase {
 		p.Workload.InputTokens = Fixed(int(whole))
 	case OutputTokens:
 		p.Workload.OutputTokens = Fixed(int(whole))
+	case Batch:
+		p.Workload.Batch = int(whole)
 	case WorkingSet:
 		p.Cache.WorkingSet = int64(whole)
 	default:

@@ -73,6 +73,11 @@ type Workload struct {
 	InputTokens *Length `json:"input_tokens,omitempty" range:"1..1e7" doc:"A prompt's length as the server counts it; with turns, each turn's new text. Default: 128."`
 	// OutputTokens is nil with a Mix. With a file it is nil unless asked for, and then beats the file's lengths.
 	OutputTokens *Length `json:"output_tokens,omitempty" range:"1..1e6" doc:"An answer's length. Default: 64, or what a dataset or trace says."`
+	// InputsAPI is the scenario's API if that embeds or ranks.
+	InputsAPI record.API `json:"-"`
+	// Batch is 0 unless it is asked for, or the API embeds or ranks and no file brings its own.
+	Batch   int    `json:"batch,omitempty" range:"1..2048" doc:"embeddings, rerank: the texts in a request, each of input_tokens. Default: 1 and 16, or what a file's row has."`
+	Vectors string `json:"vectors,omitempty" enum:"float,base64" doc:"embeddings: the encoding_format to ask for. Default: the server's."`
 	// Turns is nil for single requests.
 	Turns       *Length `json:"turns,omitempty" range:"1..1000" doc:"The number of requests in a conversation. Default: 1."`
 	NaturalStop bool    `json:"natural_stop,omitempty" doc:"Let the model stop by itself, so that output_tokens is only a cap."`
@@ -241,6 +246,7 @@ const (
 	InputTokens  = "input_tokens"
 	OutputTokens = "output_tokens"
 	WorkingSet   = "working_set"
+	Batch        = "batch"
 )
 
 // A Sweep has exactly one list, without repeats. See Points.
@@ -249,6 +255,7 @@ type Sweep struct {
 	Rate         []float64 `json:"rate,omitempty" range:"1e-6..1e6" doc:"The rates to run."`
 	InputTokens  []int     `json:"input_tokens,omitempty" range:"1..1e7" doc:"The prompt lengths to run."`
 	OutputTokens []int     `json:"output_tokens,omitempty" range:"1..1e6" doc:"The answer lengths to run."`
+	Batch        []int     `json:"batch,omitempty" range:"1..2048" doc:"The numbers of texts in a request to run."`
 	WorkingSet   []int64   `json:"working_set,omitempty" range:"1..1e10" doc:"The working sets to run, in tokens."`
 }
 

@@ -24,13 +24,17 @@ func appendLengths(b []byte, t *Turn) []byte {
 	return appendUints(b, bit(t.CapOnly), uint64(t.Recorded), uint64(t.Estimated))
 }
 
+// batchShift puts a turn's Batch above its marks, where one without any leaves the bytes as they are.
+const batchShift = 16
+
 // appendContent writes the bytes that ContentSHA256 hashes, so changing them changes the digest of
 // every plan that uses a file.
 func appendContent(b []byte, r Row) []byte {
 	b = appendUints(b, uint64(r.At), uint64(len(r.Turns)))
 	for i := range r.Turns {
 		t := &r.Turns[i]
-		b = appendUints(b, uint64(t.InputTokens), uint64(t.OutputTokens), uint64(t.Delay), bit(t.Raw), bit(t.Whole)|bit(t.Link != nil)<<1|bit(t.Carried > 0)<<7)
+		marks := bit(t.Whole) | bit(t.Link != nil)<<1 | bit(t.Carried > 0)<<7 | uint64(t.Batch)<<batchShift
+		b = appendUints(b, uint64(t.InputTokens), uint64(t.OutputTokens), uint64(t.Delay), bit(t.Raw), marks)
 		if t.Carried > 0 {
 			b = appendUints(b, uint64(t.Carried))
 		}
@@ -100,7 +104,7 @@ func (d *decoder) row() Row {
 		t.InputTokens, t.OutputTokens, t.Delay = int(d.uint()), int(d.uint()), time.Duration(d.uint())
 		t.Raw = d.uint() == 1
 		marks := d.uint()
-		t.Whole = marks&1 != 0
+		t.Whole, t.Batch = marks&1 != 0, int(marks>>batchShift)
 		if marks&(1<<7) != 0 {
 			t.Carried = int(d.uint())
 		}

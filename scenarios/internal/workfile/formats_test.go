@@ -155,12 +155,12 @@ var formatCases = []struct {
 	{name: "chat batch", format: "openai-batch", content: `
 {"custom_id": "1", "method": "POST", "url": "/v1/chat/completions", "body": {"model": "m", "stream": false, "max_completion_tokens": 9, "tools": [{"type": "function"}], "seed": 9007199254740993, "messages": [{"role": "assistant", "content": null, "tool_calls": [{"id": "c"}]}, {"role": "tool", "tool_call_id": "c", "content": [{"type": "text", "text": "4"}]}]}}
 {"custom_id": "2", "url": "/v1/chat/completions", "body": {"messages": [{"role": "user", "content": [{"type": "video_url", "video_url": {"url": "x"}}]}]}}
-{"custom_id": "3", "url": "/v1/embeddings", "body": {"input": "x"}}`,
+{"custom_id": "3", "url": "/v1/moderations", "body": {"input": "x"}}`,
 		rows: []Row{row(2, 0, Turn{
 			Messages:     []Message{{Role: "assistant", Extra: []byte(`{"tool_calls":[{"id":"c"}]}`)}, {Role: "tool", Content: "4", Extra: []byte(`{"tool_call_id":"c"}`)}},
 			OutputTokens: 9, CapOnly: true, Model: "m", Extra: []byte(`{"seed":9007199254740993,"tools":[{"type":"function"}]}`),
 		})},
-		skipped: map[string]int{string(skipEmbeddings): 1, string(skipMedia): 1}},
+		skipped: map[string]int{string(skipOtherRoute): 1, string(skipMedia): 1}},
 	{name: "completions batch", format: "openai-batch", content: `{"url": "/v1/completions", "body": {"prompt": "Once ", "max_tokens": 5}}`,
 		rows: []Row{row(1, 0, Turn{Messages: say("user", "Once "), Raw: true, OutputTokens: 5, CapOnly: true})}},
 	{name: "responses batch", format: "openai-batch", content: `

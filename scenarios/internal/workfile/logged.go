@@ -14,7 +14,7 @@ import (
 
 // This file reads records that hold a request's whole body: lines of a batch file, and of a log.
 
-var requestKey = regexp.MustCompile(`"(messages|prompt|input|body)"\s*:`)
+var requestKey = regexp.MustCompile(`"(messages|prompt|input|body|query)"\s*:`)
 
 // logged reads a record with a body, and perhaps the reply to it.
 func (b *builder) logged(r *record, v *values) error {
@@ -82,6 +82,10 @@ func (b *builder) body(r *record, t *Turn, c cell, route string) error {
 	if r.api, err = apiOf(route, body, model); err != nil {
 		return err
 	}
+	if r.api == embeddingsAPI || r.api == rerankAPI {
+		t.Model = model
+		return b.inputsBody(t, r.api, fields, string(c.key))
+	}
 	// Only these names mean the same in a body as in a row: "text", say, is an output format.
 	var request values
 	use := func(to, from field) {
@@ -136,8 +140,10 @@ func apiOf(route string, body *values, model string) (string, error) {
 	route = strings.ToLower(strings.TrimRight(route, "/ "))
 	embeds := strings.Contains(strings.ToLower(model), "embed") || body.other("encoding_format") != nil || body.other("dimensions") != nil
 	switch named := protocol.ForPath("/" + route); {
-	case strings.HasSuffix(route, "/embeddings"), route == "" && embeds && body.has(fInput):
-		return "", skipEmbeddings
+	case route == "" && embeds && body.has(fInput):
+		return embeddingsAPI, nil
+	case route == "" && asksForRanks(body):
+		return rerankAPI, nil
 	case named != nil && named.API != "messages":
 		return string(named.API), nil
 	case body.has(fMessages) && named != nil, body.has(fMessages) && route == "" && string(body.cell[fSystem].key) == "system":

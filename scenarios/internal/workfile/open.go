@@ -22,6 +22,10 @@ func Open(ctx context.Context, path string, o Options) (*File, error) {
 		return nil, err
 	}
 	f, err := openAnyLocale(ctx, src, o)
+	if errors.Is(err, errSeveralKinds) {
+		o.apart = true
+		f, err = openAnyLocale(ctx, src, o)
+	}
 	return f, src.inFile(err)
 }
 
@@ -94,7 +98,7 @@ func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, er
 	}
 	var notes Notes
 	ignored, found := foldEach(o.Ignore), map[string]bool{}
-	sum, undecoded, err := src.scan(ctx, &builder{spelling: sp, ignoreTimes: o.IgnoreTimes, ignored: ignored, found: found, emit: add, notes: &notes})
+	sum, undecoded, err := src.scan(ctx, &builder{spelling: sp, ignoreTimes: o.IgnoreTimes, inputsAPI: o.InputsAPI, apart: o.apart, ignored: ignored, found: found, emit: add, notes: &notes})
 	if err != nil {
 		return nil, err
 	}

@@ -19,10 +19,11 @@ import (
 // This file reads OpenTelemetry's spans of calls to models: one to a record, a session's in one, or as OTLP exports them.
 
 const (
-	skipOtherSpan  skipError = "spans that are no call of a model"
-	skipFailedSpan skipError = "spans of calls that failed"
-	skipOuterSpan  skipError = "spans that only wrap another span of the same call"
-	skipBareSpan   skipError = "spans with neither messages nor a count of input tokens"
+	skipOtherSpan     skipError = "spans that are no call of a model"
+	skipEmbeddingSpan skipError = "spans of embeddings requests, which hold no inputs"
+	skipFailedSpan    skipError = "spans of calls that failed"
+	skipOuterSpan     skipError = "spans that only wrap another span of the same call"
+	skipBareSpan      skipError = "spans with neither messages nor a count of input tokens"
 )
 
 func (v *values) isSpan() bool {
@@ -89,7 +90,7 @@ func (b *builder) span(r *record, v *values) error {
 	}
 	switch operation := fold(attributes.pullText("gen_ai.operation.name")); {
 	case operation == "embeddings":
-		return skipEmbeddings
+		return skipEmbeddingSpan
 	case !isModelCall(operation, attributes):
 		return skipOtherSpan
 	case failedSpan.Match(v.use("status", "status_code").b) || attributes["error.type"] != nil:

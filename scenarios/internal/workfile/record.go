@@ -44,10 +44,9 @@ const (
 	skipNoOutput    skipError = "no output tokens (a failed request)"
 	skipNoInput     skipError = "no input tokens"
 	skipEmpty       skipError = "an empty prompt"
-	skipEmbeddings  skipError = "embeddings requests"
 	skipToolSteps   skipError = "tool steps that are not chat messages"
 	skipLoneAnswer  skipError = "an answer with no question before it"
-	skipOtherRoute  skipError = "requests to other routes than chat, completions, responses and messages"
+	skipOtherRoute  skipError = "requests to routes that Assay does not speak"
 	skipPlaceholder skipError = "SPEED-Bench's placeholder for a prompt"
 )
 
@@ -65,6 +64,8 @@ const (
 type builder struct {
 	*spelling
 	ignoreTimes bool
+	inputsAPI   string
+	apart       bool
 	// ignored holds the folded keys that the user wants left out.
 	ignored []string
 	found   map[string]bool // of those
@@ -116,6 +117,9 @@ func (b *builder) addOne(line int, v *values, from container) error {
 	err := build(r, v)
 	if err == nil {
 		err = b.checkText(r.turns)
+	}
+	if err == nil && b.apart {
+		err = otherKind(kindOf(r.api, b.inputsAPI), b.inputsAPI)
 	}
 	if wasShareGPT && errors.Is(err, errNoRequest) {
 		r.format = "sharegpt" // Published ShareGPT files have a few records with no conversation.
@@ -194,6 +198,8 @@ func (b *builder) turns(r *record, v *values) error {
 	switch {
 	case v.has(fBody) && !v.hasText():
 		return b.logged(r, v)
+	case b.listsInputs(v):
+		return b.inputsRow(r, v)
 	case v.has(fConversation) && v.cell[fConversation].opens("[["):
 		return b.listedTurns(r, v, fConversation)
 	case v.has(fConversation):

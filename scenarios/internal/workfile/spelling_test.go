@@ -187,7 +187,7 @@ var refusals = []struct {
 	{content: `{"text": "a", "session_id": 1, "timestamp": 5}` + "\n" + `{"text": "b", "session_id": 1, "timestamp": 4}`, want: ":2: its time is before"},
 	{content: `{"text": "a", "timestamp": 5}` + "\n" + `{"text": "b", "session_id": 1}`, want: ":2: the row has no time"},
 	{content: `{"messages": [{"role": "robot", "content": "x"}]}`, want: `:1: message 1 of messages: the role is "robot"`},
-	{content: `{"url": "/v1/moderations", "body": {"input": "x"}}`, want: ": none of the file's rows can be sent (requests to other routes"},
+	{content: `{"url": "/v1/moderations", "body": {"input": "x"}}`, want: ": none of the file's rows can be sent (requests to routes"},
 	{content: `{"input_length": 5, "output_length": 2, "terminal_status": "completed"}`, want: ":1: this file holds the results of a simulator"},
 	{content: "Request Id,request_e2e_time,request_num_prefill_tokens\n0,1.5,20\n", want: ":1: this file holds the results of a simulator"},
 	{content: "PK\x03\x04rest", want: ": this is an Excel workbook"},

@@ -14,6 +14,8 @@ type settings struct {
 	locale
 	ignoreTimes bool
 	ignored     []string
+	inputsAPI   string
+	apart       bool
 	timed       bool
 	unit        time.Duration
 	origin      decimal // the first arrival
@@ -78,6 +80,9 @@ func (s *survey) add(r *record) error {
 	s.records++
 	if s.records == 1 || r.format == dagFormat {
 		s.format, s.api = r.format, r.api
+	}
+	if kindOf(r.api, s.InputsAPI) != kindOf(s.api, s.InputsAPI) {
+		return errSeveralKinds
 	}
 	s.agents = s.agents || r.agents
 	s.deltas.add(r)
@@ -158,7 +163,7 @@ func (s *survey) addTime(r *record) error {
 
 // guess returns the settings that the first record suggests.
 func (s *survey) guess() settings {
-	g := settings{ignoreTimes: s.IgnoreTimes, timed: s.kind != noTime && !s.IgnoreTimes, origin: s.earliest, blockSize: s.BlockSize}
+	g := settings{ignoreTimes: s.IgnoreTimes, inputsAPI: s.InputsAPI, apart: s.apart, timed: s.kind != noTime && !s.IgnoreTimes, origin: s.earliest, blockSize: s.BlockSize}
 	g.unit = time.Second
 	if s.kind == bareNumber {
 		g.unit = cmp.Or(s.stated, s.TimeUnit, epochUnit(s.earliest), time.Millisecond)

@@ -28,6 +28,10 @@ type Options struct {
 	MediaRoot string
 	// NoImages and NoAudio skip the rows that have those, for a route that takes none.
 	NoImages, NoAudio bool
+	// InputsAPI is the run's API if that embeds or ranks. A row with a list of texts is then a request to it.
+	InputsAPI string
+	// apart skips the requests of another kind than the run's, in a file that has several.
+	apart bool
 }
 
 // File describes a workload file in which every row has been checked. It holds nothing open.
@@ -99,6 +103,9 @@ type Turn struct {
 	Messages []Message
 	// Media follows the text of the last question, whether that is given or only its length.
 	Media []Media
+	// Batch is the number of texts to embed or rank, where only their length is known: each has InputTokens.
+	// Texts that are known are Messages with record.InputRole, after any with record.QueryRole.
+	Batch int
 	// Raw marks a completions prompt: one message, to which no chat template belongs.
 	Raw bool
 	// InputTokens and OutputTokens are 0 where the file does not say.

@@ -32,6 +32,8 @@ func (p *Policy) keys() y.Keys {
 			"min_common_share":     y.Optional(&p.Agreement.MinCommonShare, share),
 			"max_drop_beyond_self": y.Optional(&p.Agreement.MaxDropBeyondSelf, share),
 			"max_score_drop":       y.Optional(&p.Agreement.MaxScoreDrop, share),
+			"min_cosine":           y.Optional(&p.Results.MinCosine, share),
+			"min_same_order":       y.Optional(&p.Results.MinSameOrder, share),
 			"min_score":            y.Optional(&p.Agreement.MinScore, share),
 		}.Read,
 		"expect": y.Keys{

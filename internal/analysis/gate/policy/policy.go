@@ -38,6 +38,7 @@ type Policy struct {
 	TwinRules  []Rule
 	Objectives []Objective
 	Agreement  Agreement
+	Results    Results
 	// Only, if set, limits the verdict to these of its rules.
 	Only []Row
 
@@ -167,6 +168,9 @@ type Objective struct {
 type Agreement struct {
 	MinCommonShare, MaxDropBeyondSelf, MaxScoreDrop, MinScore *float64
 }
+
+// Results limits how far vectors and rankings may differ. What is nil has its default, among the default rules.
+type Results struct{ MinCosine, MinSameOrder *float64 }
 
 // Signers says whose signatures each run needs. The gate only reads it: its caller verifies.
 type Signers struct {

@@ -18,6 +18,15 @@ func Agreement(r *agreement.Result, baseline, candidate string) doc.Blocks {
 	facts.Add("Missing", phrase.Join("; ",
 		phrase.If(r.MissingInCandidate > 0, candidate+" has no answer to "+words.Plural(r.MissingInCandidate, "prompt")),
 		phrase.If(r.MissingInBaseline > 0, baseline+" has no answer to "+words.Plural(r.MissingInBaseline, "prompt"))))
+	if results := resultsTable(r); !results.Empty() {
+		blocks := doc.Section("Results of "+candidate+" against "+baseline, results, facts)
+		if r.Between == nil {
+			return blocks
+		}
+		text := *r
+		text.Vectors, text.Rankings = nil, nil
+		return append(blocks, Agreement(&text, baseline, candidate))
+	}
 	if r.Between == nil {
 		return doc.Section(title, doc.Paragraph("No prompt was answered in both runs."), facts)
 	}
@@ -34,6 +43,18 @@ func Agreement(r *agreement.Result, baseline, candidate string) doc.Blocks {
 	}
 	return doc.Section(title, t, doc.Note("Shared is the text before two answers first part, as a share of the longer one."), facts,
 		doc.Folded("The earliest partings", partings(r.Examples, baseline, candidate)))
+}
+
+func resultsTable(r *agreement.Result) doc.Table {
+	t := doc.NewTable("Likeness").WithFigures("compared", "mean", "least")
+	row := func(name string, l *agreement.Likeness) {
+		if l != nil {
+			t.Add(name, words.Count(l.Count), fmt.Sprintf("%.5f", l.Mean), fmt.Sprintf("%.5f", l.Least))
+		}
+	}
+	row("Vectors, by cosine", r.Vectors)
+	row("Rankings, by pairs in the same order", r.Rankings)
+	return t
 }
 
 func agreementRow(name string, a *agreement.Agreement) []string {

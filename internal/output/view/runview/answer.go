@@ -51,10 +51,13 @@ func median(p *report.Phase, m *metric.Metric) float64 {
 
 func orZero(v *float64) float64 { return *cmp.Or(v, new(0.0)) }
 
-// delivered is a phase's throughput: in output tokens, or in requests where replies have none.
+// delivered is a phase's throughput: in output tokens, or in inputs or requests where replies have none.
 func delivered(p *report.Phase) (rate float64, inWords string) {
 	if rate = orZero(p.Throughput.OutputTokens); rate > 0 {
 		return rate, words.Number(rate) + " output " + outputUnit(p)
+	}
+	if rate = orZero(p.Throughput.Inputs); rate > 0 {
+		return rate, words.Number(rate) + " " + metric.InputRate.Label
 	}
 	return orZero(p.Throughput.Requests), phrase.Of("%s requests/s", p.Throughput.Requests, words.Number)
 }
@@ -77,6 +80,9 @@ func seriesAnswer(steps []*report.Phase, capacities []report.Capacity) string {
 		return fmt.Sprintf("Throughput was highest at %s%s: %s, with a median %s of %s%s.", AskedLoad(key.Plan.Load), phrase.If(key == last, ", the last step"),
 			rate, m.Label, words.SpanMS(median(key, m)),
 			phrase.If(key != first, " (against "+words.SpanMS(median(first, m))+" at "+AskedLoad(first.Plan.Load)+")"))
+	}
+	if _, rate := delivered(key); s.Setting == "batch" {
+		return fmt.Sprintf("Throughput was highest with batches of %s: %s, with a median %s of %s.", figure.Setting(key.Plan.Series.Value), rate, m.Label, words.SpanMS(median(key, m)))
 	}
 	if s.Setting == "output_tokens" {
 		m = metric.E2E

@@ -20,7 +20,7 @@ func Phase(p *report.Phase, marks *figure.Marks) doc.Blocks {
 	blocks := phaseBlocks(p, marks, showRounds && p.Plan.Load.Varying)
 	if showRounds && !p.Plan.Load.Varying {
 		var own figure.Marks // Text leaves the fold out, and so must not explain its marks.
-		blocks = append(blocks, doc.Optional("Rounds", roundTable(p, &own), HeadlineNote(p.Plan.Load), own.Note()))
+		blocks = append(blocks, doc.Optional("Rounds", roundTable(p, &own), phaseNote(p), own.Note()))
 	}
 	return doc.Section("Phase "+p.Name, blocks)
 }
@@ -34,7 +34,7 @@ func phaseBlocks(p *report.Phase, marks *figure.Marks, withRounds bool) doc.Bloc
 		}
 		blocks = append(blocks, latencyTable(p, marks), depthTable(p, marks), parts)
 		if !parts.Empty() {
-			blocks = append(blocks, HeadlineNote(p.Plan.Load))
+			blocks = append(blocks, phaseNote(p))
 		}
 	}
 	return append(blocks, startTable(p), pageCacheNote(p))
@@ -130,6 +130,7 @@ func throughput(p *report.Phase) string {
 	t, unit := p.Throughput, outputUnit(p)
 	return cmp.Or(phrase.Join(", ",
 		phrase.Of("%s requests/s", t.Requests, words.Number),
+		phrase.Of("%s inputs/s", t.Inputs, words.Number),
 		phrase.Of("%s output "+unit, t.OutputTokens, words.Number),
 		phrase.Of("%s input tokens/s", t.InputTokens, words.Number)), "unknown")
 }
@@ -144,9 +145,18 @@ func tokenCounts(p *report.Phase) string {
 	t := p.Tokens
 	in := cmp.Or(PerRequest("%s in", t.Input, p.Requests), "unknown in") + PerRequest(" (%s cached)", t.Cached, p.Requests)
 	out := cmp.Or(PerRequest("%s out", t.Output, p.Requests), "unknown out")
+	if onlyInputs(p) {
+		return in + " and " + inputCounts(p) + " per request"
+	}
 	return phrase.Join("; ", in+", "+out+" per request",
 		phrase.If(t.Hidden > 0, PerRequest("%s of those out were reasoning that was never streamed", &t.Hidden, p.Requests)),
 		phrase.If(t.OutputFromChunks > 0, "output counted in chunks for "+words.Plural(t.OutputFromChunks, "request")))
+}
+
+func inputCounts(p *report.Phase) string {
+	t := p.Tokens
+	unit := "%s input" + phrase.If(t.Inputs != p.Requests.OK, "s")
+	return phrase.If(t.Inputs > 0, PerRequest(unit, &t.Inputs, p.Requests)+phrase.If(t.Dimensions > 0, " of "+words.Plural(t.Dimensions, "dimension")))
 }
 
 // CacheVerdict puts in capitals the one verdict that spoils a phase.

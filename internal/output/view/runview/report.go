@@ -171,7 +171,7 @@ func CompactJSON(raw json.RawMessage) string {
 func Answers(s agreement.Summary) *doc.Document { return doc.New("Answers", answerFacts(s)) }
 
 func answerFacts(s agreement.Summary) (facts doc.Pairs) {
-	facts.Add("Kept", words.Plural(s.Answers, "answer")+" to "+words.Plural(s.Prompts, "prompt"))
+	facts.Add("Kept", phrase.If(s.Answers > 0, words.Plural(s.Answers, "answer")+" to "+words.Plural(s.Prompts, "prompt")))
 	if a := s.Self; a != nil {
 		facts.Add("Repeats", words.Percent(a.Exact)+" identical; on average "+words.Percent(a.MeanShare)+" of the text comes before they first part")
 	}

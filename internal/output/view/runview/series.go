@@ -43,7 +43,7 @@ func InWords(name string) string { return strings.ReplaceAll(name, "_", " ") }
 // SettingColumn heads the column of a setting's values.
 func SettingColumn(name string) string {
 	return cmp.Or(map[string]string{"concurrency": "Users", "rate": "Rate", "input_tokens": "Tokens in",
-		"output_tokens": "Tokens out", "working_set": "Working set"}[name], name)
+		"output_tokens": "Tokens out", "working_set": "Working set", "batch": "Batch"}[name], name)
 }
 
 // SeriesFacts heads a series, and says what holds for all of its steps.
@@ -114,13 +114,13 @@ func StepTable(steps []*report.Phase, marks *figure.Marks) doc.Table {
 	if plan.Load.Scheduled() {
 		load, achieved = []string{"ok", "sent/s", "done/s"}, func(p *report.Phase) *float64 { return p.Rate.Achieved }
 	}
-	t := doc.NewTable(SettingColumn(plan.Series.Setting)).WithFigures(load...).WithFigures("output tok/s").WithFigures(HeadlineColumns...)
+	t := headlineTable(doc.NewTable(SettingColumn(plan.Series.Setting)).WithFigures(load...).WithFigures(workColumn(steps[0])), steps[0].Requests)
 	if plan.Objectives != nil {
 		t = t.WithFigures("good")
 	}
 	for _, p := range steps {
-		row := headlineRow(p, &p.Latencies, marks, figure.Setting(p.Plan.Series.Value), figure.Successes(p.Requests), figure.Number(achieved(p)),
-			figure.Number(p.Throughput.Requests), marks.Output(figure.Number(p.Throughput.OutputTokens), p.Tokens.OutputFromChunks > 0))
+		row := headlineRow(p, steps[0].Requests, &p.Latencies, marks, figure.Setting(p.Plan.Series.Value), figure.Successes(p.Requests), figure.Number(achieved(p)),
+			figure.Number(p.Throughput.Requests), workCell(p, p.Throughput, marks))
 		if g := p.Goodput; g != nil {
 			row = append(row, figure.Percent(g.Share))
 		}
@@ -141,7 +141,7 @@ func tierTable(steps []*report.Phase, marks *figure.Marks) doc.Table {
 
 // StepNotes follows a StepTable with what its rows cannot hold: units, remarks, and each step in full.
 func StepNotes(steps []*report.Phase) doc.Blocks {
-	units, statesDiffer := HeadlineNote(steps[0].Plan.Load), common(steps, cacheState) == ""
+	units, statesDiffer := phaseNote(steps[0]), common(steps, cacheState) == ""
 	if SweepsWorkingSet(steps[0]) { // Its table has the cache states.
 		units, statesDiffer = "Working sets in tokens, TTFT in ms.", false
 	}

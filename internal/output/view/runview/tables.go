@@ -17,7 +17,7 @@ func latencyTable(p *report.Phase, marks *figure.Marks) doc.Table {
 	stats := []string{"mean", "p50", "p90", "p95", "p99", "max"}
 	t := doc.NewTable("Latency, ms").WithFigures("count").WithFigures(stats...)
 	row := func(show bool, m *metric.Metric) {
-		if !show {
+		if !show || !m.AppliesTo(p.Requests) {
 			return
 		}
 		cells := []string{m.Label, words.Count(m.In(p).Count)}
@@ -44,11 +44,43 @@ func latencyTable(p *report.Phase, marks *figure.Marks) doc.Table {
 // HeadlineColumns are the latencies of a table that has a row for each round, turn or step.
 var HeadlineColumns = []string{"TTFT p50", "TTFT p95", "ITL p50", "E2E p95"}
 
+// wholeColumns take their place where no reply was streamed.
+var wholeColumns = []string{"E2E p50", "E2E p95", "E2E p99"}
+
+// headlineTable returns a table with those columns after its own.
+func headlineTable(t doc.Table, c report.Counts) doc.Table {
+	if c.NoneStreamed() {
+		return t.WithFigures(wholeColumns...)
+	}
+	return t.WithFigures(HeadlineColumns...)
+}
+
+// workColumn heads the chief rate of a phase's work, and workCell gives it for the phase or a round.
+func workColumn(p *report.Phase) string {
+	if onlyInputs(p) {
+		return metric.InputRate.Label
+	}
+	return "output tok/s"
+}
+
+func workCell(p *report.Phase, t report.Throughput, marks *figure.Marks) string {
+	if onlyInputs(p) {
+		return figure.Number(t.Inputs)
+	}
+	return marks.Output(figure.Number(t.OutputTokens), p.Tokens.OutputFromChunks > 0)
+}
+
+// onlyInputs reports whether a phase embedded or ranked, and generated nothing.
+func onlyInputs(p *report.Phase) bool { return p.Tokens.Inputs > 0 && p.Tokens.OutputChars == 0 }
+
 // headlineRow returns the cells, and after them those columns for a phase or a part of it.
-func headlineRow(p *report.Phase, part *report.Latencies, marks *figure.Marks, cells ...string) []string {
+func headlineRow(p *report.Phase, c report.Counts, part *report.Latencies, marks *figure.Marks, cells ...string) []string {
 	cell := func(m *metric.Metric, stat string) string {
 		m = m.Under(p.Plan.Load.Scheduled())
 		return marks.PartLatency(p, m, m.Latency(part), stat)
+	}
+	if c.NoneStreamed() {
+		return append(cells, cell(metric.E2E, "p50"), cell(metric.E2E, "p95"), cell(metric.E2E, "p99"))
 	}
 	return append(cells, cell(metric.TTFT, "p50"), cell(metric.TTFT, "p95"), cell(metric.ITL, "p50"), cell(metric.E2E, "p95"))
 }
@@ -58,24 +90,31 @@ func HeadlineNote(load record.Load) doc.Note {
 	return doc.Note("Latencies in ms" + phrase.If(load.Scheduled(), "; TTFT and E2E from the planned send time") + ".")
 }
 
+func phaseNote(p *report.Phase) doc.Note {
+	if p.Requests.NoneStreamed() && p.Plan.Load.Scheduled() {
+		return "Latencies in ms, from the planned send time."
+	}
+	return HeadlineNote(p.Plan.Load)
+}
+
 func groupTable(p *report.Phase, marks *figure.Marks) doc.Table {
-	t := doc.NewTable("Group").WithFigures("ok", "tokens in", "tokens out", "hit rate").WithFigures(HeadlineColumns...)
+	t := headlineTable(doc.NewTable("Group").WithFigures("ok", "tokens in", "tokens out", "hit rate"), p.Requests)
 	for _, g := range p.Groups {
 		if isTurn(g) && longSessions(p) {
 			continue
 		}
 		mean := func(sum *int64) string { return cmp.Or(PerRequest("%s", sum, g.Requests), words.Unknown) }
-		t.Add(headlineRow(p, &g.Latencies, marks, g.Name, figure.Successes(g.Requests), mean(g.Tokens.Input),
+		t.Add(headlineRow(p, p.Requests, &g.Latencies, marks, g.Name, figure.Successes(g.Requests), mean(g.Tokens.Input),
 			marks.Output(mean(g.Tokens.Output), g.Tokens.OutputFromChunks > 0), figure.Percent(g.HitRate))...)
 	}
 	return t
 }
 
 func roundTable(p *report.Phase, marks *figure.Marks) doc.Table {
-	t := doc.NewTable("Round").WithFigures("ok", "in flight", "req/s", "output tok/s").WithFigures(HeadlineColumns...)
+	t := headlineTable(doc.NewTable("Round").WithFigures("ok", "in flight", "req/s", workColumn(p)), p.Requests)
 	for _, r := range p.Rounds {
-		t.Add(headlineRow(p, &r.Latencies, marks, words.Count(r.Round), figure.Successes(r.Requests), figure.Number(r.Concurrency),
-			figure.Number(r.Throughput.Requests), marks.Output(figure.Number(r.Throughput.OutputTokens), p.Tokens.OutputFromChunks > 0))...)
+		t.Add(headlineRow(p, p.Requests, &r.Latencies, marks, words.Count(r.Round), figure.Successes(r.Requests), figure.Number(r.Concurrency),
+			figure.Number(r.Throughput.Requests), workCell(p, r.Throughput, marks))...)
 	}
 	return t
 }
@@ -108,9 +147,13 @@ func pageCacheNote(p *report.Phase) doc.Paragraph {
 // CacheTable lists each phase that should find its prompts cached, under its cold twin. The steps of a
 // sweep over working sets have these figures in their own table.
 func CacheTable(phases []report.Phase, marks *figure.Marks) doc.Table {
-	t := doc.NewTable("Phase", "cache").WithFigures("TTFT p50, ms", "TTFT p95, ms", "hit rate", "speed-up")
+	wait := metric.TTFT
+	if len(phases) > 0 {
+		wait = metric.First(phases[0].Requests)
+	}
+	t := doc.NewTable("Phase", "cache").WithFigures(wait.Label+" p50, ms", wait.Label+" p95, ms", "hit rate", "speed-up")
 	row := func(p *report.Phase, speedup string) {
-		t.Add(p.Name, cacheState(p), marks.Latency(p, metric.TTFT, "p50"), marks.Latency(p, metric.TTFT, "p95"), figure.Percent(p.Cache.HitRate), speedup)
+		t.Add(p.Name, cacheState(p), marks.Latency(p, wait, "p50"), marks.Latency(p, wait, "p95"), figure.Percent(p.Cache.HitRate), speedup)
 	}
 	listed := map[string]bool{}
 	for _, p := range phases {
