@@ -123,7 +123,7 @@ func judge(c testCase, folder string, truths []truth) (result, error) {
 	var report struct{ Status string }
 	statusErr := readJSON(filepath.Join(folder, "report.json"), &report)
 	r.status = report.Status
-	p50, p99, err := percentilesAt("report.json", "phases", "[0]", "ttft_ms")(folder)
+	p50, p99, err := percentilesAt("report.json", "phases", "[0]", c.latency())(folder)
 	r.offP50, r.offP99 = offBy(pairs, p50, p99)
 	return r, cmp.Or(statusErr, err)
 }

@@ -26,6 +26,7 @@ type testCase struct {
 	shared  bool // the peers run it too
 	in, out int
 	gap     time.Duration
+	vectors string // the encoding of embeddings, whose one reply counts as a token; "" for chat
 }
 
 var allCases = []testCase{
@@ -42,6 +43,8 @@ var allCases = []testCase{
 	{name: "closed-1024", streams: 1024},
 	{name: "closed-10000", streams: 10000, out: 10, gap: 500 * time.Millisecond},
 	{name: "long-prompts", streams: 64, rate: 31, in: 100_000},
+	{name: "embed-5000", rate: 5000, in: 32, out: 1, vectors: "float"},
+	{name: "embed-5000-base64", rate: 5000, in: 32, out: 1, vectors: "base64"},
 }
 
 func (c testCase) input() int          { return cmp.Or(c.in, inputTokens) }
@@ -72,7 +75,18 @@ func (c testCase) flags() []string {
 	} else if c.burst {
 		load = fmt.Sprintf("--concurrency %d --requests %[1]d --together", c.streams)
 	}
+	if c.vectors != "" {
+		return strings.Fields(fmt.Sprintf("%s --input-tokens %d --api embeddings --encoding %s", load, c.input(), c.vectors))
+	}
 	return strings.Fields(fmt.Sprintf("%s --input-tokens %d --output-tokens %d", load, c.input(), c.output()))
+}
+
+// latency names the figure that is held against the server's record.
+func (c testCase) latency() string {
+	if c.vectors != "" {
+		return "e2e_ms"
+	}
+	return "ttft_ms"
 }
 
 func caseNames() string {

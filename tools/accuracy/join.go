@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// claim is what Assay says of a request, in requests.jsonl.
+// claim is what Assay says of a request, in requests.jsonl. For embeddings E2E stands in for TTFT.
 type claim struct {
 	ID       string   `json:"id"`
 	Measured bool     `json:"measured"`
@@ -22,11 +22,18 @@ type claim struct {
 func readClaims(path string) (claims []claim, _ error) {
 	data, err := os.ReadFile(path)
 	for line := range bytes.Lines(data) {
-		var c claim
+		var c struct {
+			claim
+			Inputs int
+			E2E    *float64 `json:"e2e_ms"`
+		}
 		if err := json.Unmarshal(line, &c); err != nil {
 			return nil, fmt.Errorf("requests.jsonl, record %d: %w", len(claims)+1, err)
 		}
-		claims = append(claims, c)
+		if c.Inputs > 0 {
+			c.TTFT = c.E2E
+		}
+		claims = append(claims, c.claim)
 	}
 	return claims, err
 }

@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// A Record is the server's record of one streamed request, in Unix nanoseconds,
-// since the kernel stamps on the wall clock.
+// A Record is the server's record of one request, in Unix nanoseconds, since the kernel stamps
+// on the wall clock. A reply of embeddings counts as one token.
 type Record struct {
 	ID         string `json:"id"`
 	Arrived    int64  `json:"arrived_ns"`     // zero if the kernel gave no stamp
@@ -76,6 +76,8 @@ func (s *server) serveConn(raw *stampedConn) {
 
 type requestBody struct {
 	Prompt              wordCount
+	Input               []wordCount
+	Encoding            string `json:"encoding_format"`
 	Messages            []struct{ Content wordCount }
 	Stream              bool
 	MaxTokens           int `json:"max_tokens"`
@@ -109,6 +111,9 @@ func (n *wordCount) UnmarshalJSON(data []byte) error {
 
 func (b requestBody) words() int {
 	n := b.Prompt
+	for _, input := range b.Input {
+		n += input
+	}
 	for _, m := range b.Messages {
 		n += m.Content
 	}
@@ -145,6 +150,8 @@ func (s *server) answer(w io.Writer, req *http.Request, arrived int64) error {
 		return reply(w, http.StatusOK, "{}")
 	case "POST /v1/completions":
 		return s.stream(w, completionFrames, body, Record{ID: req.Header.Get("X-Request-Id"), Arrived: arrived})
+	case "POST /v1/embeddings":
+		return s.embed(w, body, Record{ID: req.Header.Get("X-Request-Id"), Arrived: arrived})
 	case "POST /tokenize":
 		if body.Prompt == 0 && body.Messages == nil {
 			return reply(w, http.StatusBadRequest, `{"error":{"message":"give prompt or messages"}}`)
@@ -199,24 +206,30 @@ var (
 	completionFrames = frames{[]byte(streamHead), []byte(textEvent("null")), textEvent(`"length"`)}
 )
 
+func (s *server) keep(t *Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Keep {
+		s.records = append(s.records, *t)
+	}
+}
+
+func (s *server) firstDue(arrived int64) time.Time {
+	due := time.Now()
+	if arrived != 0 {
+		due = due.Add(time.Duration(arrived - due.UnixNano())) // back to the arrival, on the monotonic clock
+	}
+	return due.Add(s.First)
+}
+
 func (s *server) stream(w io.Writer, f frames, body requestBody, t Record) error {
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.Keep {
-			s.records = append(s.records, t)
-		}
-	}()
+	defer s.keep(&t)
 	t.Ended = t.Arrived
 	if _, err := w.Write(f.opening); err != nil {
 		return err
 	}
 	closing := []byte(f.last + event(chunkHead+`"choices":[],`+body.usage()+`}`) + event("[DONE]") + "0\r\n\r\n")
-	due := time.Now()
-	if t.Arrived != 0 {
-		due = due.Add(time.Duration(t.Arrived - due.UnixNano())) // back to the arrival, on the monotonic clock
-	}
-	due = due.Add(s.First)
+	due := s.firstDue(t.Arrived)
 	for n := body.answerTokens(); t.Tokens < n; due = due.Add(s.Gap) {
 		frame := f.token
 		if t.Tokens == n-1 {
