@@ -34,7 +34,7 @@ type request struct {
 }
 
 // generates tells the routes that write an answer from those for embeddings and scores.
-func generates(route *protocol.Protocol) bool { return route.Cap != "" }
+func generates(route *protocol.Protocol) bool { return route.Batch == 0 }
 
 // A message is a part of a prompt, reduced to what a model reads of it, however the API and the client spell it.
 type message struct {

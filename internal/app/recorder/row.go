@@ -82,7 +82,7 @@ func secretsOf(header http.Header, query string) *secret.Set {
 
 // readByModels are the fields in which a name such as "password" is a part of the prompt.
 var readByModels = slices.Concat(protocol.PromptFields(),
-	[]string{"system", "instructions", "tools", "functions", "tool_choice", "response_format", "output_config", "text", "documents", "stop"})
+	[]string{"system", "instructions", "tools", "functions", "tool_choice", "response_format", "output_config", "text", "query", "documents", "texts", "stop"})
 
 // withoutSecrets returns a body less the credentials in its own fields and in the set, or nil if that is no longer JSON.
 func withoutSecrets(body []byte, set *secret.Set, redact func(string) string) json.RawMessage {

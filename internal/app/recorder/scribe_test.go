@@ -39,6 +39,9 @@ var exchanges = []struct{ path, request, reply, want string }{
 	{chatPath, chat("", "a", strings.Repeat("b", 359)), stream(hello, hello, hello, bye+"}"), "chat ok 100 3 -1 [output_length input_length]"},
 	{chatPath, chat("", "a", "b"), stream(hello, `{"error":{"message":"busy"}}`, "[DONE]"), "chat failed 0 0 -1 []"},
 	{"/v1/completions", `{"prompt":[1,2,3]}`, `{"choices":[{"text":"a"}],"usage":{"prompt_tokens":3,"completion_tokens":1}}`, "completions ok 3 1 -1 []"},
+	{"/v1/embeddings", `{"input":["a","b"]}`, `{"data":[{"index":0,"embedding":[1]}],"usage":{"prompt_tokens":6,"total_tokens":6}}`, "embeddings ok 6 0 -1 []"},
+	{"/v2/rerank", `{"query":"q","documents":["a"]}`, `{"results":[{"index":0,"score":1}],"usage":{"total_tokens":9}}`, "rerank ok 9 0 -1 []"},
+	{"/rerank", `{"query":"pets","texts":["a cat, a dog"]}`, `[{"index":0,"score":1}]`, "rerank ok 5 0 -1 [input_length]"},
 	{
 		"/v1/responses", `{"input":"Hi"}`,
 		`{"status":"completed","output":[{"type":"function_call","name":"ls","arguments":"{}"}],"usage":{"input_tokens":8,"output_tokens":4}}`,

@@ -48,6 +48,16 @@ func (b *builder) recorded(r *record, v *values) (err error) {
 		return err
 	}
 	r.unit, r.api = time.Millisecond, t.API
+	if route.Batch > 0 {
+		if t.Batch, err = b.tokens(v.use("batch")); err != nil {
+			return err
+		} else if t.Batch = max(t.Batch, 1); t.Batch > protocol.MaxInputs {
+			return skipError(fmt.Sprintf("more than the limit of %d inputs", protocol.MaxInputs))
+		}
+		t.InputTokens = max(1, (t.InputTokens+t.Batch/2)/t.Batch)
+	} else if b.firstRoute = cmp.Or(b.firstRoute, t.API); t.API != b.firstRoute {
+		b.note(Altered, "the request was for the "+t.API+" route, and is sent on the run's")
+	}
 	if outcome == "hung-up" {
 		b.note(Altered, "the client hung up, so the answer is asked for as far as it got")
 	}
@@ -94,6 +104,7 @@ func (b *builder) recordedPlace(r *record, v *values) (err error) {
 			}
 		}
 	}
+	v.cell[fFallback] = cell{} // Elsewhere a turn is a prompt.
 	if c := v.use("awaits"); c.name != nil {
 		err = c.unmarshal(&link.Awaits, "a list of turns")
 	}

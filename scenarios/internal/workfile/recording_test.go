@@ -30,7 +30,7 @@ func TestARecordingIsReadAsItsGraphs(t *testing.T) {
 	if want := map[string]int{string(skipFailed): 1, "requests that the recording lost": 2}; !maps.Equal(f.Skipped, want) {
 		t.Errorf("left out: %v", f.Skipped)
 	}
-	if len(f.Notes[Unused]) != 0 || len(f.Notes[Altered]) != 3 {
+	if len(f.Notes[Unused])+len(f.Notes[Corrected]) != 0 || len(f.Notes[Altered]) != 3 {
 		t.Errorf("the notes are %v", f.Notes)
 	}
 }
@@ -94,5 +94,18 @@ func TestAnswersAreCarriedOnlyWhereThatKeepsMoreSharing(t *testing.T) {
 		if f, _ := load(t, text, Options{}); f.Carried != want {
 			t.Errorf("%d answers are carried in\n%s", f.Carried, text)
 		}
+	}
+}
+
+func TestARecordingMayHoldSeveralRoutes(t *testing.T) {
+	const elsewhere = "the request was for the messages route, and is sent on the run's"
+	const embeds = `{"assay_record":1,"timestamp":0,"api":"embeddings","batch":2,"input_length":12%s}` + "\n"
+	text := fmt.Sprintf(embeds, "") + fmt.Sprintf(embeds, `,"body":{"model":"e","input":["a","b"]}`) +
+		recordedTurn(0, 10, `"api":"chat"`) + recordedTurn(1, 20, `"api":"messages"`)
+	if f, rows := load(t, text, Options{}); sketch(rows) != "10 20" || len(f.Skipped) != 1 || f.Notes[Altered][elsewhere] != 1 {
+		t.Errorf("%s, leaving out %v, with the notes %v", sketch(rows), f.Skipped, f.Notes)
+	}
+	if _, rows := load(t, text, Options{InputsAPI: embeddingsAPI}); sketch(rows) != "6 | a,b" || rows[0].Turns[0].Batch != 2 {
+		t.Errorf("to embed: %+v", rows)
 	}
 }

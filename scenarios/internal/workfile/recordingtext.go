@@ -14,26 +14,37 @@ import (
 // recordedText leaves a turn to its lengths where its body cannot be sent, since a recording cannot be corrected.
 func (b *builder) recordedText(t *Turn, route *protocol.Protocol, body cell) {
 	var fields object
+	written := *t
 	err := body.unmarshal(&fields, "a request")
 	if err == nil {
-		t.Messages, err = b.recordedMessages(fields, route)
+		err = b.recordedFields(&written, route, fields)
 	}
 	if err == nil {
-		fields.pull("model")
-		fields.pull("stream")
-		fields.pull(protocol.CapFields()...)
-		b.dropOwn(fields, "body")
-		t.Raw = route.RawPrompt
-		t.Extra, err = fields.canonical()
+		*t = written
+		return
 	}
-	if err != nil {
-		t.Messages = nil
-		why, known := errors.AsType[skipError](err)
-		if !known {
-			why = "a form that Assay does not send"
-		}
-		b.note(Altered, "the body has "+string(why)+", so synthetic text of its length stands in")
+	why, known := errors.AsType[skipError](err)
+	if !known {
+		why = "a form that Assay does not send"
 	}
+	b.note(Altered, "the body has "+string(why)+", so synthetic text of its length stands in")
+}
+
+func (b *builder) recordedFields(t *Turn, route *protocol.Protocol, fields object) (err error) {
+	fields.pull("model")
+	if route.Batch > 0 {
+		t.Batch, t.InputTokens = 0, 0
+		return b.inputsBody(t, t.API, fields, "body")
+	}
+	if t.Messages, err = b.recordedMessages(fields, route); err != nil {
+		return err
+	}
+	fields.pull("stream")
+	fields.pull(protocol.CapFields()...)
+	b.dropOwn(fields, "body")
+	t.Raw = route.RawPrompt
+	t.Extra, err = fields.canonical()
+	return err
 }
 
 // recordedMessages takes the prompt out of a body.
