@@ -56,7 +56,11 @@ func startProcess(b *testing.B, server string) (url string, end func() string) {
 	return strings.TrimSpace(url), func() string {
 		in.Close()
 		said, _ := io.ReadAll(out)
-		return fmt.Sprint(string(said), cmd.Wait())
+		err := cmd.Wait()
+		chunks := *streams * benchRequests * benchTokens * b.N
+		cpu := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+		b.ReportMetric(float64(cpu.Microseconds())/float64(chunks), "proxy-cpu-µs/chunk")
+		return fmt.Sprint(string(said), err)
 	}
 }
 
