@@ -172,7 +172,7 @@ func (r *Runner) unfinished() string {
 }
 
 func resumedText(r report.Resumption) string {
-	text := fmt.Sprintf("resumed at %s, on %s UTC, after an interruption", r.Where, r.At.Format(time.DateTime))
+	text := fmt.Sprintf("after an interruption the work was resumed at %s, on %s UTC", r.Where, r.At.Format(time.DateTime))
 	if r.SetAside > 0 {
 		text += fmt.Sprintf("; what was unfinished is sent anew, and its %s (%s failed) count only as spent", words.Plural(r.SetAside, "request"), words.Count(r.Failed))
 	}

@@ -32,10 +32,7 @@ func (j *judge) admit() bool {
 		if s := r.Report.Run.Shard; s != nil {
 			j.note("shard", "", "The run of %s is shard %s alone, with a part of the requests and of the throughput.", j.nameOf(i), s)
 		}
-		for _, at := range r.Report.Run.Resumed {
-			j.note("resumed", "", "The run of %s was interrupted, and resumed at %s. Set aside: %s, of which %s had failed.",
-				j.nameOf(i), at.Where, words.Plural(at.SetAside, "request"), words.Count(at.Failed))
-		}
+		j.noteResumed(r.Report.Run.Resumed, j.nameOf(i))
 		if r.Report.Run.Engine.Simulated {
 			j.note("simulated", "", "Figures from a simulated engine say nothing of a real model.")
 		}
@@ -65,6 +62,18 @@ func (j *judge) nameOf(i int) string {
 		return "the baseline"
 	}
 	return fmt.Sprintf("baseline %d", i+1)
+}
+
+func (j *judge) noteResumed(all []report.Resumption, name string) {
+	var places []string
+	var setAside, failed int64
+	for _, at := range all {
+		places, setAside, failed = append(places, at.Where), setAside+at.SetAside, failed+at.Failed
+	}
+	if len(all) > 0 {
+		j.note("resumed", "", "The run of %s was resumed at %s, which set aside %s (%s failed).",
+			name, words.List(places, "and"), words.Plural(setAside, "request"), words.Count(failed))
+	}
 }
 
 func sameRun(a, b analysis.Run) bool {

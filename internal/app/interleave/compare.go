@@ -64,6 +64,10 @@ func checkComparison(plan *scenarios.Plan, targets []Target, goal compare.Goal) 
 	if goal.NeedsPrice() && !priced {
 		return goal, fmt.Errorf("the goal %s needs a price for each target\nhint: add --price gpu_hour=X", goal)
 	}
+	fixed := slices.ContainsFunc(plan.Phases, func(p *scenarios.Phase) bool { return p.Search == nil && !p.Agreement })
+	if goal.Statistic != "" && !fixed && slices.ContainsFunc(targets, isSetting) {
+		return goal, fmt.Errorf("the goal %s needs a fixed load, since each setting's search takes other steps\nhint: give a rate or a concurrency, or make it an objective with --slo", goal)
+	}
 	return goal.Within(searches, objectives)
 }
 

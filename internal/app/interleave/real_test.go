@@ -3,13 +3,17 @@
 package interleave
 
 import (
+	"io"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/assay/assay/internal/analysis/gate"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/enginetest"
+	"github.com/assay/assay/internal/measure/progress"
+	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/report"
 )
 
@@ -103,4 +107,24 @@ func TestRealLlamaQuantizationsPart(t *testing.T) {
 	if r := v.Agreements[0].Result; r.BaselineSelf.MeanShare <= r.Between.MeanShare || r.Between.MeanShare == 0 {
 		t.Errorf("Q8_0 shares %.2f with itself, and %.2f with Q4_0", r.BaselineSelf.MeanShare, r.Between.MeanShare)
 	}
+}
+
+func TestRealLlamaMatrix(t *testing.T) {
+	argv, url := enginetest.LlamaCommand(t, llama{Context: 512})
+	argv[slices.Index(argv, "--parallel")+1] = "${slots}"
+	targets, err := loadMatrix(t, "url: "+url+"\nstart: exec "+strings.Join(argv, " ")+" --batch-size ${batch}\nmatrix: {slots: [2, many], batch: [32]}")
+	must(t, err)
+	for i := range targets {
+		targets[i].Progress, targets[i].Endpoint.UserClock = progress.New(io.Discard), true
+	}
+	out := t.TempDir()
+	c, _, err := Compare(t.Context(), planOf(t, "{requests: 4, workload: {input_tokens: 40}}"), targets, app.CompareOptions{Out: out, Signer: signer})
+	must(t, err)
+	winner := c.Ranking[0]
+	if len(c.Ranking) != 2 || len(c.Unstarted) != 1 || winner.Turns != 4 || !strings.Contains(winner.Start, "--parallel 2 ") ||
+		!strings.HasSuffix(winner.Start, "--batch-size 32") {
+		t.Errorf("the ranking is %s, and the winner %+v", standings(c), winner)
+	}
+	_, err = folder.Verify(t.Context(), out, signer.Policy())
+	must(t, err)
 }

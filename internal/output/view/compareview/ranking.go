@@ -143,6 +143,8 @@ func (v View) margin(r compare.Rank) string {
 	switch {
 	case slices.Contains(r.Caveats, compare.ManyFailed):
 		return r.Name + " has " + value + ", but over 1% of its requests failed."
+	case slices.Contains(r.Caveats, compare.FailedRestart):
+		return r.Name + " has " + value + ", but did not start every time."
 	case r.Standing == compare.Unclear:
 		return r.Name + ", with " + value + ", cannot be told from it."
 	case v.goal().HigherIsBetter:
@@ -168,7 +170,7 @@ func (v View) standing(r compare.Rank) (string, doc.Tone) {
 		return "did not start", doc.Bad
 	case r.Ratio == nil:
 		return "no figure", doc.Bad
-	case slices.Contains(r.Caveats, compare.ManyFailed):
+	case slices.Contains(r.Caveats, compare.ManyFailed) || slices.Contains(r.Caveats, compare.FailedRestart):
 		return "failures", doc.Bad
 	}
 	return figure.Factor(factor(r.Ratio.Value)) + " worse", doc.Bad
