@@ -20,6 +20,9 @@ type Media struct {
 	Verdict Verdict `json:"verdict,omitempty"`
 }
 
+// AllAudio reports whether the phase had audio for each request that succeeded, so that its work is best counted in that.
+func (p *Phase) AllAudio() bool { return p.Media != nil && p.Media.AudioClips >= p.Requests.OK }
+
 // A mediaTally gathers a phase's images and audio.
 type mediaTally struct {
 	plan                   *PhaseLog

@@ -192,6 +192,8 @@ type Throughput struct {
 	InputTokens  *float64 `json:"input_tokens_per_s"`
 	OutputTokens *float64 `json:"output_tokens_per_s"`
 	OutputChars  *float64 `json:"output_chars_per_s"`
+	// AudioSeconds is the seconds of audio that were taken in each second.
+	AudioSeconds *float64 `json:"audio_seconds_per_s,omitempty"`
 	// Inputs is the rate of texts embedded or ranked. Where nothing else was done, the rates of output are nil.
 	Inputs *float64 `json:"inputs_per_s,omitempty"`
 }

@@ -18,7 +18,8 @@ type work struct {
 	requests, input             exact.Sum
 	outputTokens, outputText    exact.Sum
 	inputUnknown, outputUnknown bool
-	inputs                      exact.Sum
+	inputs, audioUS             exact.Sum
+	hasAudio                    bool
 	// hasInputs is set once a request embedded or ranked, and generated once one did anything else.
 	hasInputs, generated bool
 }
@@ -29,6 +30,8 @@ func (w *work) merge(o *work) {
 	w.requests.Merge(o.requests)
 	w.input.Merge(o.input)
 	w.inputs.Merge(o.inputs)
+	w.audioUS.Merge(o.audioUS)
+	w.hasAudio = w.hasAudio || o.hasAudio
 	w.hasInputs, w.generated = w.hasInputs || o.hasInputs, w.generated || o.generated
 	w.outputTokens.Merge(o.outputTokens)
 	w.outputText.Merge(o.outputText)
@@ -49,6 +52,9 @@ func (w *work) throughput() Throughput {
 	}
 	if !w.outputUnknown {
 		t.OutputTokens = exact.Quotient(w.outputTokens.Times(million), us)
+	}
+	if w.hasAudio {
+		t.AudioSeconds = exact.Quotient(w.audioUS.Int(), exact.Product(w.windowUS, million))
 	}
 	if w.hasInputs {
 		t.Inputs = exact.Quotient(w.inputs.Int(), us)
@@ -110,6 +116,8 @@ func (w *work) credit(r *record.Record, before, after progress) {
 	ppm := after.ppm - before.ppm
 	w.requests.Add(ppm, 1)
 	w.inputs.Add(ppm, int64(r.Inputs))
+	w.audioUS.Add(ppm, r.Media.AudioUS)
+	w.hasAudio = w.hasAudio || r.Media.AudioUS > 0
 	w.hasInputs, w.generated = w.hasInputs || r.Inputs > 0, w.generated || r.Inputs == 0
 	if r.InputTokens != nil {
 		w.input.Add(ppm, int64(*r.InputTokens))

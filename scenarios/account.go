@@ -123,7 +123,7 @@ func (p *Plan) accountForLengths(d *design) {
 	if d.Workload.InputsAPI != "" && !d.ownBatches() {
 		p.find("file-altered", in, "the %s route takes each row's first prompt as one input, and nothing else of it", d.Workload.InputsAPI)
 	}
-	if d.Workload.InputsAPI != "" {
+	if d.Workload.InputsAPI != "" || d.Workload.Speech {
 		return
 	}
 	if len(in.Grammars) > 0 && !d.Workload.NaturalStop {

@@ -79,6 +79,9 @@ func (w *Workload) attach(req *record.Request, s sessionPlan, turn int, purpose 
 		req.Messages[i].Media = history
 	}
 	primed := turn == 0 && (req.ReusableTokens > 0 && !s.seed.common || s.seed.bare && purpose == record.Measure)
+	if transcribes(t) {
+		req.Messages, req.ReusableTokens = []record.Message{{Role: "user"}}, 0
+	}
 	copies := map[mediaID]int64{}
 	add := func(to *record.Message, m workfile.Media, at int) {
 		made, err := w.makeMedia(req, m, s.seed, copies[idOf(m)])

@@ -49,6 +49,9 @@ func (d *design) workloadSummary() string {
 	case len(w.Mix) > 0:
 		return "a mix of " + strings.Join(words.Each(w.Mix, func(k spec.Kind) string { return k.Name }), ", ")
 	}
+	if w.Speech {
+		return "transcripts"
+	}
 	if d.Workload.InputsAPI != "" {
 		return fmt.Sprintf("%s of %s tokens in each", words.Plural(w.Batch, "input"), lengthSummary(w.InputTokens))
 	}

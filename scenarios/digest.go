@@ -23,11 +23,12 @@ func (p *Plan) digest() (string, error) {
 		Temperature float64      `json:"temperature"`
 		Unstreamed  bool         `json:"unstreamed,omitempty"`
 		InputsAPI   record.API   `json:"inputs_api,omitempty"`
+		Speech      bool         `json:"speech,omitempty"`
 		Phases      []spec.Phase `json:"phases"`
 	}{Generator: generatorVersion, Seed: p.seed, Temperature: p.Temperature, Unstreamed: p.Unstreamed}
 	for _, phase := range p.Phases {
 		s := phase.design.normalised()
-		s.Name, form.InputsAPI = phase.Name, s.Workload.InputsAPI
+		s.Name, form.InputsAPI, form.Speech = phase.Name, s.Workload.InputsAPI, s.Workload.Speech
 		form.Phases = append(form.Phases, s)
 	}
 	text, err := json.Marshal(form)

@@ -109,7 +109,7 @@ func (d *design) added(k spec.Kind, i int64) (all []workfile.Media) {
 
 func (d *design) hasMedia() bool {
 	w := d.Workload
-	return d.input != nil && d.input.WithMedia > 0 || w.AudioFiles != "" ||
+	return d.input != nil && d.input.WithMedia > 0 || w.AudioFiles != "" || w.Speech ||
 		slices.ContainsFunc(w.MediaKinds(), func(k spec.Kind) bool { return k.Images > 0 || k.Audio > 0 })
 }
 
@@ -133,8 +133,10 @@ func (d *design) withMedia(src rowSource) rowSource {
 					}
 				}
 			}
+			if r, refusal = d.forSpeech(r, i); refusal == nil {
+				refusal = d.checkMedia(r)
+			}
 			i++
-			refusal = d.checkMedia(r)
 			return refusal == nil && visit(r)
 		})
 		return errors.Join(err, refusal)
@@ -200,6 +202,7 @@ func (d *design) mediaSummary() (parts []string) {
 
 // accountForMedia says what of the user's images and audio is not sent as it is.
 func (p *Plan) accountForMedia(d *design) {
+	p.accountForSpeech(d)
 	var sources []string
 	if d.input != nil && d.input.WithMedia > 0 {
 		sources = append(sources, filepath.Base(d.input.Path))

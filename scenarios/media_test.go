@@ -198,3 +198,24 @@ func TestTextIsSizedApartFromImages(t *testing.T) {
 	_, err = plan.Bind(scenarios.Binding{API: record.Completions}).Workload(t.Context(), plan.Phases[0])
 	expectError(t, err, "completions route takes no images")
 }
+
+func TestATranscriptionHasOnlyItsAudio(t *testing.T) {
+	sound, _ := media.Sound(2e9).Template()
+	rows := beside(t, write(t, "rows.csv", "audio,text,max_tokens\na.wav,What was said,5\n"), map[string]string{"a.wav": string(sound.Make(0, 0))})
+	for want, settings := range map[string][]string{
+		`"" 10s, cap 0`: {"workload.audio=10s"},
+		`"" 10s, cap 7`: {"workload.output_tokens=7"},
+		`"" 2s, cap 0`:  {"workload.dataset=" + rows},
+	} {
+		plan := load(t, "cold-warm", append(settings, "api=transcriptions", "requests=1")...)
+		r := measured(bind(t, plan, scenarios.Binding{API: record.Transcriptions}))[0].First
+		expect(t, "the request", fmt.Sprintf("%q %v, cap %d", record.Flatten(r.Messages), mediaOf(r)[0].Duration, r.OutputTokens), want)
+	}
+	expect(t, "the digest of the default", load(t, "", "api=transcriptions").Digest, load(t, "", "api=transcriptions", "workload.audio=10s").Digest)
+	for want, setting := range map[string]string{"has no effect": "workload.input_tokens=9", "no image": "workload.images=1"} {
+		_, err := scenarios.Load(t.Context(), "", overrides("api=transcriptions", setting)...)
+		expectError(t, err, want)
+	}
+	_, err := scenarios.Load(t.Context(), "", overrides("api=responses", "workload.dataset="+rows)...)
+	expectError(t, err, "that the route does not take")
+}

@@ -48,7 +48,7 @@ func (w *Workload) countMedia(ctx context.Context, counts *mediaCounts) error {
 	w.mediaTokens = map[string]int{}
 	for _, r := range w.pass.head {
 		items := r.Turns[0].AllMedia()
-		if _, counted := w.mediaTokens[setOf(items)]; counted || items == nil || w.binding.CountRequest == nil {
+		if _, counted := w.mediaTokens[setOf(items)]; counted || items == nil || transcribes(r.Turns[0]) || w.binding.CountRequest == nil {
 			continue
 		}
 		tokens, err := w.probeMedia(ctx, counts, r)

@@ -297,7 +297,7 @@ func (files inputs) atOwnLoad(ctx context.Context, w spec.Workload, loadGiven bo
 func (files inputs) open(ctx context.Context, w spec.Workload, planTemperature bool) (*input, error) {
 	key := inputKey{w.File(), workfile.Options{
 		TimeUnit: w.Unit(), BlockSize: w.BlockSize, Encoding: w.Encoding, IgnoreTimes: w.Trace == "", Ignore: w.IgnoreColumns,
-		MediaRoot: w.MediaRoot,
+		MediaRoot: w.MediaRoot, NoImages: w.NoImages, NoAudio: w.NoAudio,
 		InputsAPI: string(w.InputsAPI),
 	}}
 	if key.path == "" {

@@ -49,7 +49,7 @@ var simFlagGroups = []flagGroup{
 	{"Stages of the first token", "outside tokenize admission queued delivery spike timings timing-cost stages-log " +
 		"otlp-endpoint otlp-shape otlp-drop otlp-every clock-skew"},
 	{"Cache", "no-cache cache-tokens block-tokens tier tier-dir tier-block-bytes kv-tokens cached media-cache"},
-	{"Faults and quirks", "fault rate-limit strict refuse no-ignore-eos truncate early-role reset-lies no-reset no-tokenize no-metrics"},
+	{"Faults and quirks", "fault rate-limit strict refuse no-ignore-eos truncate early-role transcript-events reset-lies no-reset no-tokenize no-metrics"},
 }
 
 // mostUngrouped is the number of flags that can be read as one list.

@@ -117,7 +117,7 @@ func (p *planFlags) add(key, value, source string) {
 // followURL takes the API from a URL whose route needs other requests than chat's.
 func (p *planFlags) followURL(url string) {
 	chosen := slices.ContainsFunc(p.overrides, func(o scenarios.Override) bool { return o.Key == "api" })
-	if api := endpoint.APIOf(url); protocol.OfInputs(api) != nil && !chosen {
+	if api := endpoint.APIOf(url); protocol.NeedsOwnPlan(api) && !chosen {
 		p.add("api", string(api), "the URL")
 	}
 }

@@ -97,6 +97,7 @@ func simCacheFlags(f *pflag.FlagSet, c *sim.Command) {
 	f.StringVar(&c.TierDir, "tier-dir", "", "really read the last tier's blocks, with direct I/O, from a scratch file in this `folder`")
 	f.IntVar(&c.TierBlockBytes, "tier-block-bytes", 65536, "size of a block in that file, in `bytes`")
 	f.IntVar(&cfg.KVTokens, "kv-tokens", cfg.KVTokens, "KV memory of the running requests, in `tokens`, beyond which they wait or are preempted; 0 for no limit")
+	f.BoolVar(&cfg.TranscriptEvents, "transcript-events", false, "stream a transcript as OpenAI's events, not as vLLM's chunks")
 	f.StringVar((*string)(&cfg.MediaCache), "media-cache", string(cfg.MediaCache), "`mode` of the cache of images and audio: on, off, uncounted or by-size")
 	f.StringVar((*string)(&cfg.Cached), "cached", string(cfg.Cached), "`mode` of reporting cached tokens: true, omitted, omit-zero or zero")
 }

@@ -41,6 +41,10 @@ func Preview(ctx context.Context, plan *scenarios.Plan, o Options, n int, out io
 			}
 			request := &session.First
 			request.ID = uuid.NewString()
+			if s.endpoint.Protocol.Transcribes { // A form holds raw bytes, which no terminal should get.
+				audio := &request.Messages[0].Media[0]
+				audio.Data = fmt.Appendf(nil, "(%d bytes)", len(audio.Data))
+			}
 			body := s.endpoint.Protocol.Body(s.endpoint.Model, request, s.fields(request))
 			_, err := fmt.Fprintln(out, r.Redact(string(body)))
 			n--

@@ -121,7 +121,7 @@ func newRunner(plan *scenarios.Plan, o Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	if target.API != plan.API && (target.Protocol.Batch > 0 || protocol.OfInputs(plan.API) != nil) {
+	if target.API != plan.API && (protocol.NeedsOwnPlan(target.API) || protocol.NeedsOwnPlan(plan.API)) {
 		return nil, fmt.Errorf("the plan was not made for the %s route\nhint: give --api %[1]s, or api in the scenario", target.API)
 	}
 	caps, err := budget.New(*cmp.Or(o.Limits, &plan.Limits), o.Price)

@@ -84,6 +84,9 @@ var errCannotCount = errors.New("the server did not count a prompt")
 // newSizer prefers a tokenize route, which costs the server nothing, but only one that agrees with
 // the trial's usage: a gateway may tokenize for another model, or without the template.
 func newSizer(ctx context.Context, s *sender, trial *record.Record) *sizer {
+	if s.server.Protocol.Transcribes {
+		return &sizer{method: unsized}
+	}
 	for _, counter := range s.server.Counters() {
 		count := func(ctx context.Context, m []record.Message) (int, error) { return counter(ctx, s.server, m) }
 		if n, err := count(ctx, trialPrompt); err == nil && (trial.InputTokens == nil || n == *trial.InputTokens) {

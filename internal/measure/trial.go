@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/base/media"
 	"github.com/assay/assay/internal/target/endpoint"
 	"github.com/assay/assay/internal/target/engine"
 	"github.com/assay/assay/loadgen/record"
@@ -152,13 +154,24 @@ func (t *trial) tryCap(ctx context.Context, offered engine.Body, outputTokens in
 
 func (t *trial) tryBody(ctx context.Context, body engine.Body) (*record.Record, error) {
 	t.body = body
-	return t.sendRetrying(ctx, nil, record.Trial, record.Request{Messages: trialPrompt, OutputTokens: t.outputTokens}, t.ifPassingFault())
+	return t.sendRetrying(ctx, nil, record.Trial, t.request(), t.ifPassingFault())
+}
+
+// request is a short prompt, or a second of audio. That has no cap, which only some servers know.
+func (t *trial) request() record.Request {
+	if !t.server.Protocol.Transcribes {
+		return record.Request{Messages: trialPrompt, OutputTokens: t.outputTokens}
+	}
+	sound := media.Sound(time.Second)
+	template, _ := sound.Template() // Only a user's file can fail.
+	audio := record.Media{Type: template.Type, Data: template.Make(0, rand.Uint64()), Duration: sound.Duration}
+	return record.Request{Messages: []record.Message{{Role: "user", Media: []record.Media{audio}}}, NaturalStop: true}
 }
 
 // findLeastOutput learns how short the answers may be that are asked for only to have a prompt read.
 // An engine takes any cap. A service that does not take a single token gets the cap that it is known to take.
 func (t *trial) findLeastOutput(ctx context.Context) error {
-	if t.outputTokens == trialOutputTokens && !t.server.Hosted() {
+	if t.outputTokens == trialOutputTokens && !t.server.Hosted() || t.server.Protocol.Transcribes {
 		return nil
 	}
 	if t.outputTokens == trialOutputTokens && t.body.LeastOutput() == 1 {

@@ -43,6 +43,8 @@ type Frame struct {
 	uncached int  // the input that Messages neither read from its cache nor wrote to it
 	spoken   bool // some frame had text
 	opening  opening
+	// pieceEnd is the finish reason of a transcript's latest piece.
+	pieceEnd []byte
 
 	// What a decoder keeps while it reads one frame.
 	kind  []byte
@@ -62,6 +64,7 @@ const MaxTimingBytes = 4 << 10
 // Reset readies the frame for a new reply.
 func (f *Frame) Reset() {
 	f.Results.reset()
+	f.pieceEnd = f.pieceEnd[:0]
 	t := &f.Times
 	*t = ServerTimes{t.Timings[:0], t.Metrics[:0], t.NVExt[:0], t.Progress[:0]}
 	f.total, f.cacheN, f.spoken, f.opening.learned = noUsage, Absent, false, false

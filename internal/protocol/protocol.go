@@ -32,6 +32,10 @@ type Protocol struct {
 	// Encode writes the value of the body's field PromptField. It may go on with further fields.
 	PromptField string
 	Encode      func(*jx.Writer, []record.Message)
+	// EncodeBody, if set, writes a whole body that is not JSON, in place of Encode.
+	EncodeBody func(p *Protocol, model string, r *record.Request, objects [][]byte) []byte
+	// Transcribes marks an API whose prompt is one piece of audio, and whose answer may be empty.
+	Transcribes bool
 	// RawPrompt marks a prompt that is one text, to which the server applies no chat template.
 	RawPrompt bool
 	// TakesImages and TakesAudio say which media of a message are sent.
@@ -115,6 +119,12 @@ func ForAPI(api record.API) (*Protocol, error) {
 	return nil, fmt.Errorf("the API %q is none of %s", api, words.List(Names(), "and"))
 }
 
+// NeedsOwnPlan reports whether an API's requests are of another kind than chat's, and not just in another form.
+func NeedsOwnPlan(api record.API) bool {
+	p, err := ForAPI(api)
+	return err == nil && (p.Batch > 0 || p.Transcribes)
+}
+
 // ForPath returns the protocol with the longest route in which a URL's path ends, or nil.
 func ForPath(path string) (found *Protocol) {
 	for _, p := range all {
@@ -128,6 +138,9 @@ func ForPath(path string) (found *Protocol) {
 // Body encodes a request, for a model unless it names its own. Its further fields are those of the given JSON objects.
 func (p *Protocol) Body(model string, r *record.Request, objects ...[]byte) []byte {
 	p = p.For(r)
+	if p.EncodeBody != nil {
+		return p.EncodeBody(p, model, r, objects)
+	}
 	size := 512 + 8*len(r.Tokens)
 	for _, m := range r.Messages {
 		size += len(m.Content) + len(m.Extra) + mediaBytes(m) + 32

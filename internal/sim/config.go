@@ -56,8 +56,9 @@ type Config struct {
 	Traced     bool          // OnRequest exports spans
 	TimingCost time.Duration // added to the admission of a request whose times are given or traced
 
-	EncodePerToken time.Duration // for each token of an image or of audio that the media cache lacks
-	MediaCache     MediaCacheMode
+	EncodePerToken   time.Duration // for each token of an image or of audio that the media cache lacks
+	MediaCache       MediaCacheMode
+	TranscriptEvents bool // a transcript is streamed as OpenAI's events, not as vLLM's chunks
 
 	NoCache     bool
 	BlockTokens int    // the cache holds whole blocks of this size; 16 if zero

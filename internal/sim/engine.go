@@ -60,6 +60,7 @@ func New(cfg Config) *Engine {
 		})
 	}
 	e.generate("/v1/chat/completions", choicesRoute{chat: true})
+	e.generate("/v1/audio/transcriptions", transcriptionsRoute{})
 	e.generate("/v1/completions", choicesRoute{})
 	e.generate("/v1/responses", responsesRoute{})
 	e.generate("/v1/messages", messagesRoute{})

@@ -84,6 +84,9 @@ func (x *exchange) parse() (f *refusal) {
 	if f = x.engine.checkAccess(x.r); f != nil {
 		return f
 	}
+	if x.route == (transcriptionsRoute{}) {
+		return x.hear()
+	}
 	if x.entry.Body, f = x.cfg.read(x.w, x.r, &x.req); f != nil {
 		return f
 	}

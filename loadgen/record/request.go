@@ -21,6 +21,8 @@ const (
 	Responses   API = "responses"
 	Embeddings  API = "embeddings"
 	Rerank      API = "rerank"
+	// Transcriptions turns speech into text.
+	Transcriptions API = "transcriptions"
 )
 
 // Messages is Anthropic's route.

@@ -26,7 +26,7 @@ func figureKeys(load record.Load) []figureKey {
 		}
 	}
 	return append(all, figureKey{metric.RequestRate, ""}, figureKey{metric.TokenRate, ""}, figureKey{metric.CharRate, ""}, figureKey{metric.InputRate, ""},
-		figureKey{metric.Ready, "mean"}, figureKey{metric.FirstTTFT, "mean"})
+		figureKey{metric.AudioRate, ""}, figureKey{metric.Ready, "mean"}, figureKey{metric.FirstTTFT, "mean"})
 }
 
 // A sidePhase is one run's phase in a match, with how it relates to the first run's.

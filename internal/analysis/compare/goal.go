@@ -100,6 +100,12 @@ func (g Goal) among(runs []analysis.Run) (Goal, error) {
 	if g.Metric == "" && settled.Metric == metric.TokenRate.Name && !writes {
 		settled.Metric = metric.RequestRate.Name
 	}
+	hears := func(r analysis.Run) bool {
+		return slices.ContainsFunc(r.Report.Phases, func(p report.Phase) bool { return p.AllAudio() })
+	}
+	if g.Metric == "" && metric.Named(settled.Metric).Rate != nil && slices.ContainsFunc(runs, hears) {
+		settled.Metric = metric.AudioRate.Name
+	}
 	settled.Unit = metric.Named(settled.Metric).Unit
 	for _, run := range runs {
 		if all := run.Report.Capacities; settled.Metric == metric.Capacity.Name && len(all) > 0 {

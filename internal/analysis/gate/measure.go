@@ -77,6 +77,8 @@ func newRule(phase string, w want) *Rule {
 func (m *match) figure(w want, r *Rule, sides []*stats.Phase) *metric.Metric {
 	figure := w.metric.Under(m.scheduled())
 	switch {
+	case figure == metric.TokenRate && w.objective == nil && !slices.ContainsFunc(sides, func(p *stats.Phase) bool { return !p.AllAudio() }):
+		figure = metric.AudioRate
 	case figure == metric.TokenRate:
 		uncounted := slices.ContainsFunc(sides, func(p *stats.Phase) bool { return p.Throughput.OutputTokens == nil })
 		if w.objective == nil && uncounted || w.objective != nil && w.objective.Unit == metric.RequestsPerSecond {

@@ -20,6 +20,7 @@ const (
 	TokensPerSecond   Unit = "tokens/s"
 	CharsPerSecond    Unit = "chars/s"
 	RequestsPerSecond Unit = "requests/s"
+	SecondsPerSecond  Unit = "s/s"
 	InputsPerSecond   Unit = "inputs/s"
 	Characters        Unit = "chars"
 	Users             Unit = "users"
@@ -99,6 +100,8 @@ var (
 		Rate: func(t *report.Throughput) *float64 { return t.OutputTokens }})
 	RequestRate = declare(Metric{Name: "requests_per_s", Label: "requests/s", Heading: "Requests/s", Unit: RequestsPerSecond, HigherIsBetter: true,
 		Rate: func(t *report.Throughput) *float64 { return t.Requests }})
+	AudioRate = declare(Metric{Name: "audio_seconds_per_s", Word: "audio_rate", Label: "audio seconds/s", Heading: "Audio s/s", Unit: SecondsPerSecond, HigherIsBetter: true,
+		Rate: func(t *report.Throughput) *float64 { return t.AudioSeconds }})
 	InputRate = declare(Metric{Name: "inputs_per_s", Label: "inputs/s", Heading: "Inputs/s", Unit: InputsPerSecond, HigherIsBetter: true,
 		Rate: func(t *report.Throughput) *float64 { return t.Inputs }})
 	CharRate = declare(Metric{Name: "output_chars_per_s", Label: "output chars/s", Heading: "Chars/s", Unit: CharsPerSecond, HigherIsBetter: true,

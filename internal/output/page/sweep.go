@@ -32,6 +32,9 @@ func capacityStep(steps []*report.Phase, capacities []report.Capacity) *report.P
 
 // throughputOf picks the measure of throughput that every step with a success knows.
 func throughputOf(steps []*report.Phase) *metric.Metric {
+	if slices.ContainsFunc(steps, (*report.Phase).AllAudio) {
+		return metric.AudioRate
+	}
 	if slices.ContainsFunc(withSuccess(steps), func(p *report.Phase) bool { return p.Throughput.Requests != nil && !countsTokens(p) }) {
 		return metric.RequestRate
 	}

@@ -140,7 +140,7 @@ func (e *Endpoint) send(ctx context.Context, client *http.Client, method, path s
 	// As on the timed requests, so that a firewall treats both alike.
 	request.Header.Set("User-Agent", cmp.Or(request.UserAgent(), "assay"))
 	for name, values := range e.Protocol.Header { // Anthropic wants its version on every route
-		if name != "Accept" && request.Header[name] == nil {
+		if name != "Accept" && name != "Content-Type" && request.Header[name] == nil {
 			request.Header[name] = values
 		}
 	}

@@ -255,7 +255,7 @@ var anyTiming = timingRequest{fields: []string{returnProgress, nvextTiming}, hea
 
 // Timed adds to a body the fields that ask for times in the reply, and those that spans need.
 func (s *Server) Timed(b Body, inReply, spans bool) Body {
-	if b.protocol.Batch > 0 { // There is no first token whose stages they would time.
+	if b.protocol.Batch > 0 || b.protocol.Transcribes { // No engine gives the stages of these.
 		return b
 	}
 	optional := slices.Clone(b.Optional)

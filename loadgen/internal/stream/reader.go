@@ -327,7 +327,8 @@ func (r *Reader) Fill(rec *record.Record) *Failure {
 // failIfEmpty judges a finished answer that has no text, by its count of tokens.
 func (r *Reader) failIfEmpty(output int) *Failure {
 	// Tokens that the length cap cut off before any had text, such as half a character or hidden reasoning, are an answer.
-	if r.ended(provider.Capped, output) && output > 0 {
+	// So is the transcript of audio in which nothing is said.
+	if r.ended(provider.Capped, output) && output > 0 || r.options.Protocol.Transcribes {
 		return nil
 	}
 	return &Failure{record.EmptyAnswer, "the answer is empty; its finish reason is " + cmp.Or(r.finish, "missing")}

@@ -87,6 +87,10 @@ func Validate(r *record.Record) error {
 	c.count("tool_call_count", r.ToolCallCount)
 	c.count("inputs", r.Inputs)
 	c.count("dimensions", r.Dimensions)
+	for _, n := range [...]int{r.Media.Images, r.Media.Clips, r.Media.Repeated} {
+		c.count("media", n)
+	}
+	c.within("media.audio_us", r.Media.AudioUS, 0, maxTime)
 	c.count("in_flight", r.InFlight)
 	c.count("merged_chunks", r.MergedChunks)
 	c.count("batched_chunks", r.BatchedChunks)

@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/protocol"
 )
 
 // A conflict says that no key of one set goes with another key of the other. A key written
@@ -72,6 +74,9 @@ type draft struct {
 	atOwnLoad bool
 	// unused are the settings that were dropped because they have no effect in this phase.
 	unused []unusedSetting
+	// speaks is the protocol of all its requests, if that is known, and speech says that the scenario's is transcriptions.
+	speaks *protocol.Protocol
+	speech bool
 }
 
 type unusedSetting struct {

@@ -198,7 +198,7 @@ func TestFindingAScenario(t *testing.T) {
 
 func TestShipped(t *testing.T) {
 	docs := string(must(os.ReadFile("../../../docs/scenarios.md")))
-	if len(Shipped()) != 20 {
+	if len(Shipped()) != 21 {
 		t.Errorf("%d scenarios", len(Shipped()))
 	}
 	for _, summary := range Shipped() {

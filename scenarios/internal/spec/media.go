@@ -6,13 +6,20 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/assay/assay/internal/base/media"
 	"github.com/assay/assay/internal/base/textfile"
 	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/internal/protocol"
+	"github.com/assay/assay/loadgen/record"
 )
 
 const (
+	// DefaultAudio is the length of what is transcribed where a scenario gives none.
+	DefaultAudio = Duration(10 * time.Second)
+
 	defaultImageSize = "512x512"
 	mediaRootKey     = "workload.media_root"
 )
@@ -40,9 +47,58 @@ func (w Workload) hasImages() bool {
 	return slices.ContainsFunc(w.MediaKinds(), func(k Kind) bool { return k.Images > 0 })
 }
 
+// textKeys describe prompts of text, and their answers.
+var textKeys = keys("workload.input_tokens", "workload.output_tokens", "sweep.input_tokens", "workload.turns", "cache.shared_prefix",
+	"workload.system", "workload.system_file", "workload.tools", "workload.json_schema")
+
+// suitMedia notes what the scenario's API takes. A scenario that was written for chat may be run on transcriptions,
+// and then loses its lengths. ownAPI says that the file chose the API.
+func (d *draft) suitMedia(api record.API, ownAPI bool) error {
+	p, err := protocol.ForAPI(api)
+	if err == nil && len(d.phase().Workload.Mix) == 0 {
+		d.speaks = p
+	}
+	if api != record.Transcriptions {
+		return nil
+	}
+	for _, key := range textKeys {
+		asked := d.has(key) && (ownAPI || !d.at(key).layer.inFile())
+		switch {
+		case !d.has(key), asked && key == "workload.output_tokens":
+		case asked || !strings.HasPrefix(key, "workload."):
+			return d.at(key).Errorf("leave it out; --audio sets the length of a request", "%s has no effect on the transcriptions route, which takes only audio", key)
+		default:
+			d.remove(key)
+		}
+	}
+	if d.phase().Cache.State == record.Evicted {
+		return d.at("cache.state").Errorf("use cold or warm", "a working set is text, which the transcriptions route does not take")
+	}
+	d.speech = true
+	return nil
+}
+
+// finishSpeech spells out the audio, and leaves a transcript without a cap unless one was asked for.
+func (d *draft) finishSpeech(p *Phase) {
+	w := &p.Workload
+	w.Speech, w.NaturalStop = true, true
+	if !d.has("workload.output_tokens") {
+		w.OutputTokens = nil
+	}
+	if w.File() == "" && w.AudioFiles == "" {
+		w.Audio = cmp.Or(w.Audio, DefaultAudio)
+	}
+}
+
 // finishMedia spells out the number and the size of images, and moves those and the audio into the kinds of a mix.
 func (d *draft) finishMedia(p *Phase) error {
 	w := &p.Workload
+	if d.speaks != nil {
+		w.NoImages, w.NoAudio = !d.speaks.TakesImages, !d.speaks.TakesAudio
+	}
+	if d.speech {
+		d.finishSpeech(p)
+	}
 	if !d.has("workload.images") && !w.hasImages() && w.ImageSize+w.ImageFiles != "" {
 		w.Images = 1
 	}

@@ -14,7 +14,7 @@ func (s *Scenario) suitReplies(drafts []*draft, ownAPI bool) error {
 	}
 	speaks, unknown := protocol.ForAPI(s.API)
 	for _, d := range drafts {
-		err := d.suitInputs(ofInputs, ownAPI)
+		err := cmp.Or(d.suitInputs(ofInputs, ownAPI), d.suitMedia(s.API, ownAPI))
 		if s.Stream != nil || unknown == nil && !speaks.Streams {
 			err = cmp.Or(err, d.suitUnstreamed())
 		}

@@ -102,6 +102,8 @@ type Workload struct {
 	NewSchemas float64  `json:"new_schemas,omitempty" range:"0..1" doc:"The part of the requests, from 0 to 1, whose schema is made new to the server. They are reported apart."`
 	// Offer holds what the five before NewSchemas give, and is nil if they give nothing.
 	Offer *Offer `json:"-"`
+	// Speech says that the scenario's API is transcriptions. NoImages and NoAudio say that it takes none.
+	Speech, NoImages, NoAudio bool `json:"-"`
 	// Dataset and Trace open from the current folder.
 	Dataset string `json:"dataset,omitempty" doc:"A file of prompts or lengths, sent in file order. Relative to the scenario file."`
 	Trace   string `json:"trace,omitempty" doc:"A file of timed requests to replay. Relative to the scenario file."`

@@ -197,7 +197,7 @@ func (o *Objective) parseLimit(text string) (float64, error) {
 	case o.Metric.Unit == metric.Money && o.Metric.Economy != nil:
 		o.Unit = metric.Money
 		return cost(text)
-	case o.Metric.Economy != nil && o.Unit != o.Metric.Unit:
+	case (o.Metric.Economy != nil || o.Metric == metric.AudioRate) && o.Unit != o.Metric.Unit:
 		return 0, errors.New("give a number with its unit, such as 2 " + string(o.Metric.Unit))
 	case o.Metric == metric.Capacity && o.Unit != metric.Users && o.Unit != metric.RequestsPerSecond:
 		return 0, errors.New("give a load with its unit, such as 32 users or 4 requests/s")

@@ -51,8 +51,11 @@ func median(p *report.Phase, m *metric.Metric) float64 {
 
 func orZero(v *float64) float64 { return *cmp.Or(v, new(0.0)) }
 
-// delivered is a phase's throughput: in output tokens, or in inputs or requests where replies have none.
+// delivered is a phase's throughput: in audio or output tokens, or in inputs or requests where replies have none.
 func delivered(p *report.Phase) (rate float64, inWords string) {
+	if rate = orZero(p.Throughput.AudioSeconds); p.AllAudio() {
+		return rate, words.Number(rate) + " " + metric.AudioRate.Label
+	}
 	if rate = orZero(p.Throughput.OutputTokens); rate > 0 {
 		return rate, words.Number(rate) + " output " + outputUnit(p)
 	}

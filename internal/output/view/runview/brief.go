@@ -148,7 +148,7 @@ func briefTable(phases []*report.Phase, marks *figure.Marks) doc.Table {
 	if s := phases[0].Plan.Series; s != nil {
 		first = SettingColumn(s.Setting)
 	}
-	t := doc.NewTable(first).WithFigures("ok", "req/s", "tok/s", "inputs/s", "input tok/s", "TTFT p50", "TTFT p95", "ITL p50", "E2E p50", "E2E p95", "cached", "good")
+	t := doc.NewTable(first).WithFigures("ok", "req/s", "audio s/s", "tok/s", "inputs/s", "input tok/s", "TTFT p50", "TTFT p95", "ITL p50", "E2E p50", "E2E p95", "cached", "good")
 	cached := slices.ContainsFunc(phases, func(p *report.Phase) bool { return p.Cache.Speedup != nil || orZero(p.Cache.HitRate) >= 0.25 })
 	tokens := !slices.ContainsFunc(answered(phases), func(p *report.Phase) bool { return orZero(p.Throughput.OutputTokens) == 0 })
 	for _, p := range phases {
@@ -168,7 +168,7 @@ func briefTable(phases []*report.Phase, marks *figure.Marks) doc.Table {
 		if p.Goodput != nil {
 			good = figure.Percent(p.Goodput.Share)
 		}
-		t.Add(name, figure.Successes(p.Requests), only(!tokens, figure.Number(p.Throughput.Requests)),
+		t.Add(name, figure.Successes(p.Requests), only(!tokens, figure.Number(p.Throughput.Requests)), figure.Number(p.Throughput.AudioSeconds),
 			marks.Output(only(orZero(p.Throughput.OutputTokens) > 0, figure.Number(p.Throughput.OutputTokens)), p.Tokens.OutputFromChunks > 0),
 			figure.Number(p.Throughput.Inputs), only(onlyInputs(p), figure.Number(p.Throughput.InputTokens)),
 			latency(metric.TTFT, "p50"), latency(metric.TTFT, "p95"), latency(metric.ITL, "p50"), latency(metric.E2E, "p50"), latency(metric.E2E, "p95"),
@@ -185,7 +185,7 @@ func measured(r *report.Report) string {
 	}
 	lengths := func(p *report.Phase) string {
 		return phrase.Join(", ", PerRequest("%s tokens in", p.Tokens.Input, p.Requests),
-			phrase.If(orZero(p.Throughput.OutputTokens) > 0, PerRequest("%s out", p.Tokens.Output, p.Requests)), phrase.If(onlyInputs(p), inputCounts(p)))
+			phrase.If(orZero(p.Throughput.OutputTokens) > 0, PerRequest("%s out", p.Tokens.Output, p.Requests)), phrase.If(onlyInputs(p), inputCounts(p)), mediaCounts(p))
 	}
 	return phrase.Join("; ", phrase.Join(" on ", r.Run.Target.Model, Engine(r.Run.Engine.Name, r.Run.Engine.Version)),
 		common(all, func(p *report.Phase) string { return AskedLoad(p.Plan.Load) }), common(all, lengths))

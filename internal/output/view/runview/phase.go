@@ -130,6 +130,7 @@ func throughput(p *report.Phase) string {
 	t, unit := p.Throughput, outputUnit(p)
 	return cmp.Or(phrase.Join(", ",
 		phrase.Of("%s requests/s", t.Requests, words.Number),
+		phrase.Of("%s audio seconds/s", t.AudioSeconds, words.Number),
 		phrase.Of("%s inputs/s", t.Inputs, words.Number),
 		phrase.Of("%s output "+unit, t.OutputTokens, words.Number),
 		phrase.Of("%s input tokens/s", t.InputTokens, words.Number)), "unknown")
@@ -148,7 +149,7 @@ func tokenCounts(p *report.Phase) string {
 	if onlyInputs(p) {
 		return in + " and " + inputCounts(p) + " per request"
 	}
-	return phrase.Join("; ", in+", "+out+" per request",
+	return phrase.Join("; ", phrase.Join(", ", in, out, mediaCounts(p))+" per request",
 		phrase.If(t.Hidden > 0, PerRequest("%s of those out were reasoning that was never streamed", &t.Hidden, p.Requests)),
 		phrase.If(t.OutputFromChunks > 0, "output counted in chunks for "+words.Plural(t.OutputFromChunks, "request")))
 }
@@ -157,6 +158,13 @@ func inputCounts(p *report.Phase) string {
 	t := p.Tokens
 	unit := "%s input" + phrase.If(t.Inputs != p.Requests.OK, "s")
 	return phrase.If(t.Inputs > 0, PerRequest(unit, &t.Inputs, p.Requests)+phrase.If(t.Dimensions > 0, " of "+words.Plural(t.Dimensions, "dimension")))
+}
+
+// mediaCounts gives a request's mean share of the images and audio.
+func mediaCounts(p *report.Phase) string {
+	m := cmp.Or(p.Media, &report.Media{})
+	return phrase.Join(", ", phrase.If(m.Images > 0, PerRequest("%s image"+phrase.If(m.Images != p.Requests.OK, "s"), &m.Images, p.Requests)),
+		phrase.If(m.AudioClips > 0, words.Number(m.AudioSeconds/float64(max(p.Requests.OK, 1)))+" s of audio"))
 }
 
 // CacheVerdict puts in capitals the one verdict that spoils a phase.

@@ -59,6 +59,8 @@ func headlineTable(t doc.Table, c report.Counts) doc.Table {
 func workColumn(p *report.Phase) string {
 	if onlyInputs(p) {
 		return metric.InputRate.Label
+	} else if p.AllAudio() {
+		return metric.AudioRate.Label
 	}
 	return "output tok/s"
 }
@@ -66,6 +68,8 @@ func workColumn(p *report.Phase) string {
 func workCell(p *report.Phase, t report.Throughput, marks *figure.Marks) string {
 	if onlyInputs(p) {
 		return figure.Number(t.Inputs)
+	} else if p.AllAudio() {
+		return figure.Number(t.AudioSeconds)
 	}
 	return marks.Output(figure.Number(t.OutputTokens), p.Tokens.OutputFromChunks > 0)
 }
