@@ -82,14 +82,14 @@ func (t *mediaTally) counters() *CacheCounters {
 func (t *mediaTally) verdict(k *CacheCounters) (Verdict, string) {
 	what := "images"
 	if t.images == 0 {
-		what = "pieces of audio"
+		what = "audio"
 	} else if t.clips > 0 {
-		what = "images and pieces of audio"
+		what = "images and audio"
 	}
 	if k == nil {
 		return Unverified, "the server gave no count of the " + what + " that it found in its cache"
 	}
-	seen := fmt.Sprintf("the server's media cache had %s of the %s %s that it looked up", words.Count(k.Hits), words.Count(k.Queries), what)
+	seen := fmt.Sprintf("the server's cache of %s shows %s in %s", what, words.Plural(k.Hits, "hit"), words.Plural(k.Queries, "lookup"))
 	ours := k.Hits - max(k.Queries-t.sent, 0) // the others may belong to other clients
 	need := map[record.Cache]int64{record.Warm: warmShare, record.Replay: replayShare}[t.plan.Cache]
 	switch reuses := need > 0 && t.servedAgain > 0; {
@@ -98,5 +98,5 @@ func (t *mediaTally) verdict(k *CacheCounters) (Verdict, string) {
 	case reuses && k.Hits*100 < t.servedAgain*need && k.Queries >= t.served, !reuses && ours > t.repeated:
 		return Refuted, fmt.Sprintf("%s, where the plan sent %s again", seen, words.Count(t.repeated))
 	}
-	return Unverified, seen + ", which are not just those that the plan sent"
+	return Unverified, seen + ", and the plan sent another number"
 }

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"time"
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
@@ -208,8 +209,12 @@ func TestShipped(t *testing.T) {
 			if summary.Description == "" || text[0] != '#' || !strings.Contains(docs, "`"+summary.Name+"`") {
 				t.Error("it lacks a description, a comment or a line in the docs")
 			}
-			for _, p := range must(Load(summary.Name, sets("requests=2", "workload.input_tokens=48"))).Phases {
-				if p.Requests != 2 || p.Duration != 0 || p.Rounds > 2 || *p.Workload.InputTokens != *Fixed(48) {
+			shorter := "workload.input_tokens=48"
+			if summary.Name == "transcription" {
+				shorter = "workload.audio=1s"
+			}
+			for _, p := range must(Load(summary.Name, sets("requests=2", shorter))).Phases {
+				if p.Requests != 2 || p.Duration != 0 || p.Rounds > 2 || *p.Workload.InputTokens != *Fixed(48) && p.Workload.Audio.D() != time.Second {
 					t.Errorf("not shrunk: %s", normal(p))
 				}
 			}

@@ -80,7 +80,14 @@ func (b *builder) agentMessage(item object, within string) ([]Message, error) {
 	}
 	if list, ok := item[key].([]any); ok && (key == "parts" || m.Role != "tool" || allTyped(list)) {
 		delete(item, key)
-		if err := b.readParts(&d, list, within); err != nil {
+		var err error
+		if m.Role == "user" {
+			list, m.Media, err = b.takeMedia(list, strings.TrimPrefix(within+".parts", "."))
+		}
+		if err == nil {
+			err = b.readParts(&d, list, within)
+		}
+		if err != nil {
 			return nil, err
 		}
 	} else if item[key] != nil {
@@ -102,12 +109,12 @@ func (b *builder) agentMessage(item object, within string) ([]Message, error) {
 	if d.calls != nil {
 		extra["tool_calls"] = d.calls
 	}
-	if d.results != nil && d.texts == nil && d.calls == nil {
+	if d.results != nil && d.texts == nil && d.calls == nil && m.Media == nil {
 		return d.results, nil
 	}
 	var err error
 	m.Content = strings.Join(d.texts, "\n")
-	if m.Extra, err = extra.canonical(); m.Extra == nil && blank(m.Content) && m.Role == "user" {
+	if m.Extra, err = extra.canonical(); m.Extra == nil && m.Media == nil && blank(m.Content) && m.Role == "user" {
 		return nil, skipEmpty
 	}
 	return append(d.results, m), err
