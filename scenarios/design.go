@@ -214,7 +214,7 @@ func (d *design) endless() bool { return d.Duration > 0 && !d.Scheduled() }
 // varied reports whether the prompts differ in length.
 func (d *design) varied() bool {
 	kinds := d.Workload.Kinds()
-	return len(kinds) != 1 || d.Workload.FirstTokens != nil || kinds[0].InputTokens.Varies() ||
+	return len(kinds) != 1 || d.Workload.FirstTokens != nil || kinds[0].InputTokens != nil && kinds[0].InputTokens.Varies() ||
 		kinds[0].OutputTokens != nil && kinds[0].OutputTokens.Varies() || d.galleries != galleries{}
 }
 

@@ -38,6 +38,9 @@ func (d *design) forSpeech(r row, i int64) (row, error) {
 		if !d.lengthAsked {
 			t.OutputTokens = 0
 		}
+		if audio[0].Added {
+			t.Expected = "" // It was the answer to the row's text.
+		}
 		r.Turns[n] = workfile.Turn{
 			API: t.API, Model: t.Model, Messages: []workfile.Message{{Role: "user"}}, Media: audio, OutputTokens: t.OutputTokens, CapOnly: true,
 			Delay: t.Delay, Link: t.Link, Whole: n > 0, Expected: t.Expected,

@@ -214,7 +214,7 @@ func TestShipped(t *testing.T) {
 				shorter = "workload.audio=1s"
 			}
 			for _, p := range must(Load(summary.Name, sets("requests=2", shorter))).Phases {
-				if p.Requests != 2 || p.Duration != 0 || p.Rounds > 2 || *p.Workload.InputTokens != *Fixed(48) && p.Workload.Audio.D() != time.Second {
+				if p.Requests != 2 || p.Duration != 0 || p.Rounds > 2 || p.Workload.Audio.D() != time.Second && *p.Workload.InputTokens != *Fixed(48) {
 					t.Errorf("not shrunk: %s", normal(p))
 				}
 			}

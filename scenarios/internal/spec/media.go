@@ -81,7 +81,7 @@ func (d *draft) suitMedia(api record.API, ownAPI bool) error {
 // finishSpeech spells out the audio, and leaves a transcript without a cap unless one was asked for.
 func (d *draft) finishSpeech(p *Phase) {
 	w := &p.Workload
-	w.Speech, w.NaturalStop = true, true
+	w.Speech, w.NaturalStop, w.InputTokens = true, true, nil
 	if !d.has("workload.output_tokens") {
 		w.OutputTokens = nil
 	}
