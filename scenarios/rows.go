@@ -103,7 +103,8 @@ func streamed(f *workfile.File) rowSource {
 				return err
 			}
 			if i >= from {
-				if r.Pack(); !visit(row{Row: r, place: i}) {
+				r.Pack()
+				if !visit(row{Row: r, place: i}) {
 					return nil
 				}
 			}

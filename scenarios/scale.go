@@ -86,7 +86,8 @@ func thin(text string, scale float64) string {
 		if place < scaledRun {
 			kept.WriteRune(c)
 		}
-		if place++; place == step {
+		place++
+		if place == step {
 			place = 0
 		}
 	}

@@ -72,7 +72,8 @@ func (l *lineage) add(r *record) error {
 		if len(known) > 0 && known[len(known)-1].session == b.Parent {
 			continue
 		}
-		if l.links++; l.links > maxLinks {
+		l.links++
+		if l.links > maxLinks {
 			return textfile.At(r.line, errTooManyLinks)
 		}
 		if l.parents == nil {

@@ -57,10 +57,12 @@ func (b *builder) rowMessages(v *values) ([]Message, error) {
 	}
 	item := object{"role": v.text(fRole)}
 	for _, key := range [...]string{"content", "reasoning_content", "tool_calls", "tool_call_id", "name"} {
-		var value any
-		if c := v.use(key); c.name == nil {
+		c := v.use(key)
+		if c.name == nil {
 			continue
-		} else if value = string(c.b); c.nested || key == "tool_calls" {
+		}
+		var value any = string(c.b)
+		if c.nested || key == "tool_calls" {
 			if err := c.unmarshal(&value, "a list"); err != nil {
 				return nil, err
 			}

@@ -401,12 +401,12 @@ func graphOfSpans(spans []record, lost losses) ([]Turn, stamp, error) {
 			lost.skip(string(skipOuterSpan), 1)
 			continue
 		}
-		if again := fmt.Sprint(id, r.at); id != "" && seen[again] {
+		export := fmt.Sprint(id, r.at)
+		if id != "" && seen[export] {
 			lost.skip("spans that were exported twice", 1)
 			continue
-		} else {
-			seen[again] = true
 		}
+		seen[export] = true
 		if len(tl.calls) == 0 {
 			first = r.at
 		}

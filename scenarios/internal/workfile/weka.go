@@ -177,11 +177,12 @@ func (s *wekaSession) readCall(to *crew, v *values, commonBlocks int) error {
 	if v.find("api_time") == nil && len(to.calls) > 0 && c.think == nil {
 		s.note(Altered, "without api_time or think_time, a pause is the whole time from one request to the next")
 	}
-	if most := (c.InputTokens + s.blockSize - 1) / s.blockSize; len(c.Blocks) > most+1 {
+	switch most := (c.InputTokens + s.blockSize - 1) / s.blockSize; {
+	case len(c.Blocks) > most+1:
 		return fmt.Errorf("%d hash_ids are too many for %d tokens in blocks of %d; correct block_size", len(c.Blocks), c.InputTokens, s.blockSize)
-	} else if len(c.Blocks) > most {
+	case len(c.Blocks) > most:
 		c.Blocks = c.Blocks[:most]
-	} else if len(c.Blocks) < most-1 {
+	case len(c.Blocks) < most-1:
 		s.note(Altered, "hash_ids cover only the start of a prompt, and the rest is shared with no other")
 	}
 	if len(to.calls) > 0 {
