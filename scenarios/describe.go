@@ -180,7 +180,7 @@ func (d *design) warnings() []string {
 		if tokens := int(math.Round(share * float64(pass.typical().Turns[0].InputTokens))); tokens < cacheBlock {
 			add("a shared prefix of %d tokens may never hit on an engine that caches in blocks of up to %d", tokens, cacheBlock)
 		}
-	} else if (d.pool > 0 || d.primesEveryPrompt()) && pass.longest > 0 && pass.longestFirstTurn < cacheBlock {
+	} else if (d.pool > 0 || d.primesEveryPrompt()) && pass.longest > 0 && pass.longestFirstTurn < cacheBlock && !d.hasMedia() {
 		add("prompts of %d tokens may never hit on an engine that caches in blocks of up to %d", pass.longestFirstTurn, cacheBlock)
 	}
 	if d.traced() && pass.requests() < d.Requests {

@@ -32,10 +32,9 @@ type design struct {
 	// Phase has no sweep or search, and its defaults that depend on a file are filled in.
 	spec.Phase
 	// key comes from the seed alone, so that phases which differ in one setting share all other draws.
-	key       draw.Key
-	input     *input // nil without a file
-	source    rowSource
-	galleries galleries
+	key    draw.Key
+	input  *input // nil without a file
+	source rowSource
 	// uniform says that all of the source's rows are the same single request.
 	uniform bool
 	// pool is the number of rows that a warm phase cycles through, or 0.
@@ -64,9 +63,6 @@ func newDesign(ctx context.Context, p spec.Phase, key draw.Key, in *input) (*des
 	}
 	err := d.checkInputs()
 	if err != nil {
-		return nil, err
-	}
-	if d.galleries, err = openGalleries(d.Workload); err != nil {
 		return nil, err
 	}
 	if err := d.chooseRows(); err != nil {
@@ -215,7 +211,7 @@ func (d *design) endless() bool { return d.Duration > 0 && !d.Scheduled() }
 func (d *design) varied() bool {
 	kinds := d.Workload.Kinds()
 	return len(kinds) != 1 || d.Workload.FirstTokens != nil || kinds[0].InputTokens != nil && kinds[0].InputTokens.Varies() ||
-		kinds[0].OutputTokens != nil && kinds[0].OutputTokens.Varies() || d.galleries != galleries{}
+		kinds[0].OutputTokens != nil && kinds[0].OutputTokens.Varies() || d.Workload.ImageFiles+d.Workload.AudioFiles != ""
 }
 
 // varying reports whether the load changes over time.

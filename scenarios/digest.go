@@ -70,7 +70,7 @@ func (d *design) normalised() spec.Phase {
 	if !d.scaled() {
 		w.Scale = 0
 	}
-	d.galleries.hashes(w)
+	hashGalleries(w)
 	hashOffer(w)
 	if e := s.Engine; e != nil {
 		s.Engine = &spec.Engine{Unload: e.Unload, Times: e.Times, DropPageCache: e.DropPageCache}

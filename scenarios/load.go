@@ -37,7 +37,11 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 			plan.Price = &Price{Input: p.Input, CachedInput: p.CachedInput, Output: p.Output, CacheWrite: p.CacheWrite}
 		}
 	}
+	ownMedia := galleries{}
 	for i := range s.Phases {
+		if err := ownMedia.open(&s.Phases[i].Workload); err != nil {
+			return nil, err
+		}
 		in, err := files.open(ctx, s.Phases[i].Workload, s.Temperature != nil)
 		if err != nil {
 			return nil, err

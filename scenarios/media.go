@@ -1,11 +1,9 @@
 package scenarios
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,91 +16,52 @@ import (
 
 // This file plans the images and audio that a phase adds to its rows.
 
-// A gallery is the user's images, or the user's audio.
-type gallery struct {
+type galleryKey struct {
 	path   string
-	items  []media.Item
-	digest string
-	// others counts the files of the folder that are not of its kind.
-	others int
+	images bool
 }
 
-// openGallery looks at a file, or at all those under a folder. It returns nil for an empty path.
-func openGallery(path string, images bool) (*gallery, error) {
-	if path == "" {
-		return nil, nil
-	}
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return nil, err
-	}
-	dir, names := filepath.Dir(resolved), []string{filepath.Base(resolved)}
-	if info, err := os.Stat(resolved); err == nil && info.IsDir() {
-		dir = resolved
-		if names, err = media.Names(dir); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+// galleries holds a scenario's files of images and audio, so that each is read once however many phases send it.
+type galleries map[galleryKey]*media.Gallery
+
+func (all galleries) open(w *spec.Workload) error {
+	open := func(key galleryKey) (g *media.Gallery, err error) {
+		if g = all[key]; g == nil && key.path != "" {
+			g, err = media.OpenGallery(key.path, key.images)
+			all[key] = g
 		}
-	}
-	folder, err := media.NewFolders(dir)
-	if err != nil {
-		return nil, err
-	}
-	g, sum := &gallery{path: path}, sha256.New()
-	for _, name := range names {
-		switch item, err := folder.Open(name); {
-		case errors.Is(err, media.ErrFormat), err == nil && item.IsImage() != images:
-			g.others++
-		case err != nil:
-			return nil, fmt.Errorf("%s: %w", filepath.Join(dir, name), err)
-		default:
-			g.items = append(g.items, item)
-			sum.Write(item.Sum[:])
-		}
-	}
-	if g.items == nil {
-		return nil, fmt.Errorf("%s has no %s", path, galleryFormats[images])
-	}
-	g.digest = hex.EncodeToString(sum.Sum(nil))
-	return g, nil
-}
-
-var galleryFormats = map[bool]string{true: "PNG, JPEG, GIF or WebP image", false: "PCM WAV, FLAC or MP3 audio"}
-
-// galleries holds a phase's files of images and audio. Either may be nil.
-type galleries struct{ images, audio *gallery }
-
-func openGalleries(w spec.Workload) (g galleries, err error) {
-	if g.images, err = openGallery(w.ImageFiles, true); err != nil {
 		return g, err
 	}
-	g.audio, err = openGallery(w.AudioFiles, false)
-	return g, err
+	var imagesErr, audioErr error
+	w.OwnImages, imagesErr = open(galleryKey{w.ImageFiles, true})
+	w.OwnAudio, audioErr = open(galleryKey{w.AudioFiles, false})
+	return cmp.Or(imagesErr, audioErr)
 }
 
-// hashes puts the hash of the files in the place of their paths.
-func (g galleries) hashes(w *spec.Workload) {
+// hashGalleries puts the hash of the files in the place of their paths.
+func hashGalleries(w *spec.Workload) {
 	w.MediaRoot = ""
-	if g.images != nil {
-		w.ImageFiles = g.images.digest
+	if w.OwnImages != nil {
+		w.ImageFiles = w.OwnImages.Digest
 	}
-	if g.audio != nil {
-		w.AudioFiles = g.audio.digest
+	if w.OwnAudio != nil {
+		w.AudioFiles = w.OwnAudio.Digest
 	}
 }
 
 // added returns the images and audio that a kind of request gets in the ith row.
 func (d *design) added(k spec.Kind, i int64) (all []workfile.Media) {
-	add := func(generated media.Item, files *gallery, nth int64) {
+	add := func(generated media.Item, files *media.Gallery, nth int64) {
 		if files != nil {
-			generated = files.items[nth%int64(len(files.items))]
+			generated = files.Items[nth%int64(len(files.Items))]
 		}
 		all = append(all, workfile.Media{Item: generated, Added: true, Look: uint64(d.key.Named("media").At(i).At(int64(len(all))))})
 	}
 	for n := range k.Images {
-		add(media.Picture(spec.Sides(k.ImageSize)), d.galleries.images, i*int64(k.Images)+int64(n))
+		add(media.Picture(spec.Sides(k.ImageSize)), d.Workload.OwnImages, i*int64(k.Images)+int64(n))
 	}
-	if k.Audio > 0 || d.galleries.audio != nil && !slices.ContainsFunc(d.Workload.Mix, func(k spec.Kind) bool { return k.Audio > 0 }) {
-		add(media.Sound(k.Audio.D()), d.galleries.audio, i)
+	if k.Audio > 0 || d.Workload.OwnAudio != nil && !slices.ContainsFunc(d.Workload.Mix, func(k spec.Kind) bool { return k.Audio > 0 }) {
+		add(media.Sound(k.Audio.D()), d.Workload.OwnAudio, i)
 	}
 	return all
 }
@@ -207,13 +166,13 @@ func (p *Plan) accountForMedia(d *design) {
 	if d.input != nil && d.input.WithMedia > 0 {
 		sources = append(sources, filepath.Base(d.input.Path))
 	}
-	for _, g := range []*gallery{d.galleries.images, d.galleries.audio} {
+	for _, g := range []*media.Gallery{d.Workload.OwnImages, d.Workload.OwnAudio} {
 		if g == nil {
 			continue
 		}
-		sources = append(sources, filepath.Base(g.path))
-		if g.others > 0 {
-			p.findOnce("file-rows-skipped", fmt.Sprintf("%s: %s left out: no %s", filepath.Base(g.path), words.Plural(g.others, "file"), galleryFormats[g == d.galleries.images]))
+		sources = append(sources, g.Name)
+		if g.Others > 0 {
+			p.findOnce("file-rows-skipped", fmt.Sprintf("%s: %s left out: no %s", g.Name, words.Plural(g.Others, "file"), g.Formats))
 		}
 	}
 	if sources != nil && d.Agreement == nil {

@@ -64,7 +64,7 @@ func (p *Plan) accountForSpeech(d *design) {
 	if d.input != nil && d.Workload.Speech {
 		p.findOnce("file-altered", filepath.Base(d.input.Path)+": the transcriptions route takes each row's audio, and none of its text, lengths or other fields")
 	}
-	if d.galleries.audio == nil && (d.input == nil || d.input.WithMedia == 0) {
+	if d.Workload.OwnAudio == nil && (d.input == nil || d.input.WithMedia == 0) {
 		p.findOnce("generated-audio", "generated audio has no words, so its transcript may be far shorter or longer than that of speech; "+
 			"for figures that hold for yours, give --audio-files DIR")
 	}

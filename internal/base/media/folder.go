@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -134,20 +133,4 @@ func (it Item) Read() ([]byte, error) {
 		return nil, errChanged
 	}
 	return data, nil
-}
-
-// Names returns the path of every file in or under a folder, from there and in order. Hidden ones are left out.
-func Names(dir string) (names []string, err error) {
-	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		switch hidden := err == nil && path != "." && strings.HasPrefix(entry.Name(), "."); {
-		case err != nil:
-			return err
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir():
-			names = append(names, path)
-		}
-		return nil
-	})
-	return names, err
 }

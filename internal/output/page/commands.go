@@ -78,4 +78,4 @@ func runCommands(r *report.Report) doc.Blocks {
 	}, doc.Note(phrase.If(needs != "", "Not recorded, and needed too: "+needs+".")), shardNote(&r.Run)}
 }
 
-var namesFile = regexp.MustCompile(`"(dataset|trace|system_file|tools|json_schema)":"[^[{]`)
+var namesFile = regexp.MustCompile(`"(dataset|trace|image_files|audio_files|system_file|tools|json_schema)":"[^[{]`)

@@ -218,7 +218,7 @@ func withoutLocal(key, value string) string {
 	switch key {
 	case "restart", "start", "stop":
 		return redactMessage(value)
-	case "dataset", "trace", "weights":
+	case "dataset", "trace", "weights", "image_files", "audio_files":
 		return value[strings.LastIndexAny(strings.TrimRight(value, `/\`), `/\`)+1:]
 	}
 	return value

@@ -6,7 +6,10 @@
 // and doc drive the decoder and the JSON Schema. Unless a field says otherwise, zero means unset.
 package spec
 
-import "github.com/assay/assay/loadgen/record"
+import (
+	"github.com/assay/assay/internal/base/media"
+	"github.com/assay/assay/loadgen/record"
+)
 
 // A Scenario is a checked file with its defaults applied. Its JSON is the normalised form, which
 // loads as the same scenario.
@@ -102,6 +105,8 @@ type Workload struct {
 	NewSchemas float64  `json:"new_schemas,omitempty" range:"0..1" doc:"The part of the requests, from 0 to 1, whose schema is made new to the server. They are reported apart."`
 	// Offer holds what the five before NewSchemas give, and is nil if they give nothing.
 	Offer *Offer `json:"-"`
+	// OwnImages and OwnAudio are what ImageFiles and AudioFiles hold. The planner fills them in.
+	OwnImages, OwnAudio *media.Gallery `json:"-"`
 	// Speech says that the scenario's API is transcriptions. NoImages and NoAudio say that it takes none.
 	Speech, NoImages, NoAudio bool `json:"-"`
 	// Dataset and Trace open from the current folder.

@@ -58,6 +58,9 @@ func newMediaSource(s source, o Options) (*mediaSource, error) {
 	return &mediaSource{folders: folders, noImages: o.NoImages, noAudio: o.NoAudio}, err
 }
 
+// longestName tells a path from base64 in a format that is not known.
+const longestName = 4096
+
 var (
 	remoteURL = regexp.MustCompile(`^(?i:[a-z][a-z0-9+.-]+://)`)
 	// dataPrefix also matches AIPerf's, which is only a format.
@@ -89,6 +92,8 @@ func (b *builder) openMedia(text string) (m Media, err error) {
 	name := "its data"
 	if data, found := inline(text); found {
 		m.Item, err = media.Inspect(data)
+	} else if len(text) > longestName && !remoteURL.MatchString(text) {
+		err = media.ErrFormat
 	} else {
 		if rest, isFile := strings.CutPrefix(text, "file://"); isFile {
 			text, _ = url.PathUnescape(rest)
