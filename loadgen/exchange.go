@@ -102,6 +102,7 @@ func (e *exchange) send(ctx context.Context, planned time.Time, lag record.Lag) 
 	defer e.release()
 	e.hurried = c.lateEnds.Load() >= lateEndsInARow
 	e.watchdog.start(cancel, c.config.Timeout, c.config.StallTimeout)
+	e.trace.Whole = e.rec.Unstreamed
 	e.trace.Writing = func() {
 		e.rec.InFlight, e.inFlight = int(c.inFlight.Add(1)), true
 		if after := e.request.CancelAfter; after > 0 {

@@ -56,7 +56,11 @@ type Body struct {
 type fieldsKey struct {
 	tokens                    int
 	natural, kept, unstreamed bool
+	extra                     string
 }
+
+// sharedExtras are the fields that every request of a phase may have. A row's own are too many to remember.
+var sharedExtras = map[string]bool{"": true, `{"encoding_format":"float"}`: true, `{"encoding_format":"base64"}`: true}
 
 // Body returns the fields that the engine is expected to take.
 func (s *Server) Body(temp float64) (Body, error) {
@@ -168,10 +172,10 @@ func (b Body) Fields(r *record.Request) json.RawMessage {
 }
 
 func (b Body) remembered(r *record.Request) encoded {
-	if len(r.Extra) > 0 {
+	if !sharedExtras[string(r.Extra)] {
 		return b.encode(r)
 	}
-	key := fieldsKey{r.OutputTokens, r.NaturalStop, r.Keep != nil, r.Unstreamed}
+	key := fieldsKey{r.OutputTokens, r.NaturalStop, r.Keep != nil, r.Unstreamed, string(r.Extra)}
 	e, ok := b.cache.Load(key)
 	if !ok {
 		e, _ = b.cache.LoadOrStore(key, b.encode(r))

@@ -58,9 +58,9 @@ func (c *stampedConn) Read(p []byte) (_ int, err error) {
 }
 
 // beginRequest says that a request of so many bytes is about to be written.
-func (c *stampedConn) beginRequest(size int) {
+func (c *stampedConn) beginRequest(size int, stream bool) {
 	if c.kernel != nil {
-		c.kernel.beginRequest(size)
+		c.kernel.beginRequest(size, stream)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -141,7 +141,7 @@ func (c *http1Conn) exchange(ctx context.Context, p Prepared, keepUntil time.Tim
 	c.stop = context.AfterFunc(ctx, func() { c.tcp.Close() })
 	c.limit.N = maxHeaderBytes
 	c.whole = false
-	c.tcp.beginRequest(p.size)
+	c.tcp.beginRequest(p.size, !trace.Whole)
 	_, writeErr := c.conn.Write(p.bytes)
 	if p.large != nil && writeErr == nil {
 		_, writeErr = c.conn.Write(p.large.bytes)

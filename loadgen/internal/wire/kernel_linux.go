@@ -73,11 +73,13 @@ func rawConn(c net.Conn) syscall.RawConn {
 	return nil
 }
 
-// beginRequest has the reads keep each arrival's own time, until firstTokenIn.
-func (k *kernelSocket) beginRequest(requestBytes int) {
-	k.oneByOne, k.maxHold = true, 0
+// beginRequest has the reads of a stream keep each arrival's own time, until firstTokenIn.
+func (k *kernelSocket) beginRequest(requestBytes int, stream bool) {
+	k.oneByOne, k.maxHold = stream, 0
 	k.requestBytes = requestBytes
-	k.peeker.add(k.raw, &k.seen)
+	if stream {
+		k.peeker.add(k.raw, &k.seen)
+	}
 }
 
 func (k *kernelSocket) firstTokenIn(maxHold time.Duration) {

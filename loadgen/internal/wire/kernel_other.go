@@ -19,7 +19,7 @@ func (*peeker) poll(time.Time) {}
 func (*peeker) close()         {}
 
 func newKernelSocket(net.Conn, *peeker) *kernelSocket { return nil }
-func (*kernelSocket) beginRequest(int)                {}
+func (*kernelSocket) beginRequest(int, bool)          {}
 func (*kernelSocket) firstTokenIn(time.Duration)      {}
 
 func (*kernelSocket) read([]byte) (arrival, error) {

@@ -34,7 +34,7 @@ func TestARequestsTimeIsTheKernelsStamp(t *testing.T) {
 		t.Skip("this kernel does not stamp writes")
 	}
 	c.firstTokenIn(0)
-	c.beginRequest(1)
+	c.beginRequest(1, true)
 	if _, err := c.Write([]byte("a")); err != nil {
 		t.Fatal(err)
 	}

@@ -38,6 +38,8 @@ func (p Prepared) Size() int { return p.size }
 
 // A Trace tells how a request got onto the wire.
 type Trace struct {
+	// Whole says that the reply has no first token, whose time it takes several system calls to guard.
+	Whole bool
 	// Writing is called once, just before the request is first written.
 	Writing func()
 	// Freed, if set, may be called on any goroutine, when a large body is let go of before the reply has come.
