@@ -103,7 +103,7 @@ func point(run string, p *report.Phase) Point {
 		return Latency{s.P50, s.P95, append([]string{}, s.TooFew...), s.Estimated}
 	}
 	return Point{Run: run, Phase: p.Name, Value: p.Plan.Series.Value, Requests: p.Requests,
-		OutputTokens: p.Throughput.OutputTokens, OutputChars: p.Throughput.OutputChars, HitRate: p.Cache.HitRate,
+		OutputTokens: p.Throughput.OutputTokens, OutputChars: p.Throughput.OutputChars, Inputs: p.Throughput.Inputs, HitRate: p.Cache.HitRate,
 		FromPlan: scheduled, TTFT: brief(metric.TTFT), ITL: brief(metric.ITL), E2E: brief(metric.E2E)}
 }
 

@@ -189,6 +189,7 @@ type Point struct {
 	TPOT      *float64          `json:"tpot_p50_ms,omitempty"`
 	Economics *report.Economics `json:"economics,omitempty"`
 	Invalid   bool              `json:"invalid,omitempty"`
+	Inputs    *float64          `json:"inputs_per_s,omitempty"`
 }
 
 // A Latency is a report's summary, cut down.

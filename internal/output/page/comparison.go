@@ -67,7 +67,7 @@ func Comparison(w io.Writer, c *compare.Comparison, runs map[string]RunPage) err
 		v.marks.Note(), v.ThinnedNote(),
 		chapter("Differences", "Settings and findings", "", v.Settings(), v.NotCompared(), v.Findings()),
 		chapter("Answers", "Do the answers agree?", "", v.Answers()),
-		ending(commands, doc.Folded("Run identities", v.Identities()))))
+		ending(v.Streamed(), commands, doc.Folded("Run identities", v.Identities()))))
 }
 
 func (v comparisonPage) checks() html.Checks {
@@ -113,7 +113,7 @@ func (v comparisonPage) sweepPlot(s compare.Sweep, m *metric.Metric, of func(com
 		stat, yOf = "p50", func(l compare.Latency) *float64 { return l.P50 }
 	}
 	xOf, unit := func(p compare.Point) *float64 { return p.OutputTokens }, metric.TokenRate.Label
-	if !runview.SweepsLoad(s.Setting) || v.Throughput() == metric.RequestRate {
+	if !runview.SweepsLoad(s.Setting) || v.Throughput() == metric.RequestRate || v.Throughput() == metric.InputRate {
 		xOf, unit = func(p compare.Point) *float64 { return &p.Value }, runview.SettingUnit(s.Setting)
 	} else if v.Throughput() == metric.CharRate || slices.ContainsFunc(s.Points, func(p compare.Point) bool { return p.OutputTokens == nil && p.OutputChars != nil }) {
 		xOf, unit = func(p compare.Point) *float64 { return p.OutputChars }, "output characters/s"

@@ -30,8 +30,8 @@ func chapter(short, title, lead string, blocks ...doc.Block) doc.Blocks {
 }
 
 // ending says how to verify and reproduce what the page shows, and what its figures mean.
-func ending(blocks ...doc.Block) doc.Blocks {
-	return doc.Blocks{chapter("Reproduce", "Verify and reproduce", "", blocks...), doc.Folded(runview.GlossaryTitle, runview.Glossary)}
+func ending(streamed bool, blocks ...doc.Block) doc.Blocks {
+	return doc.Blocks{chapter("Reproduce", "Verify and reproduce", "", blocks...), doc.Folded(runview.GlossaryTitle, runview.Glossary(streamed))}
 }
 
 func mastheadFacts(facts ...string) (shown []string) {

@@ -81,7 +81,7 @@ func Run(w io.Writer, r *report.Report, e Evidence) error {
 	if e.Answers != nil {
 		d.Add(doc.Section("Answers", runview.Answers(*e.Answers).Blocks))
 	}
-	d.Add(configurationChapter(r, e.Evidence), ending(runCommands(r)))
+	d.Add(configurationChapter(r, e.Evidence), ending(runview.Streamed(r), runCommands(r)))
 	return html.Write(w, &html.Masthead{
 		Kind:  "Assay report",
 		Title: phrase.Join(" on ", phrase.Shorten(run.Target.Model, longestTitle), phrase.Shorten(runview.Engine(run.Engine.Name, run.Engine.Version), longestTitle)),

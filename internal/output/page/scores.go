@@ -81,6 +81,9 @@ func countsTokens(p *report.Phase) bool {
 func phaseScore(name string, p *report.Phase, marks *figure.Marks) html.ScoreRow {
 	var tiles []html.Tile
 	for _, m := range chartedLatencies {
+		if !m.AppliesTo(p.Requests) {
+			continue
+		}
 		m = m.Under(p.Plan.Load.Scheduled())
 		tile := html.Tile{Label: "Median " + m.Label, Value: words.Unknown, Detail: "not measured"}
 		if m.In(p).Count > 0 {
@@ -99,11 +102,16 @@ func phaseScore(name string, p *report.Phase, marks *figure.Marks) html.ScoreRow
 	if !countsTokens(p) {
 		rate.Value, rate.Unit, rate.Detail = figure.Number(t.Requests), phrase.If(t.Requests != nil, "requests/s"), "tokens/s unknown"
 	}
+	if runview.OnlyInputs(p) {
+		tiles = append(tiles, html.Tile{Label: "Requests", Value: figure.Number(t.Requests), Unit: "requests/s"})
+		rate.Value, rate.Unit = figure.Number(t.Inputs), metric.InputRate.Label
+		rate.Detail = cmp.Or(phrase.Of("%s input tokens/s", t.InputTokens, words.Number), rate.Detail)
+	}
 	output := runview.PerRequest("%s"+phrase.If(p.Tokens.Input == nil, " tokens")+" out", p.Tokens.Output, p.Requests)
 	about := phrase.Join(" · ", phrase.If(p.Timing.Invalid, "INVALID"),
 		phrase.If(p.Plan.Series == nil || p.Plan.Series.Setting != "concurrency", runview.AskedLoad(p.Plan.Load)),
 		phrase.If(string(p.Cache.Intent) != name, string(p.Cache.Intent)),
-		phrase.Join(", ", runview.PerRequest("%s tokens in", p.Tokens.Input, p.Requests), phrase.If(p.Tokens.OutputFromChunks == 0, output)),
+		phrase.Join(", ", runview.PerRequest("%s tokens in", p.Tokens.Input, p.Requests), phrase.If(p.Tokens.OutputFromChunks == 0 && !runview.OnlyInputs(p), output)),
 		phrase.Of("first token %s as fast as cold", p.Cache.Speedup, figure.Factor),
 		phrase.Of("objective %s", p.Goodput, runview.MetOrMissed))
 	return html.ScoreRow{Name: phrase.Shorten(name, longestTitle), About: about, Tiles: append(tiles, rate)}

@@ -167,6 +167,7 @@ func slowestChapter(r *report.Report, t *timeline.Timeline) doc.Blocks {
 		bars = splitBars("TTFT, ms", worst)
 		bars.Title, bars.Class = "The stages of the longest waits for a first token", "ids"
 	}
-	const lead = "To the end of the answer, to the first token, and by the longest pause. Each ID was sent as X-Request-Id, so the server's log may have it."
+	lead := phrase.If(runview.Streamed(r), "To the end of the answer, to the first token, and by the longest pause. ") +
+		"Each ID was sent as X-Request-Id, so the server's log may have it."
 	return chapter("Slowest", "The slowest requests", lead, slowestTable(t), bars)
 }

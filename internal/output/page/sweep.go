@@ -35,6 +35,9 @@ func throughputOf(steps []*report.Phase) *metric.Metric {
 	if slices.ContainsFunc(steps, (*report.Phase).AllAudio) {
 		return metric.AudioRate
 	}
+	if slices.ContainsFunc(steps, runview.OnlyInputs) {
+		return metric.InputRate
+	}
 	if slices.ContainsFunc(withSuccess(steps), func(p *report.Phase) bool { return p.Throughput.Requests != nil && !countsTokens(p) }) {
 		return metric.RequestRate
 	}
@@ -227,8 +230,9 @@ func (v sweepView) outcomes() (plots html.Plots) {
 	plots.Add(v.outcome("Throughput", v.rate.Label, 0, v.throughput),
 		v.outcome("Requests within the objective", "%", v.objectives.Share, goodShare))
 	if v.steps[0].Plan.Objectives == nil && runview.SweepsLoad(v.setting) {
-		medianTTFT := func(p *report.Phase) *float64 { return metric.TTFT.Under(p.Plan.Load.Scheduled()).In(p).P50 }
-		plots.Add(v.outcome("Median time to first token", "ms", 0, medianTTFT))
+		first := metric.First(v.steps[0].Requests)
+		median := func(p *report.Phase) *float64 { return first.Under(p.Plan.Load.Scheduled()).In(p).P50 }
+		plots.Add(v.outcome("Median "+strings.ToLower(first.Title), "ms", 0, median))
 	}
 	if runview.SweepsWorkingSet(v.steps[0]) {
 		plots.Add(v.outcome("Cache hit rate", "%", 0, func(p *report.Phase) *float64 { return p.Cache.HitRate }))

@@ -31,7 +31,7 @@ func Comparison(c *compare.Comparison) *doc.Document {
 	}
 	d.Add(marks.Note(), v.ThinnedNote(), v.Capacity(), v.NotCompared(), v.Answers(), v.Findings(),
 		doc.Optional("Run identities", v.Identities()),
-		doc.Optional(runview.GlossaryTitle, runview.Glossary))
+		doc.Optional(runview.GlossaryTitle, runview.Glossary(v.Streamed())))
 	return d
 }
 
@@ -61,13 +61,24 @@ func (v View) Throughput() *metric.Metric {
 	writes := func(m compare.Match) bool {
 		return slices.ContainsFunc(m.Phases, func(p *compare.Population) bool { return p != nil && p.OutputTokens != nil && *p.OutputTokens > 0 })
 	}
+	hasInputs := func(m compare.Match) bool { _, ok := Typical(&m, metric.InputRate); return ok }
 	if len(v.Matches) > 0 && !slices.ContainsFunc(v.Matches, writes) {
+		if slices.ContainsFunc(v.Matches, hasInputs) {
+			return metric.InputRate
+		}
 		return metric.RequestRate
 	}
 	if v.modelsDiffer() || slices.ContainsFunc(v.Runs, fromChunks) {
 		return metric.CharRate
 	}
 	return metric.TokenRate
+}
+
+// Streamed is false where the replies of all that is compared came in one piece.
+func (v View) Streamed() bool {
+	return len(v.Matches) == 0 || slices.ContainsFunc(v.Matches, func(m compare.Match) bool {
+		return slices.ContainsFunc(m.Phases, func(p *compare.Population) bool { return p != nil && !p.Requests.NoneStreamed() })
+	})
 }
 
 // banners has all that a reader must know before the figures.

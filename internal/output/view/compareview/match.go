@@ -24,7 +24,7 @@ func (v View) matchSection(m *compare.Match, marks *figure.Marks) doc.Blocks {
 
 // MatchTables gives every figure of a match, and the requests that stand behind them.
 func (v View) MatchTables(m *compare.Match, marks *figure.Marks) doc.Blocks {
-	return doc.Blocks{v.figureTable(m, marks), runview.HeadlineNote(m.Load), v.populationTable(m)}
+	return doc.Blocks{v.figureTable(m, marks), runview.HeadlineNote(m.Load, v.Streamed()), v.populationTable(m)}
 }
 
 // FigureName names a figure in few characters, as in "TTFT p50".
@@ -224,7 +224,7 @@ func (v View) Sweep(s compare.Sweep, charts, trade doc.Block, marks *figure.Mark
 		details = append(details, v.matchSection(m, &own))
 	}
 	return doc.Section("Sweep "+s.Name+", by "+runview.InWords(s.Setting), trade, charts, v.curveTable(s, marks),
-		doc.Note("Latencies in ms"+phrase.If(FromPlan(s), "; TTFT and E2E from the planned send time where arrivals are scheduled")+"."),
+		doc.Note("Latencies in ms"+phrase.If(FromPlan(s), "; "+phrase.If(v.Streamed(), "TTFT and ")+"E2E from the planned send time where arrivals are scheduled")+"."),
 		v.stepRatios(s, marks), doc.Optional("Each step in full", details, own.Note()))
 }
 
@@ -242,7 +242,7 @@ func (v View) Trade(s compare.Sweep) runview.Trade {
 
 // curveTable gives latency against throughput, a run at a time within each step.
 func (v View) curveTable(s compare.Sweep, marks *figure.Marks) doc.Table {
-	t := doc.NewTable(runview.SettingColumn(s.Setting), "run").WithFigures("ok", "tokens/s", "chars/s").WithFigures("TTFT p50", "TTFT p95", "ITL p50", "E2E p50", "E2E p95")
+	t := doc.NewTable(runview.SettingColumn(s.Setting), "run").WithFigures("ok", "tokens/s", "chars/s", "inputs/s").WithFigures("TTFT p50", "TTFT p95", "ITL p50", "E2E p50", "E2E p95")
 	if s.Setting == "working_set" { // Any other table has no column for the last cell of its rows.
 		t = t.WithFigures("hit rate")
 	}
@@ -252,7 +252,7 @@ func (v View) curveTable(s compare.Sweep, marks *figure.Marks) doc.Table {
 	for i, p := range s.Points {
 		chunked := slices.ContainsFunc(v.Runs, func(s compare.Side) bool { return s.Name == p.Run && fromChunks(s) })
 		t.Add(phrase.If(i == 0 || s.Points[i-1].Value != p.Value, figure.Setting(p.Value)), p.Run, figure.Successes(p.Requests),
-			marks.Output(figure.Number(p.OutputTokens), chunked), figure.Number(p.OutputChars),
+			marks.Output(figure.Number(p.OutputTokens), chunked), figure.Number(p.OutputChars), figure.Number(p.Inputs),
 			stat(p.TTFT, p.TTFT.P50, "p50"), stat(p.TTFT, p.TTFT.P95, "p95"), stat(p.ITL, p.ITL.P50, "p50"), stat(p.E2E, p.E2E.P50, "p50"), stat(p.E2E, p.E2E.P95, "p95"),
 			figure.Percent(p.HitRate))
 	}

@@ -170,7 +170,7 @@ func briefTable(phases []*report.Phase, marks *figure.Marks) doc.Table {
 		}
 		t.Add(name, figure.Successes(p.Requests), only(!tokens, figure.Number(p.Throughput.Requests)), figure.Number(p.Throughput.AudioSeconds),
 			marks.Output(only(orZero(p.Throughput.OutputTokens) > 0, figure.Number(p.Throughput.OutputTokens)), p.Tokens.OutputFromChunks > 0),
-			figure.Number(p.Throughput.Inputs), only(onlyInputs(p), figure.Number(p.Throughput.InputTokens)),
+			figure.Number(p.Throughput.Inputs), only(OnlyInputs(p), figure.Number(p.Throughput.InputTokens)),
 			latency(metric.TTFT, "p50"), latency(metric.TTFT, "p95"), latency(metric.ITL, "p50"), latency(metric.E2E, "p50"), latency(metric.E2E, "p95"),
 			only(cached, figure.Percent(p.Cache.HitRate)), good)
 	}
@@ -185,7 +185,7 @@ func measured(r *report.Report) string {
 	}
 	lengths := func(p *report.Phase) string {
 		return phrase.Join(", ", PerRequest("%s tokens in", p.Tokens.Input, p.Requests),
-			phrase.If(orZero(p.Throughput.OutputTokens) > 0, PerRequest("%s out", p.Tokens.Output, p.Requests)), phrase.If(onlyInputs(p), inputCounts(p)), mediaCounts(p))
+			phrase.If(orZero(p.Throughput.OutputTokens) > 0, PerRequest("%s out", p.Tokens.Output, p.Requests)), phrase.If(OnlyInputs(p), inputCounts(p)), mediaCounts(p))
 	}
 	return phrase.Join("; ", phrase.Join(" on ", r.Run.Target.Model, Engine(r.Run.Engine.Name, r.Run.Engine.Version)),
 		common(all, func(p *report.Phase) string { return AskedLoad(p.Plan.Load) }), common(all, lengths))

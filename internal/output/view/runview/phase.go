@@ -146,7 +146,7 @@ func tokenCounts(p *report.Phase) string {
 	t := p.Tokens
 	in := cmp.Or(PerRequest("%s in", t.Input, p.Requests), "unknown in") + PerRequest(" (%s cached)", t.Cached, p.Requests)
 	out := cmp.Or(PerRequest("%s out", t.Output, p.Requests), "unknown out")
-	if onlyInputs(p) {
+	if OnlyInputs(p) {
 		return in + " and " + inputCounts(p) + " per request"
 	}
 	return phrase.Join("; ", phrase.Join(", ", in, out, mediaCounts(p))+" per request",

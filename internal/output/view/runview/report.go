@@ -42,21 +42,28 @@ func Report(r *report.Report) *doc.Document {
 		doc.Section("Economics", Economics(r)),
 		doc.Section("Findings", found),
 		doc.Optional("Configuration", configuration),
-		doc.Optional(GlossaryTitle, Glossary))
+		doc.Optional(GlossaryTitle, Glossary(Streamed(r))))
 	return d
 }
 
 // GlossaryTitle heads the Glossary.
 const GlossaryTitle = "What the figures mean"
 
-// Glossary explains the latencies.
-var Glossary = doc.Pairs{
-	{Label: metric.TTFT.Label, Text: "From the first byte of the request to the first token."},
-	{Label: metric.ITL.Label, Text: "The gap before each later token."},
-	{Label: metric.TPOT.Label, Text: "A request's mean time per output token after the first."},
-	{Label: metric.E2E.Label, Text: "From the first byte of the request to the finish reason."},
-	{Label: "From plan", Text: "Counted from when the request was due, so that a wait to be sent shows too."},
-	{Label: "Latencies", Text: "Taken over the measured requests that succeeded. A dash means unknown."},
+// Glossary explains the latencies that replies have, with a stream or without.
+func Glossary(streamed bool) (p doc.Pairs) {
+	p.Add(metric.TTFT.Label, phrase.If(streamed, "From the first byte of the request to the first token."))
+	p.Add(metric.ITL.Label, phrase.If(streamed, "The gap before each later token."))
+	p.Add(metric.TPOT.Label, phrase.If(streamed, "A request's mean time per output token after the first."))
+	p.Add(metric.E2E.Label, "From the first byte of the request to the "+cmp.Or(phrase.If(streamed, "finish reason."), "last byte of the reply."))
+	p.Add("From plan", "Counted from when the request was due, so that a wait to be sent shows too.")
+	p.Add("Latencies", "Taken over the measured requests that succeeded. A dash means unknown.")
+	return p
+}
+
+// Streamed is false for a run whose replies all came in one piece.
+func Streamed(r *report.Report) bool {
+	return !slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.Requests.NoneStreamed() }) ||
+		slices.ContainsFunc(r.Phases, func(p report.Phase) bool { return p.TTFT.Count > 0 })
 }
 
 // SimulatedBanner is empty for a real engine.

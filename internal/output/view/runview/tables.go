@@ -57,7 +57,7 @@ func headlineTable(t doc.Table, c report.Counts) doc.Table {
 
 // workColumn heads the chief rate of a phase's work, and workCell gives it for the phase or a round.
 func workColumn(p *report.Phase) string {
-	if onlyInputs(p) {
+	if OnlyInputs(p) {
 		return metric.InputRate.Label
 	} else if p.AllAudio() {
 		return metric.AudioRate.Label
@@ -66,7 +66,7 @@ func workColumn(p *report.Phase) string {
 }
 
 func workCell(p *report.Phase, t report.Throughput, marks *figure.Marks) string {
-	if onlyInputs(p) {
+	if OnlyInputs(p) {
 		return figure.Number(t.Inputs)
 	} else if p.AllAudio() {
 		return figure.Number(t.AudioSeconds)
@@ -74,8 +74,8 @@ func workCell(p *report.Phase, t report.Throughput, marks *figure.Marks) string 
 	return marks.Output(figure.Number(t.OutputTokens), p.Tokens.OutputFromChunks > 0)
 }
 
-// onlyInputs reports whether a phase embedded or ranked, and generated nothing.
-func onlyInputs(p *report.Phase) bool { return p.Tokens.Inputs > 0 && p.Tokens.OutputChars == 0 }
+// OnlyInputs reports whether a phase embedded or ranked, and generated nothing.
+func OnlyInputs(p *report.Phase) bool { return p.Tokens.Inputs > 0 && p.Tokens.OutputChars == 0 }
 
 // headlineRow returns the cells, and after them those columns for a phase or a part of it.
 func headlineRow(p *report.Phase, c report.Counts, part *report.Latencies, marks *figure.Marks, cells ...string) []string {
@@ -90,15 +90,15 @@ func headlineRow(p *report.Phase, c report.Counts, part *report.Latencies, marks
 }
 
 // HeadlineNote gives the unit of those columns, and where their clock starts.
-func HeadlineNote(load record.Load) doc.Note {
-	return doc.Note("Latencies in ms" + phrase.If(load.Scheduled(), "; TTFT and E2E from the planned send time") + ".")
+func HeadlineNote(load record.Load, streamed bool) doc.Note {
+	return doc.Note("Latencies in ms" + phrase.If(load.Scheduled(), "; "+phrase.If(streamed, "TTFT and ")+"E2E from the planned send time") + ".")
 }
 
 func phaseNote(p *report.Phase) doc.Note {
 	if p.Requests.NoneStreamed() && p.Plan.Load.Scheduled() {
 		return "Latencies in ms, from the planned send time."
 	}
-	return HeadlineNote(p.Plan.Load)
+	return HeadlineNote(p.Plan.Load, !p.Requests.NoneStreamed())
 }
 
 func groupTable(p *report.Phase, marks *figure.Marks) doc.Table {
