@@ -114,6 +114,10 @@ func summarise(c *history.Check, rep *report.Report, timeline *telemetry.Timelin
 			HitRate: p.Cache.HitRate, Verdict: p.Cache.Verdict, Storage: storage(timeline, p.Name),
 		}
 		phase.TTFT.HDR, phase.ITL.HDR = "", ""
+		if p.Requests.NoneStreamed() {
+			phase.E2E = new(metric.E2E.Under(p.Plan.Load.Scheduled()).In(&p))
+			phase.E2E.HDR = ""
+		}
 		for _, f := range p.Failures {
 			phase.Failures[string(f.Cause)] = f.Count
 		}

@@ -49,6 +49,7 @@ var (
 	errorsDesc   = describe("error_ratio", "Failed requests over those sent.", "phase")
 	ttftDesc     = describe("ttft_seconds", "Time to first token.", "phase", "percentile", "too_few", "estimated")
 	itlDesc      = describe("itl_seconds", "Time between tokens.", "phase", "percentile", "too_few", "estimated")
+	e2eDesc      = describe("e2e_seconds", "Time to the whole of a reply that is not streamed.", "phase", "percentile", "too_few", "estimated")
 	hitsDesc     = describe("cache_hit_ratio", "Input tokens that came from the cache.", "phase")
 	verdictDesc  = describe("cache_verdict", "1 for the verdict on the phase's intended cache state, 0 for the others.", "phase", "verdict")
 	readDesc     = describe("storage_read_mean_seconds", "Mean read latency of the server's storage.", "phase", "signal", "source", "host", "device")
@@ -172,6 +173,9 @@ func (p exposition) check(c *history.Check) {
 		if c.Outcome == history.OK { // the latencies of any other do not stand for the plan
 			p.latency(ttftDesc, phase.Name, phase.TTFT)
 			p.latency(itlDesc, phase.Name, phase.ITL)
+			if phase.E2E != nil {
+				p.latency(e2eDesc, phase.Name, *phase.E2E)
+			}
 			p.cache(phase)
 		}
 	}

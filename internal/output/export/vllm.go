@@ -133,7 +133,10 @@ type vllmResult struct {
 	AssayIsSimulated bool     `json:"assay_simulated"`
 }
 
-var vllmBackends = map[record.API]string{record.Chat: "openai-chat", record.Completions: "openai", record.Responses: "openai-responses"}
+var vllmBackends = map[record.API]string{
+	record.Chat: "openai-chat", record.Completions: "openai", record.Responses: "openai-responses",
+	record.Embeddings: "openai-embeddings", record.Rerank: "vllm-rerank",
+}
 
 func (t *vllmPhase) totals(rep *report.Report) vllmResult {
 	p, target := t.phase, rep.Run.Target

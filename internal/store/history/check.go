@@ -71,11 +71,13 @@ type Phase struct {
 	Requests report.Counts    `json:"requests"`
 	Failures map[string]int64 `json:"failures,omitempty"`
 	// TTFT runs from the planned time where arrivals are scheduled, as in the gate.
-	TTFT    report.Summary `json:"ttft_ms"`
-	ITL     report.Summary `json:"itl_ms"`
-	HitRate *float64       `json:"hit_rate"`
-	Verdict report.Verdict `json:"cache_verdict"`
-	Storage []Storage      `json:"storage,omitempty"`
+	TTFT report.Summary `json:"ttft_ms"`
+	ITL  report.Summary `json:"itl_ms"`
+	// E2E is kept in their place where no reply was streamed.
+	E2E     *report.Summary `json:"e2e_ms,omitempty"`
+	HitRate *float64        `json:"hit_rate"`
+	Verdict report.Verdict  `json:"cache_verdict"`
+	Storage []Storage       `json:"storage,omitempty"`
 }
 
 // Storage is the read latency of one device of the server or its storage, from one source.
@@ -122,6 +124,8 @@ func (c *Check) totalTTFT() (ms float64) {
 	for _, p := range c.Phases {
 		if p.TTFT.P50 != nil {
 			ms += *p.TTFT.P50
+		} else if p.E2E != nil && p.E2E.P50 != nil {
+			ms += *p.E2E.P50
 		}
 	}
 	return ms
