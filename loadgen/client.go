@@ -78,6 +78,14 @@ type Config struct {
 		// Refused is told of a value that got status 401 or 403. The request's user waits for it.
 		Refused(ctx context.Context, value string)
 	}
+
+	// SessionHeader, if set, names a header that carries each session's Key, for a router that keeps a session on one server.
+	SessionHeader string
+	// Others are further routes or servers of the same target. They have this one's Origin and Admit.
+	Others []Config
+	// Route returns 0 to send a request here, or the place of one of the Others, from 1. It is given the ID of
+	// the request's session, is called from many goroutines, and may add to the request's Tags.
+	Route func(r *record.Request, session int64) int
 }
 
 // A Client sends requests to one endpoint, and keeps its connections between runs.
@@ -86,9 +94,7 @@ type Client struct {
 	protocol  *protocol.Protocol
 	dialer    wire.Dialer
 	transport wire.Transport
-	inFlight  atomic.Int64
-	unchecked uncheckedAnswers
-	uploads   uploads
+	*target
 	// usageMissed is set while the server is known to leave a stream open and send no usage.
 	usageMissed atomic.Bool
 	// lateEnds counts the latest streams in a row that stayed open with nothing more to say.
@@ -130,11 +136,15 @@ func New(c Config) (*Client, error) {
 	if c.Origin.IsZero() {
 		c.Origin = time.Now()
 	}
-	client := &Client{config: c, protocol: speaks, dialer: wire.Dialer{URL: u, TLS: c.TLS, Proxy: c.Proxy}}
+	client := &Client{target: new(target), config: c, protocol: speaks, dialer: wire.Dialer{URL: u, TLS: c.TLS, Proxy: c.Proxy}}
 	if c.HTTP2 {
 		client.transport = wire.NewHTTP2(&client.dialer, header)
 	} else {
 		client.transport = wire.NewHTTP1(&client.dialer, header, c.UserClock)
+	}
+	if err := client.addOthers(); err != nil {
+		client.Close()
+		return nil, err
 	}
 	return client, nil
 }
@@ -162,7 +172,11 @@ func fixedHeader(p *protocol.Protocol, given http.Header) (http.Header, error) {
 }
 
 // Close closes the idle connections.
-func (c *Client) Close() { c.transport.Close() }
+func (c *Client) Close() {
+	for _, client := range c.clients {
+		client.transport.Close()
+	}
+}
 
 // Clock says what takes the receive times.
 func (c *Client) Clock() record.Clock {
@@ -210,8 +224,9 @@ func (c *Client) RunAt(ctx context.Context, start time.Time, load record.Load, j
 				Start: start, Load: load, Joins: joins, Sessions: c.uploads.throttle(ctx, sessions), Admit: c.config.Admit,
 				NewTimer:      func(ctx context.Context) pace.Timer { return pollDelay.Exempt(pace.New(ctx)) },
 				NewPauseTimer: pace.New,
-				Prepare: func(r record.Request, keep bool) drive.Call {
-					return c.prepare(r, keep, load.NewConnections, lag, pollDelay, &leftOpen)
+				Prepare: func(r record.Request, s *record.Session, keep bool) drive.Call {
+					to := c.route(&r, s)
+					return to.prepare(r, c.sessionHeader(s), keep, load.NewConnections, lag, pollDelay, &leftOpen)
 				},
 				Emit: func(r *record.Record) { records <- r },
 			})

@@ -50,7 +50,7 @@ type exchange struct {
 	leftOpen      *sync.WaitGroup
 }
 
-func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pace.LagMeter, pollDelay *pace.PollDelay, leftOpen *sync.WaitGroup) drive.Call {
+func (c *Client) prepare(r record.Request, session wire.Field, keepText, newConnection bool, lag *pace.LagMeter, pollDelay *pace.PollDelay, leftOpen *sync.WaitGroup) drive.Call {
 	r.ID = uuid.NewString()
 	e := &exchange{client: c, lagMeter: lag, pollDelay: pollDelay, keepText: keepText || r.Keep != nil, newConnection: newConnection, leftOpen: leftOpen}
 	speaks := c.protocol.For(&r)
@@ -60,6 +60,9 @@ func (c *Client) prepare(r record.Request, keepText, newConnection bool, lag *pa
 	fields := c.fields(&r)
 	e.asked = speaks.Asks(&r, fields...)
 	e.prepared = c.transport.Prepare(r.ID, c.config.Trace.header(r.ID), speaks.Body(c.config.Model, &r, fields...))
+	if session.Name != "" {
+		e.prepared = c.transport.With(e.prepared, session)
+	}
 	if last := fields[len(fields)-1]; protocol.MayOffer(last) {
 		e.offer, e.keepText = last, true
 	}

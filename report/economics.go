@@ -32,10 +32,13 @@ func (t *runTally) addEconomics(rep *Report) {
 		return
 	}
 	n := &t.notes
-	gpus := readGPUs(t.dir, rep.Phases).serving(t.run.GPUs, n)
+	var gpus fleet
+	if t.run.GPUs > 0 || !t.run.Target.SeveralURLs() { // Otherwise the telemetry may show only some of them.
+		gpus = readGPUs(t.dir, rep.Phases).serving(t.run.GPUs, n)
+	}
 	if gpus.count == 0 {
 		if t.run.GPUHourPrice > 0 {
-			n.add("gpus-unknown", "There is a price for a GPU, but no cost, since the telemetry shows no GPU of the server at work. Give --gpus N.")
+			n.add("gpus-unknown", "There is a price for a GPU, but no cost, since the telemetry does not show how many serve the target. Give --gpus N.")
 		}
 		return
 	}

@@ -80,6 +80,10 @@ type Target struct {
 	API   record.API `json:"api"`
 	// Unstreamed says that the replies came in one piece.
 	Unstreamed bool `json:"unstreamed,omitempty"`
+	// Routes lists each API at each URL, where there is more than one.
+	Routes []Route `json:"routes,omitempty"`
+	// SessionHeader names the header that carried each session's id.
+	SessionHeader string `json:"session_header,omitempty"`
 	// Protocol is HTTP/1.1 or HTTP/2.
 	Protocol string `json:"protocol"`
 	Proxy    string `json:"proxy,omitempty"`
@@ -102,6 +106,19 @@ type Target struct {
 	// Matrix holds the target's values in a matrix of settings.
 	Matrix map[string]string `json:"matrix,omitempty"`
 }
+
+// A Route is one API at one of a target's URLs.
+type Route struct {
+	// Place counts the URLs from 1, as the groups named "url 1" and so on do.
+	Place int        `json:"place"`
+	URL   string     `json:"url"`
+	API   record.API `json:"api"`
+	// Model answers the requests that name none.
+	Model string `json:"model"`
+}
+
+// SeveralURLs reports whether the target is more than one server.
+func (t *Target) SeveralURLs() bool { return len(t.Routes) > 0 && t.Routes[len(t.Routes)-1].Place > 1 }
 
 // An Engine is what the server says of itself. What it does not say is left empty.
 type Engine struct {

@@ -31,6 +31,8 @@ const (
 type design struct {
 	// Phase has no sweep or search, and its defaults that depend on a file are filled in.
 	spec.Phase
+	// asked is Phase before those defaults.
+	asked spec.Phase
 	// key comes from the seed alone, so that phases which differ in one setting share all other draws.
 	key    draw.Key
 	input  *input // nil without a file
@@ -50,7 +52,7 @@ type design struct {
 }
 
 func newDesign(ctx context.Context, p spec.Phase, key draw.Key, in *input) (*design, error) {
-	d := &design{Phase: p, key: key, input: in}
+	d := &design{Phase: p, asked: p, key: key, input: in}
 	if d.Duration > 0 && d.Drain == 0 {
 		d.Drain = spec.Duration(defaultDrain)
 	}
@@ -114,7 +116,7 @@ func (d *design) chooseRows() error {
 	switch {
 	case d.traced():
 		d.source = d.withScale(d.input.source.replayed(w, d.Duration.D())).withOutputLengths(w.OutputTokens, d.Agreement == nil, d.key)
-		d.source = d.withInputs(d.withMedia(d.source))
+		d.source = d.withInputs(d.withMedia(d.withRoutes(d.source)))
 		d.goal = goal{requests: d.Requests, rows: d.Sessions}
 		return nil
 	case d.input != nil:
@@ -132,7 +134,7 @@ func (d *design) chooseRows() error {
 		d.source = d.withScale(synthetic(w.Kinds(), d.key))
 		d.uniform = !d.varied() && !w.Conversations()
 	}
-	d.source, distinct = d.withInputs(d.withMedia(d.source)), ceilDiv(distinct, d.rowsPerRequest())
+	d.source, distinct = d.withInputs(d.withMedia(d.withRoutes(d.source))), ceilDiv(distinct, d.rowsPerRequest())
 	if d.Agreement != nil {
 		d.source = d.source.repeat(int64(d.Agreement.Repeats))
 		distinct *= int64(d.Agreement.Repeats)
@@ -210,7 +212,7 @@ func (d *design) endless() bool { return d.Duration > 0 && !d.Scheduled() }
 // varied reports whether the prompts differ in length.
 func (d *design) varied() bool {
 	kinds := d.Workload.Kinds()
-	return len(kinds) != 1 || d.Workload.FirstTokens != nil || kinds[0].InputTokens != nil && kinds[0].InputTokens.Varies() ||
+	return len(kinds) != 1 || len(d.Workload.Models) > 1 || d.Workload.FirstTokens != nil || kinds[0].InputTokens != nil && kinds[0].InputTokens.Varies() ||
 		kinds[0].OutputTokens != nil && kinds[0].OutputTokens.Varies() || d.Workload.ImageFiles+d.Workload.AudioFiles != ""
 }
 

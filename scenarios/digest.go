@@ -95,6 +95,7 @@ func (d *design) readings() (all []reading) {
 	add(forced && len(in.Grammars) > 0, "no length is forced beside a grammar", "grammars")
 	add(d.usesOwnTemperatures() && in.Sampled > 0, "a row's temperature is sent", "temperatures")
 	add(in.severalModels(), "a row goes to its model", "models="+in.ModelsSHA256)
+	add(in.Mixed, "a row goes to its route", "routes="+in.APIsSHA256)
 	return all
 }
 

@@ -26,7 +26,7 @@ func ofInputs(t workfile.Turn) *protocol.Protocol { return protocol.OfInputs(rec
 
 // ownBatches reports whether the phase's file has requests with their inputs, and not prompts.
 func (d *design) ownBatches() bool {
-	return d.input != nil && protocol.OfInputs(record.API(d.input.API)) != nil
+	return d.input != nil && (d.input.Mixed || protocol.OfInputs(record.API(d.input.API)) != nil)
 }
 
 // rowsPerRequest is more than 1 where a dataset's prompts are put together in batches.
@@ -59,7 +59,7 @@ func (d *design) withInputs(src rowSource) rowSource {
 		src = src.batched(n)
 	}
 	return src.changed(func(r row) row {
-		if d.Workload.InputsAPI != "" && r.Turns[0].API == "" {
+		if d.Workload.InputsAPI != "" && (r.Turns[0].API == "" || !d.mixed() && ofInputs(r.Turns[0]) == nil) {
 			r.Turns = []workfile.Turn{r.Turns[0]} // With no answers there is no conversation.
 			r.Turns[0].API = string(d.Workload.InputsAPI)
 		} else if slices.ContainsFunc(r.Turns, func(t workfile.Turn) bool { return ofInputs(t) != nil }) {

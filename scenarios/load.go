@@ -46,7 +46,7 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 		if err != nil {
 			return nil, err
 		}
-		if in != nil && s.API == "" && i == 0 && protocol.OfInputs(record.API(in.API)) != nil {
+		if in != nil && !in.Mixed && s.API == "" && i == 0 && protocol.OfInputs(record.API(in.API)) != nil {
 			// The route decides what the other settings mean.
 			return Load(ctx, nameOrPath, append(slices.Clone(overrides), Override{Key: "api", Value: in.API, Source: in.Path})...)
 		}
@@ -56,6 +56,7 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 			return nil, err
 		}
 	}
+	plan.listRoutes()
 	for _, p := range plan.Phases {
 		if err := p.design.checkOffer(plan.API); err != nil {
 			return nil, fmt.Errorf("phase %s: %w", p.Name, err)
@@ -108,8 +109,10 @@ func (p *Plan) followRoute(in *input) {
 		return
 	}
 	p.API = cmp.Or(p.API, record.API(in.API))
-	if string(p.API) != in.API {
+	if string(p.API) != in.API && !in.Mixed {
 		p.find("file-altered", in, "it was written for the %s route, and %s may refuse its fields", in.API, p.API)
+	} else if len(in.APIs) > 1 && !in.Mixed {
+		p.find("file-altered", in, "it was written for several routes, and all of it goes to %s; without --api each request goes to its own", p.API)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/base/media"
 	"github.com/assay/assay/internal/base/words"
+	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/spec"
 	"github.com/assay/assay/scenarios/internal/workfile"
 )
@@ -69,7 +70,7 @@ func (d *design) added(k spec.Kind, i int64) (all []workfile.Media) {
 func (d *design) hasMedia() bool {
 	w := d.Workload
 	return d.input != nil && d.input.WithMedia > 0 || w.AudioFiles != "" || w.Speech ||
-		slices.ContainsFunc(w.MediaKinds(), func(k spec.Kind) bool { return k.Images > 0 || k.Audio > 0 })
+		slices.ContainsFunc(w.MediaKinds(), func(k spec.Kind) bool { return k.Images > 0 || k.Audio > 0 || k.API == record.Transcriptions })
 }
 
 // withMedia gives each whole prompt the phase's images and audio, which a turn that adds to it carries on.

@@ -122,7 +122,7 @@ func (o *offer) before(messages []record.Message, seed promptSeed) []record.Mess
 // addOffer completes a turn's request.
 func (w *Workload) addOffer(req *record.Request, s sessionPlan, turn int, purpose record.Purpose) {
 	o := w.offer
-	if o == nil || transcribes(s.Turns[turn]) {
+	if o == nil || transcribes(s.Turns[turn]) || ofInputs(s.Turns[turn]) != nil {
 		return
 	}
 	fields := o.fields

@@ -37,6 +37,8 @@ type Plan struct {
 	Warnings []string
 	// Findings are those of the Warnings that a run's report must carry too.
 	Findings []struct{ Code, Message string }
+	// Routes lists the APIs and the models that the requests name.
+	Routes []Route
 	// Files describes the datasets and traces.
 	Files []File
 	// Settings is the normalised scenario, without commands and with only the base names of files.

@@ -111,6 +111,9 @@ func (w *Workload) primer(a *assigner, own promptSupply, i int64) sessionPlan {
 	if limit := w.binding.ContextTokens; limit > 0 {
 		s.Turns[0].OutputTokens = max(1, min(s.Turns[0].OutputTokens, limit-w.pass.longestFirstTurn))
 	}
+	routes := w.design.prefixRoutes()
+	route := routes[i/int64(len(w.groups))%int64(len(routes))]
+	s.Turns[0].API, s.Turns[0].Model = string(route.API), route.Model
 	s.seed = s.seed.sharing(a.groups.cold(i%int64(len(w.groups))), w.design.Cache.SharedPrefix)
 	return s
 }
@@ -125,7 +128,7 @@ func (d *design) primers(pass *pass) int64 {
 	if d.Scheduled() {
 		users = min(users, pass.sessions)
 	}
-	return max(int64(len(pass.pool)), int64(d.Cache.Groups), users)
+	return max(int64(len(pass.pool)), int64(d.Cache.Groups*len(d.prefixRoutes())), users)
 }
 
 // primesEveryPrompt reports whether every measured prompt is a different one, and primed.

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -62,8 +63,11 @@ func (w *Workload) request(t workfile.Turn, seed promptSeed) record.Request {
 	req := w.withoutPrompt(t)
 	switch {
 	case ofInputs(t) != nil:
+		if template, _ := w.sizer.Template(); req.API != "" && t.Messages == nil {
+			t.InputTokens += template // Sizing leaves room for one, and this route has none.
+		}
 		w.fillInputs(&req, t, seed)
-	case t.Tokens != nil && w.binding.API == record.Completions:
+	case t.Tokens != nil && cmp.Or(req.API, w.binding.API) == record.Completions:
 		req.Tokens = slices.Concat(nonceIDs(seed.nonce), t.Tokens[:t.InputTokens])
 		req.InputTokens = len(req.Tokens)
 	case t.Messages == nil:
@@ -73,6 +77,9 @@ func (w *Workload) request(t workfile.Turn, seed promptSeed) record.Request {
 		req.Messages = withPrefix("", t.Messages)
 	default:
 		req.Messages = withPrefix(prose.Nonce(seed.nonce), t.Messages)
+	}
+	if req.API != "" { // Only the run's own route was asked how it counts.
+		req.InputTokens = 0
 	}
 	return req
 }
@@ -192,7 +199,7 @@ func (w *Workload) single(s sessionPlan, purpose record.Purpose) record.Session 
 		req.ReusableTokens = s.reusable[0]
 	}
 	w.complete(&req, s, 0, purpose)
-	return record.Session{Purpose: purpose, First: req}
+	return record.Session{Key: s.seed.label + uint64(w.sharedNonces), Purpose: purpose, First: req}
 }
 
 // complete adds to a turn's request all that comes on top of its text.

@@ -13,26 +13,13 @@ import (
 // withoutPrompt returns all of a turn's request but its prompt.
 func (w *Workload) withoutPrompt(t workfile.Turn) record.Request {
 	d := w.design
-	req := record.Request{Model: w.model(t), OutputTokens: t.OutputTokens, Extra: t.Extra}
+	req := record.Request{OutputTokens: t.OutputTokens, Extra: t.Extra}
 	req.NaturalStop = d.Workload.NaturalStop || t.CapOnly || t.Extra != nil && protocol.Grammar(t.Extra) != ""
 	if t.Extra != nil && d.input != nil && d.input.Temperatures > 0 && !d.usesOwnTemperatures() {
 		req.Extra = without(t.Extra, "temperature")
 	}
-	if req.Model != "" {
-		req.Tags = []string{"model " + req.Model}
-	}
+	w.route(&req, t)
 	return req
-}
-
-// model returns the model that a turn is sent to, or "" where all go to the run's.
-func (w *Workload) model(t workfile.Turn) string {
-	switch in := w.design.input; {
-	case in == nil || !in.severalModels():
-		return ""
-	case w.binding.Model == nil:
-		return t.Model
-	}
-	return w.binding.Model(t.Model)
 }
 
 // without returns a JSON object less one of its fields.

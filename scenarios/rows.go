@@ -299,7 +299,7 @@ func (files inputs) open(ctx context.Context, w spec.Workload, planTemperature b
 	key := inputKey{w.File(), workfile.Options{
 		TimeUnit: w.Unit(), BlockSize: w.BlockSize, Encoding: w.Encoding, IgnoreTimes: w.Trace == "", Ignore: w.IgnoreColumns,
 		MediaRoot: w.MediaRoot, NoImages: w.NoImages, NoAudio: w.NoAudio,
-		InputsAPI: string(w.InputsAPI),
+		InputsAPI: string(w.InputsAPI), OneAPI: w.OneAPI,
 	}}
 	if key.path == "" {
 		return nil, nil

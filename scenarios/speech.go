@@ -18,7 +18,7 @@ func transcribes(t workfile.Turn) bool { return record.API(t.API) == record.Tran
 // forSpeech leaves of each turn that is to be transcribed only its audio. One from a source without any gets generated
 // audio. A transcript is capped only if the phase asks for that, since a cap that cut it would flatter the server.
 func (d *design) forSpeech(r row, i int64) (row, error) {
-	if d.Workload.Speech && r.Turns[0].API == "" {
+	if d.Workload.Speech && (r.Turns[0].API == "" || !d.mixed()) {
 		r.Turns = []workfile.Turn{r.Turns[0]} // A transcript is no answer to build on.
 		r.Turns[0].API = string(record.Transcriptions)
 	} else if slices.ContainsFunc(r.Turns, transcribes) {

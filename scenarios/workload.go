@@ -38,6 +38,8 @@ type Binding struct {
 	ContextTokens int
 	// API is the route in use. Only the completions route is sent token ids.
 	API record.API
+	// Serves reports whether the target has an API. A file's sessions that need another are left out. If it is nil, none is.
+	Serves func(record.API) bool
 	// Model returns the model that is to answer a row which names one, or with "" none. It is called
 	// concurrently, and only for a file with several. If it is nil, rows go to the models that they name.
 	Model func(named string) string
@@ -175,6 +177,9 @@ func (b *Binder) workload(ctx context.Context, p *Phase) (*Workload, error) {
 	b.bound[p.Name]++
 	for g := range d.Cache.Groups {
 		w.groups = w.groups.Add(math.Pow(float64(g+1), -d.Cache.Zipf))
+	}
+	if err := w.dropUnserved(ctx); err != nil {
+		return nil, err
 	}
 	if err := w.learnMedia(ctx, b); err != nil {
 		return nil, err

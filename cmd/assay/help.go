@@ -26,14 +26,14 @@ func addCommands(root *cobra.Command, heading string, commands ...*cobra.Command
 type flagGroup struct{ heading, flags string }
 
 var flagGroups = []flagGroup{
-	{"Server", "url model api no-stream api-key-env api-key-file api-key-command api-key-refresh api-key-header header extra-body wait-ready timeout stall-timeout"},
+	{"Server", "url model models session-header api no-stream api-key-env api-key-file api-key-command api-key-refresh api-key-header header extra-body wait-ready timeout stall-timeout"},
 	{"Load", "concurrency rate arrival burstiness together think-time requests sessions duration drain warmup rounds seed slo set"},
 	{"Prompts and answers", "input-tokens batch output-tokens natural-stop turns temperature too-long"},
 	{"Images and audio", "images image-size image-files audio audio-files media-root"},
 	{"System prompt, tools and schemas", "system system-file tools tool-choice json-schema new-schemas"},
 	{"Datasets and traces", "dataset trace encoding ignore-columns speedup max-idle scale window time-unit block-size"},
 	{"Cache state", "cache pool shared-prefix working-set reset-cache restart allow-commands"},
-	{"Caps for paid APIs", "max-rpm max-tpm max-total-tokens max-cost price"},
+	{"Costs and caps", "gpus price max-rpm max-tpm max-total-tokens max-cost"},
 	{"Network", "ca-file client-cert client-key proxy http2 user-clock"},
 	{"Stages of the first token", "server-timing otlp-listen otlp-wait otlp-file stages-file"},
 	{"Telemetry", "attach scrape scrape-metric local-host read-probe rtt events telemetry-interval no-telemetry"},

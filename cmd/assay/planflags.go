@@ -20,6 +20,7 @@ import (
 // scenarioFlags each set one key of a scenario, whose reader checks the value.
 var scenarioFlags = []struct{ flag, key, kind, usage string }{
 	{"api", "api", "ROUTE", words.List(protocol.Names(), "or") + " (default chat, or what the URL ends in)"},
+	{"models", "workload.models", "NAME=WEIGHT,…", "share the sessions among models or adapters, as in base=3,lora=1"},
 	{"concurrency", "arrival.concurrency", "N", "users in a closed loop, or the cap on a --rate (default 1); a list makes a sweep"},
 	{"rate", "arrival.rate", "R", "requests a second, on a schedule; a list makes a sweep"},
 	{"arrival", "arrival.process", "KIND", "poisson, constant or gamma (default poisson)"},

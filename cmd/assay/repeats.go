@@ -22,7 +22,7 @@ func refuseRepeats(cmd *cobra.Command, args []string) error {
 	_ = again.ParseAll(args, func(flag *pflag.Flag, value string) error { // Any other fault has been reported.
 		name := "--" + flag.Name
 		switch flag.Value.(type) {
-		case pflag.SliceValue:
+		case pflag.SliceValue, list:
 			return nil
 		case pairs:
 			key, rest, _ := strings.Cut(value, "=")
@@ -45,13 +45,14 @@ func refuseRepeats(cmd *cobra.Command, args []string) error {
 // callers override, and what is measured stays the same.
 var overridable = []string{"requests", "rounds"}
 
+// list is a repeatable flag that takes each of its values.
+type list struct{ setter }
+
 // pairs is a repeatable flag of the form KEY=VALUE, which takes one value for each key.
 type pairs struct{ setter }
 
 func repeatHint(flag *pflag.Flag) string {
 	switch {
-	case flag.Name == "url":
-		return "a run measures one server; assay duel and assay compare --targets take several"
 	case strings.Contains(flag.Usage, "a list makes a sweep"):
 		return "keep one, or for a sweep write them with commas, as in 1,2,4"
 	case flag.Name == "slo" || flag.Name == "price":

@@ -37,7 +37,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	}
 	e.KeyEnv, e.KeyOptional, o.Labels = endpoint.DefaultKeyEnv, true, map[string]string{}
 
-	fs.StringVar(&e.URL, "url", "", "the server's `URL`, with or without /v1 or the route")
+	fs.Var(list{setter{"URL", e.AddURL}}, "url", "the server's URL, with or without /v1 or the route; give several for one target of several servers")
 	fs.StringVar(&e.Model, "model", "", "the model's `NAME` (default: the one that the server lists)")
 	fs.StringVar(&o.Dir, "out", "", "the `DIR` to write, which must be new or empty (default: under assay-runs)")
 	f.planFlags.register(fs)
@@ -61,6 +61,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	durationFlag(fs, &e.KeyRefresh, "api-key-refresh", "time between those readings (default 1s for a file, 1m for a command)")
 	fs.Var(notEmpty("NAME", &e.KeyHeader), "api-key-header", "the header that carries the API key (default Authorization, as a bearer token)")
 	fs.StringArrayVar(&e.Headers, "header", nil, "a further header, as `'K: V'` (repeatable)")
+	fs.Var(notEmpty("NAME", &e.SessionHeader), "session-header", "a header that names each session, for a sticky router, such as X-Session-ID")
 	fs.Var(setter{"JSON", func(text string) error {
 		e.ExtraBody = []byte(text)
 		return nil

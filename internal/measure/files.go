@@ -22,8 +22,16 @@ func (r *Runner) files() (files []report.WorkloadFile) {
 	return files
 }
 
-// namedModels returns the models that the plan's rows name, the commonest first. "" stands for rows that name none.
-func namedModels(plan *scenarios.Plan) []string {
+// namedModels returns the models that the plan names for its own route, a file's by how common they are. "" stands for rows that name none.
+func namedModels(plan *scenarios.Plan) (names []string) {
+	for _, use := range plan.Routes {
+		if cmp.Or(use.API, plan.API) == plan.API || use.API == record.Chat && plan.API == "" {
+			names = append(names, use.Model)
+		}
+	}
+	if slices.ContainsFunc(plan.Routes, func(use scenarios.Route) bool { return use.API != "" || !use.FromFile }) {
+		return names
+	}
 	requests := map[string]int{}
 	for _, f := range plan.Files {
 		unnamed := int(f.Requests)
@@ -45,10 +53,10 @@ func commonestFirst(counts map[string]int) []string {
 // rowsModel sends a row to the model that it names if the server lists that, and otherwise to the run's.
 // Where the server lists none of them, there are no models to tell apart.
 func (r *Runner) rowsModel() func(named string) string {
-	server := r.sender.server
-	some := slices.ContainsFunc(server.FileModels, server.Lists)
+	server, router := r.sender.server, r.sender.router
+	some := slices.ContainsFunc(server.FileModels, router.lists)
 	return func(named string) string {
-		if server.Lists(named) {
+		if router.lists(named) {
 			return named
 		} else if some {
 			return server.Model
@@ -69,7 +77,7 @@ func (r *Runner) noteModels() {
 		for _, name := range commonestFirst(f.Models) {
 			switch {
 			case name == server.Model:
-			case f.SeveralModels && server.Lists(name):
+			case f.SeveralModels && r.sender.router.lists(name):
 				elsewhere += f.Models[name]
 			default:
 				replaced = append(replaced, fmt.Sprintf("%q (%s)", name, words.Count(f.Models[name])))
@@ -117,11 +125,15 @@ func (r *Runner) noteUnreached() {
 
 // noteUnforced tells of a grammar or a route that the plan could not know of.
 func (r *Runner) noteUnforced() {
-	if r.sender.unforceable.Load() {
+	var unforced int64
+	for _, s := range r.sender.router.routes {
+		unforced += s.unforced.Load()
+	}
+	if slices.ContainsFunc(r.sender.router.routes, func(s *sender) bool { return s.unforceable.Load() }) {
 		r.journal.find("length-not-forced", "", "the length was only a cap, since the %s route has no way to force one", record.Messages)
 	}
-	if n := r.sender.unforced.Load(); n > 0 {
+	if unforced > 0 {
 		r.journal.find("length-not-forced", "", "the length was only a cap in %s with %s, unmeasured ones included, since an answer "+
-			"that is forced past the end of a grammar or a tool call can abort the engine", words.Plural(n, "request"), cmp.Or(protocol.Grammar(r.options.Endpoint.ExtraBody), "tools"))
+			"that is forced past the end of a grammar or a tool call can abort the engine", words.Plural(unforced, "request"), cmp.Or(protocol.Grammar(r.options.Endpoint.ExtraBody), "tools"))
 	}
 }

@@ -125,7 +125,9 @@ func (p *phase) runBlock(ctx context.Context, rounds int) error {
 		}
 		return p.canSucceed == nil || p.canSucceed(rec)
 	})
-	addServerLoad(&p.log, watch.End(ctx))
+	if load := watch.End(ctx); p.sender.router.urls == 1 { // One server's counts would be taken for the whole target's.
+		addServerLoad(&p.log, load)
+	}
 	p.journal.logPhase(p.log)
 	if !interleaved {
 		p.journal.progress.Note("%s", line)

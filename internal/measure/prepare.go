@@ -2,6 +2,7 @@ package measure
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/assay/assay/loadgen/record"
@@ -17,7 +18,7 @@ func (p *phase) prepare(ctx context.Context, block scenarios.Block) error {
 		}
 	}
 	for _, part := range p.work.Prepare(block) {
-		if err := p.fillCache(ctx, part); err != nil {
+		if err := p.fillCaches(ctx, part); err != nil {
 			return err
 		}
 	}
@@ -27,6 +28,19 @@ func (p *phase) prepare(ctx context.Context, block scenarios.Block) error {
 		}
 	}
 	sleep(ctx, p.Idle)
+	return nil
+}
+
+// fillCaches sends a part to each of the target's URLs.
+func (p *phase) fillCaches(ctx context.Context, part scenarios.LoadPart) error {
+	router := p.sender.router
+	defer router.rotation.Store(0)
+	for i := range router.urls {
+		router.rotation.Store(int64(i))
+		if err := p.fillCache(ctx, part); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -111,13 +125,16 @@ func (p *phase) reset(ctx context.Context) error {
 }
 
 func (p *phase) callReset(ctx context.Context) bool {
-	answer, err := p.sender.server.ResetCache(ctx)
-	p.log.Reset = answer
-	if err != nil {
-		p.log.Reset = ""
-		p.find("reset-failed", "the cache was not reset: %v", err)
+	for _, s := range slices.Backward(p.sender.router.servers()) {
+		answer, err := s.server.ResetCache(ctx)
+		if err != nil {
+			p.log.Reset = ""
+			p.find("reset-failed", "the cache was not reset: %v", err)
+			return false
+		}
+		p.log.Reset = answer
 	}
-	return err == nil
+	return true
 }
 
 // controlPairs is enough for a median that one slow request does not decide.

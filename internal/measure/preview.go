@@ -33,7 +33,7 @@ func Preview(ctx context.Context, plan *scenarios.Plan, o Options, n int, out io
 	if err != nil {
 		return err
 	}
-	s := r.sender
+	router := r.sender.router
 	for _, p := range r.phases {
 		for session := range p.work.Measure(scenarios.Block{Rounds: p.work.Phase.Load.Rounds}).Sessions {
 			if session.Purpose != record.Measure {
@@ -41,6 +41,7 @@ func Preview(ctx context.Context, plan *scenarios.Plan, o Options, n int, out io
 			}
 			request := &session.First
 			request.ID = uuid.NewString()
+			s := router.routes[router.choose(request, session.ID)]
 			if s.endpoint.Protocol.Transcribes { // A form holds raw bytes, which no terminal should get.
 				audio := &request.Messages[0].Media[0]
 				audio.Data = fmt.Appendf(nil, "(%d bytes)", len(audio.Data))
@@ -62,9 +63,12 @@ func Preview(ctx context.Context, plan *scenarios.Plan, o Options, n int, out io
 // assume stands in for meet where there is no server.
 func (r *Runner) assume(ctx context.Context) (err error) {
 	s := r.sender
-	s.server = engine.Assume(s.endpoint)
-	if s.body, err = s.server.Body(r.plan.Temperature); err != nil {
-		return err
+	s.router.routes = append(s.router.routes, s.router.possible...)
+	for _, route := range s.router.routes {
+		route.server = engine.Assume(route.endpoint)
+		if route.body, err = route.server.Body(r.plan.Temperature); err != nil {
+			return err
+		}
 	}
 	r.sizer = &sizer{method: unsized}
 	r.sizer.bind(r.plan, scenarios.Binding{API: s.server.API, Model: r.rowsModel()})

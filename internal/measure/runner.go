@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -133,11 +134,15 @@ func newRunner(plan *scenarios.Plan, o Options) (*Runner, error) {
 	if err := cmp.Or(engine.CheckExtra(o.Endpoint.ExtraBody), o.Timing.check(target), err, o.Telemetry.Check()); err != nil {
 		return nil, err
 	}
-	j := &journal{name: o.Endpoint.Name, progress: o.Progress, redact: target.Secrets.Redact, onRecord: o.OnRecord}
+	j := &journal{name: o.Endpoint.Name, progress: o.Progress, onRecord: o.OnRecord}
+	s := &sender{endpoint: target, budget: caps, journal: j, timing: o.Timing, sharded: o.Start.Shard != nil}
+	if s.router, err = newRouter(s, plan, o.Endpoint); err != nil {
+		return nil, err
+	}
+	j.redact = s.router.redact
 	for _, f := range plan.Findings {
 		j.findings = append(j.findings, report.Finding{Code: f.Code, Message: j.redact(f.Message)})
 	}
-	s := &sender{endpoint: target, budget: caps, journal: j, timing: o.Timing, sharded: o.Start.Shard != nil}
 	r := &Runner{options: o, plan: plan, attachments: attachments, journal: j, sender: s, digests: digests{}, stopRenewing: func() error { return nil }}
 	r.warnOfModels()
 	return r, nil
@@ -204,16 +209,16 @@ func (r *Runner) meet(ctx context.Context) (refused []string, _ error) {
 		return nil, err
 	}
 	r.stopRenewing = stopRenewing
+	s.router.reset()
 	t := &trial{sender: s, plan: r.plan, waitReady: o.WaitReady}
 	reply, err := t.run(ctx)
 	if err != nil {
 		return nil, err
 	}
-	on := strings.TrimSpace(s.server.Identity.Name + " " + s.server.Identity.Version)
-	if on == "unknown" {
-		on = "an engine that Assay does not know"
+	r.journal.note("%s: model %s on %s", s.endpoint.Shown(), s.endpoint.Describe().Model, s.engineName())
+	if err := r.meetOthers(ctx); err != nil {
+		return nil, err
 	}
-	r.journal.note("%s: model %s on %s", s.endpoint.Shown(), s.endpoint.Describe().Model, on)
 	r.service = service.Service{Ready: s.server.Ready, Wait: o.WaitReady}
 
 	if flag := s.server.MissingCacheFlag(); flag != "" && reply.CachedTokens == nil {
@@ -244,6 +249,7 @@ func (r *Runner) describe(refused []string) report.Run {
 	}
 	t := &run.Target
 	t.Start, t.Matrix = r.ShownStart()
+	t.Routes = s.router.describe()
 	t.Temperature = s.body.Temperature()
 	t.Fields, t.Refused = strings.Fields(s.body.Cap), refused
 	t.Fields = append(t.Fields, s.body.Optional...)
@@ -396,5 +402,5 @@ func (r *Runner) Ready(ctx context.Context) bool {
 	if r.sender.server == nil {
 		return engine.Answers(ctx, r.sender.endpoint)
 	}
-	return r.sender.server.Ready(ctx)
+	return !slices.ContainsFunc(r.sender.router.servers(), func(s *sender) bool { return !s.server.Ready(ctx) })
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -26,6 +27,9 @@ type sender struct {
 	timing   Timing
 	sharded  bool
 	origin   time.Time // from which records count
+	// place is that of its URL among the target's, from 0. Only the run's own sender has the router.
+	place  int
+	router *router
 
 	// These are settled by the trial.
 	server *engine.Server
@@ -58,11 +62,29 @@ func (s *sender) fields(request *record.Request) json.RawMessage {
 	return fields
 }
 
+func (s *sender) config() loadgen.Config {
+	config := s.timing.configure(s.server, s.endpoint.Config())
+	config.Fields, config.Redact = s.fields, s.journal.redact
+	return config
+}
+
+func (s *sender) engineName() string {
+	if id := s.server.Identity; id.Name != "unknown" {
+		return strings.TrimSpace(id.Name + " " + id.Version)
+	}
+	return "an engine that Assay does not know"
+}
+
 func (s *sender) newClient() (err error) {
 	s.close()
-	config := s.timing.configure(s.server, s.endpoint.Config())
+	config := s.config()
 	config.Origin = s.origin
-	config.Fields = s.fields
+	if r := s.router; r != nil && len(r.routes) > 1 {
+		config.Route = r.choose
+		for _, other := range r.routes[1:] {
+			config.Others = append(config.Others, other.config())
+		}
+	}
 	if s.budget != nil {
 		config.Admit = s.budget.Admit
 	}
@@ -135,6 +157,7 @@ func (s *sender) store(rec *record.Record) {
 func (s *sender) numbered(sessions iter.Seq[record.Session], firstSeq int64) iter.Seq[record.Session] {
 	return func(yield func(record.Session) bool) {
 		shift, known := firstSeq, s.sharded
+		var unmeasured int64
 		for session := range sessions {
 			if p := session.Purpose; p != record.Measure && p != record.Warmup && p != record.Tail {
 				session.First.OutputTokens = max(session.First.OutputTokens, s.leastOutput)
@@ -145,6 +168,9 @@ func (s *sender) numbered(sessions iter.Seq[record.Session], firstSeq int64) ite
 				}
 				session.Seq += shift
 				session.ID += firstSeq
+			} else { // Its ID chooses its URL.
+				session.ID = cmp.Or(session.ID, unmeasured)
+				unmeasured++
 			}
 			if !yield(session) {
 				return

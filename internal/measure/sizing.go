@@ -189,7 +189,7 @@ func (r *Runner) sizePhases(ctx context.Context) error {
 func (r *Runner) newPhases(ctx context.Context) error {
 	server := r.sender.server
 	r.sizer.bind(r.plan, scenarios.Binding{
-		SharedNonce: r.options.Start.sharedNonce(r.plan), ContextTokens: server.Identity.ContextTokens, API: server.API, Model: r.rowsModel(),
+		SharedNonce: r.options.Start.sharedNonce(r.plan), ContextTokens: server.Identity.ContextTokens, API: server.API, Model: r.rowsModel(), Serves: r.sender.router.serves,
 		CountRequest: r.sender.countRequest, CacheMarks: server.NeedsCacheMarks(),
 	})
 	r.phases = nil

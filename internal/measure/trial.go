@@ -39,6 +39,7 @@ type trial struct {
 // server that is starting, for as long as the user will.
 func (t *trial) run(ctx context.Context) (*record.Record, error) {
 	deadline, lastUnmeasured := time.Now().Add(t.waitReady), t.lastUnmeasured
+	early := len(t.journal.early)
 	for first := true; ; first = false {
 		reply, err := t.tryServer(ctx)
 		switch {
@@ -52,7 +53,7 @@ func (t *trial) run(ctx context.Context) (*record.Record, error) {
 			t.journal.note("waiting up to %v for %s", t.waitReady, t.endpoint.Shown())
 		}
 		// What was sent to a server that was not ready is no part of the run.
-		t.journal.early = nil
+		t.journal.early = t.journal.early[:min(early, len(t.journal.early))]
 		t.lastUnmeasured = lastUnmeasured
 		sleep(ctx, readyPoll)
 	}

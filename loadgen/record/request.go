@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -129,9 +130,14 @@ type Request struct {
 	Keep *Answer
 }
 
+// URLTag is the tag of the requests that went to one of a target's URLs, counted from 1.
+func URLTag(place int) string { return "url " + strconv.Itoa(place) }
+
 // A Session is what one user sends: usually one request, or the turns of a conversation.
 type Session struct {
 	ID int64
+	// Key tells sessions apart for a router. One that primes a prompt has the Key of those that send it. The default is ID.
+	Key uint64
 	// Seq is the first request's place in the plan. Later turns take the places after it.
 	Seq   int64
 	Round int

@@ -1,6 +1,7 @@
 package interleave
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -84,7 +85,11 @@ func (a *axis) add(n y.Node) error {
 // varied returns the texts of a target in which a matrix's names stand for their values.
 func (t *Target) varied() []*string {
 	t.Telemetry.Scrape = slices.Clone(t.Telemetry.Scrape)
-	all := []*string{&t.Start, &t.Stop, &t.Endpoint.URL, &t.Endpoint.Model}
+	all := []*string{&t.Start, &t.Stop, &t.Endpoint.URL, &t.Endpoint.Model, &t.gpus}
+	t.Endpoint.MoreURLs = slices.Clone(t.Endpoint.MoreURLs)
+	for i := range t.Endpoint.MoreURLs {
+		all = append(all, &t.Endpoint.MoreURLs[i])
+	}
 	for i := range t.Telemetry.Scrape {
 		all = append(all, &t.Telemetry.Scrape[i])
 	}
@@ -99,7 +104,7 @@ func (m matrix) check(t Target) error {
 			return a.Errorf("write exactly "+ref, "is in the matrix, but a command takes it from the environment")
 		}
 		if !slices.ContainsFunc(t.varied(), func(text *string) bool { return strings.Contains(*text, ref) }) {
-			return a.Errorf("write "+ref+" in start, stop, url, model or scrape", "is in the matrix, and is used nowhere")
+			return a.Errorf("write "+ref+" in start, stop, url, model, gpus or scrape", "is in the matrix, and is used nowhere")
 		}
 	}
 	return nil
@@ -121,7 +126,7 @@ func (m matrix) addSettings(targets []Target, t Target) (_ []Target, err error) 
 		settings, err = m.expand(t)
 	}
 	for i := 0; err == nil && i < len(settings); i++ {
-		err = settings[i].check(targets)
+		err = cmp.Or(settings[i].readGPUs(), settings[i].check(targets))
 		targets = append(targets, settings[i])
 	}
 	return targets, err

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/base/textfile"
+	"github.com/assay/assay/internal/base/words"
 	y "github.com/assay/assay/internal/base/yamlfile"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/protocol"
@@ -75,7 +76,7 @@ func (t *Target) keys(targetsFile string) y.Keys {
 	e := &t.Endpoint
 	file := func(path string) (string, error) { return y.Beside(targetsFile, path), nil }
 	return y.Keys{
-		"name": y.Into(&e.Name, y.Plain), "url": y.Into(&e.URL, y.Plain), "model": y.Into(&e.Model, y.Plain),
+		"name": y.Into(&e.Name, y.Plain), "url": t.readURLs, "session_header": y.Into(&e.SessionHeader, y.Plain), "model": y.Into(&e.Model, y.Plain),
 		"api":         y.Into(&e.API, y.OneOf[record.API](protocol.Names()...)),
 		"api_key_env": y.Into(&e.KeyEnv, y.Plain), "proxy": y.Into(&e.Proxy, y.Plain),
 		"api_key_file": y.Into(&e.KeyFile, file), "api_key_command": y.Into(&e.KeyCommand, y.Plain), "api_key_header": y.Into(&e.KeyHeader, y.Plain),
@@ -94,11 +95,21 @@ func (t *Target) keys(targetsFile string) y.Keys {
 			"requests_per_minute": y.Into(&t.Limits.RequestsPerMinute, y.Count), "tokens_per_minute": y.Into(&t.Limits.TokensPerMinute, y.Count),
 			"total_tokens": y.Into(&t.Limits.TotalTokens, y.Count), "total_cost": y.Into(&t.Limits.TotalCost, cost),
 		}.Read,
-		"price": t.readPrice, "gpus": y.Into(&t.GPUs, aboveZero),
+		"price": t.readPrice, "gpus": y.Into(&t.gpus, y.Plain),
 	}
 }
 
 var variable = regexp.MustCompile(`\$\{\w+\}`)
+
+// readURLs takes one URL, or a list for a target of several servers.
+func (t *Target) readURLs(n y.Node) error {
+	var urls []string
+	if err := y.List(&urls, y.Plain)(n); err != nil || len(urls) == 0 {
+		return err
+	}
+	t.Endpoint.URL, t.Endpoint.MoreURLs = urls[0], urls[1:]
+	return nil
+}
 
 // readHeaders takes a mapping, or a list of lines. ${NAME} in a value stands for that variable, so
 // that the file need hold no secret.
@@ -135,6 +146,16 @@ func (t *Target) readPrice(n y.Node) error {
 		return n.Errorf("give the price of a million tokens of each", "needs input and output")
 	}
 	t.Price = &scenarios.Price{Input: *input, CachedInput: *cmp.Or(cached, input), Output: *output, CacheWrite: write}
+	return nil
+}
+
+func (t *Target) readGPUs() (err error) {
+	if t.gpus == "" {
+		return nil
+	}
+	if t.GPUs, err = aboveZero(t.gpus); err != nil {
+		return fmt.Errorf("its gpus is %s: %w", words.Quote(t.gpus), err)
+	}
 	return nil
 }
 

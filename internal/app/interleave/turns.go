@@ -24,6 +24,8 @@ const plannedBlocks = 4
 
 // A Target is one of the servers that take turns.
 type Target struct {
+	// gpus is the number as it was written, which may be a name of the matrix.
+	gpus string
 	measure.Options
 	// Start and Stop are shell commands. With Start, the server is up only during its turns.
 	Start, Stop string

@@ -81,6 +81,7 @@ var commonTraits = []trait{
 	{"start time", func(s *shard) any { return s.Run.StartAt.UTC() }},
 	{"model", func(s *shard) any { return s.Run.Target.Model }},
 	{"target", func(s *shard) any { return s.Run.Target.URL }},
+	{"list of routes", func(s *shard) any { return s.Run.Target.Routes }},
 	{"API", func(s *shard) any { return s.Run.Target.API }},
 	{"extra body", func(s *shard) any { return s.Run.Target.ExtraBody }},
 	{"price", func(s *shard) any { return s.Run.Price }},

@@ -33,6 +33,10 @@ func (h hosts) redactRun(r *report.Run) {
 	}
 	// A host of one word, such as llama, is as likely to be named after the model.
 	t.Model = h.qualified().scrub(withoutFolders(t.Model))
+	t.Routes = slices.Clone(t.Routes)
+	for i, route := range t.Routes {
+		t.Routes[i].URL, t.Routes[i].Model = "", h.qualified().scrub(withoutFolders(route.Model))
+	}
 	r.Engine.Version = h.qualified().scrub(r.Engine.Version)
 	r.Engine.Weights = h.qualified().scrub(withoutFolders(r.Engine.Weights))
 	r.Scenario = h.scrub(r.Scenario)
@@ -139,7 +143,11 @@ type hosts []string
 // hostsOf also lists the parts by which people speak of gpu7.corp.example: gpu7 and corp.example.
 func hostsOf(runs ...*report.Run) (h hosts) {
 	for _, r := range runs {
-		for _, address := range []string{r.Target.URL, r.Target.Proxy} {
+		addresses := []string{r.Target.URL, r.Target.Proxy}
+		for _, route := range r.Target.Routes {
+			addresses = append(addresses, route.URL)
+		}
+		for _, address := range addresses {
 			if !strings.Contains(address, "://") {
 				address = "//" + address
 			}

@@ -34,6 +34,9 @@ type Settings struct {
 	API              record.API
 	// Unstreamed asks for every reply in one piece.
 	Unstreamed bool
+	// MoreURLs are further servers of the same target, and SessionHeader a header that is to name each session.
+	MoreURLs      []string
+	SessionHeader string
 	// FileModels are those that the workload's rows name, the commonest first. One may stand in for Model.
 	FileModels []string
 	// KeyEnv names the variable that holds the API key. If it is empty no key is sent.
@@ -53,6 +56,19 @@ type Settings struct {
 	KeyRefresh          time.Duration
 	// KeyHeader, if set, names the header that carries the key.
 	KeyHeader string
+}
+
+// AddURL gives the target its first URL, or a further one. One that it has already is taken once.
+func (s *Settings) AddURL(url string) error {
+	switch {
+	case s.URL == "":
+		s.URL = url
+	case url == "":
+		return errors.New("it is empty")
+	case url != s.URL && !slices.Contains(s.MoreURLs, url):
+		s.MoreURLs = append(s.MoreURLs, url)
+	}
+	return nil
 }
 
 // An Endpoint is a server, ready to be called. Its Settings have their defaults filled in.
@@ -105,6 +121,8 @@ func New(s Settings) (*Endpoint, error) {
 	return e, nil
 }
 
+var ownHeaders = []string{"Host", "Authorization", "Accept", "Content-Type", "Content-Length", "Transfer-Encoding", "X-Request-Id", "Traceparent"}
+
 func (e *Endpoint) readHeaders() error {
 	given := http.Header{}
 	for i, line := range e.Headers {
@@ -120,6 +138,9 @@ func (e *Endpoint) readHeaders() error {
 		if !slices.Contains([]string{"host", "accept", "content-type", "user-agent"}, strings.ToLower(name)) {
 			e.Secrets.AddHeader(name, value)
 		}
+	}
+	if name := e.SessionHeader; name != "" && (!httpguts.ValidHeaderFieldName(name) || given.Values(name) != nil || slices.Contains(ownHeaders, http.CanonicalHeaderKey(name))) {
+		return errors.New("the session header has no valid name, or that of another header\nhint: give the name alone, such as X-Session-ID")
 	}
 	maps.Copy(e.header, given)
 	return nil
@@ -241,6 +262,7 @@ func (e *Endpoint) Config() loadgen.Config {
 	config := loadgen.Config{
 		URL: e.locate(e.routePath()), Model: e.Model, API: e.API, Shape: e.Protocol.Shape, Unstreamed: e.Unstreamed, Header: e.header, TLS: e.tls, Proxy: e.proxy,
 		HTTP2: e.HTTP2, UserClock: e.UserClock, Timeout: e.Timeout, StallTimeout: e.StallTimeout, Redact: e.Secrets.Redact,
+		SessionHeader: e.SessionHeader,
 	}
 	if e.renewed != nil {
 		config.Key = e.renewed
@@ -253,7 +275,7 @@ func (e *Endpoint) Describe() report.Target {
 	t := report.Target{
 		Name: e.Name, URL: e.Shown(), Model: e.Secrets.Redact(e.Model), API: e.API, Protocol: "HTTP/1.1",
 		Headers: slices.Sorted(maps.Keys(e.headers())), ExtraBody: e.shownExtra,
-		Unstreamed: !e.Protocol.Streams, TimeoutUS: e.Timeout.Microseconds(), StallUS: e.StallTimeout.Microseconds(),
+		Unstreamed: !e.Protocol.Streams, SessionHeader: e.SessionHeader, TimeoutUS: e.Timeout.Microseconds(), StallUS: e.StallTimeout.Microseconds(),
 	}
 	if e.HTTP2 {
 		t.Protocol = "HTTP/2"

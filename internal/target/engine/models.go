@@ -81,7 +81,7 @@ func (notReady) Is(target error) bool { return target == ErrNotReady }
 func (s *Server) Failure(what string, status int, message string) error {
 	hint := s.Hint(status, message)
 	if status == http.StatusNotFound && s.Unlisted {
-		hint = "the server lists " + s.modelNames() + "; choose with --model"
+		hint = "the server lists " + s.ModelNames() + "; choose with --model"
 	}
 	err := fmt.Errorf("%s: %s\nhint: %s", what, message, hint)
 	if strings.Contains(hint, "--wait-ready") {
@@ -133,6 +133,16 @@ func (s *Server) listed(name string) (m model, ok bool) {
 // Lists reports whether the server's list of models has a name.
 func (s *Server) Lists(name string) bool {
 	return slices.ContainsFunc(s.models, func(m model) bool { return m.answersTo(name) })
+}
+
+// ListsAny reports whether the server has a list of models.
+func (s *Server) ListsAny() bool { return len(s.models) > 0 }
+
+// List returns a server of which only the models are known, if it lists them.
+func List(ctx context.Context, e *endpoint.Endpoint) *Server {
+	s := &Server{Endpoint: e, dialect: unknown}
+	_ = s.listModels(ctx) // Discover tells of it.
+	return s
 }
 
 // chooseModel takes the one model that the rows name, or else the server's only one, or else the commonest of the rows'.
@@ -195,15 +205,16 @@ func (s *Server) onlyModel() (model, error) {
 		s.Model = bases[0].ID
 		return bases[0], nil
 	}
-	return model{}, fmt.Errorf("the server has several models: %s\nhint: choose one with --model", s.modelNames())
+	return model{}, fmt.Errorf("the server has several models: %s\nhint: choose one with --model", s.ModelNames())
 }
 
 func (s *Server) notServed() error {
 	return fmt.Errorf("the server does not have the model %q, and %s would answer with another\nhint: it lists %s; choose with --model, or leave that out",
-		s.Secrets.Redact(s.Model), s.dialect.name, s.modelNames())
+		s.Secrets.Redact(s.Model), s.dialect.name, s.ModelNames())
 }
 
-func (s *Server) modelNames() string {
+// ModelNames lists the first of the server's models.
+func (s *Server) ModelNames() string {
 	const most = 20
 	names := words.Each(s.models[:min(len(s.models), most)], func(m model) string { return strconv.Quote(s.Secrets.Redact(m.ID)) })
 	if len(s.models) > most {

@@ -41,8 +41,8 @@ type Plan struct {
 	// Joins holds the times at which the users of a closed loop start; nil starts all at once.
 	Joins    []time.Duration
 	Sessions iter.Seq[record.Session]
-	// Prepare readies a request. With keep, the Outcome must have the answer.
-	Prepare func(r record.Request, keep bool) Call
+	// Prepare readies a session's request. With keep, the Outcome must have the answer.
+	Prepare func(r record.Request, s *record.Session, keep bool) Call
 	// Admit, if set, holds a request back until it may be sent, and returns a function to be told the
 	// outcome. After an error no more requests are started.
 	Admit func(context.Context, *record.Request) (func(*record.Record), error)

@@ -67,7 +67,7 @@ func run(t *testing.T, p Plan, stopAfter time.Duration) (res result) {
 		}
 		var mu sync.Mutex
 		emitted := map[*record.Record]int{}
-		p.Prepare = func(r record.Request, keep bool) Call {
+		p.Prepare = func(r record.Request, _ *record.Session, keep bool) Call {
 			return Call{Request: r, Size: r.ReusableTokens, Send: func(ctx context.Context, planned time.Time, lag record.Lag) Outcome {
 				rec := &record.Record{PlannedUS: planned.Sub(origin).Microseconds(), SentUS: time.Since(origin).Microseconds(), Lag: lag}
 				mu.Lock()

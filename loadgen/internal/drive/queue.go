@@ -53,7 +53,7 @@ func prefetch(ctx context.Context, p Plan) *queue {
 			giveWay()
 			s.Purpose = cmp.Or(s.Purpose, record.Measure)
 			j := &job{Session: s}
-			j.first = &turn{job: j, purpose: s.Purpose, round: s.Round, call: p.Prepare(s.First, turnsOf(&s) > 1)}
+			j.first = &turn{job: j, purpose: s.Purpose, round: s.Round, call: p.Prepare(s.First, &j.Session, turnsOf(&s) > 1)}
 			j.First.Messages, j.First.Tokens = nil, nil // the call has all that is needed
 			j.weight, slow = weigh(j, closed(filled)), j.first.call.Size >= slowBytes
 			if !q.put(ctx, j, full) {

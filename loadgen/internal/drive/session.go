@@ -173,7 +173,7 @@ func (d *driver) await(t *turn) (settle func(*record.Record), admitted bool) {
 	}
 	t.planned = t.planned.Add(request.Delay)
 	if t.index > 0 && d.think(t, bodyLead) {
-		t.call = d.Prepare(*request, t.job.graph.nodes[t.index].followed)
+		t.call = d.Prepare(*request, &t.job.Session, t.job.graph.nodes[t.index].followed)
 	}
 	paused := t.index > 0 || request.Delay > 0
 	if paused {

@@ -56,6 +56,15 @@ func NewHTTP1(d *Dialer, header http.Header, userClock bool) Transport {
 	return t
 }
 
+// ShareClock has the streams of two new transports guard each other's first tokens.
+func ShareClock(first, other Transport) {
+	a, _ := first.(*http1)
+	if b, ok := other.(*http1); ok && a != nil {
+		b.peeker.close()
+		b.peeker = a.peeker
+	}
+}
+
 func (t *http1) KernelClock() bool { return t.peeker != nil }
 
 func (t *http1) Close() {

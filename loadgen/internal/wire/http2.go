@@ -82,7 +82,7 @@ func (t *http2) Prepare(id, traceparent string, body []byte) Prepared {
 }
 
 func (t *http2) With(p Prepared, header Field) Prepared {
-	p.late = header
+	p.late = append(p.late, header)
 	return p
 }
 
@@ -127,8 +127,8 @@ func (t *http2) roundTrip(ctx context.Context, transport *http.Transport, p Prep
 	}
 	request.Header, request.Host = t.header.Clone(), t.header.Get("Host")
 	request.Header.Set("X-Request-Id", p.id)
-	if p.late.Name != "" {
-		request.Header.Set(p.late.Name, p.late.Value)
+	for _, f := range p.late {
+		request.Header.Set(f.Name, f.Value)
 	}
 	if p.traceparent != "" {
 		request.Header.Set("Traceparent", p.traceparent)

@@ -12,7 +12,7 @@ type Transport interface {
 	// Prepare does all that can be done for a request before its time comes.
 	// An empty traceparent is not sent.
 	Prepare(id, traceparent string, body []byte) Prepared
-	// With adds a header that is known only when the request is due.
+	// With adds a header that differs from request to request.
 	With(p Prepared, header Field) Prepared
 	// Send returns once the reply's headers are in. Ending ctx ends the reply too.
 	Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error)
@@ -27,7 +27,7 @@ type Prepared struct {
 	bytes           []byte
 	large           *largeBody
 	size            int
-	late            Field
+	late            []Field
 }
 
 // A Field is one header.

@@ -72,6 +72,8 @@ type draft struct {
 	file string
 	// atOwnLoad is the workload's AtOwnLoad.
 	atOwnLoad bool
+	// inputs says that the scenario's API embeds or ranks.
+	inputs bool
 	// unused are the settings that were dropped because they have no effect in this phase.
 	unused []unusedSetting
 	// speaks is the protocol of all its requests, if that is known, and speech says that the scenario's is transcriptions.

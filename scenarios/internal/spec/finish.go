@@ -23,7 +23,7 @@ const (
 func (d *draft) finish() (Phase, error) {
 	p := d.phase()
 	for _, step := range []func(*Phase) error{
-		d.finishLengths, d.finishAgents, d.finishOffer, d.finishFile, d.finishMedia, d.finishArrival, d.finishRamp, d.finishSteps,
+		d.finishLengths, d.finishRoutes, d.finishAgents, d.finishOffer, d.finishFile, d.finishMedia, d.finishArrival, d.finishRamp, d.finishSteps,
 		d.finishCache, d.finishEngine, d.finishBounds, d.finishSweep, d.finishSearch,
 	} {
 		if err := step(&p); err != nil {

@@ -61,7 +61,7 @@ func golden(t *testing.T, path, got string) {
 // laterKeys has the keys that the sample, which is never edited, does not.
 const laterKeys = "gpus: 2\nprice: {gpu_hour: 1.5, input: 1, output: 1, cache_write: 2}\nstream: true\n" +
 	"phases: [{workload: {dataset: prompts.txt, encoding: windows-1250, ignore_columns: model, scale: 0.5, max_idle: 1m}}, " +
-	"{workload: {images: 2, image_size: 64x48, audio: 3s}}, {workload: {image_files: prompts.txt, audio_files: prompts.txt}}, " +
+	"{workload: {models: [{name: a}], mix: [{model: b}]}}, {workload: {images: 2, image_size: 64x48, audio: 3s}}, {workload: {image_files: prompts.txt, audio_files: prompts.txt}}, " +
 	"{workload: {system: Hi, tools: [{name: ls}], tool_choice: ls, json_schema: {properties: {a: {}}}, new_schemas: 0.5}}, {workload: {system_file: prompts.txt}}, " +
 	"{sessions: 3, workload: {turns: 4, prefix_tokens: 50, first_tokens: 9, compaction: {at: 900, summary_tokens: 9}, " +
 	"subagents: {share: 0.5, count: 2, fork: true, background: true}}}]"
@@ -199,7 +199,7 @@ func TestFindingAScenario(t *testing.T) {
 
 func TestShipped(t *testing.T) {
 	docs := string(must(os.ReadFile("../../../docs/scenarios.md")))
-	if len(Shipped()) != 21 {
+	if len(Shipped()) != 23 {
 		t.Errorf("%d scenarios", len(Shipped()))
 	}
 	for _, summary := range Shipped() {
@@ -214,7 +214,7 @@ func TestShipped(t *testing.T) {
 				shorter = "workload.audio=1s"
 			}
 			for _, p := range must(Load(summary.Name, sets("requests=2", shorter))).Phases {
-				if p.Requests != 2 || p.Duration != 0 || p.Rounds > 2 || p.Workload.Audio.D() != time.Second && *p.Workload.InputTokens != *Fixed(48) {
+				if p.Requests != 2 || p.Duration != 0 || p.Rounds > 2 || p.Workload.Audio.D() != time.Second && *p.Workload.Kinds()[0].InputTokens != *Fixed(48) {
 					t.Errorf("not shrunk: %s", normal(p))
 				}
 			}

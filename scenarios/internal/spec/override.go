@@ -100,6 +100,8 @@ func findPhase(path string, names []string, at origin) (index int, key string, e
 func parseValue(f field, key, value string, at origin) (yamlfile.Node, error) {
 	switch {
 	case strings.HasPrefix(value, "{") || strings.HasPrefix(value, "["):
+	case key == modelsKey:
+		return parseModels(value), nil
 	case key == "workload.window":
 		return parseWindow(value, at)
 	case f.typ.Kind() == reflect.Struct && strings.Contains(value, "="):

@@ -14,6 +14,7 @@ func (s *Scenario) suitReplies(drafts []*draft, ownAPI bool) error {
 	}
 	speaks, unknown := protocol.ForAPI(s.API)
 	for _, d := range drafts {
+		d.inputs = ofInputs != nil
 		err := cmp.Or(d.suitInputs(ofInputs, ownAPI), d.suitMedia(s.API, ownAPI))
 		if s.Stream != nil || unknown == nil && !speaks.Streams {
 			err = cmp.Or(err, d.suitUnstreamed())
@@ -53,11 +54,11 @@ func (d *draft) suitInputs(p *protocol.Protocol, ownAPI bool) error {
 
 func (s *Scenario) finishInputs() {
 	speaks := protocol.OfInputs(s.API)
-	if speaks == nil {
-		return
-	}
 	for i := range s.Phases {
 		p := &s.Phases[i]
+		if p.Workload.OneAPI = s.API != ""; speaks == nil {
+			continue
+		}
 		p.Workload.InputsAPI, p.Workload.OutputTokens = s.API, nil
 		if p.Workload.File() == "" && !p.varies(Batch) {
 			p.Workload.Batch = cmp.Or(p.Workload.Batch, speaks.Batch)

@@ -78,6 +78,9 @@ type Workload struct {
 	OutputTokens *Length `json:"output_tokens,omitempty" range:"1..1e6" doc:"An answer's length. Default: 64, or what a dataset or trace says."`
 	// InputsAPI is the scenario's API if that embeds or ranks.
 	InputsAPI record.API `json:"-"`
+	// OneAPI says that the scenario chose an API, which then stands for those of a file's rows.
+	OneAPI bool    `json:"-"`
+	Models []Model `json:"models,omitempty" doc:"Several models or adapters, one of which is drawn by weight for each session."`
 	// Batch is 0 unless it is asked for, or the API embeds or ranks and no file brings its own.
 	Batch   int    `json:"batch,omitempty" range:"1..2048" doc:"embeddings, rerank: the texts in a request, each of input_tokens. Default: 1 and 16, or what a file's row has."`
 	Vectors string `json:"vectors,omitempty" enum:"float,base64" doc:"embeddings: the encoding_format to ask for. Default: the server's."`
@@ -136,14 +139,17 @@ const (
 
 // A Kind is one part of a mix. All but Turns is always set.
 type Kind struct {
-	Name         string   `json:"name" doc:"The kind's name. Default: kind-1, kind-2 and so on."`
-	Weight       float64  `json:"weight" range:">0..1e9" doc:"How often this kind is drawn, relative to the others. Default: 1."`
-	InputTokens  *Length  `json:"input_tokens" range:"1..1e7" doc:"A prompt's length. Default: the workload's."`
-	OutputTokens *Length  `json:"output_tokens" range:"1..1e6" doc:"An answer's length. Default: the workload's."`
-	Turns        *Length  `json:"turns,omitempty" range:"1..1000" doc:"The number of requests in a conversation. Default: the workload's."`
-	Images       int      `json:"images,omitempty" range:"1..64" doc:"The number of images in each request. Default: the workload's."`
-	ImageSize    string   `json:"image_size,omitempty" doc:"The pixels of a generated image. Default: the workload's."`
-	Audio        Duration `json:"audio,omitempty" range:"100ms..30m" doc:"The length of the audio in each request. Default: the workload's."`
+	Name         string     `json:"name" doc:"The kind's name. Default: kind-1, kind-2 and so on."`
+	Weight       float64    `json:"weight" range:">0..1e9" doc:"How often this kind is drawn, relative to the others. Default: 1."`
+	API          record.API `json:"api,omitempty" doc:"The route to call. Default: the scenario's."`
+	Model        string     `json:"model,omitempty" doc:"The model to ask. Default: the run's, or on another route the one that its server lists."`
+	Batch        int        `json:"batch,omitempty" range:"1..2048" doc:"embeddings, rerank: the texts in a request. Default: the workload's."`
+	InputTokens  *Length    `json:"input_tokens" range:"1..1e7" doc:"A prompt's length. Default: the workload's."`
+	OutputTokens *Length    `json:"output_tokens" range:"1..1e6" doc:"An answer's length. Default: the workload's."`
+	Turns        *Length    `json:"turns,omitempty" range:"1..1000" doc:"The number of requests in a conversation. Default: the workload's."`
+	Images       int        `json:"images,omitempty" range:"1..64" doc:"The number of images in each request. Default: the workload's."`
+	ImageSize    string     `json:"image_size,omitempty" doc:"The pixels of a generated image. Default: the workload's."`
+	Audio        Duration   `json:"audio,omitempty" range:"100ms..30m" doc:"The length of the audio in each request. Default: the workload's."`
 }
 
 // A Window is a part of a trace, from its first arrival. A To of zero means its end.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/assay/assay/internal/protocol"
@@ -36,6 +37,23 @@ func otherKind(kind, runs string) error {
 		return skipError("requests that generate")
 	}
 	return skipError("requests that --api " + kind + " replays")
+}
+
+// findMix settles whether the rows need several routes. A prompt that names none goes with any that generates.
+func (f *File) findMix() {
+	unnamed := int(f.Requests)
+	for _, n := range f.APIs {
+		unnamed -= n
+	}
+	apis := slices.SortedFunc(maps.Keys(f.APIs), func(a, b string) int { return cmp.Or(f.APIs[b]-f.APIs[a], cmp.Compare(a, b)) })
+	generating := slices.IndexFunc(apis, func(api string) bool { return kindOf(api, "") == "" })
+	if f.Mixed = len(apis) > 1 || len(apis) == 1 && generating < 0 && unnamed > 0; !f.Mixed {
+		return
+	}
+	f.API = apis[max(generating, 0)]
+	if generating < 0 && unnamed > 0 {
+		f.API = ""
+	}
 }
 
 // inputKeys are the names that a list of texts has, at one server or another.

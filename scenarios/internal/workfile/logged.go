@@ -124,7 +124,7 @@ func (b *builder) body(r *record, t *Turn, c cell, route string) error {
 		return fmt.Errorf("the body has no prompt for the %s route", r.api)
 	}
 	request.findTokens()
-	t.Raw = r.api == "completions"
+	t.API, t.Raw = r.api, r.api == "completions"
 	if _, err := b.prompt(t, &request); err != nil {
 		return err
 	}

@@ -26,6 +26,9 @@ func Open(ctx context.Context, path string, o Options) (*File, error) {
 		o.apart = true
 		f, err = openAnyLocale(ctx, src, o)
 	}
+	if err == nil && !o.OneAPI {
+		f.findMix()
+	}
 	return f, src.inFile(err)
 }
 

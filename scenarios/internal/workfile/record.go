@@ -74,8 +74,6 @@ type builder struct {
 	// notes is nil where nobody wants them. pending are those of the record being built.
 	notes   *Notes
 	pending []note
-	// firstRoute is that of a recording's first request for an answer.
-	firstRoute string
 	// modelIsLabel marks a format whose models are those of a service that was observed.
 	modelIsLabel bool
 	// onlyAgents refuses other records than those of agents' traces.

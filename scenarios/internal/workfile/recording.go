@@ -55,8 +55,6 @@ func (b *builder) recorded(r *record, v *values) (err error) {
 			return skipError(fmt.Sprintf("more than the limit of %d inputs", protocol.MaxInputs))
 		}
 		t.InputTokens = max(1, (t.InputTokens+t.Batch/2)/t.Batch)
-	} else if b.firstRoute = cmp.Or(b.firstRoute, t.API); t.API != b.firstRoute {
-		b.note(Altered, "the request was for the "+t.API+" route, and is sent on the run's")
 	}
 	if outcome == "hung-up" {
 		b.note(Altered, "the client hung up, so the answer is asked for as far as it got")

@@ -81,14 +81,11 @@ func (s *survey) add(r *record) error {
 	if s.records == 1 || r.format == dagFormat {
 		s.format, s.api = r.format, r.api
 	}
-	if kindOf(r.api, s.InputsAPI) != kindOf(s.api, s.InputsAPI) {
+	if s.OneAPI && kindOf(r.api, s.InputsAPI) != kindOf(s.api, s.InputsAPI) {
 		return errSeveralKinds
 	}
 	s.agents = s.agents || r.agents
 	s.deltas.add(r)
-	if r.api != s.api && r.api != "" && s.api != "" && r.format != recordingFormat {
-		return textfile.Errorf(r.line, "a %s request in a file of %s requests; give each route a file of its own", r.api, s.api)
-	}
 	if len(r.turns) > maxTurns {
 		return textfile.Errorf(r.line, "the session has more than the limit of %d turns", maxTurns)
 	}

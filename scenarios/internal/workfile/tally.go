@@ -17,13 +17,13 @@ import (
 // A tally counts and hashes rows in their final order.
 type tally struct {
 	Contents
-	hash, lengths, models hash.Hash
-	buf                   []byte
-	blocks                bool
+	hash, lengths, models, apis hash.Hash
+	buf                         []byte
+	blocks                      bool
 }
 
 func newTally() *tally {
-	return &tally{Contents: Contents{Skipped: map[string]int{}}, hash: sha256.New(), lengths: sha256.New(), models: sha256.New()}
+	return &tally{Contents: Contents{Skipped: map[string]int{}}, hash: sha256.New(), lengths: sha256.New(), models: sha256.New(), apis: sha256.New()}
 }
 
 func (t *tally) skip(reason string, n int) { t.Skipped[reason] += n }
@@ -62,6 +62,14 @@ func (t *tally) addRequest(turn *Turn) {
 		t.buf = appendText(appendUints(t.buf[:0], uint64(t.Requests)), turn.Model)
 		t.models.Write(t.buf)
 	}
+	if turn.API != "" {
+		t.APIs.add(turn.API, 1)
+		t.buf = appendText(appendUints(t.buf[:0], uint64(t.Requests)), turn.API)
+		t.apis.Write(t.buf)
+	}
+	if turn.API != "" || turn.Model != "" {
+		t.Uses.add(turn.API+" "+turn.Model, 1)
+	}
 	t.Carried += int64(bit(turn.Carried > 0))
 	t.Delays += int64(bit(turn.Delay > 0))
 	t.MessageFields += int64(bit(slices.ContainsFunc(turn.Messages, func(m Message) bool { return m.Extra != nil })))
@@ -92,6 +100,7 @@ func (t *tally) finish(f *File) error {
 	t.hash.Write(appendUints(nil, uint64(f.Rows), uint64(f.BlockSize), bit(f.Timed)))
 	f.ContentSHA256 = hex.EncodeToString(t.hash.Sum(nil))
 	f.LengthsSHA256, f.ModelsSHA256 = hex.EncodeToString(t.lengths.Sum(nil)), hex.EncodeToString(t.models.Sum(nil))
+	f.APIsSHA256 = hex.EncodeToString(t.apis.Sum(nil))
 	return nil
 }
 

@@ -30,6 +30,8 @@ type Options struct {
 	NoImages, NoAudio bool
 	// InputsAPI is the run's API if that embeds or ranks. A row with a list of texts is then a request to it.
 	InputsAPI string
+	// OneAPI says that the run's API was chosen, so that requests of another kind are skipped.
+	OneAPI bool
 	// apart skips the requests of another kind than the run's, in a file that has several.
 	apart bool
 }
@@ -44,9 +46,9 @@ type File struct {
 	// ContentSHA256 is the hash of the rows as All yields them, less their line numbers. It is the
 	// same for every spelling of one workload.
 	ContentSHA256 string
-	// LengthsSHA256 and ModelsSHA256 hash what that leaves out, since not every phase uses it: each
-	// turn's CapOnly, Recorded and Estimated, and its Model.
-	LengthsSHA256, ModelsSHA256 string
+	// These hash what that leaves out, since not every phase uses it: each
+	// turn's CapOnly, Recorded and Estimated, its Model, and its API.
+	LengthsSHA256, ModelsSHA256, APIsSHA256 string
 	// Notes say what became of the keys. Show them to the user.
 	Notes Notes
 	Contents
@@ -58,9 +60,10 @@ type File struct {
 	BlockSize int
 	// Undecoded counts the lines with bytes that did not decode. Show it to the user.
 	Undecoded textfile.Undecoded
-	// API is the route that a batch file's bodies were written for ("chat", "completions" or
-	// "responses"), and so the one that their Extra fields suit; otherwise empty.
-	API string
+	// API is the route that a batch file's bodies were written for, and so the one that their Extra fields
+	// suit; otherwise empty. In a file that is Mixed, each turn goes to its own, and this is the commonest that generates.
+	API   string
+	Mixed bool
 
 	source   source
 	settings settings
@@ -83,6 +86,8 @@ type Contents struct {
 	Carried int64
 	// Models counts turns by their Model, and Grammars by the field of Extra that holds the answer to one.
 	Models, Grammars Counts
+	// APIs counts them by their API, and Uses by their API and Model with a space between.
+	APIs, Uses Counts
 	// Skipped counts, by reason, the records that are no part of the rows. Show it to the user.
 	Skipped map[string]int
 }

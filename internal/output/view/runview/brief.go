@@ -47,7 +47,7 @@ func (s Screen) Brief(r *report.Report) *doc.Document {
 			keys = append(keys, key)
 		}
 	}
-	d.Add(tellingFindings(r, Hindrance(s.Telemetry)), unreadBanner(s.Unread))
+	d.Add(routeTable(keys, &marks), tellingFindings(r, Hindrance(s.Telemetry)), unreadBanner(s.Unread))
 
 	facts := highlights(keys)
 	if s.Answers != nil {

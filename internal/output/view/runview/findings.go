@@ -63,6 +63,10 @@ var findingKinds = map[string]struct {
 	"resumed":                {misleads, "it went on after an interruption"},
 	"shard":                  {misleads, "this is one shard of a load"},
 
+	"route-not-served": {misleads, "requests were left out for want of their route"},
+	"servers-differ":   {misleads, "the target's servers differ"},
+	"several-urls":     {aside, "telemetry is of the first server"},
+
 	"overload":      {explains, "the server was overloaded"},
 	"tier-end":      {explains, "a cache tier ends"},
 	"low-hit-rate":  {explains, "the cache hit less than it could"},
