@@ -26,12 +26,12 @@ func (r result) wantGroups(phase string, least map[string]int64) {
 	}
 }
 
-// serving answers 404 on the other routes.
+// serving refuses the other routes, as llama.cpp does.
 func serving(route string) front {
 	return func(w http.ResponseWriter, r *http.Request, _ []byte) bool {
 		other := !strings.HasSuffix(r.URL.Path, route)
 		if other {
-			http.NotFound(w, r)
+			http.Error(w, "not here", http.StatusNotImplemented)
 		}
 		return other
 	}
@@ -79,7 +79,7 @@ func TestModelsAreMixedByWeightAndGoWhereTheyAreListed(t *testing.T) {
 		other, _ := simulate(t, sim.Config{Model: "small"})
 		o.Endpoint.MoreURLs = []string{other.Endpoint.URL}
 		refusal(t, planOf(t, ""), o, "URL 2 serves nothing", `"small"`)
-		r := measured(t, planOf(t, "", "requests=40", "workload.models=big=3,small", "workload.output_tokens=1", "cache=warm", "cache.shared_prefix=0.5"), o)
+		r := measured(t, planOf(t, "", "requests=40", "workload.models=big=3,small", "workload.output_tokens=1", "cache=warm", "cache.shared_prefix=0.9", "workload.input_tokens=256"), o)
 		r.wantAllOK()
 		r.wantVerdict("warm", report.Confirmed)
 		r.wantGroups("warm", map[string]int64{"model big": 24, "url 1": 24, "model small": 5, "url 2": 5})

@@ -38,6 +38,8 @@ func (d *draft) finishRoutes(p *Phase) error {
 			return d.at(path+".batch").Errorf("give the kind api: embeddings or api: rerank", "%s.batch has no effect on a route that generates", path)
 		case inputs && d.has(path+".output_tokens"), inputs && (k.Turns != nil || w.Agents()):
 			return d.at(path+".api").Errorf("give output_tokens, turns and sub-agents only to the kinds that generate", "the %s route generates nothing", k.API)
+		case inputs:
+			w.Mix[i].OutputTokens = nil
 		}
 	}
 	return nil

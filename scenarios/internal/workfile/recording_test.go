@@ -98,14 +98,13 @@ func TestAnswersAreCarriedOnlyWhereThatKeepsMoreSharing(t *testing.T) {
 }
 
 func TestARecordingMayHoldSeveralRoutes(t *testing.T) {
-	const elsewhere = "the request was for the messages route, and is sent on the run's"
 	const embeds = `{"assay_record":1,"timestamp":0,"api":"embeddings","batch":2,"input_length":12%s}` + "\n"
 	text := fmt.Sprintf(embeds, "") + fmt.Sprintf(embeds, `,"body":{"model":"e","input":["a","b"]}`) +
 		recordedTurn(0, 10, `"api":"chat"`) + recordedTurn(1, 20, `"api":"messages"`)
-	if f, rows := load(t, text, Options{}); sketch(rows) != "10 20" || len(f.Skipped) != 1 || f.Notes[Altered][elsewhere] != 1 {
-		t.Errorf("%s, leaving out %v, with the notes %v", sketch(rows), f.Skipped, f.Notes)
+	if f, rows := load(t, text, Options{}); len(rows) != 3 || !f.Mixed || f.API != "chat" || len(f.Skipped) > 0 {
+		t.Errorf("%s on %s, leaving out %v", sketch(rows), f.API, f.Skipped)
 	}
-	if _, rows := load(t, text, Options{InputsAPI: embeddingsAPI}); sketch(rows) != "6 | a,b" || rows[0].Turns[0].Batch != 2 {
+	if _, rows := load(t, text, Options{InputsAPI: embeddingsAPI, OneAPI: true}); sketch(rows) != "6 | a,b" || rows[0].Turns[0].Batch != 2 {
 		t.Errorf("to embed: %+v", rows)
 	}
 }
