@@ -43,6 +43,9 @@ func TestEveryShippedScenarioRunsWithinItsPlan(t *testing.T) {
 		"engine-cold-start":   nil,
 		"prompt-length-sweep": {"requests=2"},
 		"capacity":            append([]string{"search={by: rate, from: 100, to: 200}"}, small...),
+		"embeddings":          {"requests=4"},
+		"rerank":              {"requests=4"},
+		"transcription":       {"requests=4", "workload.audio=1s"},
 		"agreement":           {"requests=8"},
 		"coding-agent":        {"sessions=2", "workload.turns=4", "workload.subagents.share=0.5", "workload.scale=0.002", "arrival.concurrency=2", "arrival.think_time=10ms"},
 	}

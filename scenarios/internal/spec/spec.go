@@ -145,7 +145,7 @@ type Kind struct {
 	Model        string     `json:"model,omitempty" doc:"The model to ask. Default: the run's, or on another route the one that its server lists."`
 	Batch        int        `json:"batch,omitempty" range:"1..2048" doc:"embeddings, rerank: the texts in a request. Default: the workload's."`
 	InputTokens  *Length    `json:"input_tokens" range:"1..1e7" doc:"A prompt's length. Default: the workload's."`
-	OutputTokens *Length    `json:"output_tokens" range:"1..1e6" doc:"An answer's length. Default: the workload's."`
+	OutputTokens *Length    `json:"output_tokens,omitempty" range:"1..1e6" doc:"An answer's length. Default: the workload's."`
 	Turns        *Length    `json:"turns,omitempty" range:"1..1000" doc:"The number of requests in a conversation. Default: the workload's."`
 	Images       int        `json:"images,omitempty" range:"1..64" doc:"The number of images in each request. Default: the workload's."`
 	ImageSize    string     `json:"image_size,omitempty" doc:"The pixels of a generated image. Default: the workload's."`

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 )
@@ -199,6 +200,11 @@ func TestFormats(t *testing.T) {
 			if f.Format != c.format || f.BlockSize != c.blockSize || !maps.Equal(f.Skipped, c.skipped) {
 				t.Errorf("got %s, blocks of %d, skipped %v; want %s, %d, %v", f.Format, f.BlockSize, f.Skipped, c.format, c.blockSize, c.skipped)
 			}
+			if api, isBatch := strings.CutSuffix(c.name, " batch"); isBatch {
+				for _, r := range c.rows {
+					r.Turns[0].API = api
+				}
+			}
 			if !reflect.DeepEqual(rows, c.rows) {
 				t.Errorf("got  %+v\nwant %+v", rows, c.rows)
 			}
@@ -213,7 +219,7 @@ func TestSummary(t *testing.T) {
 `, Options{})
 	got := *f
 	got.Path, got.SHA256, got.source, got.settings = "", "", source{}, settings{}
-	got.LengthsSHA256, got.ModelsSHA256, got.Notes = "", "", Notes{}
+	got.LengthsSHA256, got.ModelsSHA256, got.APIsSHA256, got.Notes = "", "", "", Notes{}
 	want := File{
 		Format: "mooncake", Timed: true, BlockSize: 512,
 		Contents: Contents{Rows: 2, Requests: 3, Delays: 1, HasSessions: true, HasDelays: true, HasOutputLengths: true, Skipped: map[string]int{}},

@@ -81,7 +81,7 @@ var readings = []struct {
 	{name: "totals under prompts", content: "prompt,osl\nTotal,5\nQ,6\nTotal,11\n", want: "u:Total out=5 || u:Q out=6", corrected: true},
 	{name: "usage alone", content: `{"usage":{"prompt_tokens":40,"completion_tokens":5}}`, want: "in=40 out=5"},
 
-	{name: "a log", want: "u:Hi out=5 model=a || u:Hi out=3 || u:Hi out=7 || u:Hi cap=9", unused: "id request.headers request.stream response", corrected: true, content: `
+	{name: "a log", want: "u:Hi out=5 model=a || u:Hi out=3 || u:Hi out=7 || i:Q model=text-embedding-3 || q:Q i:x || u:Hi cap=9", unused: "id request.headers request.stream response", corrected: true, content: `
 {"id":1,"request":{"model":"a",` + hi + `,"max_tokens":9,"stream":false},"response":{"usage":{"completion_tokens":5}}}
 {"request":"{\"messages\":[{\"role\":\"user\",\"content\":\"Hi\"}]}","response":"{\"choices\":[{\"message\":{\"content\":\"a b c\"}}]}"}
 {"request":{"url":"/v1/chat/completions","headers":{"a":"b"},"body":{` + hi + `}},"response":"data: {}\n\ndata: {\"usage\":{\"completion_tokens\":7}}\n\ndata: [DONE]"}
