@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"math/bits"
+	"slices"
+	"strings"
 
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report/internal/hist"
@@ -221,7 +223,9 @@ func (c *countedHits) believed(b belief) (h hits, enough bool) {
 
 // A cacheTally gathers a phase's evidence about the cache.
 type cacheTally struct {
-	rule     hitRule
+	rule hitRule
+	// api is the run's own. What is known of its counts and its template says nothing of another route's.
+	api      record.API
 	measured countedHits
 	// load covers what the server's own counters cover: lead-in and tail too.
 	load hits
@@ -235,6 +239,11 @@ func (c *cacheTally) add(r *record.Record) {
 	ok := r.Status == record.OK
 	if inLoad(r) && (ok || len(r.ChunksUS) > 0) {
 		c.load.add(u, c.rule)
+	}
+	if slices.ContainsFunc(r.Tags, func(tag string) bool {
+		return strings.HasPrefix(tag, record.RouteTag("")) && tag != record.RouteTag(c.api)
+	}) {
+		return
 	}
 	if ok && r.Measured {
 		c.measured.add(u, c.rule)

@@ -79,7 +79,7 @@ func (c *cacheCase) coldTTFT() (*hist.H, string) {
 		return nil, ""
 	case c.twin != nil:
 		return &c.twin.latencies.ttft, c.twin.plan.Name
-	case c.controls.fresh.Count == 0:
+	case c.controls.fresh.Count == 0 || c.cache.measured.all().requests == 0:
 		return nil, ""
 	}
 	// A control with a prompt of another length would show that difference, and not the cache's.

@@ -78,6 +78,7 @@ func newRunTally(m method, run Run, plans []PhaseLog, windows func(*PhaseLog) []
 	t := &runTally{method: m, run: run, byName: map[string]*phaseTally{}, spans: spans{}, seen: map[int64]*[8]uint64{}}
 	for i := range plans {
 		p := newPhaseTally(&plans[i], run.Engine, windows(&plans[i]))
+		p.cache.api = run.Target.API
 		for _, start := range m.statistics {
 			p.further = append(p.further, start(&t.run, p.plan))
 		}

@@ -130,6 +130,15 @@ func (w *Workload) model(t workfile.Turn) string {
 	return ""
 }
 
+// typical is that of the rows for the run's own route, if the first rows have any.
+func (w *Workload) typical() row {
+	own := pass{head: slices.DeleteFunc(slices.Clone(w.pass.head), func(r row) bool { return w.api(r.Turns[0]) != "" })}
+	if len(own.head) == 0 {
+		return w.pass.typical()
+	}
+	return own.typical()
+}
+
 // route gives a request its API and its model, with the tags that set them apart in the report.
 func (w *Workload) route(req *record.Request, t workfile.Turn) {
 	req.API, req.Model = w.api(t), w.model(t)
@@ -137,7 +146,7 @@ func (w *Workload) route(req *record.Request, t workfile.Turn) {
 		req.Tags = append(req.Tags, "model "+req.Model)
 	}
 	if w.design.mixed() {
-		req.Tags = append(req.Tags, "route "+string(cmp.Or(req.API, w.ownAPI())))
+		req.Tags = append(req.Tags, record.RouteTag(cmp.Or(req.API, w.ownAPI())))
 	}
 }
 

@@ -277,5 +277,5 @@ func (w *Workload) fail(err error) {
 
 // Sample returns a cold prompt of the phase's typical shape. Each is new, and none is a planned one.
 func (w *Workload) Sample() record.Request {
-	return w.single(sessionPlan{row: w.pass.typical(), seed: w.supply("sample").cold(w.samples.Add(1))}, record.Trial).First
+	return w.single(sessionPlan{row: w.typical(), seed: w.supply("sample").cold(w.samples.Add(1))}, record.Trial).First
 }

@@ -99,6 +99,7 @@ func TestAMixOfRoutesFindsItsServers(t *testing.T) {
 		r := measured(t, plan, o)
 		r.wantAllOK()
 		r.wantFinding("prompt-length", false)
+		r.wantVerdict("mixed", report.Confirmed)
 		r.wantGroups("mixed", map[string]int64{"route chat": 2, "route embeddings": 2, "route rerank": 2, "url 3": 2})
 	})
 }

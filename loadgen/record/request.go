@@ -130,6 +130,9 @@ type Request struct {
 	Keep *Answer
 }
 
+// RouteTag is the tag of a request in a phase whose requests go to several APIs.
+func RouteTag(api API) string { return "route " + string(api) }
+
 // URLTag is the tag of the requests that went to one of a target's URLs, counted from 1.
 func URLTag(place int) string { return "url " + strconv.Itoa(place) }
 

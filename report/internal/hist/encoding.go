@@ -1,6 +1,7 @@
 package hist
 
 import (
+	"bytes"
 	"compress/zlib"
 	"crypto/sha256"
 	"encoding/base64"
@@ -21,6 +22,19 @@ const (
 	usualRange = 3_600_000_000
 )
 
+// The cookies of the V2 encoding, plain and compressed.
+const plainCookie, compressedCookie = 0x1c849313, 0x1c849314
+
+// A header starts the plain encoding. Length is that of the counts after it.
+type header struct {
+	Cookie, Length, Offset, Digits int32
+	Lowest, Highest                int64
+	Ratio                          float64
+}
+
+// The library's encoder makes a compressor of 800 KB for each histogram, and a report has hundreds.
+var compressors = sync.Pool{New: func() any { return zlib.NewWriter(nil) }}
+
 var empty = sync.OnceValues(new(H).encode)
 
 // Encode returns the base64 of HdrHistogram's compressed V2 encoding.
@@ -32,14 +46,32 @@ func (h *H) Encode() (string, error) {
 }
 
 func (h *H) encode() (string, error) {
-	p := hdr.NewPacked(1, max(usualRange, Top(h.Max)), digits)
+	// A negative count stands for a run of empty buckets. Counts under 2^55 are varints in this encoding too.
+	var counts []byte
+	next := 0
 	for low, n := range h.Buckets() {
-		if err := p.RecordValues(low, n); err != nil {
-			return "", err
+		if gap := bucketOf(low) - next; gap > 1 {
+			counts = binary.AppendVarint(counts, -int64(gap))
+		} else if gap == 1 {
+			counts = append(counts, 0)
 		}
+		counts, next = binary.AppendVarint(counts, n), bucketOf(low)+1
 	}
-	text, err := p.Encode()
-	return string(text), err
+	if counts == nil {
+		counts = []byte{0}
+	}
+	out := bytes.NewBuffer(make([]byte, 8, 256))
+	z := compressors.Get().(*zlib.Writer)
+	defer compressors.Put(z)
+	z.Reset(out)
+	err := binary.Write(z, binary.BigEndian, header{plainCookie, int32(len(counts)), 0, digits, 1, max(usualRange, Top(h.Max)), 1})
+	_, writing := z.Write(counts)
+	if err := errors.Join(err, writing, z.Close()); err != nil {
+		return "", err
+	}
+	binary.BigEndian.PutUint32(out.Bytes(), compressedCookie)
+	binary.BigEndian.PutUint32(out.Bytes()[4:], uint32(out.Len()-8))
+	return base64.StdEncoding.EncodeToString(out.Bytes()), nil
 }
 
 // Decode reads what Encode wrote. The encoding holds neither sum nor maximum: Sum is that of the
@@ -68,11 +100,7 @@ func Decode(text string) (*H, error) {
 // checkGeometry reads the header alone. The geometry bounds what decoding may allocate, and says
 // what the counts mean.
 func checkGeometry(text string) error {
-	var header struct {
-		Cookie, Length, Offset, Digits int32
-		Lowest, Highest                int64
-		Ratio                          float64
-	}
+	var header header
 	r := base64.NewDecoder(base64.StdEncoding, strings.NewReader(text))
 	_, err := io.ReadFull(r, make([]byte, 8))
 	if err == nil {

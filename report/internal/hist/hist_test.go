@@ -1,6 +1,10 @@
 package hist
 
 import (
+	"bytes"
+	"compress/zlib"
+	"encoding/base64"
+	"io"
 	"maps"
 	"testing"
 
@@ -35,6 +39,33 @@ func TestCountsAsTheLibraryDoes(t *testing.T) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})
+}
+
+func TestEncodesAsTheLibraryDoes(t *testing.T) {
+	plain := func(text []byte) []byte {
+		packed, _ := base64.StdEncoding.DecodeString(string(text))
+		z, err := zlib.NewReader(bytes.NewReader(packed[8:]))
+		if err != nil {
+			t.Fatal(err)
+		}
+		unpacked, _ := io.ReadAll(z)
+		return append(packed[:4], unpacked...)
+	}
+	for _, values := range [][]int64{nil, {0}, {1, 2, 4, 7, 7, 2047, 2048, 2050, 5_000_000}} {
+		var h H
+		reference := hdr.NewPacked(1, usualRange, digits)
+		for _, v := range values {
+			h.Add(v, v+1)
+			if err := reference.RecordValues(v, v+1); err != nil {
+				t.Fatal(err)
+			}
+		}
+		got, _ := h.Encode()
+		want, _ := reference.Encode()
+		if !bytes.Equal(plain([]byte(got)), plain(want)) {
+			t.Errorf("%v: got %x, want %x", values, plain([]byte(got)), plain(want))
+		}
+	}
 }
 
 func TestRankIsRoundedUp(t *testing.T) {

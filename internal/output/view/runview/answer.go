@@ -156,6 +156,9 @@ func phasesAnswer(phases []*report.Phase) string {
 		return ""
 	}
 	p := phases[0]
+	if byRoute := routesAnswer(p); len(phases) == 1 && byRoute != "" {
+		return byRoute
+	}
 	if len(phases) == 1 {
 		_, rate := delivered(p)
 		return fmt.Sprintf("At %s, the median request %sended after %s.%s", AskedLoad(p.Plan.Load),

@@ -1,42 +1,58 @@
 package runview
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/internal/analysis/metric"
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/doc"
 	"github.com/assay/assay/internal/output/figure"
 	"github.com/assay/assay/internal/output/phrase"
 	"github.com/assay/assay/report"
 )
 
-func isRouted(g report.Group) bool {
-	kind, _, named := strings.Cut(g.Name, " ")
-	return named && (kind == "route" || kind == "model" || kind == "url")
+// groupsOf returns those of a phase's groups whose names start with one of some words.
+func groupsOf(p *report.Phase, kinds ...string) []report.Group {
+	return slices.DeleteFunc(slices.Clone(p.Groups), func(g report.Group) bool {
+		kind, _, named := strings.Cut(g.Name, " ")
+		return !named || !slices.Contains(kinds, kind)
+	})
 }
 
-// routeTable sets apart the routes, models and URLs of the last phase that has several, since its figures are of them all.
-func routeTable(phases []*report.Phase, marks *figure.Marks) doc.Block {
-	for _, p := range slices.Backward(phases) {
-		apart := *p
-		apart.Groups = slices.DeleteFunc(slices.Clone(p.Groups), func(g report.Group) bool { return !isRouted(g) })
-		if n := len(apart.Groups); n > 1 {
-			apart.Groups = apart.Groups[:min(n, mostRows+1)]
-			t := groupTable(&apart, marks)
-			t.Columns[0].Name = "In " + p.Name + phrase.If(n > len(apart.Groups), ", "+strconv.Itoa(len(apart.Groups))+" of "+strconv.Itoa(n))
-			t.Columns, t.Rows = slices.Delete(t.Columns, 2, 4), withoutLengths(t.Rows)
-			return t.Known()
+// routesAnswer is empty unless the phase has several routes, whose requests have no median in common.
+func routesAnswer(p *report.Phase) string {
+	var medians []string
+	for _, g := range groupsOf(p, "route") {
+		if ms := metric.E2E.Under(p.Plan.Load.Scheduled()).Latency(&g.Latencies).P50; ms != nil {
+			medians = append(medians, words.SpanMS(*ms)+" for "+strings.TrimPrefix(g.Name, "route "))
 		}
 	}
-	return nil
+	return phrase.If(len(medians) > 1, "At "+AskedLoad(p.Plan.Load)+", the median request took "+words.List(medians, "and")+".")
 }
 
-func withoutLengths(rows [][]string) [][]string {
-	for i, row := range rows {
-		rows[i] = slices.Delete(row, 2, 4)
+// routeTable sets apart the routes, models and URLs of the last phase that has several.
+func routeTable(phases []*report.Phase, marks *figure.Marks) doc.Block {
+	for _, p := range slices.Backward(phases) {
+		groups := groupsOf(p, "route", "model", "url")
+		if len(groups) < 2 {
+			continue
+		}
+		shown := groups[:min(len(groups), mostRows+1)]
+		t := doc.NewTable("In "+p.Name+phrase.If(len(shown) < len(groups), fmt.Sprintf(", %d of %d", len(shown), len(groups)))).
+			WithFigures("ok", "TTFT p50", "ITL p50", "E2E p50", "cached")
+		for _, g := range shown {
+			median := func(m *metric.Metric) string {
+				m = m.Under(p.Plan.Load.Scheduled())
+				return marks.PartLatency(p, m, m.Latency(&g.Latencies), "p50")
+			}
+			t.Add(g.Name, figure.Successes(g.Requests), median(metric.TTFT), median(metric.ITL), median(metric.E2E), figure.Percent(g.HitRate))
+		}
+		return t.Known()
 	}
-	return rows
+	return nil
 }
 
 // routes names each URL, and what it serves.
