@@ -55,7 +55,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	fs.Var(setter{"NAME", func(name string) error {
 		e.KeyEnv, e.KeyOptional = name, false
 		return nil
-	}}, "api-key-env", "the variable that holds the API key (default OPENAI_API_KEY)")
+	}}, "api-key-env", "the variable that holds the API key (default OPENAI_API_KEY; on messages, ANTHROPIC_API_KEY first)")
 	fs.Var(notEmpty("FILE", &e.KeyFile), "api-key-file", "a file that holds the API key, and is read again")
 	fs.Var(notEmpty("CMD", &e.KeyCommand), "api-key-command", "a shell command that prints the API key, and is run again")
 	durationFlag(fs, &e.KeyRefresh, "api-key-refresh", "time between those readings (default 1s for a file, 1m for a command)")
