@@ -157,7 +157,7 @@ func FuzzTheNextRequest(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, frames, fields string, mark int) {
 		if !json.Valid([]byte(fields)) {
-			t.Skip()
+			return
 		}
 		for _, api := range []record.API{record.Chat, record.Responses, record.Messages} {
 			ReadOffer([]byte(fields))
