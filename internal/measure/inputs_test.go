@@ -20,7 +20,7 @@ import (
 // inBatches measures three requests of two inputs, and returns what the run kept of its fixed texts.
 func inBatches(t testing.TB, o measure.Options, api string, sets ...string) (result, agreement.Answers) {
 	t.Helper()
-	r := measured(t, planOf(t, "", append(sets, "api="+api, "requests=3", "warmup=0", "workload.input_tokens=48", "workload.batch=2")...), o)
+	r := measured(t, planOf(t, "", append([]string{"api=" + api, "requests=3", "warmup=0", "workload.input_tokens=48", "workload.batch=2"}, sets...)...), o)
 	r.wantAllOK()
 	if p := r.Phases[0]; p.Tokens.Inputs != 6 || value(p.Throughput.Inputs) <= 0 || p.TTFT.P50 != nil || p.E2E.P50 == nil {
 		t.Errorf("%s: tokens are %+v, throughput %+v, with %d TTFTs", api, p.Tokens, p.Throughput, p.TTFT.Count)
@@ -135,5 +135,8 @@ func TestRealVLLMEmbedsAndRanks(t *testing.T) {
 
 func TestRealLlamaEmbeds(t *testing.T) {
 	server := enginetest.Llama(t, enginetest.LlamaOptions{Slots: 2, Context: 512, Args: []string{"--embeddings", "--pooling", "mean"}})
-	agreesWithItself(t, at(server.URL), "embeddings")
+	r, kept := inBatches(t, at(server.URL), "embeddings", "workload.vectors=base64", "workload.input_tokens=24")
+	if got := r.Phases[0].Tokens.Dimensions; got != 576 || kept.Len() == 0 {
+		t.Errorf("vectors of %d dimensions, and results of %d fixed texts", got, kept.Len())
+	}
 }

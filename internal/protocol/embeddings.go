@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/binary"
 	"math"
@@ -26,11 +27,19 @@ const (
 )
 
 func decodeEmbeddings(f *Frame, _, data []byte) error {
+	// Base64 has nothing to gain, and would only be copied.
+	if _, after, _ := bytes.Cut(data, []byte(vectorKey)); !f.Results.Keep && at(after, past(after, 0, ' '), '[') {
+		data = skim(make([]byte, 0, 256), data)
+	}
 	return f.resultsReply(data, func(d *jx.Decoder) error { return f.list(d, noVector, f.Results.vectorField) }, "data")
 }
 
 // vectorField takes a vector in either encoding, whichever was asked for, since some servers have only one.
 func (r *Results) vectorField(d *jx.Decoder, key []byte, into *result) (err error) {
+	if string(key) == skimmedKey && !r.Keep {
+		into.fault = ""
+		return count(d, &into.dimensions)
+	}
 	if string(key) != "embedding" {
 		return d.Skip()
 	}

@@ -39,6 +39,9 @@ var resultCases = []struct {
 	want                 record.Answer
 }{
 	{api: record.Embeddings, reply: vectors("[1]", "[2e0]"), want: oneAndTwo},
+	{api: record.Embeddings, reply: vectors("[1.00000000000000000]", " [ 2.0e-00]"), want: oneAndTwo},
+	{api: record.Embeddings, reply: vectors("[-0.125, 1e-05,0]", "[0.5,0.]"), fault: "unexpected"},
+	{api: record.Embeddings, reply: vectors("[-0.125, 1e-05,0]", "[0.5,0.1234567890123]"), fault: "has 3 dimensions, and should have 2"},
 	{api: record.Embeddings, reply: vectors(`"AACAPw=="`, `"AAAAQA=="`), want: oneAndTwo},
 	{api: record.Embeddings, reply: `{"data":[{"embedding":[1]}]}`, fault: "1 result, and 2 were asked"},
 	{api: record.Embeddings, reply: `{"data":[{"index":1,"embedding":[1]},{"index":1,"embedding":[1]}]}`, fault: "two results have the index 1"},
@@ -68,6 +71,15 @@ func TestResultsAreChecked(t *testing.T) {
 			if keep && !reflect.DeepEqual(got, c.want) {
 				t.Errorf("%s: kept %+v", c.reply, got)
 			}
+		}
+	}
+}
+
+func BenchmarkEmbeddings(b *testing.B) {
+	vector := "[" + strings.Repeat("-0.034567891061306,0.0012345678405836225,0.04503921791911125,", 128) + "1.2345678e-05]"
+	for reply := vectors(vector, vector); b.Loop(); {
+		if _, err := resultsOf(record.Embeddings, "", reply, false); err != nil {
+			b.Fatal(err)
 		}
 	}
 }
