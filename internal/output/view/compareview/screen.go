@@ -50,6 +50,12 @@ func Brief(c *compare.Comparison, dir string) *doc.Document {
 		if a.Between != nil {
 			facts.Add("Answers", words.Percent(a.Between.Exact)+" are identical between "+a.Run+" and "+v.Runs[0].Name)
 		}
+		if a.Vectors != nil {
+			facts.Add("Vectors", "The least cosine is "+words.Percent(a.Vectors.Least)+" between "+a.Run+" and "+v.Runs[0].Name)
+		}
+		if a.Rankings != nil {
+			facts.Add("Rankings", words.Percent(a.Rankings.Mean)+" of pairs are in the same order between "+a.Run+" and "+v.Runs[0].Name)
+		}
 	}
 	facts.Add("Findings", v.tellingFindings())
 	if dir == "" {
