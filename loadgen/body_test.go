@@ -17,16 +17,16 @@ import (
 
 func TestWhatIsSent(t *testing.T) {
 	request := record.Request{OutputTokens: 5, Extra: []byte(` {"seed":1} `), Messages: []record.Message{
-		{Role: "assistant", Content: "a\"\n", Extra: []byte(`{"tool_calls":[{"id":"c"}]}`)},
+		{Role: "assistant", Content: "a\"\n", Extra: []byte(`{"tool_calls":[{"id":"c","function":{"name":"f"}}]}`)},
 		{Role: "tool", Content: "4", Extra: []byte(`{ }`)},
 	}}
-	const messages = `[{"role":"assistant","content":"a\"\n","tool_calls":[{"id":"c"}]},{"role":"tool","content":"4"}]`
+	const messages = `[{"role":"assistant","content":"a\"\n","tool_calls":[{"id":"c","function":{"name":"f"}}]},{"role":"tool","content":"4"}]`
 	const rest = `,"stream":true,"temperature":0,"stream_options":{"include_usage":true},"max_tokens":5,"seed":1}`
 	for api, want := range map[record.API]string{
 		record.Chat:        `{"model":"m","messages":` + messages + rest,
 		record.Completions: `{"model":"m","prompt":"a\"\n\n\n4"` + rest,
 		record.Responses: `{"model":"m","input":[{"role":"assistant","content":[{"type":"output_text","annotations":[],"text":"a\"\n"}],` +
-			`"type":"message","status":"completed","id":"msg_earlier_1"},{"role":"tool","content":"4"}],` +
+			`"type":"message","status":"completed","id":"msg_earlier_1"},{"type":"function_call","call_id":"c","name":"f","arguments":"{}"},{"role":"tool","content":"4"}],` +
 			`"stream":true,"temperature":0,"max_output_tokens":5,"seed":1}`,
 	} {
 		seen := make(chan [5]string, 1)

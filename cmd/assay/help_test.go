@@ -39,7 +39,7 @@ func TestTheFlagsOfRunStandUnderHeadings(t *testing.T) {
 	_, flags, _ := strings.Cut(out.String(), "\nFlags:\n")
 	ungrouped, rest, _ := strings.Cut(flags, "\n\n")
 	names := regexp.MustCompile(`(?m)^(?:      |  -\w, )--[\w-]+`)
-	if got := strings.Fields(strings.Join(names.FindAllString(ungrouped, -1), " ")); strings.Join(got, " ") != "--out --label --format -h, --help" {
+	if got := strings.Fields(strings.Join(names.FindAllString(ungrouped, -1), " ")); strings.Join(got, " ") != "--out --label --format --full --resume -h, --help" {
 		t.Errorf("these have no heading: %v", got)
 	}
 	if n := len(names.FindAllString(rest, -1)); n < 70 || !strings.HasPrefix(rest, "Server:\n      --url") {

@@ -74,7 +74,7 @@ var scenarioFlags = []struct{ flag, key, kind, usage string }{
 	{"max-tpm", "limits.tokens_per_minute", "N", "cap on tokens a minute"},
 	{"max-total-tokens", "limits.total_tokens", "N", "cap on all tokens, sizing and priming included"},
 	{"max-cost", "limits.total_cost", "X", "cap on the cost; needs --price"},
-	{"price", "price", "PRICES", "per million tokens, such as input=0.5,output=1.5,cached_input=0.1,cache_write=0.6; or gpu_hour=2.5"},
+	{"price", "price", "PRICES", "of a million tokens, as in input=0.5,output=1.5 (also cached_input and cache_write), or of one GPU, as in gpu_hour=2.5"},
 	{"gpus", "gpus", "N", "the GPUs behind the server, for figures per GPU (default: those that telemetry shows at work)"},
 }
 

@@ -14,7 +14,7 @@ import (
 func TestAFlagGivenTwiceIsUsedTwiceOrRefused(t *testing.T) {
 	t.Parallel()
 	for line, want := range map[string]string{
-		"run --url a --url=b":                             "--url is given twice",
+		"run --model a --model=b":                         "--model is given twice",
 		"plan --concurrency 1 --concurrency 2":            "for a sweep write them with commas",
 		"plan --together --together=false":                "--together is given twice",
 		"plan --set seed=1 --set seed=2":                  "--set seed is given twice",

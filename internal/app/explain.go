@@ -100,12 +100,16 @@ func evidentCause(v *gate.Verdict, r gate.Rule) string {
 
 // slowedBy returns the parts of a reply whose slowness can fail a rule.
 func slowedBy(r gate.Rule) []diagnose.Part {
-	switch metric.Named(r.Metric) {
+	m := metric.Named(r.Metric)
+	if m.Economy != nil {
+		m = metric.TokenRate
+	}
+	switch m {
 	case metric.TTFT, metric.TTFTFromPlan, metric.TTFTWithConnect, metric.FirstTTFT:
 		return []diagnose.Part{diagnose.FirstToken}
 	case metric.ITL, metric.TPOT, metric.Delivery, metric.LongestPause:
 		return []diagnose.Part{diagnose.Stream}
-	case metric.FirstWord, metric.FirstAnswer, metric.E2E, metric.E2EFromPlan, metric.Goodput, metric.Capacity, metric.TokenRate, metric.RequestRate:
+	case metric.FirstWord, metric.FirstAnswer, metric.E2E, metric.E2EFromPlan, metric.Session, metric.Goodput, metric.Capacity, metric.TokenRate, metric.RequestRate:
 		return []diagnose.Part{diagnose.FirstToken, diagnose.Stream}
 	}
 	return nil

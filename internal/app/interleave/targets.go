@@ -107,7 +107,7 @@ func (t *Target) readURLs(n y.Node) error {
 	if err := y.List(&urls, y.Plain)(n); err != nil || len(urls) == 0 {
 		return err
 	}
-	t.Endpoint.URL, t.Endpoint.MoreURLs = urls[0], urls[1:]
+	t.Endpoint.URL, t.Endpoint.MoreURLs = urls[0], append([]string(nil), urls[1:]...)
 	return nil
 }
 

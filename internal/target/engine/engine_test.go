@@ -150,7 +150,7 @@ func TestCountsAndMetrics(t *testing.T) {
 		reading string
 	}{{llama, 7, "engine_running=1 engine_waiting=20 prompt_tokens=60 output_tokens=24"}, {vllm, 37, "engine_running=0 engine_waiting=0 engine_ttft=32473/80 engine_queue_time=4144.7/79 engine_prefill_time=25355/79 " +
 		"prompt_tokens=5227 output_tokens=882 kv_use=0 cache_hits:local=768/5227 cache_hits:external=0/5227 " +
-		"external_hits:host=0/5227 external_hits:p2p=0/5227 external_hits:disk=0/5227 external_hits:external_unspecified=0/5227 preemptions=0"}} {
+		"external_hits:host=0/5227 external_hits:p2p=0/5227 external_hits:disk=0/5227 external_hits:external_unspecified=0/5227 media_hits=0 preemptions=0"}} {
 		s := found(t, c.server, endpoint.Settings{})
 		if n, err := s.Counters()[0](t.Context(), s, []record.Message{{Role: "user", Content: "Hello"}}); n != c.tokens || err != nil {
 			t.Errorf("%s counted %d: %v", s.Identity.Name, n, err)
