@@ -71,7 +71,7 @@ func newSessionTally(_ *Run, plan *PhaseLog) statistic {
 }
 
 func (t *sessionTally) add(r *record.Record, s *sample) {
-	if !r.Measured {
+	if !r.Measured || r.Inputs > 0 && r.Turns <= 1 { // Embeddings and scores beside conversations are none themselves.
 		return
 	}
 	t.several = t.several || r.Turns > 1

@@ -81,3 +81,21 @@ func TestARunWhoseFirstTurnsAllFailedReachedItsEnd(t *testing.T) {
 	rep := figures(t, testRun(), []PhaseLog{plan}, []*record.Record{records[0], records[3]})
 	same(t, "outcome", []any{rep.Status, rep.Phases[0].Requests.Unsent, rep.Phases[0].Sessions.Failed}, `["complete",4,2]`)
 }
+
+func TestEmbeddingsBesideConversationsAreNeitherSessionsNorMisses(t *testing.T) {
+	for _, first := range []*int{new(0), nil} { // Some servers leave out a count of 0.
+		records := conversations(2, func(r *record.Record) {
+			if r.Turn == 0 {
+				r.CachedTokens = first
+			}
+		})
+		for i := range int64(9) {
+			r := request(6+i, i*second, 1000, 2000)
+			r.Session, r.Inputs, r.InputTokens, r.CachedTokens, r.Tags = 2+i, 4, new(5000), nil, []string{"route embeddings"}
+			records = append(records, r)
+		}
+		p := onePhase(t, closedLoop("p", 1), records...)
+		same(t, "sessions", []any{p.Sessions.Started, p.Session.Mean, len(p.Sessions.Depths)}, "[2,5000,3]")
+		same(t, "rates", []bool{*p.Cache.HitRate == 2400.0/5400, *p.Sessions.PossibleHitRate == 2880.0/5400}, "[true,true]")
+	}
+}

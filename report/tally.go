@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report/internal/exact"
 	"github.com/assay/assay/report/internal/hist"
@@ -91,6 +92,8 @@ type tokenTally struct {
 	// stated counts the requests that have counts of both input and cached tokens, and the next two sum those.
 	stated, statedInput, statedCached int64
 	withCached                        int64
+	// aside counts the requests for embeddings or scores that have no count of cached tokens, which on their routes means no miss.
+	aside struct{ requests, withInput, input int64 }
 }
 
 func (t *tokenTally) add(r *record.Record, s *sample) {
@@ -104,6 +107,10 @@ func (t *tokenTally) add(r *record.Record, s *sample) {
 	if r.CachedTokens != nil {
 		t.withCached++
 		t.cached += int64(*r.CachedTokens)
+	} else if r.Inputs > 0 {
+		t.aside.requests++
+		t.aside.withInput += one(r.InputTokens != nil)
+		t.aside.input += int64(*cmp.Or(r.InputTokens, new(0)))
 	}
 	if r.InputTokens != nil {
 		t.addInput(r, int64(*r.InputTokens))
@@ -148,10 +155,10 @@ func (t *tokenTally) result(b belief) Tokens {
 
 // hitRate is nil unless at least half of the requests have a count that is believed.
 func (t *tokenTally) hitRate(b belief) *float64 {
-	switch {
-	case b.omitted && t.withInput*2 >= t.requests:
-		return exact.Ratio(t.statedCached, t.input)
-	case b.stated && t.stated*2 >= t.requests:
+	switch requests := t.requests - t.aside.requests; {
+	case b.omitted && (t.withInput-t.aside.withInput)*2 >= requests:
+		return exact.Ratio(t.statedCached, t.input-t.aside.input)
+	case b.stated && t.stated*2 >= requests:
 		return exact.Ratio(t.statedCached, t.statedInput)
 	}
 	return nil

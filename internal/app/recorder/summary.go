@@ -132,7 +132,7 @@ func (t *tally) add(r *row) {
 			return
 		}
 		s.requests++
-		s.sessions += int64(bit(r.After == nil))
+		s.sessions += int64(bit(r.Session != "" && r.After == nil))
 		s.children += int64(bit(r.Agent > 0))
 		s.calls += int64(bit(r.Outcome == calledTool))
 		s.estimated += int64(bit(r.Estimated != nil))
