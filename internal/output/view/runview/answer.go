@@ -161,7 +161,7 @@ func phasesAnswer(phases []*report.Phase) string {
 	}
 	if len(phases) == 1 {
 		_, rate := delivered(p)
-		return fmt.Sprintf("At %s, the median request %sended after %s.%s", AskedLoad(p.Plan.Load),
+		return fmt.Sprintf("%s, the median request %sended after %s.%s", atLoad(p.Plan.Load),
 			phrase.If(p.TTFT.Count > 0, "had its first token after "+words.SpanMS(median(p, metric.TTFT))+" and "),
 			words.SpanMS(median(p, metric.E2E)), phrase.If(rate != "", " The server gave "+rate+"."))
 	}

@@ -100,6 +100,14 @@ func AskedLoad(l record.Load) string {
 	return phrase.Join(", ", phrase.Join(" ", rate, string(l.Arrival)), phrase.If(l.Concurrency > 0, "at most "+words.Count(l.Concurrency)+" at once"))
 }
 
+// atLoad opens a sentence with the load.
+func atLoad(l record.Load) string {
+	if rest, traced := strings.CutPrefix(AskedLoad(l), string(record.Trace)); traced {
+		return "At the trace's pace" + rest
+	}
+	return "At " + AskedLoad(l)
+}
+
 func achievedLoad(p *report.Phase) string {
 	asked, peak := AskedLoad(p.Plan.Load), words.Count(p.Concurrency.Peak)
 	achieved := cmp.Or(phrase.Of("%s in flight (peak "+peak+")", p.Concurrency.Mean, words.Number), "a peak of "+peak+" in flight")

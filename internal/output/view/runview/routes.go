@@ -30,7 +30,7 @@ func routesAnswer(p *report.Phase) string {
 			medians = append(medians, words.SpanMS(*ms)+" for "+strings.TrimPrefix(g.Name, "route "))
 		}
 	}
-	return phrase.If(len(medians) > 1, "At "+AskedLoad(p.Plan.Load)+", the median request took "+words.List(medians, "and")+".")
+	return phrase.If(len(medians) > 1, atLoad(p.Plan.Load)+", the median request took "+words.List(medians, "and")+".")
 }
 
 // routeTable sets apart the routes, models and URLs of the last phase that has several.
