@@ -3,6 +3,7 @@ package scenarios
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/prose"
@@ -95,10 +96,11 @@ func (c *conversation) request(turn int, last *record.Record, answer string) rec
 		}
 		req = w.withoutPrompt(t)
 		req.Messages = slices.Concat(prompt.messages, withResults(last, answer, added, t.Messages == nil && t.Media == nil, turn))
-		if last != nil && last.InputTokens != nil {
+		cached := last != nil && w.model(t) == w.model(s.Turns[c.links[turn].After]) // Each model has a cache of its own.
+		if cached && last.InputTokens != nil {
 			req.ReusableTokens = *last.InputTokens
 		}
-		if last != nil && last.OutputTokens != nil {
+		if cached && last.OutputTokens != nil {
 			req.CarriedTokens = max(*last.OutputTokens-last.HiddenTokens, 0)
 		}
 	}
@@ -148,6 +150,27 @@ func (r row) branches() bool {
 		}
 	}
 	return false
+}
+
+// pauses returns the longest that any turn waits in all, from the end of the first.
+func (r row) pauses() (longest time.Duration) {
+	if len(r.Turns) == 1 {
+		return 0
+	}
+	starts := make([]time.Duration, len(r.Turns))
+	for i := 1; i < len(r.Turns); i++ {
+		if after := r.After(i); after != record.SessionStart {
+			starts[i] = starts[after]
+		}
+		if link := r.Turns[i].Link; link != nil {
+			for _, awaited := range link.Awaits {
+				starts[i] = max(starts[i], starts[awaited])
+			}
+		}
+		starts[i] = min(starts[i]+r.Turns[i].Delay, longestPhase)
+		longest = max(longest, starts[i])
+	}
+	return longest
 }
 
 // A trail holds a value for each turn of a row, for the turns that follow it.

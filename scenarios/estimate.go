@@ -35,6 +35,12 @@ func (d *design) estimate() Estimate {
 	}
 	if d.Scheduled() {
 		span, _ := d.extent(d.pass)
+		if d.traced() && d.Arrival.ThinkTime == nil {
+			span = d.pass.lastTurnAt
+		}
+		if d.Duration > 0 && d.Drain > 0 {
+			span = min(span, d.Duration.D()+d.Drain.D())
+		}
 		e.Span = &span
 	}
 	e.PerBlock = d.unmeasured()

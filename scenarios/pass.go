@@ -29,8 +29,8 @@ type pass struct {
 	longestFirstTurn int
 	// branches says that some session is a graph.
 	branches bool
-	// lastAt is the last arrival of a trace.
-	lastAt time.Duration
+	// lastAt is the last arrival of a trace, and lastTurnAt when its last turn would start if answers took no time.
+	lastAt, lastTurnAt time.Duration
 	// head holds the first sessions, whose shapes the unmeasured requests borrow.
 	head []row
 	// pool holds the prompts of a warm phase.
@@ -119,7 +119,7 @@ func (p *pass) add(turns int, r fitted, copies int64) {
 		largest:   p.total.largest.atLeast(s.largest),
 		context:   max(p.total.context, s.context),
 	}
-	p.lastAt = r.At
+	p.lastAt, p.lastTurnAt = r.At, max(p.lastTurnAt, r.At+r.pauses())
 	p.branches = p.branches || r.branches()
 	p.session = p.session.atLeast(s.bound)
 	if len(r.Turns) > 1 {

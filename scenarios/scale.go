@@ -1,6 +1,8 @@
 package scenarios
 
 import (
+	"bytes"
+	"encoding/json"
 	"math"
 	"slices"
 	"strings"
@@ -55,8 +57,48 @@ func (d *design) shrink(t *workfile.Turn) {
 	t.Tokens = nil // Text with their blocks stands in.
 	t.Messages = slices.Clone(t.Messages)
 	for i := range t.Messages {
-		t.Messages[i].Content = thin(t.Messages[i].Content, scale)
+		m := &t.Messages[i]
+		m.Content, m.Extra = thin(m.Content, scale), thinJSON(m.Extra, scale, false)
 	}
+	if workfile.Tools(t.Extra) != nil {
+		t.Extra = thinJSON(t.Extra, scale, false)
+	}
+}
+
+// thinJSON thins the prose in the fields of a message or a request: reasoning, and the descriptions and arguments
+// of tools. With all it thins every text. Names and structure stay, so that a server still takes them.
+func thinJSON(text []byte, scale float64, all bool) []byte {
+	var value any
+	d := json.NewDecoder(bytes.NewReader(text))
+	d.UseNumber()
+	if len(text) <= scaledRun || d.Decode(&value) != nil {
+		return text
+	}
+	var out bytes.Buffer
+	e := json.NewEncoder(&out)
+	e.SetEscapeHTML(false)
+	_ = e.Encode(thinValue("", value, scale, all)) // It was just decoded.
+	return bytes.TrimSpace(out.Bytes())
+}
+
+func thinValue(key string, value any, scale float64, all bool) any {
+	switch v := value.(type) {
+	case string:
+		if all || key == "description" || key == "reasoning_content" || key == "reasoning" {
+			return thin(v, scale)
+		} else if key == "arguments" {
+			return string(thinJSON([]byte(v), scale, true))
+		}
+	case []any:
+		for i := range v {
+			v[i] = thinValue("", v[i], scale, all)
+		}
+	case map[string]any:
+		for name := range v {
+			v[name] = thinValue(name, v[name], scale, all)
+		}
+	}
+	return value
 }
 
 // scaleBlocks returns the ids of a scaled prompt's full blocks. Each stands for the original prompt up to

@@ -133,3 +133,36 @@ func TestSGLangsLengthsAreOfWholePrompts(t *testing.T) {
 	expect(t, "input tokens", *plan.Phases[0].Estimate.InputTokens, 230)
 	expect(t, "messages", len(turns(measured(bind(t, plan, server(1)))[0])[1].Messages), 3)
 }
+
+func TestScaleThinsToolsAndTheirCalls(t *testing.T) {
+	long := strings.Repeat("word ", 960)
+	row := `{"assay_record":1,"api":"chat","timestamp":0,"input_length":3000,"output_length":9,"body":{
+"tools":[{"type":"function","function":{"name":"write","description":"` + long + `"}}],"messages":[
+{"role":"user","content":"Go"},
+{"role":"assistant","reasoning_content":"` + long + `","tool_calls":[{"id":"c","type":"function","function":{"name":"write","arguments":"{\"n\":1,\"text\":\"` + long + `\"}"}}]},
+{"role":"tool","tool_call_id":"c","content":"ok"}]}}`
+	r := measured(workload(t, "workload.trace="+write(t, "t", row), "workload.scale=0.1"))[0].First
+	thinned := strings.Repeat(long[:48], 10)
+	expect(t, "the tools", string(r.Extra), `{"tools":[{"function":{"description":"`+thinned+`","name":"write"},"type":"function"}]}`)
+	expect(t, "the call", string(r.Messages[1].Extra), `{"reasoning_content":"`+thinned+
+		`","tool_calls":[{"function":{"arguments":"{\"n\":1,\"text\":\"`+thinned+`\"}","name":"write"},"id":"c","type":"function"}]}`)
+}
+
+func TestATracesTimeHoldsItsSessionsPauses(t *testing.T) {
+	const lengths = `{"assay_record":1,"api":"chat","input_length":20,"output_length":5,`
+	trace := "workload.trace=" + write(t, "t", lengths+`"timestamp":0,"session_id":"a"}`+
+		lengths+`"timestamp":1000,"session_id":"b"}`+
+		lengths+`"timestamp":91000,"session_id":"a","turn":1,"agent":1,"after":0,"delay":90000}`+
+		lengths+`"timestamp":112000,"session_id":"a","turn":2,"after":0,"awaits":[1],"delay":20000}`)
+	for setting, want := range map[string]time.Duration{"seed=1": 110 * time.Second, "workload.max_idle=5s": 10 * time.Second, "duration=2s": 62 * time.Second} {
+		expect(t, setting, *load(t, "", trace, setting).Phases[0].Estimate.Span, want)
+	}
+}
+
+func TestATurnForAnotherModelReusesNothing(t *testing.T) {
+	turn := `{"model":%q,"messages":[{"role":"user","content":"Go"}]}`
+	w := workload(t, "workload.dataset="+write(t, "d", fmt.Sprintf(`{"session_id":"s","turns":[`+turn+","+turn+","+turn+"]}", "a", "b", "b")))
+	s, last := measured(w)[0], &record.Record{InputTokens: new(70), OutputTokens: new(7)}
+	other, same := s.Next(last, "Yes"), s.Next(last, "Yes")
+	expectAll(t, "tokens", []int{other.ReusableTokens, other.CarriedTokens, same.ReusableTokens, same.CarriedTokens}, 0, 0, 70, 7)
+}

@@ -92,6 +92,8 @@ func (r *Runner) sayDuration(rec *record.Record) {
 			besides = ", besides the engine's starts"
 		} else if p.Load.Thinking && p.Estimate.Span == nil {
 			besides = ", besides its users' pauses"
+		} else if p.Load.Thinking && p.Load.Arrival == record.Trace {
+			besides = ", besides the answers that its sessions wait for"
 		}
 	}
 	if all.most < longRun.Seconds() {

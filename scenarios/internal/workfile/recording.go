@@ -16,7 +16,7 @@ import (
 
 const (
 	recordingFormat  = "assay-record"
-	recordingVersion = "1"
+	recordingVersion = 1
 
 	skipFailed  skipError = "requests that failed, or got no answer, when they were recorded"
 	skipCutLine skipError = "a last line that was cut short when the recording ended"
@@ -25,8 +25,9 @@ const (
 func (v *values) isRecorded() bool { return v.other("assay_record") != nil }
 
 func (b *builder) recorded(r *record, v *values) (err error) {
-	if version := string(v.use("assay_record").b); version != recordingVersion {
-		return fmt.Errorf("the recording has version %s, and this Assay reads version %s; use a later one", words.Quote(version), recordingVersion)
+	stated := v.use("assay_record")
+	if version, _ := turnNumber(stated, 1); version != recordingVersion {
+		return fmt.Errorf("the recording has version %s, and this Assay reads version %d; use a later one", words.Quote(stated.b), recordingVersion)
 	}
 	if lost, _ := turnNumber(v.use("lost"), 0); lost > 0 {
 		for range min(lost, maxTurns) {
