@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/analysis/predict"
 	"github.com/assay/assay/internal/app/resume"
+	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
@@ -40,6 +41,11 @@ func Compare(ctx context.Context, dirs []string, o CompareOptions) (*compare.Com
 	runs, err := folder.OpenRuns(ctx, dirs, o.Trust...)
 	if err != nil {
 		return nil, err
+	}
+	for i, run := range runs {
+		if runs[i].Telemetry, err = telemetry.Read(run.Path, 0); err != nil {
+			o.Progress.Note("warning: what may have hindered the engine of %s is unknown: %v", run.Name, err)
+		}
 	}
 	if o.Out == "" {
 		return compare.BuildWith(runs, o.Given)

@@ -2,15 +2,15 @@ package measure
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
+	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios"
 )
 
-// longRun is the length from which a run says how long it will take.
-const longRun = 45 * time.Second
+// LongRun is the length from which a run says how long it will take.
+const LongRun = 45 * time.Second
 
 // A speed is what one request alone tells of a server. Its times are in seconds.
 type speed struct {
@@ -96,25 +96,16 @@ func (r *Runner) sayDuration(rec *record.Record) {
 			besides = ", besides the answers that its sessions wait for"
 		}
 	}
-	if all.most < longRun.Seconds() {
+	// A heat has only a part of the plan, and its matrix has a forecast of its own.
+	if turns := r.options.Interleaving; all.most < LongRun.Seconds() || turns != nil && turns.Screening {
 		return
 	}
-	subject, span := "this run", roughly(all.most)
+	subject, span := "this run", words.Roughly(all.most)
 	if r.options.Interleaving != nil {
 		subject = "this server's planned rounds"
 	}
-	if least := roughly(all.least); all.most > 1.25*all.least && least != span {
+	if least := words.Roughly(all.least); all.most > 1.25*all.least && least != span {
 		span = least + " to " + span
 	}
 	r.journal.note("%s will take about %s%s; --requests or --duration sets its length, and Ctrl-C keeps what is done", subject, span, besides)
-}
-
-func roughly(seconds float64) string {
-	switch {
-	case seconds < 90:
-		return fmt.Sprintf("%.0f s", max(seconds, 1))
-	case seconds < 90*60:
-		return fmt.Sprintf("%.0f min", seconds/60)
-	}
-	return fmt.Sprintf("%.1f h", seconds/3600)
 }

@@ -55,7 +55,7 @@ type loan struct {
 // warnOfModels speaks as soon as both names are known: from the user, or else from the servers.
 func (r *Runner) warnOfModels() {
 	same := r.options.SameText
-	if same.As == nil || same.As.sizer == nil || same.OneModel || r.warnedOfModels {
+	if same.As == nil || same.OneModel || r.warnedOfModels {
 		return
 	}
 	own, theirs := r.sender.endpoint.Describe().Model, same.As.sender.endpoint.Describe().Model
@@ -68,7 +68,8 @@ func (r *Runner) warnOfModels() {
 func (r *Runner) chooseSizer(ctx context.Context, trial *record.Record) {
 	r.warnOfModels()
 	same, s := r.options.SameText, r.sender
-	if same.As == nil || same.OneModel != (same.As.sender.endpoint.Model == s.endpoint.Model) {
+	// The other has no sizer if its server did not start.
+	if same.As == nil || same.As.sizer == nil || same.OneModel != (same.As.sender.endpoint.Model == s.endpoint.Model) {
 		r.sizer = newSizer(ctx, s, trial)
 		return
 	}

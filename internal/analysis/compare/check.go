@@ -100,7 +100,7 @@ func inOrder(listed []Side, runs []analysis.Run) ([]analysis.Run, error) {
 func adoptUnchecked(from, to any) {
 	switch stored := from.(type) {
 	case *Side:
-		to.(*Side).Findings = stored.Findings
+		to.(*Side).Findings, to.(*Side).Hindrance = stored.Findings, stored.Hindrance
 	case *float64:
 		if fresh := to.(*float64); near(*stored, *fresh) {
 			*fresh = *stored

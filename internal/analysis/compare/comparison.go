@@ -62,6 +62,8 @@ type Side struct {
 	Setup *Setup `json:"setup,omitempty"`
 	// Findings lists the codes of the run's findings. Like them, it is not recomputed.
 	Findings []string `json:"findings"`
+	// Hindrance is what its telemetry shows to have held its engine back most, in words. Nor is that recomputed.
+	Hindrance string `json:"hindrance,omitempty"`
 }
 
 // A Kind says what a difference means for a comparison.

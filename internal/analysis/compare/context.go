@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/analysis/disturbance"
 	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/evidence/setup"
 	"github.com/assay/assay/internal/evidence/telemetry"
@@ -45,6 +46,7 @@ func (c *Comparison) addSetups(runs []analysis.Run, _ Given) error {
 			}
 		}
 		c.Runs[i].Setup = s
+		_, c.Runs[i].Hindrance = disturbance.Worst(run.Telemetry)
 	}
 	return nil
 }
@@ -82,9 +84,7 @@ func (c *Comparison) addEconomics(runs []analysis.Run, _ Given) error {
 }
 
 func (c *Comparison) addUnknowns(runs []analysis.Run, _ Given) error {
-	c.Differences = TellUnknowns(c.Differences, func(run int) bool {
-		return slices.ContainsFunc(runs[run].Report.Phases, func(p report.Phase) bool { return p.Tokens.OutputFromChunks > 0 })
-	})
+	c.Differences = TellUnknowns(c.Differences, func(run int) bool { return countsChunks(runs[run]) })
 	return nil
 }
 

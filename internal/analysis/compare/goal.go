@@ -100,6 +100,13 @@ func (g Goal) among(runs []analysis.Run) (Goal, error) {
 	if g.Metric == "" && settled.Metric == metric.TokenRate.Name && !writes {
 		settled.Metric = metric.RequestRate.Name
 	}
+	// Other models have other tokens, and a server without usage only chunks.
+	unlike := slices.ContainsFunc(runs, func(r analysis.Run) bool {
+		return r.Report.Run.Target.Model != runs[0].Report.Run.Target.Model || countsChunks(r)
+	})
+	if g.Metric == "" && settled.Metric == metric.TokenRate.Name && unlike {
+		settled.Metric = metric.CharRate.Name
+	}
 	hears := func(r analysis.Run) bool {
 		return slices.ContainsFunc(r.Report.Phases, func(p report.Phase) bool { return p.AllAudio() })
 	}
@@ -117,4 +124,8 @@ func (g Goal) among(runs []analysis.Run) (Goal, error) {
 
 func hasOutput(p report.Phase) bool {
 	return p.Throughput.OutputTokens != nil && *p.Throughput.OutputTokens > 0
+}
+
+func countsChunks(r analysis.Run) bool {
+	return slices.ContainsFunc(r.Report.Phases, func(p report.Phase) bool { return p.Tokens.OutputFromChunks > 0 })
 }

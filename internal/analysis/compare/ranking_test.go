@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/analysis"
+	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/report"
 )
@@ -112,4 +113,32 @@ func TestGoals(t *testing.T) {
 	if last := c.Ranking[1]; last.Name != "big" || !slices.Contains(last.Caveats, NotStarted) {
 		t.Errorf("the last is %+v", last)
 	}
+}
+
+func TestUnlikeTokensAreRankedAsCharacters(t *testing.T) {
+	load, other := closed("load", 2), slowBy("short-tokens", 2, 0.8)
+	other.run.Target.Model = "another"
+	runs := []analysis.Run{other.make(t, load), newServer("long-tokens", 1).make(t, load)}
+	p := &runs[0].Report.Phases[0]
+	*p.Throughput.OutputChars /= 2
+	for _, round := range p.Rounds {
+		*round.Throughput.OutputChars /= 2
+	}
+	_, got := ranked(t, "goodput", runs...)
+	wantRanking(t, got, "output_chars_per_s: 1 long-tokens best, 2 short-tokens behind")
+	_, got = ranked(t, "throughput", runs...)
+	wantRanking(t, got, "throughput: 1 short-tokens best, 2 long-tokens behind")
+}
+
+func TestAHindranceIsToldAndNotRecomputed(t *testing.T) {
+	load := closed("load", 2)
+	runs := []analysis.Run{newServer("a", 1).make(t, load), newServer("b", 2).make(t, load)}
+	heat := &telemetry.Series{Signal: telemetry.GPUThrottleThermal, Host: telemetry.Server, Phases: map[string]telemetry.Summary{"load": {Samples: 9, Mean: 0.4}}}
+	runs[1].Telemetry = &telemetry.Timeline{Stretches: []telemetry.Stretch{{Phase: "load"}}, Series: []*telemetry.Series{heat}}
+	c := build(t, runs...)
+	if a, b := c.Runs[0].Hindrance, c.Runs[1].Hindrance; a != "" || !strings.Contains(b, "heat slowed the GPU 40") {
+		t.Errorf("the hindrances are %q and %q", a, b)
+	}
+	runs[1].Telemetry = nil
+	must(t, Check(encode(t, c), runs))
 }

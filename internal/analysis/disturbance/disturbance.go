@@ -105,3 +105,17 @@ func (l Load) Hindrance() (share float64, what string) {
 	}
 	return 0, ""
 }
+
+// Worst gives the hindrance of the phase that had most. It is empty without one, or without telemetry.
+func Worst(t *telemetry.Timeline) (phase, what string) {
+	if t == nil {
+		return "", ""
+	}
+	var worst float64
+	for _, s := range t.Stretches {
+		if share, said := LoadIn(t, s.Phase).Hindrance(); share > worst {
+			worst, phase, what = share, s.Phase, said
+		}
+	}
+	return phase, what
+}

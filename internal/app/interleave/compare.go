@@ -25,11 +25,10 @@ import (
 // Compare runs the planned rounds against every target, in turns, and stores their comparison as o says. Of
 // the settings of a matrix, only the leaders take those turns. The reports are of the targets that took them all.
 func Compare(ctx context.Context, plan *scenarios.Plan, targets []Target, o app.CompareOptions) (*compare.Comparison, []*report.Report, error) {
-	goal, err := checkComparison(plan, targets, o.Goal)
-	if err != nil {
+	if err := checkComparison(plan, targets, o.Goal); err != nil {
 		return nil, nil, err
 	}
-	r := &race{screening: screening{plan: plan, dir: o.Out, goal: goal, signer: o.Signer, last: map[string]analysis.Run{}}, options: o}
+	r := &race{screening: screening{plan: plan, dir: o.Out, goal: o.Goal, signer: o.Signer, last: map[string]analysis.Run{}}, options: o}
 	if o.Publish {
 		// What is to be left out never enters the folder that is published, however that is spelt.
 		whole, err := filepath.Abs(o.Out)
@@ -53,22 +52,23 @@ func Compare(ctx context.Context, plan *scenarios.Plan, targets []Target, o app.
 	return comparison, reports, err
 }
 
-// checkComparison finds what would otherwise show only after hours, and settles the goal.
-func checkComparison(plan *scenarios.Plan, targets []Target, goal compare.Goal) (compare.Goal, error) {
+// checkComparison finds what would otherwise show only after hours.
+func checkComparison(plan *scenarios.Plan, targets []Target, goal compare.Goal) error {
 	if _, err := newSchedule(plan, targets); err != nil {
-		return goal, err
+		return err
 	}
 	searches := slices.ContainsFunc(plan.Phases, func(p *scenarios.Phase) bool { return p.Search != nil })
 	objectives := slices.ContainsFunc(plan.Phases, func(p *scenarios.Phase) bool { return p.Objectives != nil })
 	priced := !slices.ContainsFunc(targets, func(t Target) bool { return t.GPUHourPrice+plan.GPUHourPrice == 0 })
 	if goal.NeedsPrice() && !priced {
-		return goal, fmt.Errorf("the goal %s needs a price for each target\nhint: add --price gpu_hour=X", goal)
+		return fmt.Errorf("the goal %s needs a price for each target\nhint: add --price gpu_hour=X", goal)
 	}
 	fixed := slices.ContainsFunc(plan.Phases, func(p *scenarios.Phase) bool { return p.Search == nil && !p.Agreement })
 	if goal.Statistic != "" && !fixed && slices.ContainsFunc(targets, isSetting) {
-		return goal, fmt.Errorf("the goal %s needs a fixed load, since each setting's search takes other steps\nhint: give a rate or a concurrency, or make it an objective with --slo", goal)
+		return fmt.Errorf("the goal %s needs a fixed load, since each setting's search takes other steps\nhint: give a rate or a concurrency, or make it an objective with --slo", goal)
 	}
-	return goal.Within(searches, objectives)
+	_, err := goal.Within(searches, objectives)
+	return err
 }
 
 func names(targets []Target) []string {
@@ -130,6 +130,8 @@ func (r *race) checkResumed(ctx context.Context, targets []Target) error {
 // were stopped, and yet every run is signed, the cause comes in stopped.
 func (r *race) run(ctx context.Context, targets []Target) (reports []*report.Report, stopped, err error) {
 	others, settings := slices.DeleteFunc(slices.Clone(targets), isSetting), only(targets, isSetting)
+	warnOfUnnamed(others)
+	r.others = len(others)
 	leaders, err := r.leaders(ctx, settings)
 	if err != nil {
 		return nil, nil, err
@@ -216,7 +218,7 @@ func (r *race) store(ctx context.Context, targets []Target, whole bool) (*compar
 		}
 	}
 	o := r.options
-	o.JustMade, o.Unstarted = true, r.work.Unstarted
+	o.JustMade, o.Unstarted, o.Progress = true, r.work.Unstarted, targets[0].Progress
 	comparison, err := app.Compare(context.WithoutCancel(ctx), dirs, o)
 	if err != nil {
 		return nil, fmt.Errorf("%w\nhint: the runs are kept in %s", err, r.dir)

@@ -173,11 +173,7 @@ func (d Duel) runTurns(ctx context.Context, c *schedule, looks []int) error {
 			if err != nil || !v.Open() {
 				return err
 			}
-			affordable := looks[len(looks)-1]
-			if d.MaxTime > 0 {
-				affordable = min(affordable, int(float64(w.Turns)*float64(d.MaxTime)/float64(max(w.Elapsed, 1))))
-			}
-			if v.Hopeless(w.Turns, affordable) {
+			if v.Hopeless(w.Turns, d.affordable(w, looks)) {
 				notes.Note("no verdict is within the budget, so the duel ends after %d rounds", done())
 				break
 			}
@@ -191,8 +187,18 @@ func (d Duel) runTurns(ctx context.Context, c *schedule, looks []int) error {
 		if err := c.runTurn(ctx); err != nil {
 			return err
 		}
+		c.sayTimeLeft(looks[0], d.affordable(w, looks))
 	}
 	return nil
+}
+
+// affordable returns the turns that the budget holds, at the pace so far.
+func (d Duel) affordable(w *work, looks []int) int {
+	turns := looks[len(looks)-1]
+	if d.MaxTime > 0 {
+		turns = min(turns, int(float64(w.Turns)*float64(d.MaxTime)/float64(max(w.Elapsed, 1))))
+	}
+	return turns
 }
 
 // warnOfSigners says before any load that the duel's own signature will not satisfy the policy.

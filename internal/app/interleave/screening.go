@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/assay/assay/internal/analysis"
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/analysis/metric"
-	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/measure"
 	"github.com/assay/assay/internal/store/folder"
 	"github.com/assay/assay/internal/store/keys"
@@ -43,6 +44,11 @@ type screening struct {
 	signer *keys.Signer
 	// last has the latest run of each setting.
 	last map[string]analysis.Run
+	// others counts the targets that wait for the final turns.
+	others int
+	// starts counts the settings that this process has measured, in the time spent.
+	starts int
+	spent  time.Duration
 }
 
 // An entrant is a setting with its results so far.
@@ -59,6 +65,10 @@ func (s *screening) leaders(ctx context.Context, settings []Target) ([]Target, e
 	var left []entrant
 	for _, t := range settings {
 		left = append(left, entrant{Target: t})
+	}
+	if len(s.searches()) > 0 {
+		// In the file's order each setting may beat the last, and need a whole search. A resumed matrix keeps this order.
+		rand.New(rand.NewPCG(1, 1)).Shuffle(len(left), func(a, b int) { left[a], left[b] = left[b], left[a] })
 	}
 	for heat := 1; len(left) > mostLeaders || heat == 1 && len(left) == mostLeaders; heat++ {
 		var err error
@@ -78,13 +88,17 @@ func (s *screening) leaders(ctx context.Context, settings []Target) ([]Target, e
 // survivors keeps the best third, less the clear losers. A runner-up stays, to show what the winner wins by.
 func survivors(all []entrant, heats int) []entrant {
 	slices.SortStableFunc(all, func(a, b entrant) int { return cmp.Or(a.flaws-b.flaws, cmp.Compare(b.score, a.score)) })
-	all = all[:min(len(all), max((len(all)+keepOneIn-1)/keepOneIn, mostLeaders))]
+	all = all[:mostSurvivors(len(all))]
 	for i, e := range all {
 		if e.flaws > all[0].flaws || i >= 2 && (all[0].score-e.score)/float64(heats) > math.Log(clearLoss) {
 			return all[:i]
 		}
 	}
 	return all
+}
+
+func mostSurvivors(entrants int) int {
+	return min(entrants, max((entrants+keepOneIn-1)/keepOneIn, mostLeaders))
 }
 
 // runHeat returns the entrants that started, with their scores.
@@ -97,7 +111,7 @@ func (s *screening) runHeat(ctx context.Context, heat int, entrants []entrant) (
 			t.Aims = s.aimsAgainst(runs)
 		}
 		if !s.work.checkpoint.Finished(t.Dir) && !s.work.passedOver(name) {
-			t.Progress.Note("heat %d, setting %d of %d: %s", heat, i+1, len(entrants), name)
+			t.Progress.Note("heat %d, setting %d of %d: %s%s", heat, i+1, len(entrants), name, s.timeLeft(i, len(entrants)))
 			if err := s.measure(ctx, heat, t); err != nil {
 				return nil, err
 			}
@@ -127,6 +141,7 @@ func (s *screening) measure(ctx context.Context, heat int, t Target) error {
 	if err := c.newRunners(nil, false); err != nil {
 		return err
 	}
+	began := time.Now()
 	stopped := c.runTurns(ctx, 1)
 	reports, err := c.finish(ctx, stopped, s.signer)
 	switch {
@@ -135,6 +150,7 @@ func (s *screening) measure(ctx context.Context, heat int, t Target) error {
 	case stopped != nil || err != nil:
 		return cmp.Or(stopped, err)
 	case len(reports) > 0:
+		s.starts, s.spent = s.starts+1, s.spent+time.Since(began)
 		err = s.work.checkpoint.Finish(ctx, t.Dir)
 	}
 	s.work.checkpoint.Save()
@@ -143,10 +159,13 @@ func (s *screening) measure(ctx context.Context, heat int, t Target) error {
 
 func (s *screening) score(entrants []entrant, runs []analysis.Run) error {
 	goal, ranks, err := compare.Ranking(runs, compare.Given{Goal: s.goal})
-	if err == nil && ranks[0].Value == nil {
-		entrants[0].Progress.Note("warning: none of the %s has a figure for the goal %s, so they are screened by requests a second",
-			words.Plural(len(runs), "setting"), goal)
-		goal, ranks, err = compare.Ranking(runs, compare.Given{Goal: compare.Goal{Metric: metric.RequestRate.Name}})
+	if asked := goal; err == nil && !judgesAll(ranks) {
+		for _, standIn := range standIns(asked) {
+			if goal, ranks, err = compare.Ranking(runs, compare.Given{Goal: compare.Goal{Metric: standIn.Name}}); err != nil || judgesAll(ranks) {
+				break
+			}
+		}
+		entrants[0].Progress.Note("warning: this heat does not give each setting a figure for the goal %s, so they are screened by %s", asked, goal)
 	}
 	for _, rank := range ranks {
 		e := &entrants[slices.IndexFunc(runs, func(r analysis.Run) bool { return r.Name == rank.Name })]
@@ -168,12 +187,30 @@ func (s *screening) score(entrants []entrant, runs []analysis.Run) error {
 	return err
 }
 
+// judgesAll is false if no setting has a figure, or one lacks it through no fault of its own. The fastest, for one,
+// may be through a heat before there are enough readings of its power.
+func judgesAll(ranks []compare.Rank) bool {
+	return ranks[0].Value != nil && !slices.ContainsFunc(ranks, func(r compare.Rank) bool {
+		return r.Value == nil && !slices.ContainsFunc(r.Caveats, func(c compare.Caveat) bool {
+			return c == compare.LoadNotReached || c == compare.ObjectivesMissed || c == compare.ManyFailed
+		})
+	})
+}
+
+// standIns lists the metrics that can take a goal's place in a heat, the nearest first.
+func standIns(goal compare.Goal) []*metric.Metric {
+	if metric.Named(goal.Metric).Economy != nil {
+		return []*metric.Metric{metric.TotalPerGPU, metric.RequestRate}
+	}
+	return []*metric.Metric{metric.RequestRate}
+}
+
 func (s *screening) searches() []*scenarios.Phase {
 	return slices.DeleteFunc(slices.Clone(s.plan.Phases), func(p *scenarios.Phase) bool { return p.Search == nil })
 }
 
-// aimsAgainst starts a first search at the load below which a setting has clearly lost to those before it,
-// unless it may be the runner-up. Where capacity is not the whole goal, a low one loses nothing.
+// aimsAgainst starts a first search at the runner-up's capacity so far: a setting that misses it has lost, and needs
+// no fine figure. Where capacity is not the whole goal, a low one loses nothing.
 func (s *screening) aimsAgainst(earlier []analysis.Run) map[string]measure.Aim {
 	aims := map[string]measure.Aim{}
 	for _, p := range s.searches() {
@@ -183,8 +220,9 @@ func (s *screening) aimsAgainst(earlier []analysis.Run) map[string]measure.Aim {
 			best, second = max(best, found), max(second, min(best, found))
 		}
 		aim := measure.Aim{Near: best / clearLoss, Stride: clearLoss, Precision: heatPrecision}
-		if s.goal.Metric == metric.Capacity.Name && len(s.searches()) == 1 {
-			aim.Floor = min(aim.Near, second)
+		if cmp.Or(s.goal.Metric, metric.Capacity.Name) == metric.Capacity.Name && len(s.searches()) == 1 && second > 0 {
+			aim = measure.NearTo(second, heatPrecision)
+			aim.Floor, aim.Stride = second, max(aim.Stride, best/second)
 		}
 		aims[p.Name] = aim
 	}

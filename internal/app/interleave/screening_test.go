@@ -20,6 +20,7 @@ import (
 	"github.com/assay/assay/internal/analysis/compare"
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/app/resume"
+	"github.com/assay/assay/internal/measure/progress"
 	"github.com/assay/assay/internal/sim"
 	"github.com/assay/assay/internal/sim/simtest"
 	"github.com/assay/assay/internal/store/folder"
@@ -225,4 +226,49 @@ func runTrial(t *testing.T, phase string, seed uint64, asMatrix bool) (result tr
 			winner.Interval != nil && winner.Interval.Low <= tokens && tokens <= winner.Interval.High}
 	})
 	return result
+}
+
+func TestASettingWithoutAFigureHasNotLost(t *testing.T) {
+	lacking := func(caveats ...compare.Caveat) []compare.Rank {
+		return []compare.Rank{{Value: new(1.0)}, {Caveats: caveats}}
+	}
+	if judgesAll(lacking(compare.NothingShared)) || judgesAll(lacking(compare.SomeFailed)) || !judgesAll(lacking(compare.ObjectivesMissed)) {
+		t.Error("only a setting's own fault may cost it a heat")
+	}
+}
+
+func TestLongWorkSaysWhatIsLeft(t *testing.T) {
+	s := screening{others: 1}
+	if got := s.timeLeft(0, 24); got != " (up to 48 starts in all)" { // 24, 8, and 4 times 4
+		t.Errorf("at the start: %q", got)
+	}
+	s.starts, s.spent = 2, time.Minute
+	if got := s.timeLeft(2, 24); got != " (up to about 23 min left in all)" {
+		t.Errorf("after two settings: %q", got)
+	}
+	var said strings.Builder
+	c := schedule{sides: []*side{{}}, work: &work{Turns: 2, Elapsed: time.Minute}}
+	c.sides[0].Progress = progress.New(&said)
+	c.sayTimeLeft(10, 62)
+	c.sayTimeLeft(10, 62)
+	if got := said.String(); strings.Count(got, "about 4 min, or with the whole budget 30 min\n") != 1 {
+		t.Errorf("a duel says %q", got)
+	}
+}
+
+func TestNamesThatDifferAreToldBeforeAnyStart(t *testing.T) {
+	var said strings.Builder
+	targets := []Target{target("a", "http://127.0.0.1:1"), target("b", "http://127.0.0.1:1")}
+	for i, model := range []string{"smol", "smol:latest"} {
+		targets[i].Endpoint.Model, targets[i].Progress, targets[i].Dir = model, progress.New(&said), t.TempDir()
+	}
+	c, err := newSchedule(planOf(t, fixedLoad), targets)
+	must(t, err)
+	must(t, c.newRunners(nil, false))
+	for _, s := range c.sides {
+		s.runner.Close()
+	}
+	if !strings.Contains(said.String(), "will be taken for different models") {
+		t.Errorf("it said %q", said.String())
+	}
 }

@@ -51,7 +51,9 @@ type schedule struct {
 	passesOver bool
 	// wholeTurns has a turn that was interrupted taken again by every side, so that no round's twin is from another time.
 	wholeTurns bool
-	work       *work
+	// timeSaid is set once a turn has shown how long the others will take.
+	timeSaid bool
+	work     *work
 }
 
 type side struct {
@@ -211,7 +213,9 @@ func (c *schedule) runTurns(ctx context.Context, turns int) (err error) {
 		if c.heat == 0 {
 			c.sides[0].Progress.Status("turn %d of %d", c.work.Turns+1, turns)
 		}
-		err = c.runTurn(ctx)
+		if err = c.runTurn(ctx); err == nil {
+			c.sayTimeLeft(turns, turns)
+		}
 	}
 	return err
 }

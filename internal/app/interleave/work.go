@@ -92,7 +92,7 @@ func (w *work) stopLeft(ctx context.Context, t Target) error {
 // enter begins a schedule, unless it is the one that was under way.
 func (w *work) enter(stage string) {
 	if w.Stage != stage {
-		w.Stage, w.ID, w.Turns, w.Turned, w.Measured = stage, uuid.NewString(), 0, nil, false
+		w.Stage, w.ID, w.Turns, w.Turned, w.Measured, w.Elapsed = stage, uuid.NewString(), 0, nil, false, 0
 	}
 }
 

@@ -3,6 +3,7 @@
 package words
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -85,3 +86,14 @@ func Span(us int64) string {
 
 // SpanMS is Span for milliseconds.
 func SpanMS(ms float64) string { return Span(int64(math.Round(1e3 * ms))) }
+
+// Roughly writes a forecast of some seconds.
+func Roughly(seconds float64) string {
+	switch {
+	case seconds < 90:
+		return fmt.Sprintf("%.0f s", max(seconds, 1))
+	case seconds < 90*60:
+		return fmt.Sprintf("%.0f min", seconds/60)
+	}
+	return fmt.Sprintf("%.1f h", seconds/3600)
+}

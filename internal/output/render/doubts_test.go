@@ -71,7 +71,7 @@ func TestAComparisonNamesALateClient(t *testing.T) {
 	c := sampleComparison(t)
 	c.Runs[0].Findings, c.Runs[1].Findings = nil, []string{"merged-reads"}
 	for _, format := range []Format{Text, HTML} {
-		says(t, rendered(t, Comparison, format, c), "may have moved the latencies. See the findings of: new.")
+		says(t, rendered(t, Comparison, format, c), "may have moved the latencies of: new.")
 	}
 }
 

@@ -96,12 +96,22 @@ func (v View) banners() doc.Blocks {
 	return doc.Blocks{
 		doc.Warn.Banner(naming("SIMULATED, not a real model: ", func(s compare.Side) bool { return s.Simulated })),
 		doc.Bad.Banner(naming("INVALID, since the client disturbed its own measurement: ", func(s compare.Side) bool { return s.Status == report.Invalid })),
-		doc.Warn.Banner(naming("The client was late at times, which may have moved the latencies. See the findings of: ", late)),
+		v.hindrances(),
+		doc.Warn.Banner(naming("A late client may have moved the latencies of: ", late)),
 		doc.Warn.Banner(naming("Compare characters a second, since chunks stand in for tokens where the server gave no usage: ", fromChunks)),
 		doc.Warn.Banner(naming("PARTIAL, stopped before the plan ended: ", func(s compare.Side) bool { return s.Status == report.Partial })),
 		doc.Bad.Banner(naming("The same run appears more than once: ", repeated)),
 		doc.Bad.Banner(phrase.If(len(v.Matches) == 0 && len(v.Runs) > 1 && !v.ranked(), "No phases had the same load and cache state, so there are no ratios.")),
 	}
+}
+
+// hindrances tells of the engines that something held back: of two in full, and of any others by name.
+func (v View) hindrances() doc.Banner {
+	hindered := slices.DeleteFunc(slices.Clone(v.Runs), func(s compare.Side) bool { return s.Hindrance == "" })
+	told := min(len(hindered), 2)
+	text := phrase.Join("; ", phrase.Each("; ", hindered[:told], func(s compare.Side) string { return "for " + s.Name + ", " + s.Hindrance }),
+		phrase.If(len(hindered) > told, "likewise "+listed(words.Each(hindered[told:], func(s compare.Side) string { return s.Name }))))
+	return doc.Warn.Banner(phrase.If(text != "", "The figures understate a server: "+text+"."))
 }
 
 // eachRun has a line for each run of which describe says anything.

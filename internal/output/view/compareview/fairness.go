@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/analysis/compare"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/output/doc"
 	"github.com/assay/assay/internal/output/figure"
@@ -71,7 +72,8 @@ func (v View) fairness() (list doc.List) {
 		}
 	}
 	if models := group.Names(v.Runs, func(s compare.Side) string { return s.Model }); len(models) > 1 {
-		list.Add("Differs", "the model's name ("+listed(models)+"). If the models differ, so may their tokens: compare characters a second, not tokens a second or ITL.")
+		list.Add("Differs", "the model's name ("+listed(models)+"). If the models differ, so may their tokens: compare characters a second, not tokens a second or ITL."+
+			phrase.If(v.ranked() && v.goal() == metric.CharRate, " For one model, give --goal throughput."))
 	}
 	if kinds := group.Names(v.Runs, func(s compare.Side) string { return cmp.Or(s.Setup, &compare.Setup{}).Quantization }); len(kinds) > 1 {
 		list.Add("Differs", "quantization ("+listed(kinds)+"), which changes both the speed and the answers.")

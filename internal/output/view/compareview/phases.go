@@ -261,7 +261,7 @@ func (h headToHead) table(rows int) doc.Blocks {
 		}
 	}
 	more := phrase.Join(" and ", phrase.If(len(phases) < len(h.phases), words.Plural(len(h.phases)-len(phases), "more phase")),
-		phrase.If(len(runs) < len(h.Runs), words.Plural(len(h.Runs)-len(runs), "more run")))
+		phrase.If(len(rivals) < len(h.rivals), words.Plural(len(h.Runs)-len(runs), "more run")))
 	return doc.Blocks{t, doc.Note(phrase.Join(" ", phrase.If(more != "", "Not in this table: "+more+"."), string(marks.Note())))}
 }
 
@@ -278,7 +278,7 @@ func (h headToHead) cell(f *compare.Figure, run int, marks *figure.Marks) (strin
 	case Same:
 		return reading.Word, reading.Tone
 	case Unclear:
-		return words.Number(value.Value) + ", " + reading.Word, reading.Tone
+		return words.Number(value.Value) + phrase.If(of.IsTime(), " ms") + ", " + reading.Word, reading.Tone
 	default:
 		return figure.Factor(factor(ratio.Value)) + " " + reading.Word, reading.Tone
 	}

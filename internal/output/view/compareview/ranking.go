@@ -43,6 +43,8 @@ func (v View) achieved(r compare.Rank) string {
 		return "a capacity of " + phrase.If(slices.Contains(r.Caveats, compare.LimitNotFound), "at least ") + value + " " + string(v.Goal.Unit)
 	case m.IsTime():
 		value = "a " + v.goalName() + " of " + value + " ms"
+	case m.Unit == metric.Money:
+		value = "a " + strings.Replace(m.Label, "cost", "cost of "+value, 1)
 	default:
 		value += " " + m.Label
 	}
@@ -172,6 +174,9 @@ func (v View) standing(r compare.Rank) (string, doc.Tone) {
 		return "no figure", doc.Bad
 	case slices.Contains(r.Caveats, compare.ManyFailed) || slices.Contains(r.Caveats, compare.FailedRestart):
 		return "failures", doc.Bad
+	case v.goal() == metric.Capacity && slices.Contains(r.Caveats, compare.ScreenedOut) && r.Ratio.Interval != nil:
+		// Its search ended once it had lost, so its figure may be far below the truth.
+		return "at least " + figure.Factor(factor(r.Ratio.Interval.High)) + " worse", doc.Bad
 	}
 	return figure.Factor(factor(r.Ratio.Value)) + " worse", doc.Bad
 }
@@ -230,15 +235,26 @@ func (v View) rankNotes() (list doc.List) {
 	for _, same := range group.By(all, func(c compare.Caveat) compare.Caveat { return c }) {
 		if c := same[0]; c != compare.NotStarted && c != compare.StoppedEarly && c != compare.ClientLate { // Those two have banners.
 			having := slices.DeleteFunc(slices.Clone(v.Ranking), func(r compare.Rank) bool { return !slices.Contains(r.Caveats, c) })
-			list.Add(listed(rankNames(having)), c.Meaning()+".")
+			list.Add(listed(rankNames(having)), v.meaning(c)+".")
 		}
 	}
-	if failed := v.Unstarted; len(failed) > 0 {
+	if failed := v.Unstarted; len(failed) > 0 && (!v.published() || len(v.Ranking) > briefRows) { // Otherwise the table says as much.
 		names := words.Each(failed, func(u compare.Unstarted) string { return u.Name })
 		list.Add(listed(names), "did not start"+cmp.Or(phrase.If(v.published(), "."),
 			phrase.If(len(failed) > 1, "; the first")+": "+phrase.Shorten(failed[0].Cause, phrase.LongestMessage)))
 	}
 	return list
+}
+
+// meaning names what a figure per GPU needs, where a run has none.
+func (v View) meaning(c compare.Caveat) string {
+	switch {
+	case c != compare.NothingShared || v.goal().Economy == nil:
+		return c.Meaning()
+	case v.goal().Unit == metric.Joules:
+		return "it lacks this figure, which needs enough samples of its GPUs' power"
+	}
+	return "it lacks this figure, which needs the number of its GPUs" + phrase.If(v.Goal.NeedsPrice(), " and their price")
 }
 
 // rankBlocks has the ranked table, cut to so many rows, and the command that starts the best.

@@ -79,7 +79,7 @@ func (v View) tellingFindings() string {
 	for _, s := range v.Runs {
 		codes = append(codes, findingsOf(s)...)
 	}
-	codes = group.Names(codes, func(code string) string { return code })
+	codes = slices.DeleteFunc(group.Names(codes, func(code string) string { return code }), runview.IsLateness) // That has a banner.
 	slices.SortStableFunc(codes, runview.ByWeight)
 	said := words.Each(codes[:min(len(codes), 2)], func(code string) string {
 		return runview.FindingTitle(code) + " (" + v.names(func(s compare.Side) bool { return slices.Contains(s.Findings, code) }) + ")"

@@ -166,17 +166,8 @@ func IsLateness(code string) bool {
 
 // Hindrance says what kept the engine from its processors or its GPU, in the phase where that was worst.
 func Hindrance(t *telemetry.Timeline) string {
-	if t == nil {
-		return ""
-	}
-	var worst float64
-	var said string
-	for _, phase := range sampledPhases(t) {
-		if share, what := disturbance.LoadIn(t, phase).Hindrance(); share > worst {
-			worst, said = share, "In "+phase+", "+what+", so these figures understate the server."
-		}
-	}
-	return said
+	phase, what := disturbance.Worst(t)
+	return phrase.If(what != "", "In "+phase+", "+what+", so these figures understate the server.")
 }
 
 // tellingFindings gives the most telling findings in full, as far as there is room, and names the others.
