@@ -167,24 +167,40 @@ func (s *screening) score(entrants []entrant, runs []analysis.Run) error {
 		}
 		entrants[0].Progress.Note("warning: this heat does not give each setting a figure for the goal %s, so they are screened by %s", asked, goal)
 	}
-	for _, rank := range ranks {
+	for i, score := range scores(goal, ranks) {
+		rank := ranks[i]
 		e := &entrants[slices.IndexFunc(runs, func(r analysis.Run) bool { return r.Name == rank.Name })]
 		if rank.Value == nil || slices.Contains(rank.Caveats, compare.ManyFailed) {
 			e.flaws++
 		}
+		e.score += score
+	}
+	return err
+}
+
+// scores returns the logarithm of each rank's figure, with the sign that makes more better.
+func scores(goal compare.Goal, ranks []compare.Rank) []float64 {
+	all, best := make([]float64, len(ranks)), math.Inf(-1)
+	for i, rank := range ranks {
 		if rank.Value == nil {
 			continue
 		}
-		figure := math.Log(*rank.Value)
+		all[i] = math.Log(*rank.Value)
 		if in := rank.Interval; in != nil && goal.Metric == metric.Capacity.Name {
-			figure = math.Log(in.Low*in.High) / 2 // A capacity is the low end of its bracket.
+			all[i] = math.Log(in.Low*in.High) / 2 // A capacity is the low end of its bracket.
 		}
 		if !metric.Named(goal.Metric).HigherIsBetter {
-			figure = -figure
+			all[i] = -all[i]
 		}
-		e.score += figure
+		best = max(best, all[i])
 	}
-	return err
+	for i, rank := range ranks {
+		// A search that the client ended before any step missed shows no loss.
+		if rank.Value != nil && slices.Contains(rank.Caveats, compare.LimitNotFound) && slices.Contains(rank.Caveats, compare.ClientLate) {
+			all[i] = best
+		}
+	}
+	return all
 }
 
 // judgesAll is false if no setting has a figure, or one lacks it through no fault of its own. The fastest, for one,

@@ -187,7 +187,9 @@ func TestMatrixTrials(t *testing.T) {
 			}
 			n := float64(len(all))
 			t.Logf("within 3%% of the best in %.0f of %.0f trials, for %.0f%% of the grid's %d requests", within, n, 100*requests/n/float64(grid), grid)
-			if phase == fixedLoad {
+			if phase == rateSearch {
+				t.Logf("that is %.0f%% of one search of each setting", 100*plannedBlocks*requests/n/float64(grid))
+			} else {
 				t.Logf("the winner's figure is off by %+.2f%% on average, and its interval holds the truth in %.0f", 100*bias/n, covered)
 			}
 			if within < 0.95*n || requests/n > float64(grid)/2 {
@@ -270,5 +272,14 @@ func TestNamesThatDifferAreToldBeforeAnyStart(t *testing.T) {
 	}
 	if !strings.Contains(said.String(), "will be taken for different models") {
 		t.Errorf("it said %q", said.String())
+	}
+}
+
+func TestASearchThatTheClientEndedHasNotLost(t *testing.T) {
+	got := scores(compare.Goal{Metric: "capacity"}, []compare.Rank{
+		{Value: new(30.0)}, {Value: new(20.0)}, {Value: new(10.0), Caveats: []compare.Caveat{compare.LimitNotFound, compare.ClientLate}},
+	})
+	if got[1] >= got[0] || got[2] != got[0] {
+		t.Errorf("the scores are %v", got)
 	}
 }

@@ -117,6 +117,14 @@ func (v View) winner() string {
 	return fmt.Sprintf("%s is best, with %s. %s", best.Name, v.achieved(best), v.margin(*next))
 }
 
+// unbounded names the runs that follow the best, though their searches found no limit.
+func (v View) unbounded() string {
+	open := slices.DeleteFunc(slices.Clone(v.Ranking), func(r compare.Rank) bool {
+		return r.Rank < 2 || !slices.Contains(r.Caveats, compare.LimitNotFound)
+	})
+	return phrase.If(len(open) > 0, listed(rankNames(open))+" may be better, since no step missed the objectives there.")
+}
+
 // tieWidth says how large a difference a tie may hide.
 func (v View) tieWidth(ties []compare.Rank) string {
 	reach := 1.0

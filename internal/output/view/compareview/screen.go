@@ -22,7 +22,7 @@ const (
 // Opening answers first: which run is best, by how much and at what load, then in every phase, and then how far to trust that.
 func (v View) Opening(rows int) doc.Blocks {
 	h := v.headToHead()
-	return doc.Blocks{doc.Lead(phrase.Join(" ", v.winner(), h.sentences())), v.banners(), v.rankBlocks(rows), h.table(rows),
+	return doc.Blocks{doc.Lead(phrase.Join(" ", v.winner(), v.unbounded(), h.sentences())), v.banners(), v.rankBlocks(rows), h.table(rows),
 		v.unlike(), slices.Concat(v.rankNotes(), v.fairness())}
 }
 
