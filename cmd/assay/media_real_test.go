@@ -21,7 +21,8 @@ func verifiedRuns(t *testing.T, command string, parts ...string) (phases []repor
 		cmd := exec.CommandContext(t.Context(), "assay", args...)
 		cmd.Env = append(os.Environ(), "ASSAY_HOME="+home)
 		said, err := cmd.CombinedOutput()
-		if t.Logf("%s", said); err != nil {
+		t.Logf("%s", said)
+		if err != nil {
 			t.Fatal(args[0], err)
 		}
 	}

@@ -12,7 +12,8 @@ func TestABracketClosesFromAnyAim(t *testing.T) {
 			for near := 1.0; near < 700; near *= 2.7 {
 				b := bracket{Search: scenarios.Search{Setting: setting, From: 2, To: 512, Precision: 0.05}, aim: NearTo(near, 0.05)}
 				for value, ok := b.next(); ok && b.steps < 100; value, ok = b.next() {
-					if b.steps++; value <= capacity {
+					b.steps++
+					if value <= capacity {
 						b.met = value
 					} else {
 						b.missed = value

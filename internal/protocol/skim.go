@@ -42,13 +42,15 @@ func plainVector(b []byte) (n int, rest []byte) {
 		if i >= len(b) || b[i]-'0' > 9 {
 			return 0, nil
 		}
-		if i++; at(b, i, '.') {
+		i++
+		if at(b, i, '.') {
 			i = pastDigits(b, i+1)
 		}
 		if at(b, i, 'e') && at(b, i+1, '-') {
 			i = pastDigits(b, i+2)
 		}
-		if n++; at(b, i, ']') {
+		n++
+		if at(b, i, ']') {
 			return n, b[i+1:]
 		} else if !at(b, i, ',') {
 			return 0, nil

@@ -76,7 +76,8 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 func (r *rig) count(sim.Entry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.requests++; r.onRequest != nil {
+	r.requests++
+	if r.onRequest != nil {
 		r.onRequest(r.requests)
 	}
 }
@@ -223,7 +224,7 @@ func runTrial(t *testing.T, phase string, seed uint64, asMatrix bool) (result tr
 		c, _, err := Compare(t.Context(), planOf(t, phase), settings, app.CompareOptions{Out: t.TempDir(), Signer: signer})
 		must(t, err)
 		winner := c.Ranking[0]
-		tokens := 2 * r.speeds[winner.Name] / oneRequest.Seconds() * math.Exp(-math.Pow(2.5*r.noise, 2)/2)
+		tokens := 2 * r.speeds[winner.Name] / oneRequest.Seconds() * math.Exp(-(2.5*r.noise)*(2.5*r.noise)/2)
 		result = trial{r.requests, r.speeds[winner.Name] / slices.Max(speeds), *winner.Value/tokens - 1,
 			winner.Interval != nil && winner.Interval.Low <= tokens && tokens <= winner.Interval.High}
 	})

@@ -87,7 +87,8 @@ func TestEitherBaseMayHaveTheVersion(t *testing.T) {
 			t.Fatal(err)
 		}
 		request, _ := http.NewRequest(http.MethodGet, "http://localhost:2"+c[1], nil)
-		if server.Aim(request); request.URL.String() != "http://localhost:1"+c[2] || request.Host != "" {
+		server.Aim(request)
+		if request.URL.String() != "http://localhost:1"+c[2] || request.Host != "" {
 			t.Errorf("with the base %q, %s goes to %s", c[0], c[1], request.URL)
 		}
 	}
@@ -107,7 +108,8 @@ func TestRequestsGoOnlyToTheURL(t *testing.T) {
 			"GET /v1/models": 302, "GET //" + host + "/v1/models": 302,
 		} {
 			reply := raw(t, r.url, line+" HTTP/1.1\r\nHost: "+host+"\r\n\r\n")
-			if reply.Body.Close(); reply.StatusCode != want {
+			reply.Body.Close()
+			if reply.StatusCode != want {
 				t.Errorf("%s: %s", line, reply.Status)
 			}
 		}
@@ -135,9 +137,10 @@ func TestHangUpsCutsAndTheEndPassBothWays(t *testing.T) {
 			t.Must(err)
 			defer reply.Body.Close()
 			time.Sleep(time.Second)
-			if query == "leave" {
+			switch query {
+			case "leave":
 				reply.Body.Close()
-			} else if query == "cut" {
+			case "cut":
 				if _, err := io.ReadAll(reply.Body); err == nil {
 					t.Error("a stream that was cut came as a whole one")
 				}
@@ -202,7 +205,8 @@ func TestAStuckDiskHoldsUpNeitherTrafficNorTheEnd(t *testing.T) {
 			r.post(chatPath, chat("", "a", "b"))
 		}
 		took := time.Since(began)
-		if r.end(); took != 0 || r.summary.Lost() != 3 {
+		r.end()
+		if took != 0 || r.summary.Lost() != 3 {
 			t.Errorf("the requests took %v:\n%s", took, r.summary)
 		}
 	})

@@ -33,7 +33,8 @@ func (q *quotes) find(text []byte) (most *turn, windows int) {
 		hash := maphash.Bytes(seed, text[at:at+window])
 		if t, ok := q.turns.get(hash); ok && !seen[hash] {
 			seen[hash] = true
-			if counts[t]++; counts[t] > windows {
+			counts[t]++
+			if counts[t] > windows {
 				most, windows = t, counts[t]
 			}
 		}

@@ -51,7 +51,7 @@ func wekaOf(requests ...string) string {
 // asked is a Weka request with a block for each letter.
 func asked(at, took float64, letters string, more ...string) string {
 	return fmt.Sprintf(`{"t":%g,"type":"n","in":%d,"out":5,"api_time":%g,"hash_ids":%s%s}`,
-		at, 10*len(letters), took, strings.ReplaceAll(fmt.Sprint([]byte(letters)), " ", ","), strings.Join(append([]string{""}, more...), ","))
+		at, 10*len(letters), took, strings.ReplaceAll(fmt.Sprintf("%d", []byte(letters)), " ", ","), strings.Join(append([]string{""}, more...), ","))
 }
 
 func subAgent(fields string, requests ...string) string {

@@ -52,13 +52,11 @@ func (r Row) packMessages() {
 	}
 }
 
-// shareText lets go of a later prompt's copy of the messages that it starts with, and returns their bytes.
-func shareText(earlier, later []Message) (size int) {
+// shareText lets go of a later prompt's copy of the messages that it starts with.
+func shareText(earlier, later []Message) {
 	for i := range commonMessages(earlier, later) {
 		later[i] = earlier[i]
-		size += len(later[i].Content) + len(later[i].Extra)
 	}
-	return size
 }
 
 // BlockIDs returns the turn's Blocks, also where its row is packed. The caller must not change them.
