@@ -65,7 +65,7 @@ func (b *builder) parse(data []byte) (root Node, err error) {
 	}
 	b.lines = strings.Split(text, "\n")
 	b.anchors = map[string]Node{}
-	tokens := lexer.Tokenize(text)
+	tokens := rejoinItems(lexer.Tokenize(text))
 	if err := b.screen(tokens); err != nil {
 		return root, err
 	}
@@ -79,6 +79,29 @@ func (b *builder) parse(data []byte) (root Node, err error) {
 		}
 	}
 	return Node{At: b.at(1), Kind: Null}, nil
+}
+
+// rejoinItems undoes the library's cut at the colon of a list's item, as in {url: [host:8000]}. In YAML a colon
+// needs a space after it to make a key.
+func rejoinItems(tokens token.Tokens) (joined token.Tokens) {
+	plain := func(t *token.Token) bool { return t.Indicator == token.NotIndicator && t.Value != "" }
+	var open []token.Type
+	for i := 0; i < len(tokens); i++ {
+		t := tokens[i]
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			open = append(open, t.Type)
+		case token.SequenceEndType, token.MappingEndType:
+			open = open[:max(0, len(open)-1)]
+		}
+		for len(open) > 0 && open[len(open)-1] == token.SequenceStartType && plain(t) && i+2 < len(tokens) &&
+			tokens[i+1].Type == token.MappingValueType && plain(tokens[i+2]) && strings.HasPrefix(tokens[i+2].Origin, tokens[i+2].Value) {
+			t = token.String(t.Value+":"+tokens[i+2].Value, t.Origin+":"+tokens[i+2].Origin, t.Position)
+			i += 2
+		}
+		joined.Add(t)
+	}
+	return joined
 }
 
 // screen refuses, before parsing, what the parser would be slow over or would pass in silence.

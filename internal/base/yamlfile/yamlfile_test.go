@@ -26,6 +26,7 @@ func TestValuesAsJSON(t *testing.T) {
 		"a: !!str 5\n? b\n: !!map {c: 1}":               `{"a":"5","b":{"c":1}}`,
 		"a: |\n  \u00a0text\n":                          "{\"a\":\"\u00a0text\\n\"}",
 		"a: |\n  text\n":                                `{"a":"text\n"}`,
+		"{u: [http://a:80/v1, b:8:9, c: 1]}":            `{"u":["http://a:80/v1","b:8:9",{"c":1}]}`,
 		"a:\n  \tb: 1":                                  `{"a":{"b":1}}`,
 		long + ": " + deep:                              `{"` + long + `":` + deep + "}",
 	} {
