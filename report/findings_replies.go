@@ -19,6 +19,7 @@ var disputes = [...]struct {
 	{record.OutputUnderChunks, "usage-mended", "the server counted fewer tokens than it sent chunks. Their output is a count of chunks, which may be too low."},
 	{record.OutputOverclaimed, "usage-mended", "the server counted more tokens than were asked for and than the stream shows. Their output is a count of chunks, and only what was spent has the server's count."},
 	{record.OutputUnseen, "usage-doubted", "the server counted more tokens than the text could hold, perhaps for reasoning that it did not name. They have no ITL or TPOT, and output tokens a second take the server's word."},
+	{record.CallUnseen, "usage-doubted", "the answer called a tool, and had more tokens than chunks: a server does not stream the markup around a call. They have no ITL or TPOT, and TTFT includes any markup before the first chunk."},
 	{record.OutputUnderText, "usage-doubted", "the server counted too few tokens for the text that it sent. They have no ITL or TPOT, and output tokens a second take the server's word, which may be far too low."},
 	{record.TextUnread, "usage-doubted", "some of the counted tokens seem to have come in a field of the delta that Assay does not know as text. They have no ITL or TPOT, and TTFT may be too high."},
 	{record.CachedOverInput, "usage-doubted", "the server counted more cached tokens than the prompt had. That count is left out."},

@@ -22,6 +22,8 @@ const (
 	OutputOverclaimed Dispute = "output-overclaimed"
 	// OutputUnseen is more tokens than the text could hold, within the cap. No chunk is paced.
 	OutputUnseen Dispute = "output-unseen"
+	// CallUnseen is more tokens than chunks in a short answer that calls a tool. No chunk is paced.
+	CallUnseen Dispute = "call-unseen"
 	// OutputUnderText is too few tokens for the length of the text. No chunk is paced.
 	OutputUnderText Dispute = "output-under-text"
 	// TextUnread is more tokens than chunks, beside frames that may have held them in a field that is

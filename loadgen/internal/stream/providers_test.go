@@ -81,6 +81,9 @@ func TestUsageIsHeldAgainstTheTotalTheStreamAndTheRequest(t *testing.T) {
 	words := func(n int) []string { return slices.Repeat([]string{text(" word")}, n) }
 	thoughts := func(n int) []string { return slices.Repeat([]string{delta(`"reasoning":" idea"`)}, n) }
 	unknown := func(n int) []string { return slices.Repeat([]string{delta(`"scratchpad":" idea"`)}, n) }
+	calls := func(n int) []string {
+		return slices.Repeat([]string{delta(`"tool_calls":[{"index":0,"function":{"arguments":" word"}}]`)}, n)
+	}
 	const in = `"prompt_tokens":100,`
 	for name, c := range map[string]struct {
 		asked  int
@@ -100,6 +103,8 @@ func TestUsageIsHeldAgainstTheTotalTheStreamAndTheRequest(t *testing.T) {
 		"a summary":                     {600, append(thoughts(3), words(10)...), in + `"completion_tokens":510,"reasoning_tokens":500`, "100 - 510 500 3 0 []"},
 		"a summary, and no answer":      {500, thoughts(3), in + `"completion_tokens":500,"reasoning_tokens":500`, "100 - 500 500 3 0 []"},
 		"more than the text holds":      {600, words(10), in + `"completion_tokens":510`, "100 - 510 0 10 0 [output-unseen]"},
+		"a call without its markup":     {600, calls(10), in + `"completion_tokens":32`, "100 - 32 0 10 0 [call-unseen]"},
+		"a call that dwarfs it":         {600, calls(300), in + `"completion_tokens":322`, "100 - 322 0 0 0 []"},
 		"tokens in empty frames":        {60, append(words(2), slices.Repeat([]string{text("")}, 58)...), in + `"completion_tokens":60`, "100 - 60 0 0 0 []"},
 		"more than was asked and shown": {20, words(20), in + `"completion_tokens":40`, "100 - 20 0 0 40 [output-overclaimed]"},
 		"a cap that is ignored":         {20, words(40), in + `"completion_tokens":40`, "100 - 40 0 0 0 []"},

@@ -62,6 +62,7 @@ type Reader struct {
 	sizes      []int // bytes of text in each chunk
 	running    []int // the server's running count of tokens at each chunk
 	chars      int
+	calls      bool
 	blanks     int // the first chunks, which held only white space
 	unread     int // frames that made no chunk, and may have held text all the same
 	textBytes  int
@@ -194,6 +195,7 @@ func (r *Reader) event(at time.Duration) *Failure {
 }
 
 func (r *Reader) keepCalls(frame []byte) {
+	r.calls = r.calls || r.frame.Calls
 	if r.frame.Calls && r.options.KeepText {
 		r.callFrames = append(r.callFrames, bytes.Clone(frame))
 	}

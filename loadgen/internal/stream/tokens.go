@@ -72,7 +72,7 @@ func (r *Reader) shareOut(rec *record.Record, output int) {
 		r.countChunks(rec)
 		rec.BilledOutput, rec.UnpacedChunks = output, 0
 		return
-	case record.OutputUnseen, record.OutputUnderText, record.TextUnread:
+	case record.OutputUnseen, record.CallUnseen, record.OutputUnderText, record.TextUnread:
 		rec.UnpacedChunks = r.Chunks()
 	}
 	if streamed > len(sizes) && r.ended(provider.Stopped, output) {

@@ -14,6 +14,8 @@ const (
 	countSlack = 8
 	// Over a whole answer no tokenizer averages longestMeanToken bytes, though a few tokens are as long as longestToken.
 	longestMeanToken, longestToken = 16, 256
+	// callMarkup is about the tokens around a call's arguments, which a server's parser reads and does not stream.
+	callMarkup = 24
 	// leastUnread is more frames than those that only open a message, or sign its reasoning.
 	leastUnread = 3
 )
@@ -125,6 +127,8 @@ func (r *Reader) against(streamed, chunks int) record.Dispute {
 		return record.OutputOverclaimed
 	case r.unread >= leastUnread && streamed-chunks >= r.unread:
 		return record.TextUnread
+	case r.calls && chunks > 1 && streamed < 10*callMarkup && streamed > chunks+chunks/10+2:
+		return record.CallUnseen
 	case unseen:
 		return record.OutputUnseen
 	case r.undercounted(streamed):
