@@ -183,6 +183,9 @@ func (d *design) warnings() []string {
 	} else if (d.pool > 0 || d.primesEveryPrompt()) && pass.longest > 0 && pass.longestFirstTurn < cacheBlock && !d.hasMedia() {
 		add("prompts of %d tokens may never hit on an engine that caches in blocks of up to %d", pass.longestFirstTurn, cacheBlock)
 	}
+	if d.skewed {
+		add("a pool of %s cannot give each route and model its share; raise cache.pool, or give cache.shared_prefix", words.Plural(d.pool, "prompt"))
+	}
 	if d.traced() && pass.requests() < d.Requests {
 		add("the trace has only %d of the %d requests asked for", pass.requests(), d.Requests)
 	}

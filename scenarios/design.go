@@ -18,8 +18,6 @@ const (
 	defaultDrain = time.Minute
 	// uncappedUsers stands in for the concurrency of a schedule that has no cap.
 	uncappedUsers = 4
-	// variedPool is the least pool that can stand for prompts of several lengths.
-	variedPool = 8
 	// endlessShapes is how many synthetic sessions' lengths a closed loop cycles through if only time bounds it.
 	endlessShapes = 1 << 14
 	// maxDraws limits the sessions of a phase whose lengths or times have to be drawn and added up.
@@ -39,10 +37,11 @@ type design struct {
 	source rowSource
 	// uniform says that all of the source's rows are the same single request.
 	uniform bool
-	// pool is the number of rows that a warm phase cycles through, or 0.
-	pool int64
-	goal goal
-	pass *pass
+	// pool is the number of rows that a warm phase cycles through, or 0. skewed says that they are too few to keep the routes' shares.
+	pool   int64
+	skewed bool
+	goal   goal
+	pass   *pass
 	// lengthAsked says that the phase sets the answers' length, whatever a file says.
 	lengthAsked bool
 	// narrowed says that an agreement phase had settings that it cannot follow.
@@ -151,31 +150,8 @@ func (d *design) chooseRows() error {
 		d.goal.rows = distinct
 	}
 	if d.Cache.State == record.Warm && d.Cache.SharedPrefix == 0 && d.Agreement == nil {
-		return d.choosePool()
+		return d.choosePool(distinct)
 	}
-	return nil
-}
-
-func (d *design) choosePool() error {
-	d.pool = int64(d.Cache.Pool)
-	if d.pool == 0 {
-		d.pool = int64(d.users())
-		if d.varied() {
-			d.pool = max(d.pool, variedPool)
-		}
-	}
-	if d.endless() {
-		d.goal = goal{rows: d.pool}
-	}
-	d.pool = min(d.pool, d.goal.count())
-	if d.input != nil {
-		rows, err := d.source.first(d.pool, math.MaxInt64)
-		if err != nil {
-			return err
-		}
-		d.source = inMemory(rows)
-	}
-	d.source = d.source.cycle(d.pool)
 	return nil
 }
 

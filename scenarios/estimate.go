@@ -1,9 +1,12 @@
 package scenarios
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/record"
 	"github.com/assay/assay/scenarios/internal/prose"
 	"github.com/assay/assay/scenarios/internal/spec"
@@ -46,6 +49,21 @@ func (d *design) estimate() Estimate {
 	e.PerBlock = d.unmeasured()
 	e.limit(d.bound(false))
 	return e
+}
+
+// doubtLengths takes the answers out of the estimate if some go to a route on which a length is only a cap.
+func (p *Phase) doubtLengths(own record.API) {
+	capped := func(r Route) bool {
+		speaks, err := protocol.ForAPI(cmp.Or(r.API, own))
+		return err == nil && speaks.NaturalStop
+	}
+	if !slices.ContainsFunc(append(p.design.routes(), Route{}), capped) {
+		return
+	}
+	p.Estimate.OutputTokens = nil
+	if p.design.pass.conversations() {
+		p.Estimate.InputTokens = nil
+	}
 }
 
 func (e *Estimate) limit(c cost) {

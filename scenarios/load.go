@@ -61,6 +61,7 @@ func Load(ctx context.Context, nameOrPath string, overrides ...Override) (*Plan,
 		if err := p.design.checkOffer(plan.API); err != nil {
 			return nil, fmt.Errorf("phase %s: %w", p.Name, err)
 		}
+		p.doubtLengths(plan.API)
 	}
 	plan.pairTwins()
 	plan.accountForFiles()

@@ -51,8 +51,16 @@ func hashOffer(w *spec.Workload) {
 }
 
 func (d *design) checkOffer(api record.API) error {
-	if d.Workload.Offer != nil && api != "" && !protocol.TakesTools(api) {
-		return fmt.Errorf("the %s route takes no system prompt, tools or schema; use --api chat, responses or messages", api)
+	apis := []record.API{api}
+	for _, r := range d.routes() {
+		if !protocol.NeedsOwnPlan(r.API) { // The others generate nothing, and are sent no offer.
+			apis = append(apis, r.API)
+		}
+	}
+	for _, api := range apis {
+		if d.Workload.Offer != nil && api != "" && !protocol.TakesTools(api) {
+			return fmt.Errorf("the %s route takes no system prompt, tools or schema; use --api chat, responses or messages", api)
+		}
 	}
 	return nil
 }
@@ -72,7 +80,7 @@ func (w *Workload) learnOffer(ctx context.Context, b *Binder) error {
 	if w.offer = cmp.Or(b.offers[key], o); w.offer != o || w.binding.CountRequest == nil {
 		return nil
 	}
-	typical := w.pass.typical().Turns[0]
+	typical := w.typical().Turns[0]
 	probe := record.Request{Model: w.model(typical), Messages: []record.Message{{Role: "user", Content: "Go on."}}}
 	bare, err := w.binding.CountRequest(ctx, probe)
 	if err != nil {
