@@ -2,6 +2,10 @@ package report
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/assay/assay/loadgen/record"
@@ -119,6 +123,21 @@ type Route struct {
 
 // SeveralURLs reports whether the target is more than one server.
 func (t *Target) SeveralURLs() bool { return len(t.Routes) > 0 && t.Routes[len(t.Routes)-1].Place > 1 }
+
+// RouteSummary says which models answer on which routes, and at how many URLs. It is empty for a run of one route.
+func (t *Target) RouteSummary() string {
+	urls := map[string]int{}
+	for _, r := range t.Routes {
+		urls[r.Model+" on "+string(r.API)]++
+	}
+	all := slices.Sorted(maps.Keys(urls))
+	for i, route := range all {
+		if n := urls[route]; n > 1 {
+			all[i] = fmt.Sprintf("%s at %d URLs", route, n)
+		}
+	}
+	return strings.Join(all, ", ")
+}
 
 // An Engine is what the server says of itself. What it does not say is left empty.
 type Engine struct {

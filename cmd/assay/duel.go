@@ -14,13 +14,13 @@ import (
 
 func duelCommand() *cobra.Command {
 	var (
-		flags                     runFlags
-		judging                   gateFlags
-		duel                      interleave.Duel
-		listener                  rollout.Options
-		baseline, candidate, file string
-		failedIn                  string
-		mode                      func() resume.Mode
+		flags               runFlags
+		judging             gateFlags
+		duel                interleave.Duel
+		listener            rollout.Options
+		baseline, candidate []string
+		file, failedIn      string
+		mode                func() resume.Mode
 	)
 	cmd := &cobra.Command{
 		Use:   "duel [SCENARIO] (--baseline URL --candidate URL | --targets FILE)",
@@ -49,7 +49,9 @@ runs one duel for each, in a folder of DIR. Caps are for each duel.`,
 					return err
 				}
 			}
-			flags.followURL(baseline)
+			if len(baseline) > 0 {
+				flags.followURL(baseline[0])
+			}
 			if duel.Plan, duel.Signer, err = flags.prepare(cmd, args); err != nil {
 				return err
 			}
@@ -74,8 +76,8 @@ runs one duel for each, in a folder of DIR. Caps are for each duel.`,
 		},
 	}
 	fs := cmd.Flags()
-	fs.StringVar(&baseline, "baseline", "", "the `URL` of the server as it is")
-	fs.StringVar(&candidate, "candidate", "", "the `URL` of the server as it would be")
+	fs.StringArrayVar(&baseline, "baseline", nil, "the `URL` of the server as it is; give several for a target of several servers")
+	fs.StringArrayVar(&candidate, "candidate", nil, "the `URL` of the server as it would be, or several")
 	fs.StringVar(&file, "targets", "", "a YAML `FILE` with the two targets")
 	fs.IntVar(&duel.MaxRounds, "max-rounds", 0, "the most rounds of each phase (default: 60, or enough for 1,000 requests)")
 	durationFlag(fs, &duel.MaxTime, "max-time", "add no rounds after this long")

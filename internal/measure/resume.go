@@ -89,9 +89,10 @@ func (r *Runner) checkSameServer(now report.Run) error {
 		Engine      report.Engine `json:"engine"`
 		Temperature *float64      `json:"temperature"`
 		Fields      string        `json:"optional_fields"`
+		Routes      string        `json:"routes"`
 	}
 	of := func(run report.Run) *identity {
-		return &identity{run.Target.Model, run.Engine, run.Target.Temperature, strings.Join(run.Target.Fields, ", ")}
+		return &identity{run.Target.Model, run.Engine, run.Target.Temperature, strings.Join(run.Target.Fields, ", "), run.Target.RouteSummary()}
 	}
 	if d := strict.Diff(of(r.journal.run), of(now), strict.Options{}); d != nil {
 		return fmt.Errorf("%w: %s was %s, and is now %s\nhint: bring that server back, or start afresh in another folder", ErrOtherServer, d.Path, d.A, d.B)

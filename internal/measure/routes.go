@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -60,6 +61,10 @@ func newRouter(first *sender, plan *scenarios.Plan, settings endpoint.Settings) 
 			if err != nil {
 				return nil, fmt.Errorf("URL %d: %w", place+1, err)
 			}
+			same := func(s *sender) bool { return s.endpoint.Config().URL == e.Config().URL }
+			if same(first) || slices.ContainsFunc(r.possible, same) {
+				return nil, fmt.Errorf("URL %d leads to %s, as an earlier one does\nhint: give each server once", place+1, e.Shown())
+			}
 			r.possible = append(r.possible, &sender{endpoint: e, budget: first.budget, journal: first.journal, timing: first.timing, place: place})
 		}
 	}
@@ -112,11 +117,19 @@ func (r *router) choose(request *record.Request, session int64) int {
 		known, _ = r.choices.LoadOrStore(use, r.able(use))
 	}
 	able := known.([]int)
-	chosen := able[uint64(session+r.rotation.Load())%uint64(len(able))]
+	n := uint64(len(able))
+	chosen := able[(uint64(session+r.rotation.Load())+firstOfDeal(uint64(session)/n))%n]
 	if r.urls > 1 {
 		request.Tags = append(slices.Clip(request.Tags), record.URLTag(r.routes[chosen].place+1))
 	}
 	return chosen
+}
+
+// firstOfDeal scatters the URL at which each round of dealing starts, from 0 for the first. With a fixed one,
+// a file whose rows alternate between two routes would send each route's to one URL.
+func firstOfDeal(round uint64) uint64 {
+	x := round * 0x9e3779b97f4a7c15
+	return (x ^ x>>31) * 0xbf58476d1ce4e5b9 >> 32
 }
 
 // able prefers the routes whose servers list the model.
@@ -169,6 +182,9 @@ func (r *Runner) meetOthers(ctx context.Context) error {
 		}
 	}
 	if err := r.checkServed(ofAPI); err != nil {
+		return err
+	}
+	if err := r.checkOneModel(); err != nil {
 		return err
 	}
 	r.noteServers()
@@ -230,15 +246,39 @@ func (r *Runner) checkServed(failures map[record.API]error) error {
 		why := cmp.Or(failures[api], errors.New("each URL names another route"))
 		switch served := router.serves(api); {
 		case !served && !use.FromFile:
-			return fmt.Errorf("the %s route is not served: %w\nhint: give its kind a model, and its server a further --url", api, why)
+			return fmt.Errorf("the %s route is not served: %s\nhint: give its kind a model in the scenario, or its server as a further --url", api, withoutHint(why))
 		case !served && !slices.Contains(told, api):
 			told = append(told, api)
-			r.journal.find("route-not-served", "", "the file's %s requests are left out; give their server as a further --url. %v", api, why)
+			r.journal.find("route-not-served", "", "the file's %s requests are left out; give their server as a further --url. %s", api, withoutHint(why))
 		case use.FromFile || use.Model == "" || router.lists(use.Model):
 		case r.sender.server.Hosted():
 			r.journal.find("model-not-listed", "", "the server does not list the model %q: it may be serving another", use.Model)
 		default:
 			return fmt.Errorf("no server lists the model %q\nhint: the first lists %s", r.Redact(use.Model), r.sender.server.ModelNames())
+		}
+	}
+	return nil
+}
+
+// withoutHint leaves out advice on flags that reach only the run's own route.
+func withoutHint(err error) string {
+	text, _, _ := strings.Cut(err.Error(), "\nhint: ")
+	return text
+}
+
+// checkOneModel refuses to deal the requests that name no model to different ones: an embedder may also rank, and a reranker embed.
+func (r *Runner) checkOneModel() error {
+	router := r.sender.router
+	for _, use := range r.plan.Routes {
+		if use.API == "" || !router.serves(use.API) || use.Model != "" && router.lists(use.Model) {
+			continue
+		}
+		able := router.able(scenarios.Route{API: use.API})
+		for _, i := range able[1:] {
+			if a, b := router.routes[able[0]], router.routes[i]; a.endpoint.Model != b.endpoint.Model {
+				return fmt.Errorf("URL %d answers on the %s route with the model %q, and URL %d with %q\nhint: end each URL with the route that it is for, such as /v1/embeddings, or give each kind its model",
+					a.place+1, use.API, a.endpoint.Describe().Model, b.place+1, b.endpoint.Describe().Model)
+			}
 		}
 	}
 	return nil
@@ -252,12 +292,13 @@ func (r *Runner) noteServers() {
 	}
 	r.journal.find("several-urls", "", "sessions are dealt in turn to %d URLs. The engine's settings and telemetry are those of the first; --scrape adds the others'.", router.urls)
 	for _, s := range router.routes[1:] {
-		if s.endpoint.API != first.endpoint.API {
-			continue
+		peer := router.routes[slices.IndexFunc(router.routes, func(other *sender) bool { return other.endpoint.API == s.endpoint.API })]
+		own, theirs := &peer.server.Identity, s.server.Identity
+		if s.engineName() != peer.engineName() || own.Weights != theirs.Weights && s.endpoint.Model == peer.endpoint.Model {
+			r.journal.find("servers-differ", "", "URL %d has another engine, version or file of weights than URL %d: %s, against %s", s.place+1, peer.place+1, s.engineName(), peer.engineName())
 		}
-		own, theirs := &first.server.Identity, s.server.Identity
-		if s.engineName() != first.engineName() || own.Weights != theirs.Weights && s.endpoint.Model == first.endpoint.Model {
-			r.journal.find("servers-differ", "", "URL %d has another engine, version or file of weights than the first: %s, against %s", s.place+1, s.engineName(), first.engineName())
+		if peer != first {
+			continue
 		}
 		if own.CacheCounts == report.CountsTrue || theirs.CacheCounts == report.CountsFalse {
 			own.CacheCounts = theirs.CacheCounts

@@ -101,6 +101,14 @@ func TestAMixOfRoutesFindsItsServers(t *testing.T) {
 		r.wantFinding("prompt-length", false)
 		r.wantVerdict("mixed", report.Confirmed)
 		r.wantGroups("mixed", map[string]int64{"route chat": 2, "route embeddings": 2, "route rerank": 2, "url 3": 2})
+		if got := r.Run.Target.RouteSummary(); !strings.Contains(got, "embeddings on embeddings, rerank on rerank") {
+			t.Errorf("the routes are %q", got)
+		}
+
+		o.Dir = ""
+		both, _ := simulate(t, sim.Config{Model: "both"})
+		o.Endpoint.MoreURLs[1] = both.Endpoint.URL
+		refusal(t, plan, o, `URL 2 answers on the embeddings route with the model "embeddings", and URL 3 with "both"`)
 	})
 }
 
@@ -119,6 +127,19 @@ func TestAFileOfSeveralRoutes(t *testing.T) {
 		r := measured(t, planOf(t, "", "workload.dataset="+file), o)
 		r.wantAllOK()
 		r.wantGroups("cold", map[string]int64{"route chat": 2, "route embeddings": 2, "route completions": 2})
+
+		o.Dir = ""
+		for range 2 {
+			other, _ := simulate(t, sim.Config{})
+			o.Endpoint.MoreURLs = append(o.Endpoint.MoreURLs, other.Endpoint.URL)
+		}
+		reached := map[string]bool{}
+		for _, rec := range measured(t, planOf(t, "", "workload.dataset="+file, "requests=36"), o).measured() {
+			reached[fmt.Sprint(rec.Tags)] = true
+		}
+		if len(reached) != 9 {
+			t.Errorf("three routes in turn on three URLs gave only %v", reached)
+		}
 
 		o, _ = simulate(t, sim.Config{}, serving("completions"))
 		r = measured(t, planOf(t, "", "workload.dataset="+file), o)

@@ -212,7 +212,9 @@ func (r *Runner) meet(ctx context.Context) (refused []string, _ error) {
 	s.router.reset()
 	t := &trial{sender: s, plan: r.plan, waitReady: o.WaitReady}
 	reply, err := t.run(ctx)
-	if err != nil {
+	if err != nil && s.router.urls > 1 && ctx.Err() == nil {
+		return nil, fmt.Errorf("URL 1, which must serve the %s route: %w", s.endpoint.API, err)
+	} else if err != nil {
 		return nil, err
 	}
 	r.journal.note("%s: model %s on %s", s.endpoint.Shown(), s.endpoint.Describe().Model, s.engineName())

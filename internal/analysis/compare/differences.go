@@ -30,6 +30,8 @@ var runSettings = []struct {
 	{"weights", Subject, func(r *report.Report) string { return r.Run.Engine.Weights }},
 	{"slots", Subject, func(r *report.Report) string { return positive(int64(r.Run.Engine.Slots)) }},
 	{"context_tokens", Subject, func(r *report.Report) string { return positive(int64(r.Run.Engine.ContextTokens)) }},
+	{"routes", Subject, func(r *report.Report) string { return r.Run.Target.RouteSummary() }},
+	{"session_header", Subject, func(r *report.Report) string { return r.Run.Target.SessionHeader }},
 	{"assay_version", Subject, func(r *report.Report) string { return r.Run.Client.Version }},
 	{"status", Conditions, func(r *report.Report) string { return string(r.Status) }},
 	{"api", Conditions, func(r *report.Report) string { return string(r.Run.Target.API) }},

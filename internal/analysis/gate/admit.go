@@ -168,6 +168,8 @@ func conditions(r *report.Run) []condition {
 		{"context_tokens", nonZero(r.Engine.ContextTokens)},
 		{"simulated", strconv.FormatBool(r.Engine.Simulated)},
 		{"api", string(r.Target.API)},
+		{"routes", r.Target.RouteSummary()},
+		{"session_header", r.Target.SessionHeader},
 		{"protocol", r.Target.Protocol},
 		{"proxy", r.Target.Proxy},
 		{"temperature", temperature},

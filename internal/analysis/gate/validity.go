@@ -7,6 +7,7 @@ import (
 	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
 	"github.com/assay/assay/loadgen/record"
+	"github.com/assay/assay/report"
 )
 
 // This file holds what the gate makes of answers that have a schema or tools, and of their lengths.
@@ -17,8 +18,10 @@ func callsTools(p *stats.Phase) bool { return p.Validity != nil && p.Validity.Wi
 
 // endsFreely reports whether some run could not force its answers' length, whatever its plan asked.
 func (j *judge) endsFreely(m *match) bool {
-	return slices.ContainsFunc(m.all(), checksAnswers) ||
-		slices.ContainsFunc(j.runs, func(r analysis.Run) bool { return r.Report.Run.Target.API == record.Messages })
+	return slices.ContainsFunc(m.all(), checksAnswers) || slices.ContainsFunc(j.runs, func(r analysis.Run) bool {
+		t := &r.Report.Run.Target
+		return t.API == record.Messages || slices.ContainsFunc(t.Routes, func(r report.Route) bool { return r.API == record.Messages })
+	})
 }
 
 // validity is judged in a phase whose speed is not, since invalid answers often have other lengths too.

@@ -39,14 +39,22 @@ type Duel struct {
 	Args []string
 }
 
-// SetTargets sets the two targets, from two URLs that share all other options, or from a targets file.
+// SetTargets sets the two targets, from their URLs, which share all other options, or from a targets file.
 // Their runs go into the folder that common names.
-func (d *Duel) SetTargets(common measure.Options, baselineURL, candidateURL, file string) (err error) {
+func (d *Duel) SetTargets(common measure.Options, baselineURLs, candidateURLs []string, file string) (err error) {
 	targets := []Target{{Options: common}, {Options: common}}
+	for i, urls := range [][]string{baselineURLs, candidateURLs} {
+		for _, url := range urls {
+			if err := targets[i].Endpoint.AddURL(url); err != nil {
+				return fmt.Errorf("a further URL: %w", err)
+			}
+		}
+	}
+	baselineURL, candidateURL := targets[0].Endpoint.URL, targets[1].Endpoint.URL
 	switch {
 	case d.MaxRounds < 0 || d.MaxRounds > gate.MostRounds:
 		return fmt.Errorf("--max-rounds is %d: give 1 to %d", d.MaxRounds, gate.MostRounds)
-	case file != "" && baselineURL+candidateURL == "":
+	case file != "" && baselineURL == common.Endpoint.URL && candidateURL == common.Endpoint.URL:
 		if targets, err = LoadTargets(file, common, d.Plan.Limits); err != nil {
 			return err
 		} else if len(targets) != 2 {
@@ -56,8 +64,7 @@ func (d *Duel) SetTargets(common measure.Options, baselineURL, candidateURL, fil
 			slices.Reverse(targets)
 		}
 	case file == "" && baselineURL != "" && candidateURL != "" && common.Endpoint.URL == "":
-		targets[0].Endpoint.Name, targets[0].Endpoint.URL = "baseline", baselineURL
-		targets[1].Endpoint.Name, targets[1].Endpoint.URL = "candidate", candidateURL
+		targets[0].Endpoint.Name, targets[1].Endpoint.Name = "baseline", "candidate"
 	default:
 		return errors.New("a duel needs either --baseline URL and --candidate URL, or --targets FILE")
 	}

@@ -291,15 +291,15 @@ func TestEnter(t *testing.T) {
 		return fileOf(t, "targets.yaml", text)
 	}
 	d := &Duel{Plan: new(scenarios.Plan)}
-	must(t, d.SetTargets(common, "", "", file("candidate", "old")))
+	must(t, d.SetTargets(common, nil, nil, file("candidate", "old")))
 	if d.Baseline.Endpoint.Name != "old" || d.Baseline.Dir != filepath.Join("out", "baseline") {
 		t.Errorf("the baseline is %+v", d.Baseline)
 	}
-	wantError(t, d.SetTargets(common, "", "", file("a", "b", "c")), "a duel takes two")
-	wantError(t, d.SetTargets(common, "http://127.0.0.1:1", "", ""), "needs either")
-	wantError(t, d.SetTargets(common, "http://127.0.0.1:1", "", file("a", "b")), "needs either")
+	wantError(t, d.SetTargets(common, nil, nil, file("a", "b", "c")), "a duel takes two")
+	wantError(t, d.SetTargets(common, []string{"http://127.0.0.1:1"}, nil, ""), "needs either")
+	wantError(t, d.SetTargets(common, []string{"http://127.0.0.1:1"}, nil, file("a", "b")), "needs either")
 	d.MaxRounds = gate.MostRounds + 1
-	wantError(t, d.SetTargets(common, "", "", file("a", "b")), "give 1 to 1000")
+	wantError(t, d.SetTargets(common, nil, nil, file("a", "b")), "give 1 to 1000")
 }
 
 func TestOneModelGetsTheSameTextWhateverItsServerCounts(t *testing.T) {

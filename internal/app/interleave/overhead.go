@@ -22,6 +22,9 @@ func Overhead(ctx context.Context, plan *scenarios.Plan, o measure.Options, twin
 	setup := overhead.Setup{Twin: twin != "", Spans: o.Timing.Collector.WantsSpans()}
 	without, with := Target{Options: o}, Target{Options: o}
 	without.Endpoint.Name, without.Endpoint.URL, without.Timing = "without", cmp.Or(twin, o.Endpoint.URL), measure.Timing{Off: true}
+	if setup.Twin && len(o.Endpoint.MoreURLs) > 0 {
+		return nil, nil, errors.New("a twin stands for one server, and the target has several URLs\nhint: give one --url")
+	}
 	with.Endpoint.Name, with.Timing.Ask = "with", o.Timing.Ask || !setup.Twin && !setup.Spans
 	if err := checkOverhead(plan, without, with, setup.Twin); err != nil {
 		return nil, nil, err

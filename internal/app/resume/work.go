@@ -33,6 +33,7 @@ type describedTarget struct {
 	GPUHourPrice float64           `json:"gpu_hour"`
 	UserClock    bool              `json:"user_clock"`
 	NoTelemetry  bool              `json:"no_telemetry"`
+	MoreURLs     []string          `json:"further_urls,omitempty"`
 }
 
 // describe leaves out secrets, as a run does.
@@ -49,7 +50,16 @@ func (w Work) describe() (json.RawMessage, error) {
 		if err != nil {
 			return nil, err
 		}
-		t := describedTarget{e.Describe(), map[string]string{}, o.Price, o.GPUs, o.GPUHourPrice, o.Endpoint.UserClock, o.Telemetry.Off}
+		t := describedTarget{e.Describe(), map[string]string{}, o.Price, o.GPUs, o.GPUHourPrice, o.Endpoint.UserClock, o.Telemetry.Off, nil}
+		for _, url := range o.Endpoint.MoreURLs {
+			settings := o.Endpoint
+			settings.URL, settings.API = url, ""
+			other, err := endpoint.New(settings)
+			if err != nil {
+				return nil, err
+			}
+			t.MoreURLs = append(t.MoreURLs, other.Shown())
+		}
 		t.Start, t.ServerTiming = secret.CommandOutput(o.StartCommand, e.Secrets.Redact(o.StartCommand)), o.Timing.Ask
 		for name, value := range o.Labels {
 			t.Labels[secret.Scrub(e.Secrets.Redact(name))] = secret.MaskLabel(name, e.Secrets.Redact(value))

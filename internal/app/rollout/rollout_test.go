@@ -60,7 +60,7 @@ func withRig(t *testing.T, test func(*rig)) {
 		r.duel = interleave.Duel{Plan: plan, Signer: signer, MaxRounds: 10}
 		common := measure.Options{Progress: progress.New(io.Discard)}
 		common.Telemetry.Off = true
-		t.Must(r.duel.SetTargets(common, "http://stable:8000", "http://canary:8000", ""))
+		t.Must(r.duel.SetTargets(common, []string{"http://stable:8000"}, []string{"http://canary:8000"}, ""))
 		r.judgeBy("statistic: p50, max: 200ms")
 		r.stable = t.SimAt("stable:8000", sim.Config{FirstToken: fast})
 		test(r)
