@@ -139,7 +139,9 @@ func (e *Endpoint) readHeaders() error {
 			e.Secrets.AddHeader(name, value)
 		}
 	}
-	if name := e.SessionHeader; name != "" && (!httpguts.ValidHeaderFieldName(name) || given.Values(name) != nil || slices.Contains(ownHeaders, http.CanonicalHeaderKey(name))) {
+	name := e.SessionHeader
+	taken := slices.ContainsFunc(slices.Concat(ownHeaders, []string{e.KeyHeader, e.Protocol.KeyHeader}), func(own string) bool { return strings.EqualFold(own, name) })
+	if name != "" && (!httpguts.ValidHeaderFieldName(name) || taken || given.Values(name) != nil || e.Protocol.Header.Values(name) != nil) {
 		return errors.New("the session header has no valid name, or that of another header\nhint: give the name alone, such as X-Session-ID")
 	}
 	maps.Copy(e.header, given)

@@ -25,7 +25,7 @@ func TestWhereTheKeyGoes(t *testing.T) {
 	}
 	for _, s := range []Settings{
 		{KeyFile: "f", KeyCommand: "c"}, {KeyFile: "f", KeyEnv: "KEY"}, {KeyCommand: "c", Headers: []string{"Authorization: x"}},
-		{KeyRefresh: 1}, {KeyHeader: "x: y"},
+		{KeyRefresh: 1}, {KeyHeader: "x: y"}, {SessionHeader: "x-api-key", API: "messages"}, {SessionHeader: "K", KeyHeader: "k"},
 	} {
 		s.URL = "h"
 		if _, err := New(s); err == nil {

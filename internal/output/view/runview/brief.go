@@ -187,6 +187,6 @@ func measured(r *report.Report) string {
 		return phrase.Join(", ", PerRequest("%s tokens in", p.Tokens.Input, p.Requests),
 			phrase.If(orZero(p.Throughput.OutputTokens) > 0, PerRequest("%s out", p.Tokens.Output, p.Requests)), phrase.If(OnlyInputs(p), inputCounts(p)), mediaCounts(p))
 	}
-	return phrase.Join("; ", phrase.Join(" on ", r.Run.Target.Model, Engine(r.Run.Engine.Name, r.Run.Engine.Version)),
+	return phrase.Join("; ", phrase.Join(" on ", modelsOf(r), Engine(r.Run.Engine.Name, r.Run.Engine.Version)),
 		common(all, func(p *report.Phase) string { return AskedLoad(p.Plan.Load) }), common(all, lengths))
 }

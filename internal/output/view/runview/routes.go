@@ -1,6 +1,7 @@
 package runview
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,6 +21,25 @@ func groupsOf(p *report.Phase, kinds ...string) []report.Group {
 		kind, _, named := strings.Cut(g.Name, " ")
 		return !named || !slices.Contains(kinds, kind)
 	})
+}
+
+// modelsOf names the models that were measured. The run's own is not among them if every request named another.
+func modelsOf(r *report.Report) string {
+	const most = 4
+	var names []string
+	for i := range r.Phases {
+		unnamed := r.Phases[i].Requests.OK
+		for _, g := range groupsOf(&r.Phases[i], "model") {
+			names, unnamed = append(names, strings.TrimPrefix(g.Name, "model ")), unnamed-g.Requests.OK
+		}
+		if unnamed > 0 {
+			names = append(names, r.Run.Target.Model)
+		}
+	}
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > most {
+		return words.Plural(len(names), "model")
+	}
+	return cmp.Or(words.List(names, "and"), r.Run.Target.Model)
 }
 
 // routesAnswer is empty unless the phase has several routes, whose requests have no median in common.
