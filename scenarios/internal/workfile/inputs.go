@@ -1,12 +1,14 @@
 package workfile
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/protocol"
 	sent "github.com/assay/assay/loadgen/record"
@@ -62,19 +64,22 @@ var inputKeys = []string{"input", "inputs", "documents", "texts", "passages"}
 // inputFields are the further fields of such a request.
 var inputFields = []string{"dimensions", "encoding_format", "top_n", "truncate", "truncate_prompt_tokens", "return_documents", "input_type"}
 
-// keyed returns the cell under a key as the file spells it, whatever it would mean in a prompt.
+// keyed returns the cell under a key, whatever it would mean in a prompt.
 func (v *values) keyed(key string) *cell {
-	for f := range v.cell {
-		if c := &v.cell[f]; c.name != nil && string(c.key) == key {
-			return c
+	for _, cells := range [...][]cell{v.cell[:], v.rest} {
+		for i := range cells {
+			if c := &cells[i]; c.name != nil && c.name.name == key && len(c.b) > 0 {
+				return c
+			}
 		}
 	}
 	return v.other(key)
 }
 
+// inputList also finds a list as Python prints it, so that it is refused and not taken for one text.
 func (v *values) inputList() *cell {
 	for _, key := range inputKeys {
-		if c := v.keyed(key); c != nil && c.opens("[") && json.Valid(c.b) {
+		if c := v.keyed(key); c != nil && (c.opens("[") && json.Valid(c.b) || c.opens("['") && bytes.HasSuffix(c.b, []byte("]"))) {
 			return c
 		}
 	}
@@ -83,30 +88,70 @@ func (v *values) inputList() *cell {
 
 func asksForRanks(v *values) bool { return v.keyed("query") != nil && v.inputList() != nil }
 
-// listsInputs reports a row that is a request to the run's API, without a body around it.
-func (b *builder) listsInputs(v *values) bool { return b.inputsAPI != "" && v.inputList() != nil }
+func asksForVectors(v *values, model string) bool {
+	dimensions := v.other("dimensions")
+	return v.has(fInput) && (strings.Contains(strings.ToLower(model), "embed") || v.other("encoding_format") != nil || dimensions != nil && isFigure(dimensions.b))
+}
 
-func (b *builder) inputsRow(r *record, v *values) error {
-	fields := object{}
-	list := v.inputList()
-	keys := slices.Concat(inputFields, []string{string(list.key)})
-	if b.inputsAPI == rerankAPI {
-		keys = append(keys, "query")
+// A flatRequest is a row that is a request to embed or rank, without a body around it.
+type flatRequest struct {
+	api          string
+	query, texts *cell
+}
+
+// flatRequest has no texts for any other row. Where no API was chosen, the row must have a route's own keys and nothing of an answer.
+func (b *builder) flatRequest(v *values) flatRequest {
+	api := b.inputsAPI
+	if !b.oneAPI && v.hasAny(fPrompt, fInput) && !v.hasAny(fInstruction, fMessages, fSystem, fOutputTokens, fCap, fRecorded, fExpected, fReference, fAnswer) {
+		if list := cmp.Or(v.keyed("documents"), v.keyed("texts")); list != nil && asksForRanks(v) && json.Valid(list.b) {
+			api = rerankAPI
+		} else if !v.has(fPrompt) && asksForVectors(v, string(v.cell[fModel].b)) {
+			api = embeddingsAPI
+		}
 	}
-	for _, key := range keys {
+	if api == "" {
+		return flatRequest{}
+	}
+	r := flatRequest{api: api, texts: v.inputList()}
+	if api == rerankAPI {
+		r.query = cmp.Or(v.keyed("query"), v.keyed("question"))
+	}
+	switch {
+	case r.texts != nil:
+	case r.query != nil && v.has(fContext):
+		r.texts = &v.cell[fContext]
+	case api == embeddingsAPI && !v.has(fPrompt) && asksForVectors(v, string(v.cell[fModel].b)):
+		r.texts = &v.cell[fInput]
+	}
+	return r
+}
+
+func (b *builder) inputsRow(r *record, v *values, request flatRequest) error {
+	fields := object{}
+	var texts any = string(request.texts.b)
+	if c := request.texts; c.nested || c.opens(`["`) || c.opens("['") || c.opens("[") && json.Valid(c.b) {
+		if err := c.unmarshal(&texts, "a list of texts"); err != nil {
+			return err
+		}
+	}
+	fields["input"], request.texts.taken = texts, true
+	if c := request.query; c != nil {
+		fields["query"], c.taken = string(c.b), true
+	}
+	for _, key := range inputFields {
 		c := v.keyed(key)
 		if c == nil {
 			continue
 		}
 		var value any = string(c.b)
-		if key != "query" && !c.quoted && json.Valid(c.b) || c == list {
+		if !c.quoted && json.Valid(c.b) {
 			if err := c.unmarshal(&value, "a value"); err != nil {
 				return err
 			}
 		}
 		fields[key], c.taken = value, true
 	}
-	r.api, r.turns = b.inputsAPI, []Turn{{Model: v.text(fModel)}}
+	r.api, r.turns = request.api, []Turn{{Model: v.text(fModel)}}
 	return b.inputsBody(&r.turns[0], r.api, fields, "")
 }
 

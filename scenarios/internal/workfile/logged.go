@@ -138,9 +138,8 @@ func (b *builder) body(r *record, t *Turn, c cell, route string) error {
 func apiOf(route string, body *values, model string) (string, error) {
 	route, _, _ = strings.Cut(route, "?")
 	route = strings.ToLower(strings.TrimRight(route, "/ "))
-	embeds := strings.Contains(strings.ToLower(model), "embed") || body.other("encoding_format") != nil || body.other("dimensions") != nil
 	switch named := protocol.ForPath("/" + route); {
-	case route == "" && embeds && body.has(fInput):
+	case route == "" && asksForVectors(body, model):
 		return embeddingsAPI, nil
 	case route == "" && asksForRanks(body):
 		return rerankAPI, nil

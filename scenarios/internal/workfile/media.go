@@ -212,8 +212,10 @@ func (b *builder) mediaColumns(v *values) (all []Media, _ error) {
 			decodeLoosely(c.b, &value) // If not, it is a name.
 		}
 		more, err := b.mediaIn(value)
-		if _, skipped := errors.AsType[skipError](err); skipped && c.name.added {
-			continue // Such a column may only label a row of text, and is reported as unused.
+		onlyAudio := b.media.noImages && !b.media.noAudio
+		if reason, skipped := errors.AsType[skipError](err); skipped && c.name.added && (f == fImage || !onlyAudio) {
+			b.note(Altered, fmt.Sprintf("the text is sent alone, since %s is %s", c.key, reason)) // Such a column may only label a row.
+			continue
 		} else if err != nil {
 			return nil, err
 		}

@@ -101,7 +101,7 @@ func openAs(ctx context.Context, src source, o Options, sp *spelling) (*File, er
 	}
 	var notes Notes
 	ignored, found := foldEach(o.Ignore), map[string]bool{}
-	sum, undecoded, err := src.scan(ctx, &builder{spelling: sp, ignoreTimes: o.IgnoreTimes, inputsAPI: o.InputsAPI, apart: o.apart, ignored: ignored, found: found, emit: add, notes: &notes})
+	sum, undecoded, err := src.scan(ctx, &builder{spelling: sp, ignoreTimes: o.IgnoreTimes, inputsAPI: o.InputsAPI, oneAPI: o.OneAPI, apart: o.apart, ignored: ignored, found: found, emit: add, notes: &notes})
 	if err != nil {
 		return nil, err
 	}

@@ -65,6 +65,7 @@ type builder struct {
 	*spelling
 	ignoreTimes bool
 	inputsAPI   string
+	oneAPI      bool
 	apart       bool
 	// ignored holds the folded keys that the user wants left out.
 	ignored []string
@@ -195,11 +196,11 @@ func (b *builder) build(r *record, v *values) (err error) {
 
 // turns reads a record by its shape, and gives it at least one turn.
 func (b *builder) turns(r *record, v *values) error {
-	switch {
+	switch flat := b.flatRequest(v); {
 	case v.has(fBody) && !v.hasText():
 		return b.logged(r, v)
-	case b.listsInputs(v):
-		return b.inputsRow(r, v)
+	case flat.texts != nil:
+		return b.inputsRow(r, v, flat)
 	case v.has(fConversation) && v.cell[fConversation].opens("[["):
 		return b.listedTurns(r, v, fConversation)
 	case v.has(fConversation):

@@ -51,7 +51,7 @@ func (f *File) replay(ctx context.Context, lost losses, emit func(Row) error) er
 		}
 		return add(row, seq)
 	}
-	sum, _, err := f.source.scan(ctx, &builder{spelling: &spelling{locale: set.locale}, ignoreTimes: set.ignoreTimes, inputsAPI: set.inputsAPI, apart: set.apart, ignored: set.ignored, emit: take})
+	sum, _, err := f.source.scan(ctx, &builder{spelling: &spelling{locale: set.locale}, ignoreTimes: set.ignoreTimes, inputsAPI: set.inputsAPI, oneAPI: set.oneAPI, apart: set.apart, ignored: set.ignored, emit: take})
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ type settings struct {
 	ignoreTimes bool
 	ignored     []string
 	inputsAPI   string
+	oneAPI      bool
 	apart       bool
 	timed       bool
 	unit        time.Duration
@@ -160,7 +161,7 @@ func (s *survey) addTime(r *record) error {
 
 // guess returns the settings that the first record suggests.
 func (s *survey) guess() settings {
-	g := settings{ignoreTimes: s.IgnoreTimes, inputsAPI: s.InputsAPI, apart: s.apart, timed: s.kind != noTime && !s.IgnoreTimes, origin: s.earliest, blockSize: s.BlockSize}
+	g := settings{ignoreTimes: s.IgnoreTimes, inputsAPI: s.InputsAPI, oneAPI: s.OneAPI, apart: s.apart, timed: s.kind != noTime && !s.IgnoreTimes, origin: s.earliest, blockSize: s.BlockSize}
 	g.unit = time.Second
 	if s.kind == bareNumber {
 		g.unit = cmp.Or(s.stated, s.TimeUnit, epochUnit(s.earliest), time.Millisecond)

@@ -133,7 +133,7 @@ func promptText(c cell) (string, error) {
 		return "", err
 	}
 	if len(parts) > 1 && c.name.name != "texts" {
-		return "", fmt.Errorf("%s lists %d prompts; give each a record of its own", c.name.name, len(parts))
+		return "", fmt.Errorf("%s lists %d prompts; give each a record of its own, or embed them with --api embeddings", c.name.name, len(parts))
 	}
 	return strings.Join(parts, "\n"), nil
 }
