@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"github.com/go-faster/jx"
@@ -127,7 +128,9 @@ const (
 	keptVectors = 16
 )
 
-func (r *Results) reset() { *r = Results{all: r.all[:0], packed: r.packed[:0], seen: r.seen[:0]} }
+func (r *Results) reset() {
+	*r = Results{Keep: r.Keep, all: r.all[:0], packed: r.packed[:0], seen: r.seen[:0]}
+}
 
 var errTooManyResults = errors.New("it has far more results than any request has inputs")
 
@@ -150,8 +153,21 @@ func (f *Frame) list(d *jx.Decoder, missing string, field func(*jx.Decoder, []by
 	})
 }
 
-// resultsReply reads an object that has its results under one of some names, or a bare list of them.
+// pythonNumber is what Python writes into JSON for a number that is not finite.
+var pythonNumber = regexp.MustCompile(`([\[,:]\s*)(?:NaN|-?Infinity)\b`)
+
+// resultsReply reads such a number as null, so that the result is at fault and not the reply's form.
 func (f *Frame) resultsReply(data []byte, list func(*jx.Decoder) error, names ...string) error {
+	err := f.readResults(data, list, names)
+	if err == nil || !pythonNumber.Match(data) {
+		return err
+	}
+	f.Results.reset()
+	return f.readResults(pythonNumber.ReplaceAll(data, []byte("${1}null")), list, names)
+}
+
+// readResults reads an object that has its results under one of some names, or a bare list of them.
+func (f *Frame) readResults(data []byte, list func(*jx.Decoder) error, names []string) error {
 	d := &f.decoder
 	d.ResetBytes(data)
 	if d.Next() == jx.Array {
@@ -178,7 +194,7 @@ func (f *Frame) resultsReply(data []byte, list func(*jx.Decoder) error, names ..
 // Check holds the results against what was asked, and returns the length of the vectors.
 func (r *Results) Check(a Asked) (dimensions int, _ error) {
 	if n := len(r.all); n != a.Results {
-		return 0, fmt.Errorf("the reply has %s, and %d were asked for", words.Plural(n, "result"), a.Results)
+		return 0, fmt.Errorf("the reply has %s, and should have %d", words.Plural(n, "result"), a.Results)
 	}
 	r.seen = append(r.seen[:0], make([]bool, a.Inputs)...)
 	dimensions = a.Dimensions

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"strings"
 	"time"
 
 	"github.com/assay/assay/internal/protocol"
@@ -33,7 +34,7 @@ func (r *Reader) whole() *Failure {
 	case err != nil && (bytes.HasPrefix(body, []byte("data:")) || bytes.HasPrefix(body, []byte("event:"))):
 		return &Failure{record.BadStream, "the reply is an event stream, which was not asked for"}
 	case err != nil:
-		return &Failure{record.BadStream, "the reply is not the JSON that was expected: " + err.Error()}
+		return &Failure{record.BadStream, "the reply is not the JSON that was expected: " + strings.ReplaceAll(err.Error(), "callback: ", "")}
 	case f.Failed:
 		return &Failure{record.ErrorFrame, protocol.ErrorText(body)}
 	}
