@@ -20,6 +20,23 @@ groups:
         annotations:
           summary: "TTFT p50 of phase {{ $labels.phase }} has risen to {{ $value | humanizeDuration }}."
 
+      # Where replies are not streamed, as of embeddings and rerank, these two take their place.
+      - alert: AssayE2EHigh
+        expr: max without (too_few, estimated) (assay_watch_e2e_seconds{percentile="p95"}) > 10
+        for: 11m
+        labels: {severity: warning}
+        annotations:
+          summary: "E2E p95 of phase {{ $labels.phase }} is {{ $value | humanizeDuration }}."
+
+      - alert: AssayE2ERegressed
+        expr: |
+          max without (too_few, estimated) (assay_watch_e2e_seconds{percentile="p50"})
+            > 0.01 + 1.5 * max without (too_few, estimated) (quantile_over_time(0.5, assay_watch_e2e_seconds{percentile="p50"}[1d] offset 30m))
+        for: 11m
+        labels: {severity: warning}
+        annotations:
+          summary: "E2E p50 of phase {{ $labels.phase }} has risen to {{ $value | humanizeDuration }}."
+
       # Single reads, from --read-probe or an exported histogram. 20 ms suits flash, not disks.
       - alert: AssayStorageReadP99High
         expr: max without (too_few, phase) (assay_watch_storage_read_p99_seconds{signal="read_latency"}) > 0.02
@@ -44,7 +61,7 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the requests of phase {{ $labels.phase }} fail."
 
-      # Such checks give no latencies, so the rules on TTFT are silent meanwhile.
+      # Such checks give no latencies, so the rules on those are silent meanwhile.
       - alert: AssayWatchFailing
         expr: assay_watch_check_success == 0
         for: 11m

@@ -31,6 +31,27 @@ tests:
           - exp_labels: {severity: warning, phase: cold, percentile: p50}
             exp_annotations: {summary: TTFT p50 of phase cold has risen to 400ms.}
 
+  - name: replies that are not streamed alert by E2E
+    interval: 1m
+    input_series:
+      - series: assay_watch_e2e_seconds{phase="query", percentile="p50", too_few="false", estimated="false"}
+        values: 0.2x59 0.4x30
+      - series: assay_watch_e2e_seconds{phase="query", percentile="p95", too_few="false", estimated="false"}
+        values: 1x59 12x30
+    alert_rule_test:
+      - {alertname: AssayE2EHigh, eval_time: 59m}
+      - {alertname: AssayE2ERegressed, eval_time: 59m}
+      - alertname: AssayE2EHigh
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: {severity: warning, phase: query, percentile: p95}
+            exp_annotations: {summary: E2E p95 of phase query is 12s.}
+      - alertname: AssayE2ERegressed
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: {severity: warning, phase: query, percentile: p50}
+            exp_annotations: {summary: E2E p50 of phase query has risen to 400ms.}
+
   - name: slow reads alert once for a device, and a tier's time for whole requests does not
     interval: 1m
     input_series:

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/assay/assay/internal/enginetest"
 	"github.com/assay/assay/internal/sim/simtest"
+	"github.com/assay/assay/internal/store/history"
+	"github.com/assay/assay/report"
 )
 
 const (
@@ -29,7 +32,10 @@ func read(t *testing.T, path string) string {
 
 func fullPage(t *testing.T) string {
 	t.Helper()
-	w := scripted(t, t.TempDir(), 1, healthy)
+	w := scripted(t, t.TempDir(), 1, func(ctx context.Context, c *history.Check) {
+		healthy(ctx, c)
+		c.Phases = append(c.Phases, history.Phase{Name: "unstreamed", E2E: &report.Summary{P50: new(40.0)}})
+	})
 	w.metrics.every = time.Hour
 	w.loop(t.Context())
 	return scrape(t, w)
