@@ -146,6 +146,9 @@ func ofStreams(m Metric) *Metric {
 // not apply is left out of tables and default rules; one that applies and is missing is unknown.
 func (m *Metric) AppliesTo(c report.Counts) bool { return !m.needsStream || !c.NoneStreamed() }
 
+// NeedsStream reports whether a reply in one piece lacks the figure.
+func (m *Metric) NeedsStream() bool { return m.needsStream }
+
 // First returns the latency that ends when a user first sees anything: TTFT, or without a stream E2E.
 func First(c report.Counts) *Metric {
 	if TTFT.AppliesTo(c) {

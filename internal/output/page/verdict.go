@@ -40,7 +40,7 @@ func Verdict(w io.Writer, v *gate.Verdict, pages map[string]string) error {
 		chapter("Runs", "Runs and policy", "", gateview.Inputs(v), doc.Folded("Digests", digests),
 			doc.Section("Differences between the runs", gateview.DifferenceTable(v.Differences)),
 			doc.Section("Requests outside the latencies", gateview.PopulationTable(v.Populations))),
-		ending(true, verdictCommands(v)))
+		ending(gateview.Streamed(v), verdictCommands(v)))
 	style := gateview.StyleOf(v.Verdict)
 	return html.Write(w, &html.Masthead{Kind: "Assay gate", Title: style.Headline, Tone: style.Tone, Facts: mastheadFacts(gateview.Tally(v))}, d)
 }

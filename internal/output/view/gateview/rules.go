@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/analysis/gate/policy"
+	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/output/doc"
 	"github.com/assay/assay/internal/output/group"
 	"github.com/assay/assay/internal/output/phrase"
@@ -79,6 +80,14 @@ func Percentiles(v *gate.Verdict) doc.Fold {
 		tables = append(tables, t)
 	}
 	return doc.Folded("Percentiles, which other rules judge", tables)
+}
+
+// Streamed reports whether any rule of a verdict has a figure that only a stream gives.
+func Streamed(v *gate.Verdict) bool {
+	return slices.ContainsFunc(v.Rules, func(r gate.Rule) bool {
+		m := metric.Named(r.Metric)
+		return m != nil && m.NeedsStream() && r.Candidate != nil
+	})
 }
 
 // RuleGlossary explains the kinds of rule that a verdict has, where a percentile would need no explaining.

@@ -54,7 +54,7 @@ func Glossary(streamed bool) (p doc.Pairs) {
 	p.Add(metric.TTFT.Label, phrase.If(streamed, "From the first byte of the request to the first token."))
 	p.Add(metric.ITL.Label, phrase.If(streamed, "The gap before each later token."))
 	p.Add(metric.TPOT.Label, phrase.If(streamed, "A request's mean time per output token after the first."))
-	p.Add(metric.E2E.Label, "From the first byte of the request to the "+cmp.Or(phrase.If(streamed, "finish reason."), "last byte of the reply."))
+	p.Add(metric.E2E.Label, "From the first byte of the request to the "+cmp.Or(phrase.If(streamed, "finish reason."), "end of the reply."))
 	p.Add("From plan", "Counted from when the request was due, so that a wait to be sent shows too.")
 	p.Add("Latencies", "Taken over the measured requests that succeeded. A dash means unknown.")
 	return p
