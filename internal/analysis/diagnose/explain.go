@@ -176,7 +176,7 @@ func (d *Diagnosis) summarise(r *run, cases []inquiry) string {
 		}
 		return text
 	case r.noneStreamed():
-		return "No cause was looked for. " + needsStream
+		return NeedsStream
 	case !slices.ContainsFunc(r.phases, func(p *phase) bool { return len(p.measured) > 0 }):
 		return "No cause was found: no measured request has a first token, so there are no times to explain."
 	case r.options.Only != nil:

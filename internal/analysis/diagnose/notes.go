@@ -62,7 +62,8 @@ func (r *run) failures() (lost, sent int64) {
 	return lost, sent
 }
 
-const needsStream = "Causes are told apart by the first token and the gaps after it, which a reply in one piece does not have."
+// NeedsStream ends the summary of a run in which nothing was streamed.
+const NeedsStream = "No cause was looked for. Causes are told apart by the first token and the gaps after it, which a reply in one piece does not have."
 
 func (r *run) noneStreamed() bool {
 	return len(r.phases) > 0 && !slices.ContainsFunc(r.phases, func(p *phase) bool { return !p.Requests.NoneStreamed() })
@@ -86,6 +87,9 @@ func (r *run) preface(withBaseline bool) (text string) {
 // pair gives each phase the baseline's of the same name, and says how the runs differ.
 func (r *run) pair(before *run) (notes []string) {
 	for _, p := range r.phases {
+		if p.Requests.NoneStreamed() {
+			continue
+		}
 		i := slices.IndexFunc(before.phases, func(b *phase) bool { return b.Name == p.Name || len(r.phases) == 1 && len(before.phases) == 1 })
 		if i < 0 || len(before.phases[i].measured) == 0 {
 			notes = append(notes, "The baseline has no times for "+p.Name+", which is examined alone.")

@@ -2,6 +2,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -92,7 +93,9 @@ func open(ctx context.Context, plan *scenarios.Plan, run measure.Options, signer
 		return nil, err
 	}
 	preflight.Close()
-	target, err := endpoint.New(run.Endpoint)
+	watched := run.Endpoint
+	watched.API = cmp.Or(watched.API, plan.API)
+	target, err := endpoint.New(watched)
 	if err != nil {
 		return nil, err
 	}

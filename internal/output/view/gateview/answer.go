@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/assay/assay/internal/analysis/diagnose"
 	"github.com/assay/assay/internal/analysis/gate"
 	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/analysis/metric"
@@ -249,12 +250,19 @@ func advice(v *gate.Verdict) (p doc.Pairs) {
 		p.Add("Why", lead.Summary)
 		step(explainStep(v))
 	case v.Verdict == gate.Fail:
-		step("Run `assay show " + pathOf(v.Candidate) + "` for the candidate's own report.")
+		step(showStep(v))
 	}
 	return p
 }
 
+func showStep(v *gate.Verdict) string {
+	return "Run `assay show " + pathOf(v.Candidate) + "` for the candidate's own report."
+}
+
 func explainStep(v *gate.Verdict) string {
+	if strings.HasSuffix(v.Diagnosis.Summary, diagnose.NeedsStream) {
+		return showStep(v)
+	}
 	command := "assay explain " + pathOf(v.Candidate)
 	if reference := v.Reference(); reference != nil {
 		command += " --baseline " + pathOf(*reference)
