@@ -61,6 +61,18 @@ func quick() Options {
 	return Options{Every: time.Hour, Keep: 2, Count: 1, Listen: "0", Trend: io.Discard}
 }
 
+func TestAWatchIsNamedByItsPlansRoute(t *testing.T) {
+	simtest.Run(t, func(t *simtest.T) {
+		r := newRig(t)
+		plan, err := scenarios.Load(t.Context(), "embeddings", scenarios.Override{Key: "price.input", Value: "0.02"})
+		must(t, err)
+		w, err := open(t.Context(), plan, r.run, r.signer, quick())
+		must(t, err)
+		defer w.close()
+		expect(t, w.subject.URL, "/v1/embeddings")
+	})
+}
+
 func TestChecksAreSignedRunsAndAnOutagePasses(t *testing.T) {
 	simtest.Run(t, func(t *simtest.T) {
 		r := newRig(t)

@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/analysis/gate/policy"
 	"github.com/assay/assay/internal/analysis/metric"
 	"github.com/assay/assay/internal/analysis/stats"
+	"github.com/assay/assay/internal/output/view/gateview"
 	"github.com/assay/assay/report"
 )
 
@@ -111,6 +112,14 @@ func slowShare(of *metric.Metric, statistic string, edgeMS float64, f ...float64
 
 func verdictOf(outcome gate.Outcome, rules ...gate.Rule) *gate.Verdict {
 	return &gate.Verdict{Method: policy.ByPairs, Verdict: outcome, Rules: rules, Evidence: gate.Evidence{Unit: "round", Confidence: 0.9}}
+}
+
+func TestAVerdictsPageDefinesOnlyItsLatencies(t *testing.T) {
+	for _, of := range []*metric.Metric{metric.TTFT, metric.E2E} {
+		if got := gateview.Streamed(verdictOf(gate.Fail, ruleOf(of, policy.Typical, gate.Relative, 120, 151, 0.21, 0.31, 0.1))); got != (of == metric.TTFT) {
+			t.Errorf("with a rule on %s, streamed is %v", of.Label, got)
+		}
+	}
 }
 
 func TestRulesReadInPlainWords(t *testing.T) {

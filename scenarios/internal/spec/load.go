@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/base/words"
 	"github.com/assay/assay/internal/base/yamlfile"
+	"github.com/assay/assay/internal/protocol"
 )
 
 // Load reads a scenario file, a shipped scenario, or with "" a single phase of defaults, and applies
@@ -189,7 +190,7 @@ func (f *file) scenario(changes []change) (*Scenario, error) {
 	}
 	s := &Scenario{Seed: 1}
 	top.fill(reflect.ValueOf(s).Elem(), "")
-	if err := top.checkPrice(s.Price); err != nil {
+	if err := top.checkPrice(s.Price, protocol.OfInputs(s.API) == nil); err != nil {
 		return nil, err
 	}
 	if s.Price != nil && !top.has("price.cached_input") {

@@ -54,7 +54,7 @@ func (s Screen) Brief(r *report.Report) *doc.Document {
 		facts = append(facts, answerFacts(*s.Answers)...)
 	}
 	facts.Add("Measured", measured(r))
-	facts.Add("Cost", phrase.Of("%s in all", r.Spent.Cost, figure.Money))
+	facts.Add("Cost", totalCost(r.Spent))
 	facts.Add("Table", phrase.If(AnySuccess(r), phrase.Join(" ", "Times in ms"+phrase.If(fromPlan, ", at a rate from the planned send time")+".",
 		phrase.If(hidden > 0, words.Plural(hidden, "more row")+" in the full report."), string(marks.Note()))))
 	if s.Dir != "" {

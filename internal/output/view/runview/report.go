@@ -132,6 +132,16 @@ func clock(r *report.Report) string {
 	return ""
 }
 
+func totalCost(s report.Spent) string {
+	switch {
+	case s.Cost == nil || s.Uncounted == 0:
+		return phrase.Of("%s in all", s.Cost, figure.Money)
+	case s.Uncounted >= s.Requests:
+		return "unknown: the server gave no usage"
+	}
+	return figure.Money(*s.Cost) + ", not counting " + words.Plural(s.Uncounted, "request") + " without usage"
+}
+
 func spent(s report.Spent) string {
 	requests := words.Plural(s.Requests, "request") + " in all"
 	if s.Uncounted >= s.Requests {
