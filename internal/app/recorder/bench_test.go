@@ -24,6 +24,7 @@ import (
 
 var (
 	streams     = flag.Int("streams", 256, "streams at once in BenchmarkAddedDelay")
+	benchGap    = flag.Duration("gap", 20*time.Millisecond, "time between the tokens of each")
 	promptWords = flag.Int("words", 2000, "words in each of its prompts")
 )
 
@@ -64,13 +65,13 @@ func startProcess(b *testing.B, server string) (url string, end func() string) {
 	}
 }
 
-const benchTokens, benchGap, benchRequests = 100, 20 * time.Millisecond, 2
+const benchTokens, benchRequests = 100, 2
 
 // stamping gives each chunk the time of its sending. The first goes out as soon as the request is in.
 func stamping(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	w.Header().Set("Content-Type", "text/event-stream")
-	tick := time.NewTicker(benchGap)
+	tick := time.NewTicker(*benchGap)
 	defer tick.Stop()
 	for range benchTokens {
 		fmt.Fprintf(w, `data: {"created":%d,"choices":[{"index":0,"delta":{"content":" word"}}]}`+"\n\n", time.Now().UnixNano())
@@ -128,7 +129,7 @@ func BenchmarkAddedDelay(b *testing.B) {
 			var users sync.WaitGroup
 			for i := range *streams {
 				users.Go(func() {
-					time.Sleep(benchTokens * benchGap * time.Duration(i) / time.Duration(*streams))
+					time.Sleep(benchTokens * *benchGap * time.Duration(i) / time.Duration(*streams))
 					into.user(b, client, url, bodies[i*benchRequests:][:benchRequests])
 				})
 			}
