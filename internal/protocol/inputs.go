@@ -217,8 +217,8 @@ func (r *Results) Check(a Asked) (dimensions int, _ error) {
 	return dimensions, nil
 }
 
-// Fill puts results that were kept and checked into an answer.
-func (r *Results) Fill(a *record.Answer) {
+// Fill hands over results that were kept and checked.
+func (r *Results) Fill(a *record.Results) {
 	slices.SortFunc(r.all, func(a, b result) int { return a.index - b.index })
 	for i, one := range r.all {
 		if one.dimensions == 0 {

@@ -10,7 +10,7 @@ import (
 )
 
 // resultsOf reads a reply to a request with two inputs and some further fields.
-func resultsOf(api record.API, fields, reply string, keep bool) (a record.Answer, _ error) {
+func resultsOf(api record.API, fields, reply string, keep bool) (a record.Results, _ error) {
 	p, two := protocol.OfInputs(api), []record.Message{{Role: record.InputRole}, {Role: record.InputRole}}
 	var f protocol.Frame
 	f.Results.Keep = keep
@@ -29,14 +29,14 @@ func vectors(first, second string) string {
 }
 
 var (
-	oneAndTwo = record.Answer{Vectors: []string{"AACAPw==", "AAAAQA=="}}
-	twoScores = record.Answer{Scores: []record.Score{{Index: 0, Value: -3}, {Index: 1, Value: 0.5}}}
+	oneAndTwo = record.Results{Vectors: []string{"AACAPw==", "AAAAQA=="}}
+	twoScores = record.Results{Scores: []record.Score{{Index: 0, Value: -3}, {Index: 1, Value: 0.5}}}
 )
 
 var resultCases = []struct {
 	api                  record.API
 	fields, reply, fault string
-	want                 record.Answer
+	want                 record.Results
 }{
 	{api: record.Embeddings, reply: vectors("[1]", "[2e0]"), want: oneAndTwo},
 	{api: record.Embeddings, reply: vectors("[1.00000000000000000]", " [ 2.0e-00]"), want: oneAndTwo},
@@ -57,7 +57,7 @@ var resultCases = []struct {
 	{api: record.Embeddings, reply: vectors("[1]", `"AAA="`), fault: "not base64 of float32"},
 	{api: record.Rerank, reply: `{"results":[{"index":1,"relevance_score":0.5},{"index":0,"relevance_score":-3}]}`, want: twoScores},
 	{api: record.Rerank, reply: `[{"index":1,"score":0.5},{"index":0,"score":-3}]`, want: twoScores},
-	{api: record.Rerank, fields: `{"top_n":1}`, reply: `[{"index":0,"score":-3}]`, want: record.Answer{Scores: twoScores.Scores[:1]}},
+	{api: record.Rerank, fields: `{"top_n":1}`, reply: `[{"index":0,"score":-3}]`, want: record.Results{Scores: twoScores.Scores[:1]}},
 	{api: record.Rerank, reply: `[{"index":2,"score":1},{"index":0,"score":1}]`, fault: "not that of one of the 2 inputs"},
 	{api: record.Rerank, reply: `[{"index":1,"score":"NaN"},{"index":0,"score":1}]`, fault: "not a finite"},
 	{api: record.Rerank, reply: `[{"index":1},{"index":0,"score":1}]`, fault: "has no score"},

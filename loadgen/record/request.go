@@ -166,6 +166,12 @@ type Answer struct {
 	Prompt   string `json:"prompt"`
 	Expected string `json:"expected,omitempty"`
 	Text     string `json:"text"`
+	// Results is nil on a route that generates.
+	Results *Results `json:"results,omitempty"`
+}
+
+// Results are what a request to embed or to rank gave.
+type Results struct {
 	// Vectors holds the first inputs' embeddings, each as base64 of little-endian float32.
 	Vectors []string `json:"vectors,omitempty"`
 	// Scores holds a reranker's, in the order of the inputs. One that top_n left out has none.

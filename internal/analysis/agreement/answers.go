@@ -30,7 +30,7 @@ type Answers struct {
 	// prompts is sorted by key, so that no figure depends on the order in which requests ended.
 	prompts []*prompt
 	// results holds the first vectors or scores that each request got, in whatever phase.
-	results map[string]*record.Answer
+	results map[string]*record.Results
 }
 
 // A key includes the phase, since another cache state or length cap gives other answers.
@@ -54,7 +54,7 @@ func Collect(records iter.Seq2[*record.Record, error]) (Answers, error) {
 
 func collect(records iter.Seq2[*record.Record, error], limit int) (Answers, error) {
 	found, size := map[key]*prompt{}, 0
-	results := map[string]*record.Answer{}
+	results := map[string]*record.Results{}
 	for r, err := range records {
 		if err != nil {
 			return Answers{}, err
@@ -63,12 +63,12 @@ func collect(records iter.Seq2[*record.Record, error], limit int) (Answers, erro
 		if a == nil || !r.Measured && r.Inputs == 0 || r.Status != record.OK {
 			continue
 		}
-		size += len(a.Prompt) + len(a.Text) + len(a.Expected) + overhead + sizeOfResults(a)
+		size += len(a.Prompt) + len(a.Text) + len(a.Expected) + overhead + sizeOfResults(a.Results)
 		if size > limit {
 			return Answers{}, fmt.Errorf("the kept answers pass %d MiB in phase %q: give it fewer prompts or shorter answers", limit>>20, r.Phase)
 		}
 		if r.Inputs > 0 {
-			results[a.Prompt] = cmp.Or(results[a.Prompt], a)
+			results[a.Prompt] = cmp.Or(results[a.Prompt], a.Results, new(record.Results))
 			continue
 		}
 		k := key{r.Phase, a.Prompt}

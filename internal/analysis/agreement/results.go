@@ -22,7 +22,10 @@ type Likeness struct {
 // Results returns only the vectors and the rankings.
 func (a Answers) Results() Answers { return Answers{results: a.results} }
 
-func sizeOfResults(a *record.Answer) int {
+func sizeOfResults(a *record.Results) int {
+	if a == nil {
+		return 0
+	}
 	size := 16 * len(a.Scores)
 	for _, v := range a.Vectors {
 		size += len(v)
@@ -30,7 +33,7 @@ func sizeOfResults(a *record.Answer) int {
 	return size
 }
 
-func (r *Result) compareResults(baseline, candidate map[string]*record.Answer) {
+func (r *Result) compareResults(baseline, candidate map[string]*record.Results) {
 	var cosines, orders []float64
 	shared := 0
 	for _, prompt := range slices.Sorted(maps.Keys(baseline)) {

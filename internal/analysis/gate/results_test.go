@@ -13,15 +13,15 @@ import (
 
 func embedded(values ...float32) *record.Answer {
 	packed, _ := binary.Append(nil, binary.LittleEndian, values)
-	return &record.Answer{Vectors: []string{base64.StdEncoding.EncodeToString(packed)}}
+	return &record.Answer{Results: &record.Results{Vectors: []string{base64.StdEncoding.EncodeToString(packed)}}}
 }
 
 func ranked(scores ...float64) *record.Answer {
-	a := new(record.Answer)
+	a := new(record.Results)
 	for i, score := range scores {
 		a.Scores = append(a.Scores, record.Score{Index: i, Value: score})
 	}
-	return a
+	return &record.Answer{Results: a}
 }
 
 // giving returns a run with these results for its fixed texts, in order.

@@ -67,8 +67,8 @@ func (r *Reader) fillWhole(rec *record.Record) *Failure {
 	if r.options.Asked.Inputs > 0 {
 		rec.OutputTokens, rec.OutputSource, rec.Dimensions = new(0), record.FromUsage, r.dimensions
 		if r.options.KeepText {
-			rec.Answer = new(record.Answer)
-			r.frame.Results.Fill(rec.Answer)
+			rec.Answer = &record.Answer{Results: new(record.Results)}
+			r.frame.Results.Fill(rec.Answer.Results)
 		}
 		return nil
 	}
