@@ -17,6 +17,8 @@ import (
 const (
 	queueDepth = 1024
 	queueBytes = 64 << 20
+	// Beyond that, so much is made before a closed loop starts, for the users who join it and their next sessions.
+	joiningBytes = 128 << 20
 	// A conversation that waits holds its prompt twice, and once the load has started those in progress hold
 	// theirs too. It then counts for this many times its body.
 	conversationWeight = 4
@@ -49,6 +51,7 @@ func prefetch(ctx context.Context, p Plan) *queue {
 				timer().Until(time.Time{})
 			}
 		}
+		joining, room := 2*p.Load.Concurrency, joiningBytes
 		for s := range p.Sessions {
 			giveWay()
 			s.Purpose = cmp.Or(s.Purpose, record.Measure)
@@ -56,6 +59,10 @@ func prefetch(ctx context.Context, p Plan) *queue {
 			j.first = &turn{job: j, purpose: s.Purpose, round: s.Round, call: p.Prepare(s.First, &j.Session, turnsOf(&s) > 1)}
 			j.First.Messages, j.First.Tokens = nil, nil // the call has all that is needed
 			j.weight, slow = weigh(j, closed(filled)), j.first.call.Size >= slowBytes
+			joining, room = joining-1, room-j.first.call.Size
+			if joining >= 0 && room >= 0 && !p.Load.Scheduled() {
+				j.weight = 0
+			}
 			if !q.put(ctx, j, full) {
 				return
 			}
