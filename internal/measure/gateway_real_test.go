@@ -25,7 +25,11 @@ func TestRealLiteLLM(t *testing.T) {
 		"coding-agent":        {"sessions=1", "workload.turns=3", "workload.scale=0.002", "workload.output_tokens=2000", "arrival.concurrency=1"},
 		"multi-turn":          slices.Concat(small, []string{"arrival.concurrency=1"}),
 	}
+	needOtherModels := []string{"embeddings", "rerank", "rag-service", "images", "transcription"}
 	for _, s := range scenarios.Shipped() {
+		if slices.Contains(needOtherModels, s.Name) {
+			continue
+		}
 		t.Run(s.Name, func(t *testing.T) {
 			sets, special := shrunk[s.Name]
 			if !special {
