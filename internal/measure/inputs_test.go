@@ -135,7 +135,7 @@ func TestRealVLLMEmbedsAndRanks(t *testing.T) {
 
 func TestRealLlamaEmbeds(t *testing.T) {
 	server := enginetest.Llama(t, enginetest.LlamaOptions{Slots: 2, Context: 512, Args: []string{"--embeddings", "--pooling", "mean"}})
-	r, kept := inBatches(t, at(server.URL), "embeddings", "workload.vectors=base64", "workload.input_tokens=24")
+	r, kept := inBatches(t, at(server.URL), "embeddings", "workload.vectors=base64")
 	if got := r.Phases[0].Tokens.Dimensions; got != 576 || kept.Len() == 0 {
 		t.Errorf("vectors of %d dimensions, and results of %d fixed texts", got, kept.Len())
 	}
