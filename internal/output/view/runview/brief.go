@@ -71,6 +71,7 @@ var highlighted = []struct {
 	label string
 	text  func(*report.Phase) string
 }{
+	{"Server", serverGist},
 	{"Valid", validityGist},
 	{"Schemas", schemasGist},
 	{"Economics", economicsGist},
@@ -92,6 +93,15 @@ func highlights(phases []*report.Phase) (facts doc.Pairs) {
 		}
 	}
 	return facts
+}
+
+// serverGist gives the server's own count of its load where that tells something: it has a queue, or more requests than were sent.
+func serverGist(p *report.Phase) string {
+	s := p.Plan.Server
+	if s == nil || s.Waiting < 1 && s.Running <= float64(p.Concurrency.Peak+1) {
+		return ""
+	}
+	return serverLoad(*s)
 }
 
 // turnsGist sets the last turn of the conversations against the first.
