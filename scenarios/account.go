@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -63,7 +62,7 @@ func counted(noun string, all ...workfile.Counts) string {
 			sum[name] += n
 		}
 	}
-	names := slices.SortedFunc(maps.Keys(sum), func(a, b string) int { return cmp.Or(sum[b]-sum[a], cmp.Compare(a, b)) })
+	names := sum.CommonestFirst()
 	return words.List(words.Each(names, func(name string) string { return name + " (" + words.Plural(sum[name], noun) + ")" }), "and")
 }
 

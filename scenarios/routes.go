@@ -3,7 +3,6 @@ package scenarios
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -38,7 +37,7 @@ func (d *design) routes() (all []Route) {
 		}
 	}
 	if in := d.input; in != nil {
-		for _, use := range slices.SortedFunc(maps.Keys(in.Uses), func(a, b string) int { return cmp.Or(in.Uses[b]-in.Uses[a], cmp.Compare(a, b)) }) {
+		for _, use := range in.Uses.CommonestFirst() {
 			switch api, model, known := strings.Cut(use, " "); {
 			case !known:
 			case in.Mixed:

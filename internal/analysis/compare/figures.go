@@ -43,18 +43,23 @@ func (c sidePhase) setByPlan(m *metric.Metric) bool {
 	return load.Scheduled() && load.Arrival != record.Constant && (m.Rate != nil || m.Economy != nil)
 }
 
+// pairingOf says how a run's units of evidence go with those of the run that it is held against.
+func pairingOf(base, run analysis.Run) (o stats.Options) {
+	if interleaved(base, run) {
+		o.Pairing = stats.Interleaved
+	} else if digest := base.Report.Run.Digest; digest != "" && digest == run.Report.Run.Digest {
+		o.Pairing = stats.SamePlan
+	}
+	return o
+}
+
 func sidePhases(runs []analysis.Run, g group) []sidePhase {
 	all := make([]sidePhase, len(runs))
 	for i, p := range g {
 		if p == nil {
 			continue
 		}
-		all[i] = sidePhase{run: runs[i].Name, phase: stats.Of(&runs[i].Report.Run, p)}
-		if interleaved(runs[0], runs[i]) {
-			all[i].options.Pairing = stats.Interleaved
-		} else if digest := runs[0].Report.Run.Digest; digest != "" && digest == runs[i].Report.Run.Digest {
-			all[i].options.Pairing = stats.SamePlan
-		}
+		all[i] = sidePhase{run: runs[i].Name, phase: stats.Of(&runs[i].Report.Run, p), options: pairingOf(runs[0], runs[i])}
 	}
 	return all
 }

@@ -252,12 +252,7 @@ func (c *contender) ranked() bool { return len(c.readings) > 0 && c.missing == 0
 
 // ratios returns c's ratio to another in each part, or nil where either has no figure.
 func (c *contender) ratios(base *contender) []*Estimate {
-	var o stats.Options
-	if interleaved(base.run, c.run) {
-		o.Pairing = stats.Interleaved
-	} else if digest := base.run.Report.Run.Digest; digest != "" && digest == c.run.Report.Run.Digest {
-		o.Pairing = stats.SamePlan
-	}
+	o := pairingOf(base.run, c.run)
 	all := make([]*Estimate, len(c.readings))
 	for k, r := range c.readings {
 		if theirs := base.readings[k]; c == base && r.sample != nil {

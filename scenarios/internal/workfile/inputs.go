@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -47,7 +46,7 @@ func (f *File) findMix() {
 	for _, n := range f.APIs {
 		unnamed -= n
 	}
-	apis := slices.SortedFunc(maps.Keys(f.APIs), func(a, b string) int { return cmp.Or(f.APIs[b]-f.APIs[a], cmp.Compare(a, b)) })
+	apis := f.APIs.CommonestFirst()
 	generating := slices.IndexFunc(apis, func(api string) bool { return kindOf(api, "") == "" })
 	if f.Mixed = len(apis) > 1 || len(apis) == 1 && generating < 0 && unnamed > 0; !f.Mixed {
 		return

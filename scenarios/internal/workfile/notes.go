@@ -2,6 +2,8 @@ package workfile
 
 import (
 	"bytes"
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -35,6 +37,11 @@ const (
 	// Others stands for all the names beyond those that Counts keeps.
 	Others = "…"
 )
+
+// CommonestFirst returns the names, and those of one count in the order of the alphabet.
+func (c Counts) CommonestFirst() []string {
+	return slices.SortedFunc(maps.Keys(c), func(a, b string) int { return cmp.Or(c[b]-c[a], cmp.Compare(a, b)) })
+}
 
 func (c *Counts) add(name string, n int) {
 	if len(name) > maxNameBytes {
