@@ -100,7 +100,7 @@ func busy(truths []truth) (from, to int64) {
 	from = math.MaxInt64
 	for _, t := range truths {
 		if t.Arrived != 0 {
-			from, to = min(from, t.Arrived), max(to, t.Ended)
+			from, to = min(from, t.Arrived), max(to, t.Ended())
 		}
 	}
 	return from, to
@@ -136,7 +136,7 @@ func judgePeer(c testCase, p *peer, dir string, truths []truth) (result, error) 
 	}
 	var served []pair
 	for _, t := range truths {
-		if t.Arrived != 0 && t.Tokens == c.output() {
+		if t.Arrived != 0 && len(t.Writes) == c.output() {
 			served = append(served, pair{truth: t})
 		}
 	}

@@ -23,7 +23,8 @@ type testCase struct {
 	rate    int  // constant arrivals a second that keep about so many streams open; zero for a closed loop
 	burst   bool // every stream starts at once, and sends one request
 	tls     bool
-	shared  bool // the peers run it too
+	more    string // further flags
+	shared  bool   // the peers run it too
 	in, out int
 	gap     time.Duration
 	vectors string // the encoding of embeddings, whose one reply counts as a token; "" for chat
@@ -36,12 +37,16 @@ var allCases = []testCase{
 	{name: "burst-1024", streams: 1024, burst: true, shared: true},
 	{name: "late-100", rate: 100, out: 2, shared: true},
 	{name: "late-1000", rate: 1000, out: 2, shared: true},
+	{name: "fast-256", streams: 256, rate: 595, gap: time.Second / 300},
+	{name: "rate-256-http2", streams: 256, rate: 123, tls: true, more: "--http2"},
+	{name: "rate-256-multiplexed", streams: 256, rate: 123, tls: true, more: "--http2 --multiplex"},
 	{name: "rate-256-tls", streams: 256, rate: 123, tls: true},
 	{name: "rate-1024-tls", streams: 1024, rate: 492, tls: true},
 	{name: "closed-16", streams: 16},
 	{name: "closed-256", streams: 256},
 	{name: "closed-1024", streams: 1024},
-	{name: "closed-10000", streams: 10000, out: 10, gap: 500 * time.Millisecond},
+	{name: "closed-2000", streams: 2000, out: 10, gap: 500 * time.Millisecond},
+	{name: "closed-19000", streams: 19000, out: 10, gap: 500 * time.Millisecond},
 	{name: "long-prompts", streams: 64, rate: 31, in: 100_000},
 	{name: "embed-5000", rate: 5000, in: 32, out: 1, vectors: "float"},
 	{name: "embed-5000-base64", rate: 5000, in: 32, out: 1, vectors: "base64"},
@@ -75,6 +80,7 @@ func (c testCase) flags() []string {
 	} else if c.burst {
 		load = fmt.Sprintf("--concurrency %d --requests %[1]d --together", c.streams)
 	}
+	load += " " + c.more
 	if c.vectors != "" {
 		return strings.Fields(fmt.Sprintf("%s --input-tokens %d --api embeddings --encoding %s", load, c.input(), c.vectors))
 	}

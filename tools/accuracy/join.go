@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ type claim struct {
 	Measured bool     `json:"measured"`
 	Status   string   `json:"status"`
 	TTFT     *float64 `json:"ttft_ms"`
+	ChunksUS []int64  `json:"chunks_us"`
 }
 
 func readClaims(path string) (claims []claim, _ error) {
@@ -42,9 +44,18 @@ func readClaims(path string) (claims []claim, _ error) {
 type pair struct {
 	truth
 	claimedMs float64
+	chunksUS  []int64
 }
 
-func (p pair) trueMs() float64  { return float64(p.FirstToken-p.Arrived) / 1e6 }
+// chunkErrors appends each chunk's time less that of its write, in milliseconds and without sign.
+func (p pair) chunkErrors(to []float64) []float64 {
+	for i, us := range p.chunksUS {
+		to = append(to, math.Abs(float64(us)/1e3-float64(p.Writes[i]-p.Arrived)/1e6))
+	}
+	return to
+}
+
+func (p pair) trueMs() float64  { return float64(p.Writes[0]-p.Arrived) / 1e6 }
 func (p pair) errorMs() float64 { return p.claimedMs - p.trueMs() }
 
 func sortByArrival(pairs []pair) {
@@ -70,11 +81,11 @@ func join(claims []claim, truths []truth, asked testCase) ([]pair, error) {
 		if !c.Measured {
 			continue
 		}
-		if why := mismatch(c, recorded[c.ID], served[c.ID], asked.output()); why != "" {
+		if why := mismatch(c, recorded[c.ID], served[c.ID], asked); why != "" {
 			problems = append(problems, fmt.Sprintf("request %q %s", c.ID, why))
 			continue
 		}
-		pairs = append(pairs, pair{served[c.ID][0], *c.TTFT})
+		pairs = append(pairs, pair{served[c.ID][0], *c.TTFT, c.ChunksUS})
 	}
 	sortByArrival(pairs)
 	problems = append(problems, unrecorded(pairs, truths, recorded)...)
@@ -91,7 +102,8 @@ func join(claims []claim, truths []truth, asked testCase) ([]pair, error) {
 	return pairs, nil
 }
 
-func mismatch(c claim, recorded int, served []truth, tokens int) string {
+func mismatch(c claim, recorded int, served []truth, asked testCase) string {
+	tokens := asked.output()
 	switch {
 	case c.Status != "ok":
 		return fmt.Sprintf("has status %q", c.Status)
@@ -103,8 +115,10 @@ func mismatch(c claim, recorded int, served []truth, tokens int) string {
 		return fmt.Sprintf("reached the server %d times", len(served))
 	case served[0].Arrived == 0:
 		return "has no receive stamp from the server's kernel"
-	case served[0].Tokens != tokens:
-		return fmt.Sprintf("was sent %d tokens, not %d", served[0].Tokens, tokens)
+	case len(served[0].Writes) != tokens:
+		return fmt.Sprintf("was sent %d tokens, not %d", len(served[0].Writes), tokens)
+	case asked.vectors == "" && len(c.ChunksUS) != tokens:
+		return fmt.Sprintf("has the times of %d chunks, not %d", len(c.ChunksUS), tokens)
 	}
 	return ""
 }

@@ -18,8 +18,11 @@ const milli = int64(time.Millisecond)
 func perfectRun() (claims []claim, truths []truth) {
 	for i := range int64(100) {
 		id, at := fmt.Sprint("r", i), 1_700_000_000_000*milli+i*100*milli
-		claims = append(claims, claim{id, true, "ok", new(100.0)})
-		truths = append(truths, truth{ID: id, Arrived: at, FirstToken: at + 100*milli, Ended: at + int64(testCase{}.life()), Tokens: outputTokens})
+		c, t := claim{id, true, "ok", new(100.0), nil}, truth{ID: id, Arrived: at}
+		for since := firstTokenDelay; len(t.Writes) < outputTokens; since += tokenGap {
+			c.ChunksUS, t.Writes = append(c.ChunksUS, since.Microseconds()), append(t.Writes, at+int64(since))
+		}
+		claims, truths = append(claims, c), append(truths, t)
 	}
 	return claims, truths
 }
@@ -47,12 +50,12 @@ func summary(t *testing.T, claims []claim, truths []truth) result {
 func TestErrorsAreTakenRequestByRequest(t *testing.T) {
 	claims, truths := perfectRun()
 	// The two sides hold the same values, so their percentiles would agree.
-	truths[3].FirstToken += 7 * milli
+	truths[3].Writes[0] += 7 * milli
 	claims[4].TTFT = new(107.0)
 	claims[5].TTFT = new(91.0)
-	truths[6].FirstToken -= 9 * milli
+	truths[6].Writes[0] -= 9 * milli
 	claims = append(claims, claim{ID: "tail", Status: "cancelled"})
-	truths = append(truths, truth{ID: "trial", Arrived: 5, Ended: 6})
+	truths = append(truths, truth{ID: "trial", Arrived: 5})
 	slices.Reverse(claims)
 	r := summary(t, claims, truths)
 	near(t, "p50", r.errorP50, 0)
@@ -66,11 +69,27 @@ func TestErrorsAreTakenRequestByRequest(t *testing.T) {
 	}
 }
 
+func TestEveryChunkIsHeldAgainstItsWrite(t *testing.T) {
+	claims, truths := perfectRun()
+	for i := range claims { // of 10,000 chunks, 200 are a little out and 20 far
+		claims[i].ChunksUS[40] += 30
+		claims[i].ChunksUS[41] -= 30
+		if i < 20 {
+			claims[i].ChunksUS[99] += 2000
+		}
+	}
+	r := summary(t, claims, truths)
+	near(t, "p50", r.chunkP50, 0)
+	near(t, "p99", r.chunkP99, 0.03)
+	near(t, "p99.9", r.chunkP999, 2)
+	near(t, "TTFT", r.errorMax, 0)
+}
+
 func TestFallingBehindShows(t *testing.T) {
 	claims, truths := perfectRun()
 	for i := range truths {
 		truths[i].Arrived += int64(i) * 25 * milli
-		truths[i].Ended += int64(i) * 26 * milli
+		truths[i].Writes[outputTokens-1] += int64(i) * 26 * milli
 	}
 	r := summary(t, claims, truths)
 	near(t, "rate", r.rate, 8)
@@ -86,7 +105,8 @@ func TestJoinFailsLoudly(t *testing.T) {
 		`"r7" reached the server 0`:      func(_ []claim, s []truth) { s[7].ID = "" },
 		`"r7" reached the server 2`:      func(_ []claim, s []truth) { s[8].ID = "r7" },
 		`"r7" has no receive stamp`:      func(_ []claim, s []truth) { s[7].Arrived = 0 },
-		`"r7" was sent 99 tokens`:        func(_ []claim, s []truth) { s[7].Tokens-- },
+		`"r7" was sent 99 tokens`:        func(_ []claim, s []truth) { s[7].Writes = s[7].Writes[1:] },
+		`"r7" has the times of 0 chunks`: func(c []claim, _ []truth) { c[7].ChunksUS = nil },
 		`"r7" reached the server but is`: func(c []claim, _ []truth) { c[7] = claim{} },
 		"99 requests were measured of":   func(c []claim, _ []truth) { c[7].Measured = false },
 		"no request was measured":        func(c []claim, _ []truth) { clear(c) },
@@ -103,7 +123,7 @@ func TestJudgeReadsARunFolder(t *testing.T) {
 	claims, truths := perfectRun()
 	var lines strings.Builder
 	for _, c := range claims {
-		fmt.Fprintf(&lines, `{"id":%q,"measured":true,"status":"ok","ttft_ms":100.25,"other":[1]}`+"\n", c.ID)
+		fmt.Fprintf(&lines, `{"id":%q,"measured":true,"status":"ok","ttft_ms":100.25,"chunks_us":%s}`+"\n", c.ID, strings.ReplaceAll(fmt.Sprint(c.ChunksUS), " ", ","))
 	}
 	dir := t.TempDir()
 	write := func(name, text string) {
@@ -128,19 +148,19 @@ func TestStatistics(t *testing.T) {
 	near(t, "p51", percentile([]float64{4, 1, 3, 2}, 51), 3)
 	near(t, "p1", percentile([]float64{4, 1, 3, 2}, 1), 1)
 	near(t, "median", median([]float64{4, 1, 3, 2}), 2.5)
-	truths := []truth{{Arrived: 1, Ended: 15, Tokens: 3}, {Arrived: 12, Ended: 99, Tokens: 1}, {Arrived: 30, Ended: 40}}
+	truths := []truth{{Arrived: 1, Writes: []int64{5, 10, 15}}, {Arrived: 12, Writes: []int64{99}}, {Arrived: 30}}
 	near(t, "concurrency", meanConcurrency(truths, 10, 20), 1.3)
 	near(t, "CPU", microsPerToken(time.Millisecond, truths), 250)
 }
 
 func TestRowHoldsMediansAndEveryStatus(t *testing.T) {
-	good := result{1230, 0.01, 0.05, 0.2, 123, 255.84, 0.3, 18, 60, 9, 1.5, "complete", 0.02, 0.03}
-	bad := result{1230, 5, 50, 200, 100, 200, 30, 40, 90, 10, 2, "invalid", 4, 40}
+	good := result{1230, 0.01, 0.05, 0.2, 123, 255.84, 0.3, 18, 60, 9, 1.5, "complete", 0.02, 0.03, 0.004, 0.02, 0.1}
+	bad := result{1230, 5, 50, 200, 100, 200, 30, 40, 90, 10, 2, "invalid", 4, 40, 1, 2, 3}
 	cases, err := pickCases("rate-256-tls")
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = "| rate-256-tls | 1230 | 0.010 / 0.050 / 0.200 | 18.0 | 60 | 123.0 / 123.0 (+0.00%) | 255.8 / 255.8 (+0.00%) " +
+	const want = "| rate-256-tls | 1230 | 0.010 / 0.050 / 0.200 | 0.004 / 0.020 / 0.100 | 18.0 | 60 | 123.0 / 123.0 (+0.00%) | 255.8 / 255.8 (+0.00%) " +
 		"| 0.30 | 9.0 / 1.5 | complete, invalid, complete |\n"
 	if got := row(cases[0], &tool{results: []result{good, bad, good}}); got != want {
 		t.Errorf("got  %swant %s", got, want)
@@ -152,7 +172,7 @@ func TestRowHoldsMediansAndEveryStatus(t *testing.T) {
 
 func TestAPeerIsJudgedByItsPercentiles(t *testing.T) {
 	_, truths := perfectRun()
-	truths = append(truths, truth{Arrived: 1, FirstToken: 900 * milli, Tokens: 1}) // a probe of its own
+	truths = append(truths, truth{Arrived: 1, Writes: []int64{900 * milli}}) // a probe of its own
 	dir, vllm := t.TempDir(), &peer{name: "vllm-bench", kind: peerKinds["vllm-bench"]}
 	for text, want := range map[string]string{
 		`{"failed":0,"ttfts":[0.1002,0.1002,0.103]}`: "| rate-10 | vllm-bench | 1 | 0.200 / 3.000 | 0.00 | 0.0 | 0 | 100% |\n",

@@ -5,9 +5,9 @@
 //	go run ./tools/accuracy -agents 256 [-agent-time 10s]
 //
 // It runs Assay against a server of its own, each on one core, and compares
-// each request's TTFT with the server's record of it. That record runs from
-// the kernel's receipt of the request to just before the write of the first
-// token. The server shares no code with Assay, so that one mistake cannot
+// each chunk's time with the server's record of it. That record runs from
+// the kernel's receipt of the request to just before the write of the
+// chunk. The server shares no code with Assay, so that one mistake cannot
 // cancel itself. It needs Linux and two otherwise idle cores.
 package main
 

@@ -69,21 +69,21 @@ func (b *bench) runOnce(ctx context.Context, c testCase, e *tool, progress io.Wr
 	var r result
 	if r, e.err = b.once(ctx, c, e.peer); e.err == nil {
 		e.results = append(e.results, r)
-		fmt.Fprintf(progress, "%s, %s, run %d: off by %.3f and %.3f ms, %.1f µs a token, %.0f MB, %.2f ms late %s\n",
-			c.name, e.name(), len(e.results), r.offP50, r.offP99, r.cpuPerToken, r.peakMB, r.late, r.status)
+		fmt.Fprintf(progress, "%s, %s, run %d: off by %.3f and %.3f ms, %.1f µs a token, %.0f MB, %.2f ms late, chunks %.3f / %.3f ms %s\n",
+			c.name, e.name(), len(e.results), r.offP50, r.offP99, r.cpuPerToken, r.peakMB, r.late, r.chunkP99, r.chunkP999, r.status)
 	}
 }
 
-const tableHead = "| Case | Requests | TTFT error p50 / p99 / max (ms) | CPU per token (µs) | Peak memory (MB) " +
-	"| Rate seen / asked (1/s) | Streams seen / asked | Late (ms) | Server: CPU per token (µs) / behind (ms) | Status |\n" +
-	"|---|---|---|---|---|---|---|---|---|---|\n"
+const tableHead = "| Case | Requests | TTFT error p50 / p99 / max (ms) | Chunk error p50 / p99 / p99.9 (ms) | CPU per token (µs) " +
+	"| Peak memory (MB) | Rate seen / asked (1/s) | Streams seen / asked | Late (ms) | Server: CPU per token (µs) / behind (ms) | Status |\n" +
+	"|---|---|---|---|---|---|---|---|---|---|---|\n"
 
 const tableNotes = `
-Error is each measured request's TTFT less the server's record of it, without sign. CPU is the whole process's, from the first
-arrival to the last token, over every token streamed to it. Rate and streams are what the server saw, from one request's life
-after the first measured arrival until the last. Late is the p99 less the p1 of arrival time against the schedule. Behind is the p99 of
-how late the server wrote a request's last token: past a few milliseconds its core was not free, and the streams seen are its doing.
-In the embed cases the error is that of E2E, and CPU is for each request.
+Error is each measured request's TTFT, or each chunk's time, less the server's record of it, without sign. CPU is the whole
+process's, from the first arrival to the last token, over every token streamed to it. Rate and streams are what the server saw,
+from one request's life after the first measured arrival until the last. Late is the p99 less the p1 of arrival time against the
+schedule. Behind is the p99 of how late the server wrote a request's last token: past a few milliseconds its core was not free, and
+the streams seen are its doing. In the embed cases the error is that of E2E, and CPU is for each request.
 `
 
 const peerHead = "| Case | Tool | Runs | Reported TTFT off by, p50 / p99 (ms) | Late (ms) | CPU per token (µs) | Peak memory (MB) | Load held |\n" +
@@ -109,23 +109,26 @@ func (e *tool) medians() (m result) {
 func (r *result) figures() []*float64 {
 	return []*float64{
 		&r.requests, &r.errorP50, &r.errorP99, &r.errorMax, &r.rate, &r.concurrency, &r.late,
-		&r.cpuPerToken, &r.peakMB, &r.serverPerToken, &r.serverLate, &r.offP50, &r.offP99,
+		&r.cpuPerToken, &r.peakMB, &r.serverPerToken, &r.serverLate, &r.offP50, &r.offP99, &r.chunkP50, &r.chunkP99, &r.chunkP999,
 	}
 }
 
 func row(c testCase, e *tool) string {
 	if e.err != nil {
-		return "| " + c.name + strings.Repeat(" |", 9) + " **failed** |\n"
+		return "| " + c.name + strings.Repeat(" |", 10) + " **failed** |\n"
 	}
 	m := e.medians()
-	rate, late := "n/a", "n/a"
+	rate, late, chunks := "n/a", "n/a", "n/a"
+	if c.vectors == "" {
+		chunks = fmt.Sprintf("%.3f / %.3f / %.3f", m.chunkP50, m.chunkP99, m.chunkP999)
+	}
 	if c.rate > 0 {
 		rate, late = against(m.rate, float64(c.rate)), fmt.Sprintf("%.2f", m.late)
 	} else if !c.burst {
 		rate = fmt.Sprintf("%.1f", m.rate)
 	}
-	return fmt.Sprintf("| %s | %.0f | %.3f / %.3f / %.3f | %.1f | %.0f | %s | %s | %s | %.1f / %.1f | %s |\n",
-		c.name, m.requests, m.errorP50, m.errorP99, m.errorMax, m.cpuPerToken, m.peakMB,
+	return fmt.Sprintf("| %s | %.0f | %.3f / %.3f / %.3f | %s | %.1f | %.0f | %s | %s | %s | %.1f / %.1f | %s |\n",
+		c.name, m.requests, m.errorP50, m.errorP99, m.errorMax, chunks, m.cpuPerToken, m.peakMB,
 		rate, against(m.concurrency, c.concurrency()), late, m.serverPerToken, m.serverLate, statuses(e.results))
 }
 

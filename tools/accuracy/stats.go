@@ -21,6 +21,8 @@ type result struct {
 	status                       string
 	// offP50 and offP99 are the reported percentiles less the true ones, without sign.
 	offP50, offP99 float64
+	// The error of every chunk, where Assay has recorded any.
+	chunkP50, chunkP99, chunkP999 float64
 }
 
 // summarize takes pairs in order of arrival. The steady window opens one
@@ -28,17 +30,22 @@ type result struct {
 // closes with the last. Load within it counts whether it is measured or not.
 func summarize(c testCase, pairs []pair, truths []truth) (result, error) {
 	errs, overruns := make([]float64, len(pairs)), make([]float64, len(pairs))
+	var chunkErrs []float64
 	for i, p := range pairs {
+		chunkErrs = p.chunkErrors(chunkErrs)
 		errs[i] = math.Abs(p.errorMs())
-		overruns[i] = float64(p.Ended-p.Arrived-int64(c.life())) / 1e6
+		overruns[i] = float64(p.Ended()-p.Arrived-int64(c.life())) / 1e6
 	}
 	r := result{
 		requests: float64(len(pairs)),
 		errorP50: percentile(errs, 50), errorP99: percentile(errs, 99), errorMax: slices.Max(errs),
 		serverLate: percentile(overruns, 99),
 	}
+	if len(chunkErrs) > 0 {
+		r.chunkP50, r.chunkP99, r.chunkP999 = percentile(chunkErrs, 50), percentile(chunkErrs, 99), percentile(chunkErrs, 99.9)
+	}
 	if c.burst {
-		firstEnd := slices.MinFunc(pairs, func(a, b pair) int { return cmp.Compare(a.Ended, b.Ended) }).Ended
+		firstEnd := slices.MinFunc(pairs, func(a, b pair) int { return cmp.Compare(a.Ended(), b.Ended()) }).Ended()
 		r.concurrency = meanConcurrency(truths, firstEnd-1, firstEnd)
 		return r, nil
 	}
@@ -62,8 +69,8 @@ func offBy(pairs []pair, p50, p99 float64) (offP50, offP99 float64) {
 }
 
 // percentile is the value at rank ⌈pn/100⌉.
-func percentile(values []float64, p int) float64 {
-	return stat.Quantile(float64(p)/100, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
+func percentile(values []float64, p float64) float64 {
+	return stat.Quantile(p/100, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
 }
 
 func median(values []float64) float64 {
@@ -87,7 +94,7 @@ func meanConcurrency(truths []truth, from, to int64) float64 {
 	var open int64
 	for _, t := range truths {
 		if t.Arrived != 0 {
-			open += max(0, min(t.Ended, to)-max(t.Arrived, from))
+			open += max(0, min(t.Ended(), to)-max(t.Arrived, from))
 		}
 	}
 	return float64(open) / float64(to-from)
@@ -106,7 +113,7 @@ func lateness(pairs []pair, rate int) float64 {
 func microsPerToken(cpu time.Duration, truths []truth) float64 {
 	tokens := 0
 	for _, t := range truths {
-		tokens += t.Tokens
+		tokens += len(t.Writes)
 	}
 	return cpu.Seconds() * 1e6 / float64(tokens)
 }

@@ -102,9 +102,9 @@ func (s *Step) compare(records []*record.Record, truths []truthserver.Record) {
 			s.Failure = r.Error
 			s.exhausted = s.exhausted || r.Status == record.ClientLimit
 			continue
-		} else if t := served[r.ID]; t.Arrived != 0 {
-			errs = append(errs, math.Abs(float64(r.ChunksUS[0])/1e3-float64(t.FirstToken-t.Arrived)/1e6))
-			behind = append(behind, float64(t.Ended-t.Arrived-int64(s.requestTime()))/1e6)
+		} else if t := served[r.ID]; t.Arrived != 0 && len(t.Writes) > 0 {
+			errs = append(errs, math.Abs(float64(r.ChunksUS[0])/1e3-float64(t.Writes[0]-t.Arrived)/1e6))
+			behind = append(behind, float64(t.Ended()-t.Arrived-int64(s.requestTime()))/1e6)
 			late = append(late, float64(r.Lag.ClientUS)/1e3)
 		}
 		chunks, merged = chunks+int64(len(r.ChunksUS)), merged+int64(r.MergedChunks)

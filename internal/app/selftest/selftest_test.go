@@ -14,10 +14,10 @@ func TestAStepIsJudgedByTheServersRecord(t *testing.T) {
 		"":        func(*record.Record, *truthserver.Record) {},
 		ClientCPU: func(r *record.Record, _ *truthserver.Record) { r.ChunksUS[0] += 300 },
 		Resources: func(r *record.Record, _ *truthserver.Record) { r.Status = record.ClientLimit },
-		OwnServer: func(_ *record.Record, s *truthserver.Record) { s.Ended += 50e6 },
+		OwnServer: func(_ *record.Record, s *truthserver.Record) { s.Writes[1] += 50e6 },
 	} {
 		r := &record.Record{ID: "a", Status: record.OK, ChunksUS: []int64{100_020, 120_020}, EndUS: 120_020}
-		truth := truthserver.Record{ID: "a", Arrived: 1e9, FirstToken: 1.1e9, Ended: 1.12e9}
+		truth := truthserver.Record{ID: "a", Arrived: 1e9, Writes: []int64{1.1e9, 1.12e9}}
 		spoil(r, &truth)
 		s := Step{Rate: 100, clock: record.KernelClock}
 		s.compare([]*record.Record{r}, []truthserver.Record{truth})

@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"io"
 	"math"
+	"net/http"
 	"sync"
 	"time"
 )
@@ -30,7 +30,7 @@ type embeddingsKey struct {
 	packed        bool
 }
 
-// embeddingsReplies holds whole replies, so that at thousands a second the server makes no garbage of them.
+// embeddingsReplies holds their bodies, so that at thousands a second the server makes no garbage of them.
 var embeddingsReplies sync.Map
 
 func (k embeddingsKey) reply() []byte {
@@ -49,19 +49,17 @@ func (k embeddingsKey) reply() []byte {
 		body = fmt.Appendf(body, `{"index":%d,"object":"embedding","embedding":%s}`, i, embedding)
 	}
 	body = fmt.Appendf(body, `],"usage":{"prompt_tokens":%d,"total_tokens":%[1]d}}`, k.words)
-	made := fmt.Appendf(nil, "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
-	embeddingsReplies.Store(k, made)
-	return made
+	embeddingsReplies.Store(k, body)
+	return body
 }
 
-func (s *server) embed(w io.Writer, body requestBody, t Record) error {
+func (s *server) embed(w replier, body requestBody, t Record) error {
 	defer s.keep(&t)
 	whole := embeddingsKey{len(body.Input), body.words(), body.Encoding == "base64"}.reply()
 	time.Sleep(time.Until(s.firstDue(t.Arrived)))
-	t.Ended = time.Now().UnixNano()
-	if _, err := w.Write(whole); err != nil {
-		return err
+	at, err := w.whole(http.StatusOK, whole)
+	if err == nil {
+		t.Writes = []int64{at}
 	}
-	t.FirstToken, t.Tokens = t.Ended, 1
-	return nil
+	return err
 }

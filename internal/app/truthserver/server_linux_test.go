@@ -73,7 +73,11 @@ func (w withID) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func TestServerStreamsAndKeepsTheTruth(t *testing.T) {
-	for _, scheme := range []string{"http", "https"} {
+	for _, c := range []struct {
+		scheme string
+		http2  bool
+	}{{"http", false}, {"https", false}, {"http", true}, {"https", true}} {
+		scheme := c.scheme
 		ln, _, _ := stampingListener(t)
 		s, roots := &server{Settings: Settings{First: 5 * time.Millisecond, Gap: time.Millisecond, Keep: true}}, x509.NewCertPool()
 		if scheme == "https" {
@@ -84,7 +88,10 @@ func TestServerStreamsAndKeepsTheTruth(t *testing.T) {
 		}
 		stopped := make(chan error)
 		go func() { stopped <- s.serve(ln) }()
-		transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
+		transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, Protocols: new(http.Protocols)}
+		transport.Protocols.SetHTTP1(!c.http2)
+		transport.Protocols.SetHTTP2(c.http2)
+		transport.Protocols.SetUnencryptedHTTP2(c.http2)
 		cfg := openai.DefaultConfig("")
 		cfg.BaseURL, cfg.HTTPClient = scheme+"://"+ln.Addr().String()+"/v1", &http.Client{Transport: withID{transport}}
 		client := openai.NewClientWithConfig(cfg)
@@ -99,12 +106,12 @@ func TestServerStreamsAndKeepsTheTruth(t *testing.T) {
 		<-stopped
 
 		if text != " word word word" || usage == nil || usage.PromptTokens != 2 || usage.CompletionTokens != 3 {
-			t.Errorf("%s: got %q with usage %+v", scheme, text, usage)
+			t.Errorf("%+v: got %q with usage %+v", c, text, usage)
 		}
 		got := s.records[0]
-		if got.ID != "id" || got.Tokens != 3 || got.Arrived < before || got.Ended > after ||
-			got.FirstToken-got.Arrived < 4*milli || got.Ended-got.Arrived < 6*milli {
-			t.Errorf("%s: truth %+v, of a request from %d to %d", scheme, got, before, after)
+		if got.ID != "id" || len(got.Writes) != 3 || got.Arrived < before || got.Ended() > after ||
+			got.Writes[0]-got.Arrived < 4*milli || got.Writes[1]-got.Arrived < 5*milli || got.Ended()-got.Arrived < 6*milli {
+			t.Errorf("%+v: truth %+v, of a request from %d to %d", c, got, before, after)
 		}
 	}
 }
