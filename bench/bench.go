@@ -36,7 +36,8 @@ import (
 //	ExtraBody                     json.RawMessage
 //	CAFile, ClientCert, ClientKey string          // paths
 //	Proxy                         string
-//	HTTP2, UserClock              bool
+//	HTTP2, Multiplex, UserClock   bool
+//	Sources                       []string        // IP addresses of this machine
 //	Timeout, StallTimeout         time.Duration
 type Endpoint = endpoint.Settings
 

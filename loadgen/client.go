@@ -1,9 +1,9 @@
 // Package loadgen sends sessions to an OpenAI-compatible endpoint and yields a record of each request.
 // It keeps no files and no statistics.
 //
-// A request's clock starts when its first byte is written. On Linux over HTTP/1.1, with or without
-// TLS, each chunk has the time at which the kernel received it, so a busy client does not make the
-// server look slow. Elsewhere the time is taken when the read returns. Each record says which.
+// A request's clock starts when its first byte is written. On Linux each chunk has the time at which
+// the kernel received it, so a busy client does not make the server look slow. Elsewhere, and where
+// streams share a connection, the time is taken when the read returns. Each record says which.
 package loadgen
 
 import (
@@ -16,6 +16,7 @@ import (
 	"iter"
 	"maps"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"sync"
@@ -24,11 +25,10 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/assay/assay/internal/base/network"
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/internal/protocol/valid"
 	"github.com/assay/assay/loadgen/internal/drive"
-	"github.com/assay/assay/loadgen/internal/pace"
 	"github.com/assay/assay/loadgen/internal/wire"
 	"github.com/assay/assay/loadgen/record"
 )
@@ -54,7 +54,10 @@ type Config struct {
 	TLS        *tls.Config
 	// Proxy is an http, https or socks5 proxy. The environment is not consulted.
 	Proxy *url.URL
-	HTTP2 bool
+	// Sources, if any, are the local addresses that connections take in turn. Each has ports of its own.
+	Sources []netip.Addr
+	// HTTP2 gives each request in flight a connection. Multiplex is HTTP/2 with shared connections, on the user clock.
+	HTTP2, Multiplex bool
 	// UserClock takes times in user space even where the kernel could.
 	UserClock bool
 	Trace     Trace
@@ -136,10 +139,13 @@ func New(c Config) (*Client, error) {
 	if c.Origin.IsZero() {
 		c.Origin = time.Now()
 	}
-	client := &Client{target: new(target), config: c, protocol: speaks, dialer: wire.Dialer{URL: u, TLS: c.TLS, Proxy: c.Proxy}}
-	if c.HTTP2 {
-		client.transport = wire.NewHTTP2(&client.dialer, header)
-	} else {
+	client := &Client{target: new(target), config: c, protocol: speaks, dialer: wire.Dialer{URL: u, TLS: c.TLS, Proxy: c.Proxy, Sources: c.Sources}}
+	switch {
+	case c.Multiplex:
+		client.transport = wire.NewMultiplexed(&client.dialer, header)
+	case c.HTTP2:
+		client.transport = wire.NewHTTP2(&client.dialer, header, c.UserClock)
+	default:
 		client.transport = wire.NewHTTP1(&client.dialer, header, c.UserClock)
 	}
 	if err := client.addOthers(); err != nil {
@@ -189,7 +195,8 @@ func (c *Client) Clock() record.Clock {
 // RoundTrip returns the shortest time that opening a TCP connection to the endpoint has taken, or 0.
 func (c *Client) RoundTrip() time.Duration { return c.dialer.RoundTrip() }
 
-// Run drives the sessions as one continuous load, and yields each request's record as it ends.
+// Run drives the sessions as one continuous load, and yields each request's record as it ends, or with
+// 64 or more requests in flight within 0.1 s of that.
 // A failed request is a record like any other. Ending ctx cancels the requests in flight, whose
 // records are still yielded. The caller fills in Phase and Block.
 //
@@ -211,10 +218,6 @@ func (c *Client) RunAt(ctx context.Context, start time.Time, load record.Load, j
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		lag := pace.StartLagMeter(pace.New(ctx))
-		pollDelay := pace.NewPollDelay()
-		if c.transport.KernelClock() && !network.IsFake(ctx) {
-			go pollDelay.Run(pace.New(ctx))
-		}
 		records := make(chan *record.Record, 4096)
 		go func() {
 			defer close(records)
@@ -222,16 +225,16 @@ func (c *Client) RunAt(ctx context.Context, start time.Time, load record.Load, j
 			defer leftOpen.Wait()
 			drive.Run(ctx, drive.Plan{
 				Start: start, Load: load, Joins: joins, Sessions: c.uploads.throttle(ctx, sessions), Admit: c.config.Admit,
-				NewTimer:      func(ctx context.Context) pace.Timer { return pollDelay.Exempt(pace.New(ctx)) },
-				NewPauseTimer: pace.New,
+				NewTimer: pace.New,
 				Prepare: func(r record.Request, s *record.Session, keep bool) drive.Call {
 					to := c.route(&r, s)
-					return to.prepare(r, c.sessionHeader(s), keep, load.NewConnections, lag, pollDelay, &leftOpen)
+					return to.prepare(r, c.sessionHeader(s), keep, load.NewConnections, lag, &leftOpen)
 				},
 				Emit: func(r *record.Record) { records <- r },
 			})
 		}()
 		var checker valid.Checker
+		rest := restBetweenRecords{timer: pace.New(ctx)}
 		for r := range records {
 			c.unchecked.check(r, &checker)
 			if !yield(r) {
@@ -240,6 +243,7 @@ func (c *Client) RunAt(ctx context.Context, start time.Time, load record.Load, j
 					c.unchecked.Delete(r)
 				}
 			}
+			rest.after(len(records), c.InFlight())
 		}
 	}
 }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/internal/drive"
-	"github.com/assay/assay/loadgen/internal/pace"
 	"github.com/assay/assay/loadgen/internal/stream"
 	"github.com/assay/assay/loadgen/internal/wire"
 	"github.com/assay/assay/loadgen/record"
@@ -27,7 +27,6 @@ var readers = sync.Pool{New: func() any { return new(stream.Reader) }}
 type exchange struct {
 	client        *Client
 	lagMeter      *pace.LagMeter
-	pollDelay     *pace.PollDelay
 	request       record.Request
 	prepared      wire.Prepared
 	asked         protocol.Asked
@@ -50,9 +49,9 @@ type exchange struct {
 	leftOpen      *sync.WaitGroup
 }
 
-func (c *Client) prepare(r record.Request, session wire.Field, keepText, newConnection bool, lag *pace.LagMeter, pollDelay *pace.PollDelay, leftOpen *sync.WaitGroup) drive.Call {
+func (c *Client) prepare(r record.Request, session wire.Field, keepText, newConnection bool, lag *pace.LagMeter, leftOpen *sync.WaitGroup) drive.Call {
 	r.ID = uuid.NewString()
-	e := &exchange{client: c, lagMeter: lag, pollDelay: pollDelay, keepText: keepText || r.Keep != nil, newConnection: newConnection, leftOpen: leftOpen}
+	e := &exchange{client: c, lagMeter: lag, keepText: keepText || r.Keep != nil, newConnection: newConnection, leftOpen: leftOpen}
 	speaks := c.protocol.For(&r)
 	if speaks.Batch > 0 {
 		r.OutputTokens = 0
@@ -189,7 +188,6 @@ func (e *exchange) attempt(ctx context.Context) *stream.Failure {
 // read is the path that every chunk takes. It must not allocate.
 func (e *exchange) read(ctx context.Context) *stream.Failure {
 	var begun, finished bool
-	var last time.Duration
 	var awaited wait
 	for {
 		p, err := e.reply.Next()
@@ -204,18 +202,13 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 			return e.explain(ctx, err)
 		}
 		e.watchdog.heard(e.reply.Received())
-		at := e.sinceSent()
-		if begun && !finished && at != last {
-			e.pollDelay.Note(at - last)
-		}
-		last = at
-		if failure := e.reader.Feed(p, at); failure != nil {
+		if failure := e.reader.Feed(p, e.sinceSent()); failure != nil {
 			e.ended = e.reply.Received()
 			return failure
 		}
 		if !begun && e.reader.Chunks() > 0 {
 			begun = true
-			e.reply.FirstTokenIn(e.maxHold())
+			e.reply.FirstTokenIn(e.mayHold())
 		}
 		if finished = e.reader.Finished(); finished || e.reader.Done() {
 			awaited = e.awaitEnd(awaited)
@@ -230,30 +223,30 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 	}
 }
 
-// longestHold bounds how late a last frame is noticed, if the server then leaves the body open.
-const longestHold = 250 * time.Millisecond
-
-// maxHold is how long a frame that has its time may wait to be decoded.
-func (e *exchange) maxHold() time.Duration {
-	if e.request.CancelAfterChunks > 0 || e.hurried {
-		return 0
-	}
-	return min(longestHold, e.client.config.StallTimeout/4)
+// mayHold reports whether a frame that has its time may wait to be decoded.
+func (e *exchange) mayHold() bool {
+	return e.request.CancelAfterChunks == 0 && !e.hurried && e.client.config.StallTimeout >= 4*wire.LongestHold
 }
 
 func (e *exchange) sinceSent() time.Duration { return max(0, e.reply.Received().Sub(e.trace.Sent)) }
 
-// Stamped, Merged and Behind tell the stream's reader how the latest bytes were received.
+// These four are what the stream's reader knows of how the latest bytes were received.
 
-func (e *exchange) Stamped() bool         { return e.reply.Stamped() }
-func (e *exchange) Behind() time.Duration { return e.lagMeter.Behind() }
+func (e *exchange) Stamped() bool             { return e.reply.Stamped() }
+func (e *exchange) NoteGap(gap time.Duration) { e.lagMeter.NoteGap(gap) }
+
+func (e *exchange) Behind() pace.Lateness {
+	late := e.lagMeter.Behind()
+	late.Seen += e.reply.Unwatched()
+	return late
+}
 
 // Merged assumes, where segments cannot be counted, that a client that is behind has merged some.
 func (e *exchange) Merged() bool {
 	if merged, known := e.reply.Merged(); known {
 		return merged
 	}
-	return e.Behind() > time.Millisecond
+	return e.Behind().Seen > time.Millisecond
 }
 
 // setOutcome writes the status, and takes secrets out of all that the server said.

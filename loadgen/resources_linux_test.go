@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"net/netip"
 	"os"
 	"os/exec"
 	"runtime"
@@ -66,6 +67,21 @@ func TestASecondCloseClosesNothing(t *testing.T) {
 	expect(t, "error on closing the file", file.Close(), nil)
 }
 
+func TestConnectionsTakeTheSourceAddressesInTurn(t *testing.T) {
+	for _, multiplex := range []bool{false, true} {
+		from := make(chan string, 4)
+		config := serve(t, false, func(w http.ResponseWriter, r *http.Request) {
+			from <- netip.MustParseAddrPort(r.RemoteAddr).Addr().String()
+			streamAnswer(w, r)
+		}, allProtocols)
+		config.Multiplex, config.Sources = multiplex, []netip.Addr{netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("127.0.0.3")}
+		for r := range newClient(t, config).Run(t.Context(), record.Load{NewConnections: true}, nil, repeated(hello, 4)) {
+			expectStatus(t, r, record.OK, "")
+		}
+		expect(t, "sources", [4]string{<-from, <-from, <-from, <-from}, [4]string{"127.0.0.2", "127.0.0.3", "127.0.0.2", "127.0.0.3"})
+	}
+}
+
 func held() (goroutines, descriptors int) {
 	open, _ := os.ReadDir("/proc/self/fd")
 	return runtime.NumGoroutine(), len(open)
@@ -74,7 +90,7 @@ func held() (goroutines, descriptors int) {
 func TestARunLeavesNothingBehind(t *testing.T) {
 	const users = 8
 	for _, ending := range []string{"count", "break", "stop", "drain"} {
-		for _, http2 := range []bool{false, true} {
+		for _, protocol := range []string{"HTTP/1.1", "HTTP/2", "multiplexed"} {
 			arrived := make(chan struct{}, users)
 			config := serve(t, false, func(w http.ResponseWriter, r *http.Request) {
 				if body, _ := io.ReadAll(r.Body); ending == "count" || strings.Contains(string(body), "quick") {
@@ -84,7 +100,7 @@ func TestARunLeavesNothingBehind(t *testing.T) {
 				arrived <- struct{}{}
 				<-r.Context().Done()
 			}, allProtocols, quiet)
-			config.HTTP2 = http2
+			config.HTTP2, config.Multiplex = protocol == "HTTP/2", protocol == "multiplexed"
 			goroutines, descriptors := held()
 			client := newClient(t, config)
 			endRun(t, client, ending, users, arrived)
@@ -94,7 +110,7 @@ func TestARunLeavesNothingBehind(t *testing.T) {
 				if g, d := held(); g <= goroutines && d <= descriptors {
 					break
 				} else if time.Since(start) > 5*time.Second {
-					t.Fatalf("after a %s (HTTP/2: %v), %d goroutines and %d descriptors are left", ending, http2, g-goroutines, d-descriptors)
+					t.Fatalf("after a %s (%s), %d goroutines and %d descriptors are left", ending, protocol, g-goroutines, d-descriptors)
 				}
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -45,22 +46,25 @@ func story(t *testing.T, all []*record.Record) (s string) {
 }
 
 func TestProtocols(t *testing.T) {
-	for name, c := range map[string]struct{ secure, http2, userClock bool }{
+	for name, c := range map[string]struct{ secure, http2, userClock, multiplex bool }{
 		"plain": {}, "TLS": {secure: true}, "user clock": {userClock: true}, "h2": {secure: true, http2: true}, "h2c": {http2: true},
+		"h2 on the user clock": {secure: true, http2: true, userClock: true}, "multiplexed": {secure: true, http2: true, multiplex: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			config := serve(t, c.secure, func(w http.ResponseWriter, r *http.Request) {
 				expect(t, "speaks HTTP/2", r.ProtoMajor == 2, c.http2)
 				streamAnswer(w, r)
 			}, allProtocols)
-			config.HTTP2, config.UserClock = c.http2, c.userClock
+			config.HTTP2, config.UserClock, config.Multiplex = c.http2, c.userClock, c.multiplex
 			client := newClient(t, config)
 			all := sendAll(t, client, hello, 3)
 			expect(t, "connections", story(t, all), "N..")
 			expect(t, "chunks", len(all[2].ChunksUS), 2)
 			expect(t, "in flight", [2]int{all[2].InFlight, client.InFlight()}, [2]int{1, 0})
-			if c.http2 || c.userClock {
+			if c.multiplex || c.userClock || runtime.GOOS != "linux" {
 				expect(t, "clocks", [2]record.Clock{client.Clock(), all[0].Clock}, [2]record.Clock{record.UserClock, record.UserClock})
+			} else {
+				expect(t, "clock", client.Clock(), record.KernelClock)
 			}
 			all = nil
 			for r := range client.Run(t.Context(), record.Load{NewConnections: true}, nil, repeated(hello, 3)) {

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/assay/assay/loadgen/internal/pace"
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/loadgen/internal/wire"
 	"github.com/assay/assay/loadgen/record"
 )

@@ -76,7 +76,7 @@ func (t *runTally) runFindings(n *notes, rep *Report) {
 		sent += p.Requests.Sent
 	}
 	if user > 0 {
-		n.add("user-clock", "%s were timed in user space, where a busy client reads late. Kernel receive times need Linux and HTTP/1.1.", outOf(user, sent))
+		n.add("user-clock", "%s were timed in user space, where a busy client reads late. Kernel receive times need Linux, and a connection for each stream.", outOf(user, sent))
 	}
 }
 

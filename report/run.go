@@ -90,7 +90,9 @@ type Target struct {
 	SessionHeader string `json:"session_header,omitempty"`
 	// Protocol is HTTP/1.1 or HTTP/2.
 	Protocol string `json:"protocol"`
-	Proxy    string `json:"proxy,omitempty"`
+	// OwnConnections says that each stream of HTTP/2 had a connection to itself.
+	OwnConnections bool   `json:"own_connections,omitempty"`
+	Proxy          string `json:"proxy,omitempty"`
 	// Headers lists the names of the user's headers, never their values.
 	Headers   []string        `json:"headers,omitempty"`
 	ExtraBody json.RawMessage `json:"extra_body,omitempty"`
@@ -119,6 +121,14 @@ type Route struct {
 	API   record.API `json:"api"`
 	// Model answers the requests that name none.
 	Model string `json:"model"`
+}
+
+// ProtocolSummary names the protocol, and says if streams shared their connections.
+func (t *Target) ProtocolSummary() string {
+	if t.Protocol == "HTTP/2" && !t.OwnConnections {
+		return "HTTP/2, multiplexed"
+	}
+	return t.Protocol
 }
 
 // SeveralURLs reports whether the target is more than one server.

@@ -34,7 +34,7 @@ var flagGroups = []flagGroup{
 	{"Datasets and traces", "dataset trace encoding ignore-columns speedup max-idle scale window time-unit block-size"},
 	{"Cache state", "cache pool shared-prefix working-set reset-cache restart allow-commands"},
 	{"Costs and caps", "gpus price max-rpm max-tpm max-total-tokens max-cost"},
-	{"Network", "ca-file client-cert client-key proxy http2 user-clock"},
+	{"Network", "ca-file client-cert client-key proxy http2 multiplex source-address user-clock"},
 	{"Stages of the first token", "server-timing otlp-listen otlp-wait otlp-file stages-file"},
 	{"Telemetry", "attach scrape scrape-metric local-host read-probe rtt events telemetry-interval no-telemetry"},
 	{"Several machines", "shard start-at phase-gap"},

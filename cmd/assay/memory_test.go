@@ -3,24 +3,32 @@ package main
 import (
 	"runtime"
 	"testing"
+	"time"
 )
 
-func TestOnlyALargeHeapOfTextIsCollectedSooner(t *testing.T) {
-	for _, c := range []struct {
-		liveMiB, scannedMiB uint64
-		want                int
-	}{{310, 20, 40}, {310, 200, 100}, {100, 1, 100}} {
-		if got := gcPercent(c.liveMiB<<20, c.scannedMiB<<20); got != c.want {
-			t.Errorf("%+v: got %d", c, got)
+func TestTheHeapHasRoomForTheGarbageOfAPeriod(t *testing.T) {
+	for name, c := range map[string]struct {
+		liveMiB, scannedMiB, garbageMiB float64 // in a second
+		want                            int
+	}{
+		"long prompts":      {310, 20, 500, 40},
+		"a large history":   {310, 200, 500, 100},
+		"many requests":     {20, 10, 50, 100},
+		"many streams":      {32, 16, 4, 25},
+		"very many streams": {400, 200, 4, 20},
+		"next to nothing":   {4, 2, 0, 100},
+	} {
+		var before heap
+		if got := gcPercent(before, heap{before.at.Add(time.Second), c.liveMiB * (1 << 20), c.scannedMiB * (1 << 20), c.garbageMiB * (1 << 20)}); got != c.want {
+			t.Errorf("%s: got %d%%, want %d%%", name, got, c.want)
 		}
 	}
 }
 
 func TestTheHeapIsReadAfterOneCollectionAndTheNext(t *testing.T) {
-	readings := make(chan uint64, 2)
+	readings := make(chan float64, 2)
 	afterCollections(func() bool {
-		live, _ := heapBytes()
-		readings <- live
+		readings <- readHeap().live
 		return len(readings) < cap(readings)
 	})
 	for len(readings) < cap(readings) {

@@ -67,7 +67,9 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		return nil
 	}}, "extra-body", "an object of further body fields; null removes one")
 	networkFlags(fs, e)
-	fs.BoolVar(&e.HTTP2, "http2", false, "use HTTP/2, whose times are taken in user space")
+	fs.BoolVar(&e.HTTP2, "http2", false, "use HTTP/2, with a connection for each stream")
+	fs.BoolVar(&e.Multiplex, "multiplex", false, "use HTTP/2 with shared connections, whose times are taken in user space")
+	fs.StringSliceVar(&e.Sources, "source-address", nil, "`IPs` of this machine that connections take in turn, for when one has too few ports")
 	fs.BoolVar(&e.UserClock, "user-clock", false, "take times in user space, as on macOS and Windows")
 	fs.BoolVar(&o.Timing.Ask, "server-timing", false, "ask the server for each request's own times, which may cost it some")
 	fs.BoolVar(&o.AllowCommands, "allow-commands", false, "run the shell commands that a scenario or targets file holds")

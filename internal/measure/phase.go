@@ -141,7 +141,7 @@ func (p *phase) runBlock(ctx context.Context, rounds int) error {
 func (p *phase) sendWithProgress(ctx context.Context, name string, part scenarios.LoadPart, observe func(*record.Record) bool) (string, error) {
 	duration := time.Duration(part.Load.DurationUS) * time.Microsecond
 	line := p.journal.progress.Begin(p.journal.labelled(name), part.Requests, duration, p.sender.client.InFlight)
-	pauses := watchPauses()
+	pauses := watchPauses(ctx)
 	err := p.sender.send(ctx, p, part, func(rec *record.Record) bool {
 		line.Add(rec)
 		return observe == nil || observe(rec)
@@ -180,43 +180,5 @@ func addServerLoad(log *report.PhaseLog, load collect.Load) {
 		add(&log.Sums.TTFT, load.Sums.TTFT)
 		add(&log.Sums.Queue, load.Sums.Queue)
 		add(&log.Sums.Prefill, load.Sums.Prefill)
-	}
-}
-
-const (
-	heartbeat    = 50 * time.Millisecond
-	notablePause = 250 * time.Millisecond
-)
-
-// watchPauses keeps a heartbeat until its result is called, which gives the longest time between two
-// beats. The records alone do not show a pause in a closed loop, since the kernel goes on stamping.
-func watchPauses() (end func() (from time.Time, longest time.Duration)) {
-	var from time.Time
-	var longest time.Duration
-	last := time.Now()
-	beat := func() {
-		now := time.Now()
-		if gap := now.Sub(last); gap > longest {
-			from, longest = last, gap
-		}
-		last = now
-	}
-	ended := make(chan struct{})
-	go func() {
-		ticker := time.NewTicker(heartbeat)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				beat()
-			case ended <- struct{}{}:
-				return
-			}
-		}
-	}()
-	return func() (time.Time, time.Duration) {
-		<-ended
-		beat()
-		return from, longest
 	}
 }

@@ -44,7 +44,21 @@ func encodeChat(w *jx.Writer, messages []record.Message) {
 
 // choicesShape reads a frame that has a list of choices.
 func choicesShape(f *Frame, data []byte) (matched bool, err error) {
-	err = f.object(f.opening.without(data), func(d *jx.Decoder, key []byte) error {
+	further, fits := f.pattern.apply(f, data)
+	if fits && further != nil {
+		_, err = f.choicesAndOthers(further)
+	}
+	if fits {
+		return true, err
+	}
+	if matched, err = f.choicesAndOthers(data); matched && err == nil {
+		f.pattern.learn(f, data)
+	}
+	return matched, err
+}
+
+func (f *Frame) choicesAndOthers(data []byte) (matched bool, err error) {
+	err = f.object(data, func(d *jx.Decoder, key []byte) error {
 		if string(key) != "choices" {
 			return f.openAIField(d, key)
 		}

@@ -42,7 +42,7 @@ type Frame struct {
 	cacheN   int  // llama.cpp's own count of cached tokens
 	uncached int  // the input that Messages neither read from its cache nor wrote to it
 	spoken   bool // some frame had text
-	opening  opening
+	pattern  pattern
 	// pieceEnd is the finish reason of a transcript's latest piece.
 	pieceEnd []byte
 
@@ -67,7 +67,8 @@ func (f *Frame) Reset() {
 	f.pieceEnd = f.pieceEnd[:0]
 	t := &f.Times
 	*t = ServerTimes{t.Timings[:0], t.Metrics[:0], t.NVExt[:0], t.Progress[:0]}
-	f.total, f.cacheN, f.spoken, f.opening.learned = noUsage, Absent, false, false
+	f.total, f.cacheN, f.spoken = noUsage, Absent, false
+	f.pattern.reset()
 	f.uncached = Absent
 }
 

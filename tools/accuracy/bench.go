@@ -90,8 +90,9 @@ func (b *bench) once(ctx context.Context, c testCase, p *peer) (r result, err er
 		return r, err
 	}
 	r.peakMB = taken.peakMB
-	r.cpuPerToken = microsPerToken(taken.cpuBetween(busy(truths)), truths)
-	r.serverPerToken = microsPerToken(serverCPU, truths)
+	first, last := taken.within(busy(truths))
+	r.cpuPerToken = microsPerToken(last.cpu-first.cpu, truths, first.at, last.at)
+	r.serverPerToken = microsPerToken(serverCPU, truths, 0, math.MaxInt64)
 	return r, nil
 }
 

@@ -46,7 +46,7 @@ var allCases = []testCase{
 	{name: "closed-256", streams: 256},
 	{name: "closed-1024", streams: 1024},
 	{name: "closed-2000", streams: 2000, out: 10, gap: 500 * time.Millisecond},
-	{name: "closed-19000", streams: 19000, out: 10, gap: 500 * time.Millisecond},
+	{name: "closed-19000", streams: 19000, out: 10, gap: 500 * time.Millisecond, more: "--source-address 127.0.0.1,127.0.0.2"},
 	{name: "long-prompts", streams: 64, rate: 31, in: 100_000},
 	{name: "embed-5000", rate: 5000, in: 32, out: 1, vectors: "float"},
 	{name: "embed-5000-base64", rate: 5000, in: 32, out: 1, vectors: "base64"},

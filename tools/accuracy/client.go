@@ -7,7 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sort"
+	"slices"
 	"time"
 )
 
@@ -33,16 +33,13 @@ type usage struct {
 	wall    time.Duration
 }
 
-// cpuBetween interpolates between the samples, so that a tool's start-up and its report are left out.
-func (f usage) cpuBetween(from, to int64) time.Duration { return f.cpuAt(to) - f.cpuAt(from) }
-
-func (f usage) cpuAt(t int64) time.Duration {
-	i := sort.Search(len(f.samples), func(i int) bool { return f.samples[i].at >= t })
-	if i == 0 || i == len(f.samples) {
-		return f.samples[min(i, len(f.samples)-1)].cpu
+// within returns the first and the last sample of a stretch, so that a tool's start-up and its report are left out.
+func (f usage) within(from, to int64) (first, last cpuSample) {
+	inside := slices.DeleteFunc(slices.Clone(f.samples), func(s cpuSample) bool { return s.at < from || s.at > to })
+	if len(inside) == 0 {
+		return first, last
 	}
-	a, b := f.samples[i-1], f.samples[i]
-	return a.cpu + time.Duration(float64(b.cpu-a.cpu)*float64(t-a.at)/float64(b.at-a.at))
+	return inside[0], inside[len(inside)-1]
 }
 
 // runClient runs a program in dir, on the client's core. It gets a bare environment, so that no key,

@@ -150,7 +150,7 @@ func TestStatistics(t *testing.T) {
 	near(t, "median", median([]float64{4, 1, 3, 2}), 2.5)
 	truths := []truth{{Arrived: 1, Writes: []int64{5, 10, 15}}, {Arrived: 12, Writes: []int64{99}}, {Arrived: 30}}
 	near(t, "concurrency", meanConcurrency(truths, 10, 20), 1.3)
-	near(t, "CPU", microsPerToken(time.Millisecond, truths), 250)
+	near(t, "CPU", microsPerToken(time.Millisecond, truths, 10, 20), 500)
 }
 
 func TestRowHoldsMediansAndEveryStatus(t *testing.T) {
@@ -191,8 +191,9 @@ func TestAPeerIsJudgedByItsPercentiles(t *testing.T) {
 
 func TestCPUIsTakenWhileTokensFlow(t *testing.T) {
 	f := usage{samples: []cpuSample{{0, 0}, {100, 30 * time.Second}, {200, 32 * time.Second}, {300, 40 * time.Second}}}
-	near(t, "seconds", f.cpuBetween(100, 150).Seconds(), 1)
-	near(t, "seconds past the exit", f.cpuBetween(200, 999).Seconds(), 8)
+	if first, last := f.within(50, 299); first != f.samples[1] || last != f.samples[2] {
+		t.Errorf("got the samples %v and %v", first, last)
+	}
 }
 
 func TestEachPeersPercentilesAreFound(t *testing.T) {

@@ -110,10 +110,14 @@ func lateness(pairs []pair, rate int) float64 {
 	return percentile(offsets, 99) - percentile(offsets, 1)
 }
 
-func microsPerToken(cpu time.Duration, truths []truth) float64 {
+func microsPerToken(cpu time.Duration, truths []truth, from, to int64) float64 {
 	tokens := 0
 	for _, t := range truths {
-		tokens += len(t.Writes)
+		for _, at := range t.Writes {
+			if at >= from && at <= to {
+				tokens++
+			}
+		}
 	}
 	return cpu.Seconds() * 1e6 / float64(tokens)
 }

@@ -36,7 +36,7 @@ var runSettings = []struct {
 	{"status", Conditions, func(r *report.Report) string { return string(r.Status) }},
 	{"api", Conditions, func(r *report.Report) string { return string(r.Run.Target.API) }},
 	{"streamed", Conditions, func(r *report.Report) string { return strconv.FormatBool(!r.Run.Target.Unstreamed) }},
-	{"protocol", Conditions, func(r *report.Report) string { return r.Run.Target.Protocol }},
+	{"protocol", Conditions, func(r *report.Report) string { return r.Run.Target.ProtocolSummary() }},
 	{"proxy", Conditions, func(r *report.Report) string { return r.Run.Target.Proxy }},
 	{"temperature", Conditions, func(r *report.Report) string { return decimal(r.Run.Target.Temperature, -1) }},
 	{"optional_fields", Subject, func(r *report.Report) string { return set(r.Run.Target.Fields) }},

@@ -170,7 +170,7 @@ func conditions(r *report.Run) []condition {
 		{"api", string(r.Target.API)},
 		{"routes", r.Target.RouteSummary()},
 		{"session_header", r.Target.SessionHeader},
-		{"protocol", r.Target.Protocol},
+		{"protocol", r.Target.ProtocolSummary()},
 		{"proxy", r.Target.Proxy},
 		{"temperature", temperature},
 		{"extra_body", compact(r.Target.ExtraBody)},

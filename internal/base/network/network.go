@@ -28,10 +28,15 @@ func IsFake(ctx context.Context) bool { return ctx.Value(fakeKey{}) != nil }
 
 // Dial is [net.Dialer.DialContext].
 func Dial(ctx context.Context, kind, address string) (net.Conn, error) {
+	return DialFrom(ctx, new(net.Dialer), kind, address)
+}
+
+// DialFrom is Dial with the given settings for the system's network.
+func DialFrom(ctx context.Context, from *net.Dialer, kind, address string) (net.Conn, error) {
 	if fake, ok := ctx.Value(fakeKey{}).(Fake); ok {
 		return fake.Dial(address)
 	}
-	return new(net.Dialer).DialContext(ctx, kind, address)
+	return from.DialContext(ctx, kind, address)
 }
 
 // Listen is [net.Listen] for TCP.

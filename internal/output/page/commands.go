@@ -61,7 +61,8 @@ func runCommands(r *report.Report) doc.Blocks {
 	}
 	body := runview.CompactJSON(t.ExtraBody)
 	run := phrase.Join(" ", "assay run scenario.json --url", url, phrase.If(t.Model != "", "--model "+words.Shell(t.Model)), phrase.If(t.API != "", "--api "+words.Shell(string(t.API))),
-		phrase.If(t.Protocol == "HTTP/2", "--http2"), phrase.If(body != "", "--extra-body "+words.Shell(body)),
+		phrase.If(t.Protocol == "HTTP/2", "--http2"), phrase.If(t.Protocol == "HTTP/2" && !t.OwnConnections, "--multiplex"),
+		phrase.If(body != "", "--extra-body "+words.Shell(body)),
 		phrase.If(askedForTimes(r), "--server-timing"), limitFlag("--timeout", t.TimeoutUS),
 		limitFlag("--stall-timeout", t.StallUS),
 		phrase.If(t.Proxy != "" && !r.Run.Redacted, "--proxy "+words.Shell(t.Proxy)), "--out again")

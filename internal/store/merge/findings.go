@@ -90,7 +90,7 @@ var conditions = []trait{
 	{"version of Assay", func(s *shard) any { return s.Run.Client.Version }},
 	{"clock", func(s *shard) any { return s.Run.Client.Clock }},
 	{"engine", func(s *shard) any { return s.Run.Engine }},
-	{"protocol", func(s *shard) any { return s.Run.Target.Protocol }},
+	{"protocol", func(s *shard) any { return s.Run.Target.ProtocolSummary() }},
 	{"proxy", func(s *shard) any { return s.Run.Target.Proxy }},
 	{"headers", func(s *shard) any { return s.Run.Target.Headers }},
 	{"body fields", func(s *shard) any { return s.Run.Target.Fields }},

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strconv"
@@ -56,6 +57,10 @@ type Settings struct {
 	KeyRefresh          time.Duration
 	// KeyHeader, if set, names the header that carries the key.
 	KeyHeader string
+	// Multiplex is HTTP2 with connections that streams share.
+	Multiplex bool
+	// Sources are addresses of this machine, which the load's connections take in turn.
+	Sources []string
 }
 
 // AddURL gives the target its first URL, or a further one. One that it has already is taken once.
@@ -82,6 +87,7 @@ type Endpoint struct {
 	renewed    *renewedKey // nil unless the key comes from a file or a command
 	tls        *tls.Config
 	proxy      *url.URL
+	sources    []netip.Addr
 	shownExtra json.RawMessage
 	client     *http.Client
 	streams    *http.Client
@@ -94,7 +100,7 @@ func New(s Settings) (*Endpoint, error) {
 		return nil, err
 	}
 	e := &Endpoint{Settings: s, address: a, header: http.Header{}}
-	e.API = cmp.Or(s.API, a.api, record.Chat)
+	e.API, e.HTTP2 = cmp.Or(s.API, a.api, record.Chat), s.HTTP2 || s.Multiplex
 	if e.Protocol, err = protocol.ForAPI(e.API); err != nil {
 		return nil, err
 	}
@@ -108,7 +114,7 @@ func New(s Settings) (*Endpoint, error) {
 	if !e.Protocol.Streams { // The server is silent for as long as the answer takes.
 		e.StallTimeout = cmp.Or(s.StallTimeout, e.Timeout)
 	}
-	for _, step := range []func() error{e.readHeaders, e.readKey, e.readCertificates, e.findProxy} {
+	for _, step := range []func() error{e.readHeaders, e.readKey, e.readCertificates, e.findProxy, e.readSources} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -264,7 +270,7 @@ func (e *Endpoint) Config() loadgen.Config {
 	config := loadgen.Config{
 		URL: e.locate(e.routePath()), Model: e.Model, API: e.API, Shape: e.Protocol.Shape, Unstreamed: e.Unstreamed, Header: e.header, TLS: e.tls, Proxy: e.proxy,
 		HTTP2: e.HTTP2, UserClock: e.UserClock, Timeout: e.Timeout, StallTimeout: e.StallTimeout, Redact: e.Secrets.Redact,
-		SessionHeader: e.SessionHeader,
+		SessionHeader: e.SessionHeader, Multiplex: e.Multiplex, Sources: e.sources,
 	}
 	if e.renewed != nil {
 		config.Key = e.renewed
@@ -280,7 +286,7 @@ func (e *Endpoint) Describe() report.Target {
 		Unstreamed: !e.Protocol.Streams, SessionHeader: e.SessionHeader, TimeoutUS: e.Timeout.Microseconds(), StallUS: e.StallTimeout.Microseconds(),
 	}
 	if e.HTTP2 {
-		t.Protocol = "HTTP/2"
+		t.Protocol, t.OwnConnections = "HTTP/2", !e.Multiplex
 	}
 	if e.proxy != nil {
 		t.Proxy = e.proxy.Scheme + "://" + e.proxy.Host

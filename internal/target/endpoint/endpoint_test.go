@@ -215,3 +215,28 @@ func TestEveryKindOfCallSendsTheSameHeaders(t *testing.T) {
 		}
 	}
 }
+
+func TestSourceAddresses(t *testing.T) {
+	e := open(t, Settings{URL: "localhost:1", Sources: []string{" 127.0.0.1", "::ffff:127.0.0.1"}})
+	if got := e.Config().Sources; len(got) != 1 || got[0].String() != "127.0.0.1" {
+		t.Errorf("got %v", got)
+	}
+	for want, s := range map[string]Settings{
+		"source address 2 is not":         {URL: "localhost:1", Sources: []string{"127.0.0.1", "SECRET"}},
+		"source address 1 is not":         {URL: "localhost:1", Sources: []string{"0.0.0.0"}},
+		"192.0.2.1 cannot be used on":     {URL: "localhost:1", Sources: []string{"192.0.2.1"}},
+		"is on loopback, and h.test is n": {URL: "h.test", Proxy: "none", Sources: []string{"127.0.0.1"}},
+	} {
+		_, err := New(s)
+		wantError(t, err, want)
+	}
+}
+
+func TestAReportSaysWhetherStreamsSharedConnections(t *testing.T) {
+	for want, s := range map[string]Settings{"HTTP/1.1": {}, "HTTP/2": {HTTP2: true}, "HTTP/2, multiplexed": {Multiplex: true}} {
+		s.URL = "localhost:1"
+		if target := open(t, s).Describe(); target.ProtocolSummary() != want {
+			t.Errorf("got %q, want %q", target.ProtocolSummary(), want)
+		}
+	}
+}

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assay/assay/loadgen/internal/pace"
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -46,8 +46,8 @@ type Plan struct {
 	// Admit, if set, holds a request back until it may be sent, and returns a function to be told the
 	// outcome. After an error no more requests are started.
 	Admit func(context.Context, *record.Request) (func(*record.Record), error)
-	// NewTimer makes the timer that starts sessions, and NewPauseTimer those that end pauses.
-	NewTimer, NewPauseTimer func(context.Context) pace.Timer
+	// NewTimer makes the timers that start sessions and end pauses.
+	NewTimer func(context.Context) pace.Timer
 	// Emit is called from many goroutines.
 	Emit func(*record.Record)
 }
@@ -101,7 +101,7 @@ func Run(ctx context.Context, p Plan) {
 	d.sending, d.stopSending = context.WithCancelCause(ctx)
 	d.starting, d.stopStarting = context.WithCancel(d.sending)
 	defer d.stopSending(nil)
-	d.alarm = pace.NewAlarm(d.starting, p.NewPauseTimer)
+	d.alarm = pace.NewAlarm(d.starting, p.NewTimer)
 
 	queue := prefetch(d.starting, p)
 	if p.Load.Concurrency > 0 {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/loadgen/internal/pace"
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/loadgen/record"
 )
 

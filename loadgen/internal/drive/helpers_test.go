@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/assay/assay/loadgen/internal/pace"
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -84,7 +84,6 @@ func run(t *testing.T, p Plan, stopAfter time.Duration) (res result) {
 		if p.NewTimer == nil {
 			p.NewTimer = pace.Portable
 		}
-		p.NewPauseTimer = pace.Portable
 		Run(ctx, p)
 		res.took = time.Since(origin).Round(ms)
 		for r, n := range emitted {

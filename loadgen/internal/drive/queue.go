@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/assay/assay/loadgen/internal/pace"
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -17,6 +17,8 @@ import (
 const (
 	queueDepth = 1024
 	queueBytes = 64 << 20
+	// A session counts for no less than this, so that a vast closed loop does not hold a second request for each user.
+	leastWeight = queueBytes / (2 * queueDepth)
 	// Beyond that, so much is made before a closed loop starts, for the users who join it and their next sessions.
 	joiningBytes = 128 << 20
 	// A conversation that waits holds its prompt twice, and once the load has started those in progress hold
@@ -44,14 +46,14 @@ func prefetch(ctx context.Context, p Plan) *queue {
 		defer close(q.ready)
 		defer full()
 		// Unlike Gosched, a timer lets the goroutines whose sockets and timers are ready go first.
-		timer := sync.OnceValue(func() pace.Timer { return p.NewPauseTimer(ctx) })
+		timer := sync.OnceValue(func() pace.Timer { return p.NewTimer(ctx) })
 		slow := false // going by the session before
 		giveWay := func() {
 			if slow && closed(filled) {
 				timer().Until(time.Time{})
 			}
 		}
-		joining, room := 2*p.Load.Concurrency, joiningBytes
+		joining, room := p.Load.Concurrency+min(p.Load.Concurrency, queueDepth), joiningBytes
 		for s := range p.Sessions {
 			giveWay()
 			s.Purpose = cmp.Or(s.Purpose, record.Measure)
@@ -96,7 +98,7 @@ func weigh(j *job, started bool) int64 {
 	if started && turnsOf(&j.Session) > 1 {
 		size *= conversationWeight
 	}
-	return int64(min(size, queueBytes))
+	return int64(min(max(size, leastWeight), queueBytes))
 }
 
 func closed(c <-chan struct{}) bool {

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assay/assay/loadgen/internal/pace"
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/loadgen/record"
 )
 

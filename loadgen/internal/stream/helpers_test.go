@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/record"
 )
@@ -20,13 +21,15 @@ func TestMain(m *testing.M) {
 }
 
 type receiver struct {
+	unseen, gap  time.Duration
 	user, merged bool
 	behind       time.Duration
 }
 
-func (w *receiver) Stamped() bool         { return !w.user }
-func (w *receiver) Merged() bool          { return w.merged }
-func (w *receiver) Behind() time.Duration { return w.behind }
+func (w *receiver) Stamped() bool             { return !w.user }
+func (w *receiver) Merged() bool              { return w.merged }
+func (w *receiver) Behind() pace.Lateness     { return pace.Lateness{Seen: w.behind, Unseen: w.unseen} }
+func (w *receiver) NoteGap(gap time.Duration) { w.gap = gap }
 
 var chat, _ = protocol.ForAPI(record.Chat)
 

@@ -3,6 +3,7 @@ package stream
 import (
 	"time"
 
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/loadgen/record"
 )
 
@@ -14,7 +15,9 @@ type Receiver interface {
 	// previous call. TCP gives unread segments the time of the last one.
 	Merged() bool
 	// Behind returns how long data has lately had to wait for the client to read it.
-	Behind() time.Duration
+	Behind() pace.Lateness
+	// NoteGap is told the time between two chunks, or 0 if their times are not the kernel's.
+	NoteGap(time.Duration)
 }
 
 // leastDoubt is the lateness below which a time is taken as it is.
@@ -44,11 +47,16 @@ type group struct {
 	finishFrame  int  // the finish reason's place among the frames, from 1
 	split        bool // the read spanned segments that were sent apart
 	merged       bool // it did, and held several frames
-	behind       time.Duration
+	behind       pace.Lateness
 }
 
 func (t *timing) chunk(at time.Duration, isAnswer, finishes bool) {
 	t.addFrame(at, true)
+	if t.userClock {
+		t.receiver.NoteGap(0)
+	} else if n := len(t.chunks); n > 0 {
+		t.receiver.NoteGap(time.Duration(microseconds(at)-t.chunks[n-1]) * time.Microsecond)
+	}
 	t.chunks = append(t.chunks, microseconds(at))
 	t.group.chunks++
 	if isAnswer && t.answer == untimed {
@@ -110,7 +118,7 @@ func (t *timing) endGroup() {
 	if g.firstChunk > 0 && g.merged {
 		longest -= longest / time.Duration(g.frames) // the first frame followed the one before by a gap
 	}
-	wait := min(g.behind, longest)
+	wait := min(g.behind.Seen, longest)
 	if wait < leastDoubt {
 		return
 	}
@@ -139,20 +147,21 @@ const (
 	burstGap = 250 * time.Microsecond
 	// sureBurst is the number of chunks at that pace that chance does not bring together.
 	sureBurst = 4
-	// unseenLateness is how late the client can be without knowing.
+	// unseenLateness is how late the client can be without knowing, at the least.
 	unseenLateness = 4 * time.Millisecond
 )
 
 // add reports whether a group is part of a burst. Had the client's lateness put its chunks together, it
 // would have been late for at least half of the silence before them.
 func (b *burst) add(g *group) bool {
-	afterSilence := g.at-g.previous > 2*(g.behind+unseenLateness)
+	mostLate := g.behind.Seen + max(g.behind.Unseen, unseenLateness)
+	afterSilence := g.at-g.previous > 2*mostLate
 	if g.firstChunk == 0 { // the wait for a first token is no gap between tokens
-		afterSilence = afterSilence && g.behind < 2*burstGap*time.Duration(g.frames)
+		afterSilence = afterSilence && g.behind.Seen < 2*burstGap*time.Duration(g.frames)
 	}
 	lasts := burstGap * time.Duration(b.chunks+g.chunks)
 	if b.chunks >= sureBurst { // the proxy may be held up too
-		lasts += g.behind + unseenLateness
+		lasts += mostLate
 	}
 	switch {
 	case g.chunks == 0:

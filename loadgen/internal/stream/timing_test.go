@@ -19,6 +19,7 @@ func TestFramesThatShareARead(t *testing.T) {
 		"sent together":          {receiver{behind: 40 * ms}, []string{a, a, a}, 0, 2, nil},
 		"a burst, read on time":  {receiver{merged: true}, []string{a, a, a}, 0, 2, nil},
 		"a burst, a little late": {receiver{merged: true, behind: 8 * ms}, []string{a, a, a}, 0, 2, nil},
+		"a stall between ticks":  {receiver{merged: true, behind: 12 * ms, unseen: 20 * ms}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 12000}, {Chunk: 2, US: 6000}}},
 		"merged, very late":      {receiver{merged: true, behind: time.Hour}, []string{a, a, a}, 2, 0, []record.Doubt{{Chunk: 1, US: 40000}, {Chunk: 2, US: 20000}}},
 		"finish merged with end": {receiver{merged: true, behind: 8 * ms}, []string{ends("stop"), "[DONE]"}, 0, 0, []record.Doubt{{Chunk: -1, US: 8000}}},
 		"alone, late":            {receiver{behind: 8 * ms}, []string{a}, 0, 0, nil},
@@ -74,4 +75,16 @@ func TestAFrameHasTheTimeOfItsLastByte(t *testing.T) {
 	r.Fill(&rec)
 	expectAll(t, "chunks", rec.ChunksUS, 1000, 4000)
 	expect(t, "answer and finish", [2]int64{*rec.AnswerUS, *rec.FinishUS}, [2]int64{4000, 5000})
+}
+
+func TestTheReceiverHearsOfGapsThatTheKernelTimed(t *testing.T) {
+	for user, want := range map[bool]time.Duration{false: 20 * time.Millisecond, true: 0} {
+		var r Reader
+		w := receiver{user: user, gap: -1}
+		r.Reset(Options{Protocol: chat, Receiver: &w})
+		for i, frame := range []string{text("a"), text("b"), ends("stop")} {
+			r.Feed([]byte(events(frame)), time.Duration(100+20*min(i, 1))*time.Millisecond)
+		}
+		expect(t, "gap", w.gap, want)
+	}
 }

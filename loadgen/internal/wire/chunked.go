@@ -25,8 +25,8 @@ type body struct {
 	inChunk bool
 }
 
-// maxTrailerLines bounds what may follow the last chunk.
-const maxTrailerLines = 100
+// These bound what may come with the chunks, and after the last.
+const maxLineBytes, maxTrailerLines = 4 << 10, 100
 
 // next returns bytes that are valid until the following call, or io.EOF at a proper end.
 func (b *body) next() ([]byte, error) {
@@ -93,16 +93,21 @@ func (b *body) nextChunk() error {
 
 func (b *body) line() ([]byte, error) {
 	line, err := b.in.ReadSlice('\n')
-	if errors.Is(err, bufio.ErrBufferFull) {
-		return nil, ErrFraming
-	} else if err != nil {
-		return nil, unexpected(err)
+	for err != nil {
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return nil, unexpected(err)
+		} else if len(line) >= maxLineBytes {
+			return nil, ErrFraming
+		}
+		start := bytes.Clone(line)
+		line, err = b.in.ReadSlice('\n')
+		line = append(start, line...)
 	}
 	return bytes.TrimSuffix(line[:len(line)-1], []byte("\r")), nil
 }
 
 // isMidStreamEvent reports whether p is exactly one HTTP chunk, of exactly one event, of a JSON object that
-// names no error. Such bytes do not end the body, and are not several frames whose times were merged.
+// does not start as an error. Such bytes do not end the body, and are not several frames whose times were merged.
 func isMidStreamEvent(p []byte) bool {
 	line, rest, _ := bytes.Cut(p, []byte("\r\n"))
 	data, ends := bytes.CutSuffix(rest, []byte("}\n\n\r\n"))
@@ -110,7 +115,9 @@ func isMidStreamEvent(p []byte) bool {
 		return false
 	}
 	size, err := strconv.ParseUint(string(line), 16, 16)
-	return err == nil && int(size) == len(data)+len("}\n\n") && !bytes.Contains(data, []byte("\n\n")) && !bytes.Contains(data, []byte("error"))
+	const errorWithin = 32
+	return err == nil && int(size) == len(data)+len("}\n\n") && !bytes.Contains(data, []byte("\n\n")) &&
+		!bytes.Contains(data[:min(len(data), errorWithin)], []byte("error"))
 }
 
 func unexpected(err error) error {

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net/http"
 	"net/http/httputil"
 	"os"
 	"strings"
@@ -67,6 +68,14 @@ func TestBrokenChunking(t *testing.T) {
 		if _, _, err := dechunk(strings.NewReader(wire)); !errors.Is(err, ErrFraming) {
 			t.Errorf("%.20q gives %v", wire, err)
 		}
+	}
+}
+
+func TestATrailerMayBeLongerThanTheBuffer(t *testing.T) {
+	timing := strings.Repeat("a;dur=1,", 300)
+	b := body{in: bufio.NewReaderSize(strings.NewReader("0\r\nServer-Timing: "+timing+"\r\n\r\n"), 512), head: new(http.Response), chunked: true}
+	if _, err := b.next(); !errors.Is(err, io.EOF) || b.head.Trailer.Get("Server-Timing") != timing {
+		t.Errorf("got %v and %.40q", err, b.head.Trailer)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -26,7 +27,11 @@ type Dialer struct {
 	URL   *url.URL
 	TLS   *tls.Config
 	Proxy *url.URL
+	// Sources, if any, are the local addresses that connections take in turn.
+	Sources []netip.Addr
 
+	http2    bool
+	dialled  atomic.Uint64
 	sessions tls.ClientSessionCache
 	quickest atomic.Int64
 }
@@ -35,8 +40,13 @@ type Dialer struct {
 func (d *Dialer) RoundTrip() time.Duration { return time.Duration(d.quickest.Load()) }
 
 func (d *Dialer) tcp(ctx context.Context, kind, address string) (net.Conn, error) {
+	var from net.Dialer
+	if n := uint64(len(d.Sources)); n > 0 {
+		source := d.Sources[(d.dialled.Add(1)-1)%n]
+		from.LocalAddr, from.Control = net.TCPAddrFromAddrPort(netip.AddrPortFrom(source, 0)), shareSourcePorts
+	}
 	start := time.Now()
-	c, err := network.Dial(ctx, kind, address)
+	c, err := network.DialFrom(ctx, &from, kind, address)
 	took := time.Since(start)
 	if least := d.RoundTrip(); err == nil && d.Proxy == nil && (least == 0 || took < least) {
 		d.quickest.Store(int64(took))
@@ -44,23 +54,24 @@ func (d *Dialer) tcp(ctx context.Context, kind, address string) (net.Conn, error
 	return c, err
 }
 
-// dial returns the connection to speak HTTP on, and the TCP connection beneath it.
-func (d *Dialer) dial(ctx context.Context, p *peeker) (net.Conn, *stampedConn, error) {
-	tcp, err := d.tcp(ctx, "tcp", hostPort(cmp.Or(d.Proxy, d.URL)))
+// dial gives start the connection to speak HTTP on, and the TCP connection beneath it.
+func (d *Dialer) dial(ctx context.Context, clock *kernelClock, start func(net.Conn, *stampedConn) error) error {
+	c, err := d.tcp(ctx, "tcp", hostPort(cmp.Or(d.Proxy, d.URL)))
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	stamped := newStampedConn(tcp, p)
+	tcp := &stampedConn{Conn: c, kernel: clock.adopt(c)}
 	stop := context.AfterFunc(ctx, func() { tcp.Close() })
-	c, err := d.negotiate(ctx, stamped)
+	if c, err = d.negotiate(ctx, tcp); err == nil {
+		err = start(c, tcp)
+	}
 	if !stop() && err == nil {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
 		tcp.Close()
-		return nil, nil, err
 	}
-	return c, stamped, nil
+	return err
 }
 
 // negotiate goes through the proxy and the TLS handshake, where there are any.
@@ -82,6 +93,9 @@ func (d *Dialer) secure(ctx context.Context, c net.Conn, peer *url.URL) (net.Con
 		config.ServerName = peer.Hostname()
 	}
 	config.NextProtos, config.ClientSessionCache = []string{"http/1.1"}, d.sessions
+	if d.http2 && peer == d.URL {
+		config.NextProtos = []string{"h2"}
+	}
 	secure := tls.Client(c, config)
 	return secure, secure.HandshakeContext(ctx)
 }
@@ -116,7 +130,7 @@ func (d *Dialer) throughProxy(ctx context.Context, c net.Conn) (_ net.Conn, err 
 
 // forwarded reports whether requests go to the proxy as they are, rather than through a tunnel.
 func (d *Dialer) forwarded() bool {
-	return d.Proxy != nil && !isSOCKS(d.Proxy) && d.URL.Scheme == "http"
+	return d.Proxy != nil && !isSOCKS(d.Proxy) && d.URL.Scheme == "http" && !d.http2
 }
 
 func (d *Dialer) authorize(h http.Header) {

@@ -2,170 +2,203 @@ package wire
 
 import (
 	"bytes"
-	"context"
-	"net"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
 	"net/http"
-	"net/http/httptrace"
-	"sync"
-	"time"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/http2"
+	"golang.org/x/net/http2/hpack"
 )
 
-// http2 shares connections among streams, so no packet's time belongs to one request, and times
-// are taken in user space.
-type http2 struct {
-	dialer         *Dialer
-	header         http.Header
-	shared, single *http.Transport // single gives each request a connection of its own
+// These hold in HTTP/2 until a peer says otherwise.
+const (
+	firstWindow     = 1<<16 - 1
+	frameBytes      = 16 << 10
+	headerTableSize = 4 << 10
+	lastStreamID    = 1<<31 - 1
+)
 
-	// The transport closes only the connections that it knows to be idle, and learns late of a stream
-	// that was cancelled or a dial that was given up. So they are kept track of here.
-	mu       sync.Mutex
-	open     map[*trackedConn]struct{}
-	inFlight int
-	closed   bool
+// replyWindow is so large that no server waits for it.
+const replyWindow = 1 << 30
+
+type http2Version struct {
+	fixed []hpack.HeaderField
 }
 
-// NewHTTP2 is NewHTTP1 for HTTP/2.
-func NewHTTP2(d *Dialer, header http.Header) Transport {
-	t := &http2{dialer: d, header: header, open: map[*trackedConn]struct{}{}}
-	t.shared, t.single = t.newTransport(false), t.newTransport(true)
-	return t
-}
-
-func (t *http2) newTransport(single bool) *http.Transport {
-	protocols := new(http.Protocols)
-	protocols.SetHTTP2(true)
-	protocols.SetUnencryptedHTTP2(true)
-	return &http.Transport{
-		Protocols: protocols, Proxy: http.ProxyURL(t.dialer.Proxy), DialContext: t.track, TLSClientConfig: t.dialer.TLS.Clone(),
-		DisableCompression: true, DisableKeepAlives: single, MaxResponseHeaderBytes: maxHeaderBytes,
+// NewHTTP2 is NewHTTP1 for HTTP/2. A connection has one stream at a time.
+func NewHTTP2(d *Dialer, header http.Header, userClock bool) Transport {
+	d.http2 = true
+	fixed := []hpack.HeaderField{
+		{Name: ":method", Value: http.MethodPost}, {Name: ":scheme", Value: d.URL.Scheme},
+		{Name: ":authority", Value: cmp.Or(header.Get("Host"), d.URL.Host)}, {Name: ":path", Value: d.URL.RequestURI()},
 	}
-}
-
-type trackedConn struct {
-	net.Conn
-	owner *http2
-}
-
-func (c *trackedConn) Close() error {
-	c.owner.update(func() { delete(c.owner.open, c) })
-	return c.Conn.Close()
-}
-
-func (t *http2) track(ctx context.Context, network, address string) (net.Conn, error) {
-	tcp, err := t.dialer.tcp(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	c := &trackedConn{tcp, t}
-	t.update(func() { t.open[c] = struct{}{} })
-	return c, nil
-}
-
-// update makes a change, and closes every connection once the last request after Close has ended.
-func (t *http2) update(change func()) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	change()
-	if t.closed && t.inFlight == 0 {
-		for c := range t.open {
-			c.Conn.Close()
+	onlyInHTTP1 := []string{"Host", "Connection", "Keep-Alive", "Proxy-Connection", "Upgrade"}
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		for _, value := range header[name] {
+			if !slices.Contains(onlyInHTTP1, name) {
+				fixed = append(fixed, hpack.HeaderField{Name: strings.ToLower(name), Value: value})
+			}
 		}
-		clear(t.open)
 	}
+	return newExclusive(d, &http2Version{fixed}, userClock)
 }
 
-func (t *http2) KernelClock() bool { return false }
-func (t *http2) Close()            { t.update(func() { t.closed = true }) }
-func (t *http2) Prepare(id, traceparent string, body []byte) Prepared {
-	return Prepared{id: id, traceparent: traceparent, bytes: body, size: len(body)}
-}
-
-func (t *http2) With(p Prepared, header Field) Prepared {
-	p.late = append(p.late, header)
+func (v *http2Version) Prepare(id, traceparent string, body []byte) Prepared {
+	p := Prepared{bytes: body, size: len(body), late: []Field{{"x-request-id", id}, {"content-length", strconv.Itoa(len(body))}}}
+	if traceparent != "" {
+		p.late = append(p.late, Field{"traceparent", traceparent})
+	}
+	if len(body) >= LargeBytes {
+		p.bytes, p.large = nil, &largeBody{bytes: body}
+	}
 	return p
 }
 
-func (t *http2) Send(ctx context.Context, p Prepared, fresh bool, trace *Trace) (Reply, error) {
-	transport := t.shared
-	t.update(func() {
-		t.inFlight++
-		if fresh || t.closed {
-			transport = t.single
-		}
-	})
-	ended := func() { t.update(func() { t.inFlight-- }) }
-	head, err := t.roundTrip(ctx, transport, p, trace) //nolint:bodyclose // closed with the reply
-	if err != nil {
-		ended()
+func (v *http2Version) With(p Prepared, header Field) Prepared {
+	p.late = append(p.late, Field{strings.ToLower(header.Name), header.Value})
+	return p
+}
+
+// start waits for the server's settings, so that no request's time holds their round trip.
+func (v *http2Version) start(c *connection) (framing, error) {
+	f := &http2Framing{fixed: v.fixed, conn: c.conn, connRoom: firstWindow, streamWindow: firstWindow}
+	in := c.buffered(c.conn)
+	f.framer, f.encoder = http2.NewFramer(&f.out, in), hpack.NewEncoder(&f.block)
+	f.framer.ReadMetaHeaders, f.framer.MaxHeaderListSize = hpack.NewDecoder(headerTableSize, nil), maxHeaderBytes
+	f.framer.SetMaxReadFrameSize(frameBytes)
+	f.framer.SetReuseFrames()
+	f.out.WriteString(http2.ClientPreface)
+	_ = f.framer.WriteSettings(http2.Setting{ID: http2.SettingEnablePush}, http2.Setting{ID: http2.SettingInitialWindowSize, Val: replyWindow})
+	_ = f.framer.WriteWindowUpdate(0, replyWindow)
+	if err := f.flush(); err != nil {
 		return nil, err
 	}
-	return &http2Reply{head: head, received: time.Now(), ended: ended}, nil
-}
-
-func (t *http2) roundTrip(ctx context.Context, transport *http.Transport, p Prepared, trace *Trace) (*http.Response, error) {
-	// The hooks run on the transport's goroutines, perhaps after RoundTrip has failed.
-	var mu sync.Mutex
-	var returned bool
-	start := time.Now()
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
-		mu.Lock()
-		defer mu.Unlock()
-		if returned {
-			return
-		}
-		trace.Resent = !trace.Sent.IsZero()
-		if !trace.Resent {
-			trace.Writing()
-		}
-		trace.New, trace.Sent = !info.Reused, time.Now()
-		trace.Connecting = trace.Sent.Sub(start)
-	}})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.dialer.URL.String(), bytes.NewReader(p.bytes))
-	if err != nil {
+	const typeAt = 3
+	if start, err := in.Peek(typeAt + 1); err != nil {
 		return nil, err
+	} else if http2.FrameType(start[typeAt]) != http2.FrameSettings {
+		return nil, errors.New("the server does not speak HTTP/2")
 	}
-	request.Header, request.Host = t.header.Clone(), t.header.Get("Host")
-	request.Header.Set("X-Request-Id", p.id)
-	for _, f := range p.late {
-		request.Header.Set(f.Name, f.Value)
-	}
-	if p.traceparent != "" {
-		request.Header.Set("Traceparent", p.traceparent)
-	}
-	head, err := transport.RoundTrip(request)
-	mu.Lock()
-	defer mu.Unlock()
-	returned = true
-	return head, err
+	return f, f.readFrame()
 }
 
-type http2Reply struct {
-	head     *http.Response
-	received time.Time
-	ended    func()
-	err      error
-	buffer   [readBufferSize]byte
+// An http2Framing makes its frames in a Buffer, which does not fail, and sends them with flush.
+type http2Framing struct {
+	fixed      []hpack.HeaderField
+	conn       io.Writer
+	framer     *http2.Framer
+	encoder    *hpack.Encoder
+	out, block bytes.Buffer
+
+	streamWindow int // the room with which a stream starts
+	connRoom     int
+	received     int  // bytes of replies since the window was last widened
+	spent        bool // the connection takes no further request
+
+	stream http2Stream
 }
 
-func (r *http2Reply) Head() *http.Response         { return r.head }
-func (r *http2Reply) Received() time.Time          { return r.received }
-func (r *http2Reply) Stamped() bool                { return false }
-func (r *http2Reply) Merged() (merged, known bool) { return false, false }
-func (r *http2Reply) FirstTokenIn(time.Duration)   {}
-
-func (r *http2Reply) Close() {
-	r.head.Body.Close()
-	r.ended()
+type http2Stream struct {
+	id    uint32
+	room  int
+	head  *http.Response
+	data  []byte
+	taken bool  // the server has had to do with the request
+	err   error // follows the data
 }
 
-func (r *http2Reply) Next() ([]byte, error) {
-	for r.err == nil {
-		var n int
-		if n, r.err = r.head.Body.Read(r.buffer[:]); n > 0 {
-			r.received = time.Now()
-			return r.buffer[:n], nil
+func (f *http2Framing) flush() error {
+	_, err := f.conn.Write(f.out.Bytes())
+	f.out.Reset()
+	return err
+}
+
+// write sends the headers and the start of the body together, and the rest as the server makes room.
+func (f *http2Framing) write(p Prepared) error {
+	s := &f.stream
+	*s = http2Stream{id: (s.id + 1) | 1, room: f.streamWindow}
+	f.spent = f.spent || s.id == lastStreamID
+	body := p.bytes
+	if p.large != nil {
+		body = p.large.bytes
+	}
+	defer func() { f.out = bytes.Buffer{} }()
+	f.addHeaders(p.late)
+	for {
+		n := max(0, min(len(body), frameBytes, s.room, f.connRoom))
+		if n > 0 || len(body) == 0 {
+			_ = f.framer.WriteData(s.id, n == len(body), body[:n])
+			body, s.room, f.connRoom = body[n:], s.room-n, f.connRoom-n
+		}
+		if err := f.flush(); err != nil || len(body) == 0 {
+			return err
+		}
+		for min(s.room, f.connRoom) <= 0 {
+			if err := f.readFrame(); err != nil {
+				s.err = err
+			}
+			if s.head != nil || s.err != nil {
+				f.spent = true
+				return nil
+			}
 		}
 	}
-	return nil, r.err
+}
+
+func (f *http2Framing) addHeaders(late []Field) {
+	f.block.Reset()
+	for _, field := range f.fixed {
+		_ = f.encoder.WriteField(field)
+	}
+	for _, field := range late { // These would only fill both sides' tables.
+		_ = f.encoder.WriteField(hpack.HeaderField{Name: field.Name, Value: field.Value, Sensitive: true})
+	}
+	_ = f.framer.WriteHeaders(http2.HeadersFrameParam{StreamID: f.stream.id, BlockFragment: f.block.Next(frameBytes), EndHeaders: f.block.Len() == 0})
+	for f.block.Len() > 0 {
+		fragment := f.block.Next(frameBytes)
+		_ = f.framer.WriteContinuation(f.stream.id, f.block.Len() == 0, fragment)
+	}
+}
+
+func (f *http2Framing) readHead() (*http.Response, error) {
+	s := &f.stream
+	for s.head == nil && s.err == nil {
+		if err := f.readFrame(); err != nil {
+			s.err = err
+		}
+	}
+	if s.head == nil {
+		return nil, s.err
+	}
+	return s.head, nil
+}
+
+func (f *http2Framing) next() (data []byte, err error) {
+	s := &f.stream
+	for len(s.data) == 0 {
+		if s.err != nil {
+			return nil, s.err
+		}
+		if err := f.readFrame(); err != nil {
+			s.err = err
+		}
+	}
+	data, s.data = s.data, nil
+	return data, nil
+}
+
+func (f *http2Framing) answered() bool    { return f.stream.taken }
+func (f *http2Framing) plainChunks() bool { return false }
+
+// reusable takes further bytes for frames about the connection, which the next request will read.
+func (f *http2Framing) reusable(bool) bool { return !f.spent }
+
+func malformed(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrFraming, fmt.Sprintf(format, args...))
 }

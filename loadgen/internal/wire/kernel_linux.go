@@ -1,228 +1,147 @@
 package wire
 
 import (
-	"io"
+	"errors"
 	"net"
-	"os"
-	"sort"
+	"runtime"
+	"sync"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// A kernelSocket reads and writes with recvmsg and sendmsg, which give the kernel's own time for the data.
-// Its buffers and its callbacks are made once, so a read allocates nothing.
-type kernelSocket struct {
-	clock  clockMap
-	peeker *peeker
-	message
+// socketsPerPoller is the number from which a further core gets a poller.
+const socketsPerPoller = 128
 
-	// The read in progress.
-	room     int
-	oneByOne bool // it stops where the next segment starts, at the cost of two more system calls
-
-	// When merged was last called, the kernel had counted `segments`. The reads since have had `arrivals`
-	// different stamps, and `bytes` had the last of those.
-	segments        uint32
-	arrivals, bytes int
-	lastStamp       int64
-	total           uint64 // all the bytes ever read
-
-	gap     time.Duration // between the last two arrivals
-	maxHold time.Duration // how long an arrival may wait in the batch
-	batch   readBatch
-
-	requestBytes int
-	stampsSends  bool
-
-	conn net.Conn
-	raw  syscall.RawConn
-	seen peekLog
-	info unix.TCPInfo
-
-	// These methods are bound once, since binding one allocates.
-	receiveFunc, batchFunc func(uintptr) bool
-	tcpInfoFunc            func(uintptr)
+// A kernelClock turns connections into sockets whose times the kernel takes, and shares them among its pollers.
+type kernelClock struct {
+	mu sync.Mutex
+	// The kernel starts stamping a little after the first socket asks, and stops with the last, which
+	// would leave the first packets of a lone connection without a time. So anchor is a socket that
+	// does nothing but keep asking. It is negative once closed.
+	anchor  int
+	sockets map[*poller]int
 }
 
-func newKernelSocket(c net.Conn, p *peeker) *kernelSocket {
-	raw := rawConn(c)
-	if raw == nil {
+// newKernelClock returns nil if the kernel will not stamp.
+func newKernelClock() *kernelClock {
+	anchor, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
 		return nil
 	}
-	var receiveErr, sendErr error
-	err := raw.Control(func(fd uintptr) { receiveErr, sendErr = askForStamps(int(fd)), allowSendStamps(int(fd)) })
-	if err != nil || receiveErr != nil {
+	k := &kernelClock{anchor: anchor, sockets: map[*poller]int{}}
+	if askForStamps(anchor) != nil {
+		k.close()
 		return nil
 	}
-	now := time.Now()
-	k := &kernelSocket{conn: c, raw: raw, clock: clockMap{now, now.UnixNano()}, peeker: p, stampsSends: sendErr == nil}
-	k.link()
-	k.receiveFunc, k.batchFunc, k.tcpInfoFunc = k.receive, k.receiveBatch, k.tcpInfo
+	growTable(anchor)
 	return k
 }
 
-func rawConn(c net.Conn) syscall.RawConn {
-	if c, ok := c.(syscall.Conn); ok {
-		if raw, err := c.SyscallConn(); err == nil {
-			return raw
-		}
-	}
-	return nil
-}
-
-// beginRequest has the reads of a stream keep each arrival's own time, until firstTokenIn.
-func (k *kernelSocket) beginRequest(requestBytes int, stream bool) {
-	k.oneByOne, k.maxHold = stream, 0
-	k.requestBytes = requestBytes
-	if stream {
-		k.peeker.add(k.raw, &k.seen)
-	}
-}
-
-func (k *kernelSocket) firstTokenIn(maxHold time.Duration) {
-	k.maxHold = maxHold
-	if k.oneByOne {
-		k.oneByOne = false
-		k.peeker.remove(k.raw, &k.seen)
-	}
-}
-
-// receive makes one read, and reports false if there is nothing to read yet.
-func (k *kernelSocket) receive(fd uintptr) bool {
-	if k.oneByOne {
-		k.seen.mu.Lock()
-		defer k.seen.mu.Unlock()
-		k.receiveOneArrival(fd)
-	} else {
-		k.recvmsg(fd, k.room, 0)
-	}
-	if k.errno == 0 && k.n == 0 {
-		k.errno = k.seen.errno
-	}
-	return k.errno != unix.EAGAIN
-}
-
-func (k *kernelSocket) receiveOneArrival(fd uintptr) {
-	size := k.firstArrival(fd)
-	if k.errno != 0 {
+// close leaves the pollers to end with their last sockets.
+func (k *kernelClock) close() {
+	if k == nil {
 		return
 	}
-	k.recvmsg(fd, k.seen.limit(size), 0)
-	if k.errno != 0 {
-		return
-	}
-	// A peek has the stamp of its last byte. If segments came out of order, earlier bytes may be later than that.
-	if seen := k.seen.take(k.n, k.stamp); seen < k.stamp {
-		k.tcpInfo(fd)
-		if k.info.Rcv_ooopack == 0 {
-			k.stamp = seen
-		}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.anchor >= 0 {
+		_ = unix.Close(k.anchor)
+		k.anchor = -1
 	}
 }
 
-// firstArrival returns how many of the waiting bytes share the first one's stamp. A read has only the
-// stamp of its last byte, so one that stops there keeps a time that the next segment would replace.
-func (k *kernelSocket) firstArrival(fd uintptr) int {
-	k.recvmsg(fd, k.room, unix.MSG_PEEK)
-	last := k.stamp
-	waiting := k.n
-	if k.errno != 0 || waiting <= 1 {
-		return k.room
+// adopt takes a connection away from Go's poller, by closing it in favour of a copy. It returns nil if it cannot.
+func (k *kernelClock) adopt(c net.Conn) *socket {
+	system, ok := c.(syscall.Conn)
+	if k == nil || !ok {
+		return nil
 	}
-	k.recvmsg(fd, 1, unix.MSG_PEEK)
-	first := k.stamp
-	if first == last {
-		return waiting
+	fd, err := duplicate(system)
+	if err != nil {
+		return nil
 	}
-	return max(1, sort.Search(waiting, func(i int) bool {
-		k.recvmsg(fd, i+1, unix.MSG_PEEK)
-		return k.stamp != first
-	}))
-}
-
-// read fills p, and returns when the last of its bytes arrived.
-func (k *kernelSocket) read(p []byte) (arrival, error) {
-	if len(p) == 0 {
-		return arrival{}, nil
-	}
-	if k.batch.empty() && k.worthBatching() {
-		k.fillBatch()
-	}
-	if !k.batch.empty() {
-		return k.batch.take(p)
-	}
-	k.readInto(p)
-	if err := k.raw.Read(k.receiveFunc); err != nil {
-		return arrival{}, err
-	}
-	return k.arrived()
-}
-
-func (k *kernelSocket) readInto(p []byte) { k.vector.Base, k.room = &p[0], len(p) }
-
-// arrived accounts for the read that was just made.
-func (k *kernelSocket) arrived() (arrival, error) {
-	if k.errno != 0 {
-		return arrival{}, os.NewSyscallError("read", k.errno)
-	} else if k.n == 0 {
-		return arrival{}, io.EOF
-	}
-	k.gap = time.Duration(k.stamp - k.lastStamp)
-	k.lastStamp = k.stamp
-	if k.gap != 0 || k.stamp == 0 {
-		k.arrivals, k.bytes = k.arrivals+1, 0
-	}
-	k.bytes += k.n
-	k.total += uint64(k.n)
 	now := time.Now()
-	at, stamped := k.toMonotonic(k.stamp, now)
-	k.peeker.poll(now)
-	return arrival{k.n, at, stamped}, nil
-}
-
-func (k *kernelSocket) toMonotonic(stamp int64, now time.Time) (at time.Time, ok bool) {
-	if !k.clock.agrees(now, now.UnixNano()) {
-		now = time.Now() // a pause between the readings of the two clocks is likelier than a step of the wall clock
+	s := &socket{fd: fd, clock: clockMap{now, now.UnixNano()}, wake: make(chan struct{}, 1), stampsSends: allowSendStamps(fd) == nil}
+	if askForStamps(fd) != nil || k.place(s) != nil {
+		_ = unix.Close(fd)
+		return nil
 	}
-	return k.clock.toMonotonic(stamp, now, now.UnixNano())
+	c.Close()
+	return s
 }
 
-// merged reports whether more segments have come, since the last call, than the reads account for.
-func (k *kernelSocket) merged() (merged, known bool) {
-	info := &k.info
-	if k.raw.Control(k.tcpInfoFunc) != nil || info.Data_segs_in == 0 {
-		return false, false
+func duplicate(c syscall.Conn) (fd int, err error) {
+	raw, err := c.SyscallConn()
+	if err != nil {
+		return 0, err
 	}
-	expected := k.arrivals + (k.bytes-1)/int(max(info.Advmss, 1))
-	merged = int(info.Data_segs_in-k.segments) > expected
-	// While bytes are unread, the count holds segments that belong to a later read. A FIN counts as a byte.
-	if unread := info.Bytes_received - k.total; unread == 0 || unread == 1 && info.State != unix.BPF_TCP_ESTABLISHED {
-		k.segments, k.arrivals, k.bytes = info.Data_segs_in, 0, 0
+	closed := raw.Control(func(own uintptr) { fd, err = unix.FcntlInt(own, unix.F_DUPFD_CLOEXEC, 0) })
+	return fd, errors.Join(closed, err)
+}
+
+// place gives a socket to the poller that has the fewest.
+func (k *kernelClock) place(s *socket) (err error) {
+	if s.poller, err = k.enter(); err != nil {
+		return err
 	}
-	return merged, true
+	if err = s.poller.add(s); err != nil {
+		k.leave(s.poller)
+	}
+	return err
 }
 
-// tcpInfo fills info, or leaves it zero.
-func (k *kernelSocket) tcpInfo(fd uintptr) {
-	k.info = unix.TCPInfo{}
-	size := uint32(unsafe.Sizeof(k.info))
-	_, _, _ = unix.RawSyscall6(unix.SYS_GETSOCKOPT, fd, unix.IPPROTO_TCP, unix.TCP_INFO,
-		uintptr(unsafe.Pointer(&k.info)), uintptr(unsafe.Pointer(&size)), 0)
+func (k *kernelClock) enter() (chosen *poller, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for p, n := range k.sockets {
+		if chosen == nil || n < k.sockets[chosen] {
+			chosen = p
+		}
+	}
+	if chosen == nil || k.sockets[chosen] >= socketsPerPoller && len(k.sockets) < runtime.GOMAXPROCS(0) {
+		if chosen, err = startPoller(k); err != nil {
+			return nil, err
+		}
+	}
+	k.sockets[chosen]++
+	return chosen, nil
 }
 
-// closedByPeer reports whether an idle connection has been closed, or holds bytes that answer no request.
-func closedByPeer(c net.Conn) bool {
-	raw := rawConn(c)
-	if raw == nil {
+func (k *kernelClock) leave(p *poller) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.sockets[p]--
+}
+
+// retire drops a poller that has no socket, and reports whether it did.
+func (k *kernelClock) retire(p *poller) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.sockets[p] > 0 {
 		return false
 	}
-	var peekErr error
-	err := raw.Control(func(fd uintptr) {
-		var b [1]byte
-		_, _, peekErr = unix.Recvfrom(int(fd), b[:], unix.MSG_PEEK|unix.MSG_DONTWAIT)
-	})
-	return err != nil || peekErr != unix.EAGAIN
+	delete(k.sockets, p)
+	return true
+}
+
+// closedByPeer reports whether an idle connection that no poller reads has been closed, or holds bytes that answer no request.
+func closedByPeer(c net.Conn) bool {
+	system, ok := c.(syscall.Conn)
+	if !ok {
+		return false
+	}
+	var peeked message
+	raw, err := system.SyscallConn()
+	if err == nil {
+		err = raw.Control(func(fd uintptr) { peeked = recvmsg(int(fd), make([]byte, 1), unix.MSG_PEEK) })
+	}
+	return err != nil || peeked.errno != unix.EAGAIN
+}
+
+// shareSourcePorts has a source address's port chosen when the peer is known. Choosing it at once is slow when
+// few are left, and takes it from every other peer.
+func shareSourcePorts(_, _ string, raw syscall.RawConn) error {
+	return raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1) })
 }

@@ -9,12 +9,12 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/loadgen/internal/stream"
 	"github.com/assay/assay/loadgen/record"
@@ -55,9 +55,9 @@ func openOn(t *testing.T, transport Transport, conns <-chan net.Conn) (Reply, ne
 	server := <-conns
 	t.Cleanup(func() { reply.Close(); server.Close() })
 	// With acknowledgements delayed the server may send a segment twice, which counts as a merge.
-	_ = rawConn(reply.(*http1Conn).tcp.Conn).Control(func(fd uintptr) {
-		_ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_QUICKACK, 1)
-	})
+	if s := socketOf(reply); s != nil {
+		_ = unix.SetsockoptInt(s.fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
+	}
 	// The kernel starts stamping a little after it is first asked to.
 	for start := time.Now(); transport.KernelClock() && !reply.Stamped(); time.Sleep(time.Millisecond) {
 		if time.Since(start) > 2*time.Second {
@@ -68,19 +68,42 @@ func openOn(t *testing.T, transport Transport, conns <-chan net.Conn) (Reply, ne
 	return reply, server
 }
 
+func socketOf(reply Reply) *socket { return reply.(*connection).tcp.kernel }
+
+// stall keeps a reply's poller from reading, as in a process that does not run, until its result is called.
+func stall(reply Reply) (resume func()) {
+	s := socketOf(reply)
+	if s == nil {
+		return func() {}
+	}
+	s.poller.mu.Lock()
+	return s.poller.mu.Unlock
+}
+
+// awaitBytes returns once the kernel holds so many unread bytes of a reply that is stalled.
+func awaitBytes(reply Reply, n int) {
+	for s := socketOf(reply); s != nil; time.Sleep(time.Millisecond) {
+		if unread, _ := unix.IoctlGetInt(s.fd, unix.SIOCINQ); unread >= n {
+			return
+		}
+	}
+}
+
 // readLate has the server write each piece, and reads them well afterwards. It returns the times
 // just before the last write and just before the read.
 func readLate(t *testing.T, reply Reply, server net.Conn, pieces ...string) (written, read time.Time) {
 	t.Helper()
-	left := 0
+	left, resume := 0, stall(reply)
 	for _, piece := range pieces {
 		written, left = time.Now(), left+len(piece)
 		if _, err := io.WriteString(server, piece); err != nil {
 			t.Fatal(err)
 		}
 	}
+	awaitBytes(reply, left)
 	time.Sleep(20 * time.Millisecond)
-	for read = time.Now(); left > 0; {
+	read = time.Now()
+	for resume(); left > 0; {
 		p, err := reply.Next()
 		if err != nil {
 			t.Fatal(err)
@@ -107,7 +130,7 @@ func TestALateReaderGetsTheTimeOfArrival(t *testing.T) {
 func TestMergedSegmentsAreToldFromOne(t *testing.T) {
 	for _, secure := range []bool{false, true} {
 		reply, server := open(t, secure, false)
-		reply.FirstTokenIn(0)
+		reply.FirstTokenIn(false)
 		reply.Merged()
 		for _, pieces := range [][]string{{"abc"}, {"a", "b", "c"}, {"abc"}, {string(make([]byte, 1000))}, {"a", "b"}} {
 			readLate(t, reply, server, pieces...)
@@ -120,11 +143,13 @@ func TestMergedSegmentsAreToldFromOne(t *testing.T) {
 
 func TestASegmentThatCameBeforeTheCountHidesNoLaterMerge(t *testing.T) {
 	reply, server := open(t, false, false)
-	reply.FirstTokenIn(0)
+	reply.FirstTokenIn(false)
 	reply.Merged()
+	resume := stall(reply)
 	_, _ = io.WriteString(server, "a")
-	awaitEvent(t, reply, unix.POLLIN)
+	awaitBytes(reply, 1)
 	reply.Merged()
+	resume()
 	if _, err := reply.Next(); err != nil {
 		t.Fatal(err)
 	}
@@ -134,10 +159,36 @@ func TestASegmentThatCameBeforeTheCountHidesNoLaterMerge(t *testing.T) {
 	}
 }
 
+func TestAMergeThatWaitsInTheInboxIsNotForgotten(t *testing.T) {
+	reply, server := open(t, false, false)
+	reply.FirstTokenIn(false)
+	reply.Merged()
+	for _, pieces := range [][]string{{"a"}, {"b", "c"}} {
+		resume := stall(reply)
+		for _, piece := range pieces {
+			_, _ = io.WriteString(server, piece)
+		}
+		awaitBytes(reply, len(pieces))
+		socketOf(reply).state()
+		resume()
+	}
+	var got []string
+	for range 2 {
+		p, _ := reply.Next()
+		if merged, _ := reply.Merged(); merged {
+			got = append(got, string(p))
+		}
+	}
+	if !slices.Contains(got, "bc") {
+		t.Errorf("only %q count as merged", got)
+	}
+}
+
 // A lateReceiver is a reply whose client knows that it is far behind.
 type lateReceiver struct{ Reply }
 
-func (lateReceiver) Behind() time.Duration { return time.Minute }
+func (lateReceiver) Behind() pace.Lateness { return pace.Lateness{Seen: time.Minute} }
+func (lateReceiver) NoteGap(time.Duration) {}
 
 func (w lateReceiver) Merged() bool {
 	merged, _ := w.Reply.Merged()
@@ -156,12 +207,14 @@ func TestALateClientKeepsOrDoubtsEachTime(t *testing.T) {
 		start := time.Now()
 		var writtenUS []int64 // when each frame's write had returned
 		for _, writes := range [][]int{{1, 1}, {3}, {1, 1}} {
+			resume := stall(reply)
 			for _, frames := range writes {
 				time.Sleep(5 * time.Millisecond)
 				_, _ = io.WriteString(server, strings.Repeat(frame, frames))
 				writtenUS = append(writtenUS, slices.Repeat([]int64{time.Since(start).Microseconds()}, frames)...)
 			}
-			for time.Sleep(20 * time.Millisecond); reader.Chunks() < len(writtenUS); reply.FirstTokenIn(0) {
+			time.Sleep(20 * time.Millisecond)
+			for resume(); reader.Chunks() < len(writtenUS); reply.FirstTokenIn(false) {
 				p, err := reply.Next()
 				if err != nil {
 					t.Fatal(err)

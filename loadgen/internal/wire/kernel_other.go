@@ -4,35 +4,34 @@ package wire
 
 import (
 	"errors"
+	"io"
 	"net"
+	"syscall"
 	"time"
 )
 
 // Only Linux stamps the data of a TCP stream, so here neither of these is ever made.
 type (
-	kernelSocket struct{}
-	peeker       struct{}
+	kernelClock struct{}
+	socket      struct{ io.WriteCloser }
 )
 
-func newPeeker() *peeker       { return nil }
-func (*peeker) poll(time.Time) {}
-func (*peeker) close()         {}
+func newKernelClock() *kernelClock          { return nil }
+func (*kernelClock) adopt(net.Conn) *socket { return nil }
+func (*kernelClock) close()                 {}
 
-func newKernelSocket(net.Conn, *peeker) *kernelSocket { return nil }
-func (*kernelSocket) beginRequest(int, bool)          {}
-func (*kernelSocket) firstTokenIn(time.Duration)      {}
+func (*socket) beginRequest(int, bool)       {}
+func (*socket) firstTokenIn(bool)            {}
+func (*socket) read([]byte) (arrival, error) { return arrival{}, errors.ErrUnsupported }
+func (*socket) state() (waiting, ended bool) { return false, false }
+func (*socket) merged() (merged, known bool) { return false, false }
+func (*socket) unwatched() time.Duration     { return 0 }
 
-func (*kernelSocket) read([]byte) (arrival, error) {
-	return arrival{}, errors.ErrUnsupported
-}
-
-func (*kernelSocket) writeStamped(_ []byte, before time.Time) (int, time.Time, error) {
+func (*socket) writeStamped(_ []byte, before time.Time) (int, time.Time, error) {
 	return 0, before, nil
 }
 
-func (*kernelSocket) drained() bool { return true }
-
-func (*kernelSocket) merged() (merged, known bool) { return false, false }
-
 // closedByPeer cannot tell here. A closed connection shows when it is used, and the request is sent again.
 func closedByPeer(net.Conn) bool { return false }
+
+func shareSourcePorts(_, _ string, _ syscall.RawConn) error { return nil }

@@ -7,37 +7,33 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A message holds the arguments of recvmsg, and what came of the last call.
+// A message is what came of one call of recvmsg.
 type message struct {
-	header  unix.Msghdr
-	vector  unix.Iovec
-	control struct {
+	n     int
+	errno syscall.Errno
+	stamp int64 // of the last byte, on the wall clock, or 0
+}
+
+// recvmsg takes, or with MSG_PEEK looks at, as many bytes as fit in p.
+func recvmsg(fd int, p []byte, flags int) message {
+	var control struct {
 		unix.Cmsghdr
 		unix.Timespec
 	}
-	n     int
-	errno syscall.Errno
-	stamp int64
-}
-
-// link readies the message, which must not be copied afterwards.
-func (m *message) link() {
-	m.header.Iov, m.header.Control = &m.vector, (*byte)(unsafe.Pointer(&m.control))
-	m.header.SetIovlen(1)
-}
-
-// recvmsg takes, or with MSG_PEEK looks at, up to size bytes, and notes the stamp of the last of them.
-func (m *message) recvmsg(fd uintptr, size, flags int) {
-	m.vector.SetLen(size)
-	for m.errno = unix.EINTR; m.errno == unix.EINTR; {
-		m.header.SetControllen(int(unsafe.Sizeof(m.control)))
-		// The socket does not block, so the scheduler need not hear of the call.
-		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&m.header)), uintptr(flags))
-		m.n, m.errno, m.stamp = int(n), errno, 0
+	vector := unix.Iovec{Base: unsafe.SliceData(p)}
+	vector.SetLen(len(p))
+	header := unix.Msghdr{Iov: &vector, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&control))}
+	header.SetControllen(int(unsafe.Sizeof(control)))
+	// The socket does not block, so no signal interrupts the call and the scheduler need not hear of it.
+	n, _, errno := syscall.RawSyscall(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(&header)), uintptr(flags))
+	if errno != 0 {
+		return message{errno: errno}
 	}
-	if m.errno == 0 && m.header.Controllen > 0 && m.control.Level == unix.SOL_SOCKET && m.control.Type == unix.SCM_TIMESTAMPNS {
-		m.stamp = m.control.Nano()
+	m := message{n: int(n)}
+	if header.Controllen > 0 && control.Level == unix.SOL_SOCKET && control.Type == unix.SCM_TIMESTAMPNS {
+		m.stamp = control.Nano()
 	}
+	return m
 }
 
 func askForStamps(fd int) error {

@@ -5,7 +5,7 @@ import "sync"
 // A pool keeps idle connections, the most recently used on top.
 type pool struct {
 	mu            sync.Mutex
-	idle          []*http1Conn
+	idle          []*connection
 	reused, stale int
 	closed        bool
 }
@@ -14,17 +14,17 @@ type pool struct {
 // request was written. llama.cpp closes each connection just after promising to keep it.
 const staleLimit = 3
 
-func (p *pool) get() *http1Conn {
+func (p *pool) get() *connection {
 	for {
 		c := p.pop()
-		if c == nil || !closedByPeer(c.tcp.Conn) {
+		if c == nil || c.usable() {
 			return c
 		}
 		c.tcp.Close()
 	}
 }
 
-func (p *pool) pop() *http1Conn {
+func (p *pool) pop() *connection {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle) == 0 {
@@ -36,7 +36,7 @@ func (p *pool) pop() *http1Conn {
 	return c
 }
 
-func (p *pool) put(c *http1Conn) {
+func (p *pool) put(c *connection) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {

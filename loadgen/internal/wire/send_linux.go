@@ -1,9 +1,8 @@
 package wire
 
 import (
-	"encoding/binary"
-	"errors"
 	"os"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -19,48 +18,49 @@ func allowSendStamps(fd int) error {
 	return unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPING, unix.SOF_TIMESTAMPING_OPT_TSONLY)
 }
 
-// stampRequest is the control message that asks for the time at which TCP hands a write to the device.
-var stampRequest = func() []byte {
-	b := make([]byte, unix.CmsgSpace(4))
-	h := (*unix.Cmsghdr)(unsafe.Pointer(&b[0]))
-	h.Level, h.Type = unix.SOL_SOCKET, unix.SO_TIMESTAMPING
-	h.SetLen(unix.CmsgLen(4))
-	binary.NativeEndian.PutUint32(b[unix.CmsgLen(0):], unix.SOF_TIMESTAMPING_TX_SCHED)
-	return b
-}()
+// sendStamped writes, and asks for the time at which TCP hands that to the device. The call is short, and telling
+// the scheduler of it would wake a thread.
+func sendStamped(fd int, p []byte) (n int, errno syscall.Errno) {
+	var control struct {
+		unix.Cmsghdr
+		flags uint32
+	}
+	control.Level, control.Type, control.flags = unix.SOL_SOCKET, unix.SO_TIMESTAMPING, unix.SOF_TIMESTAMPING_TX_SCHED
+	control.SetLen(unix.CmsgLen(4))
+	vector := unix.Iovec{Base: unsafe.SliceData(p)}
+	vector.SetLen(len(p))
+	header := unix.Msghdr{Iov: &vector, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&control))}
+	header.SetControllen(int(unsafe.Sizeof(control)))
+	sent, _, errno := syscall.RawSyscall(unix.SYS_SENDMSG, uintptr(fd), uintptr(unsafe.Pointer(&header)), unix.MSG_NOSIGNAL)
+	return int(sent), errno
+}
 
 // writeStamped writes as much of a request's start as the kernel can stamp, which may be nothing, and returns
 // when that left. If no stamp comes during the call, it returns the given time. It never blocks.
-func (k *kernelSocket) writeStamped(p []byte, before time.Time) (n int, at time.Time, err error) {
-	if !k.stampsSends {
+func (s *socket) writeStamped(p []byte, before time.Time) (n int, at time.Time, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.stampsSends || s.requestBytes > longestStampedRequest || s.fd < 0 {
 		return 0, before, nil
 	}
-	var stamp int64
-	_ = k.raw.Control(func(fd uintptr) { // on a closed connection, the caller's own write says so
-		// Drop any stamp of an earlier write. With the send buffer full, Go's poller would take it for an error.
-		k.sendStamp(fd)
-		if k.requestBytes <= longestStampedRequest {
-			n, err = unix.SendmsgN(int(fd), p, stampRequest, nil, unix.MSG_NOSIGNAL)
-			stamp = k.sendStamp(fd)
-		}
-	})
-	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) || errors.Is(err, unix.EINVAL) {
+	s.sendStamp() // drops any stamp of an earlier write
+	n, errno := sendStamped(s.fd, p)
+	if errno == unix.EAGAIN || errno == unix.EINVAL {
 		return 0, before, nil
-	} else if err != nil {
-		return 0, before, os.NewSyscallError("write", err)
+	} else if errno != 0 {
+		return 0, before, os.NewSyscallError("write", errno)
 	}
-	if at, stamped := k.toMonotonic(stamp, time.Now()); stamped && at.After(before) {
+	if at, stamped := s.toMonotonic(s.sendStamp()); stamped && at.After(before) {
 		return n, at, nil
 	}
 	return n, before, nil
 }
 
 // sendStamp empties the queue of stamps, and returns the first, or 0. Each device on the way adds one.
-func (k *kernelSocket) sendStamp(fd uintptr) (first int64) {
-	for k.recvmsg(fd, 0, unix.MSG_ERRQUEUE); k.stamp != 0; k.recvmsg(fd, 0, unix.MSG_ERRQUEUE) {
-		if first == 0 {
-			first = k.stamp
-		}
+func (s *socket) sendStamp() int64 {
+	first := recvmsg(s.fd, nil, unix.MSG_ERRQUEUE).stamp
+	for next := first; next != 0; {
+		next = recvmsg(s.fd, nil, unix.MSG_ERRQUEUE).stamp
 	}
 	return first
 }

@@ -8,7 +8,7 @@ import (
 
 func TestTheKernelTimesAShortRequest(t *testing.T) {
 	reply, server := open(t, false, false)
-	k := reply.(*http1Conn).tcp.kernel
+	k := socketOf(reply)
 	if !k.stampsSends {
 		t.Skip("this kernel does not stamp writes")
 	}
@@ -29,17 +29,15 @@ func TestTheKernelTimesAShortRequest(t *testing.T) {
 
 func TestARequestsTimeIsTheKernelsStamp(t *testing.T) {
 	reply, _ := open(t, false, false)
-	c := reply.(*http1Conn).tcp
-	if !c.kernel.stampsSends {
-		t.Skip("this kernel does not stamp writes")
-	}
-	c.firstTokenIn(0)
+	c := reply.(*connection).tcp
 	c.beginRequest(1, true)
+	c.kernel.mu.Lock() // holds the write up after its time has been taken in user space
+	freed := make(chan time.Time, 1)
+	time.AfterFunc(20*time.Millisecond, func() { freed <- time.Now(); c.kernel.mu.Unlock() })
 	if _, err := c.Write([]byte("a")); err != nil {
 		t.Fatal(err)
 	}
-	// The control buffer still holds the last stamp that was read into it.
-	if stamp, _ := c.kernel.toMonotonic(c.kernel.control.Nano(), time.Now()); !c.sentAt().Equal(stamp) {
-		t.Errorf("the request's time is %v from its stamp", c.sentAt().Sub(stamp))
+	if early := (<-freed).Sub(c.sent); c.kernel.stampsSends && early > stepTolerance {
+		t.Errorf("the request's time is %v before it could leave", early)
 	}
 }

@@ -52,6 +52,9 @@ type Trace struct {
 	Resent     bool
 }
 
+// LongestHold bounds how late a last frame is noticed, if the server then leaves the body open.
+const LongestHold = 375 * time.Millisecond
+
 // A Reply is a response whose body is still to be read.
 type Reply interface {
 	Head() *http.Response
@@ -62,8 +65,10 @@ type Reply interface {
 	Stamped() bool
 	// Merged reports whether the latest read spanned segments that were sent apart, if that is known.
 	Merged() (merged, known bool)
+	// Unwatched returns how long bytes may wait to be read even by a process that is on time.
+	Unwatched() time.Duration
 	// FirstTokenIn ends the reading of segments one by one, which guards the first token's time.
-	// From now on a frame that cannot be the body's last may wait up to maxHold, to be handed on with others.
-	FirstTokenIn(maxHold time.Duration)
+	// With mayHold, a frame that cannot be the body's last may from now on wait up to LongestHold, to be handed on with others.
+	FirstTokenIn(mayHold bool)
 	Close()
 }

@@ -92,7 +92,7 @@ func AnySuccess(r *report.Report) bool {
 func Overview(r *report.Report, findings int) (p doc.Pairs) {
 	run, target := &r.Run, &r.Run.Target
 	p.Add("Model", phrase.Join(" on ", target.Model, Engine(run.Engine.Name, run.Engine.Version)))
-	p.Add("Endpoint", phrase.Join(", ", target.Name, target.URL, string(target.API), target.Protocol, phrase.If(target.Proxy != "", "through "+target.Proxy)))
+	p.Add("Endpoint", phrase.Join(", ", target.Name, target.URL, string(target.API), target.ProtocolSummary(), phrase.If(target.Proxy != "", "through "+target.Proxy)))
 	p = append(p, routes(target)...)
 	p.Add("Run", phrase.Join(", ", run.ID, figure.Date(run.Started)))
 	if old := run.AttachedTo; old != nil {

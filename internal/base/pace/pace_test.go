@@ -43,9 +43,28 @@ func TestAWatchSeesAStallAndThenForgetsIt(t *testing.T) {
 		start := time.Now()
 		w := StartLagMeter(&lateTimer{Timer: Portable(t.Context())})
 		for _, c := range [][2]time.Duration{{0, 0}, {30, 30}, {51, 50}, {90, 50}, {200, 0}} {
-			time.Sleep(time.Until(start.Add(tickPeriod + c[0]*time.Millisecond)))
-			if got := w.Behind(); got != c[1]*time.Millisecond {
+			time.Sleep(time.Until(start.Add(shortestPeriod + c[0]*time.Millisecond)))
+			if got := w.Behind().Seen; got != c[1]*time.Millisecond {
 				t.Errorf("%d ms into the stall it is %v behind, want %d ms", c[0], got, c[1])
+			}
+		}
+	})
+}
+
+func TestTicksComeAsOftenAsTheQuickestChunks(t *testing.T) {
+	const ms = time.Millisecond
+	synctest.Test(t, func(t *testing.T) {
+		m := StartLagMeter(Portable(t.Context()))
+		for _, c := range []struct{ gap, lasts, want time.Duration }{
+			{noGap, 3 * gapMemory, 4 * ms}, {20 * ms, 100 * ms, 20 * ms}, {10 * ms, 100 * ms, 10 * ms}, {0, 100 * ms, 4 * ms},
+			{time.Hour, gapMemory / 2, 4 * ms}, {time.Hour, 2 * gapMemory, 32 * ms}, {noGap, 3 * gapMemory, 32 * ms},
+		} {
+			for range c.lasts / ms {
+				m.NoteGap(c.gap)
+				time.Sleep(ms)
+			}
+			if got := m.Behind().Unseen; got != c.want {
+				t.Errorf("after %v of gaps of %v, a stall of %v may go unseen, want %v", c.lasts, c.gap, got, c.want)
 			}
 		}
 	})

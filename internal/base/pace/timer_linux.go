@@ -5,7 +5,6 @@ import (
 	"os"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -63,11 +62,3 @@ func (t *timerfd) armOrWake(fd uintptr) bool {
 }
 
 func (*timerfd) Slack() time.Duration { return 0 }
-
-// blockingSleep sleeps without telling the scheduler, which would otherwise go on polling.
-func blockingSleep(d time.Duration) {
-	if d > 0 {
-		spec := unix.NsecToTimespec(int64(d))
-		_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&spec)), 0, 0) // a signal only cuts the sleep short
-	}
-}
