@@ -84,9 +84,16 @@ func (w *Workload) request(t workfile.Turn, seed promptSeed) record.Request {
 	return req
 }
 
+// Reading the row of a long prompt takes milliseconds, and so does writing its text. On one core, requests
+// that are due get their turn in a rest between the two.
+const longPrompt, shortRest = 32_000, 50 * time.Microsecond
+
 // render writes a prompt of which only the length, and perhaps the block ids, are given.
 func (w *Workload) render(t workfile.Turn, seed promptSeed) string {
 	d := seed.draft
+	if t.InputTokens >= longPrompt && (d == nil || d.text == "") {
+		time.Sleep(shortRest)
+	}
 	if d == nil {
 		return w.text.Render(w.segments(t, seed)...)
 	}

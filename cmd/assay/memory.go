@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 	"time"
 )
 
@@ -18,6 +19,9 @@ const (
 	leastRoom = 6 << 20
 )
 
+// spareRoom is what the heap may grow by in any case, in bytes. A command sets it that would rather spend memory than pause.
+var spareRoom atomic.Int64
+
 // tuneCollector follows the heap with gcPercent. A GOGC that the user set stays.
 func tuneCollector() {
 	if os.Getenv("GOGC") != "" {
@@ -26,7 +30,7 @@ func tuneCollector() {
 	before := readHeap()
 	afterCollections(func() bool {
 		now := readHeap()
-		debug.SetGCPercent(gcPercent(before, now))
+		debug.SetGCPercent(max(gcPercent(before, now), int(100*float64(spareRoom.Load())/max(now.live, leastRoom))))
 		before = now
 		return true
 	})

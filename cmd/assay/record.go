@@ -33,6 +33,7 @@ no text unless you ask for it. The exit status is 3 if any request was lost.`,
 				fmt.Fprintln(cmd.OutOrStdout(), url)
 			}
 			o.Warn = func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", sanitize.Line(text)) }
+			spareRoom.Store(192 << 20) // on one core, a collection holds chunks up for milliseconds
 			summary, err := recorder.Run(cmd.Context(), o)
 			if err != nil {
 				return err

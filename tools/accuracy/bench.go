@@ -68,13 +68,21 @@ func (b *bench) once(ctx context.Context, c testCase, p *peer) (r result, err er
 	if err != nil {
 		return r, err
 	}
-	argv = append(argv, "--url", srv.URL)
+	url, core, endRecorder := srv.URL, b.clientCore, func() (time.Duration, error) { return 0, nil }
+	if c.recorded {
+		core = b.serverCore
+		if url, endRecorder, err = b.startRecorder(ctx, dir, url); err != nil {
+			return r, err
+		}
+	}
+	argv = append(argv, "--url", url)
 	if p != nil {
 		argv = slices.Concat(p.command, p.kind.args(c, srv.URL, b.tokenizer))
 	}
-	taken, runErr := b.runClient(ctx, dir, argv...)
+	taken, runErr := b.runOn(ctx, core, dir, argv...)
+	recorderCPU, recorderErr := endRecorder()
 	truths, serverCPU, stopErr := srv.Stop()
-	if err := errors.Join(runErr, stopErr, ctx.Err()); err != nil {
+	if err := errors.Join(runErr, recorderErr, stopErr, ctx.Err()); err != nil {
 		return r, err
 	}
 	data, err := json.Marshal(truths)
@@ -93,6 +101,9 @@ func (b *bench) once(ctx context.Context, c testCase, p *peer) (r result, err er
 	first, last := taken.within(busy(truths))
 	r.cpuPerToken = microsPerToken(last.cpu-first.cpu, truths, first.at, last.at)
 	r.serverPerToken = microsPerToken(serverCPU, truths, 0, math.MaxInt64)
+	if c.recorded {
+		r.cpuPerToken = microsPerToken(recorderCPU, truths, 0, math.MaxInt64)
+	}
 	return r, nil
 }
 

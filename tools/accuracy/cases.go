@@ -23,11 +23,13 @@ type testCase struct {
 	rate    int  // constant arrivals a second that keep about so many streams open; zero for a closed loop
 	burst   bool // every stream starts at once, and sends one request
 	tls     bool
-	more    string // further flags
-	shared  bool   // the peers run it too
-	in, out int
-	gap     time.Duration
-	vectors string // the encoding of embeddings, whose one reply counts as a token; "" for chat
+	// recorded puts assay record between the client and the server, which share the other core. The error is then its delay.
+	recorded bool
+	more     string // further flags
+	shared   bool   // the peers run it too
+	in, out  int
+	gap      time.Duration
+	vectors  string // the encoding of embeddings, whose one reply counts as a token; "" for chat
 }
 
 var allCases = []testCase{
@@ -47,6 +49,7 @@ var allCases = []testCase{
 	{name: "closed-1024", streams: 1024},
 	{name: "closed-2000", streams: 2000, out: 10, gap: 500 * time.Millisecond},
 	{name: "closed-19000", streams: 19000, out: 10, gap: 500 * time.Millisecond, more: "--source-address 127.0.0.1,127.0.0.2"},
+	{name: "record-256", streams: 256, rate: 123, in: 2000, recorded: true},
 	{name: "long-prompts", streams: 64, rate: 31, in: 100_000},
 	{name: "embed-5000", rate: 5000, in: 32, out: 1, vectors: "float"},
 	{name: "embed-5000-base64", rate: 5000, in: 32, out: 1, vectors: "base64"},

@@ -42,9 +42,20 @@ func (f usage) within(from, to int64) (first, last cpuSample) {
 	return inside[0], inside[len(inside)-1]
 }
 
-// runClient runs a program in dir, on the client's core. It gets a bare environment, so that no key,
-// proxy or runtime setting of the user's takes part, and no peer reports on its use.
-func (b *bench) runClient(ctx context.Context, dir string, argv ...string) (f usage, err error) {
+// environment is bare, so that no key, proxy or runtime setting of the user's takes part, and no peer reports on its use.
+func (b *bench) environment() []string {
+	return []string{
+		"ASSAY_HOME=" + filepath.Join(b.dir, "home"), "HOME=" + b.dir, "PATH=" + os.Getenv("PATH"),
+		"DO_NOT_TRACK=1", "HF_HUB_DISABLE_TELEMETRY=1", "VLLM_NO_USAGE_STATS=1", "GUIDELLM__MAX_CONCURRENCY=4096",
+	}
+}
+
+func (b *bench) runClient(ctx context.Context, dir string, argv ...string) (usage, error) {
+	return b.runOn(ctx, b.clientCore, dir, argv...)
+}
+
+// runOn runs a program in dir, on one core.
+func (b *bench) runOn(ctx context.Context, core int, dir string, argv ...string) (f usage, err error) {
 	stdout, err := os.Create(filepath.Join(dir, stdoutFile))
 	if err != nil {
 		return f, err
@@ -53,12 +64,9 @@ func (b *bench) runClient(ctx context.Context, dir string, argv ...string) (f us
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, stdout, &stderr, time.Second
-	cmd.Env = []string{
-		"ASSAY_HOME=" + filepath.Join(b.dir, "home"), "HOME=" + b.dir, "PATH=" + os.Getenv("PATH"),
-		"DO_NOT_TRACK=1", "HF_HUB_DISABLE_TELEMETRY=1", "VLLM_NO_USAGE_STATS=1", "GUIDELLM__MAX_CONCURRENCY=4096",
-	}
+	cmd.Env = b.environment()
 	began := time.Now()
-	if err := startOnCore(cmd, b.clientCore); err != nil {
+	if err := startOnCore(cmd, core); err != nil {
 		return f, err
 	}
 	defer endGroup(cmd)

@@ -84,6 +84,7 @@ process's, from the first arrival to the last token, over every token streamed t
 from one request's life after the first measured arrival until the last. Late is the p99 less the p1 of arrival time against the
 schedule. Behind is the p99 of how late the server wrote a request's last token: past a few milliseconds its core was not free, and
 the streams seen are its doing. In the embed cases the error is that of E2E, and CPU is for each request.
+In record-256 the errors are the delay that assay record adds, and CPU is the recorder's.
 `
 
 const peerHead = "| Case | Tool | Runs | Reported TTFT off by, p50 / p99 (ms) | Late (ms) | CPU per token (µs) | Peak memory (MB) | Load held |\n" +

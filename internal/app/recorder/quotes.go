@@ -11,7 +11,10 @@ const (
 	mostQuoted, mostSearched = 16 << 10, 64 << 10
 )
 
-type quotes struct{ turns recent[*turn] }
+type quotes struct {
+	turns   recent[*turn]
+	giveWay func()
+}
 
 // add remembers a turn's answer.
 func (q *quotes) add(t *turn, answer []byte) {
@@ -30,6 +33,9 @@ func (q *quotes) find(text []byte) (most *turn, windows int) {
 	text = letters(text[max(0, len(text)-mostSearched):])
 	seen, counts := map[uint64]bool{}, map[*turn]int{}
 	for at := 0; at+window <= len(text); at++ {
+		if at%1024 == 0 {
+			q.giveWay()
+		}
 		hash := maphash.Bytes(seed, text[at:at+window])
 		if t, ok := q.turns.get(hash); ok && !seen[hash] {
 			seen[hash] = true

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/base/network"
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/internal/target/endpoint"
 )
 
@@ -56,10 +57,10 @@ func Run(ctx context.Context, o Options) (Summary, error) {
 
 func serve(ctx context.Context, listener net.Listener, server *endpoint.Endpoint, file disk, o Options) (Summary, error) {
 	counts := newTally(o.Path, server.Base(), o.KeepText)
-	s := newScribe(file, counts, server.Secrets.Redact, o.KeepText)
-	p := newProxy(server, s)
 	requests, cut := context.WithCancel(context.WithoutCancel(ctx))
 	defer cut()
+	s := newScribe(file, counts, server.Secrets.Redact, o.KeepText, pace.GiveWay(requests))
+	p := newProxy(server, s)
 	front := &http.Server{
 		Handler: p, BaseContext: func(net.Listener) context.Context { return requests },
 		ReadHeaderTimeout: time.Minute, ErrorLog: silent,

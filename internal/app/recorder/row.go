@@ -65,14 +65,29 @@ const (
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e3 }
 
+// secretNames remembers which headers are named as secrets, since finding that out is slow.
+type secretNames map[string]bool
+
+func (s secretNames) has(name string) bool {
+	const most, longest = 1024, 100
+	named, known := s[name]
+	if !known {
+		named = secret.Named(name)
+	}
+	if len(s) < most && len(name) <= longest {
+		s[name] = named
+	}
+	return named
+}
+
 // secretsOf returns the keys that came with a request, which its text could repeat.
-func secretsOf(header http.Header, query string) *secret.Set {
+func (s secretNames) secretsOf(header http.Header, query string) *secret.Set {
 	const shortestKey = len("Bearer ") + 8 // A placeholder such as "none" is a word that prompts have too.
 	set := new(secret.Set)
 	set.AddQuery(query)
 	for name, values := range header {
 		for _, value := range values {
-			if secret.Named(name) && (len(value) >= shortestKey || len(value) >= 8 && name != "Authorization") {
+			if s.has(name) && (len(value) >= shortestKey || len(value) >= 8 && name != "Authorization") {
 				set.AddHeader(name, value)
 			}
 		}

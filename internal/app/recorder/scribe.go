@@ -29,14 +29,18 @@ type scribe struct {
 	began    time.Time
 	prefixes *prefixes
 	sessions *sessions
+	// giveWay comes between its steps, so that on one core no chunk waits for a whole row.
+	giveWay     func()
+	secretNames secretNames
 	// told is the number of lost requests that rows have told of.
 	told int
 }
 
-func newScribe(d disk, counts *tally, redact func(string) string, keepText bool) *scribe {
+func newScribe(d disk, counts *tally, redact func(string) string, keepText bool, giveWay func()) *scribe {
 	return &scribe{
 		queue: make(chan *exchange, 1<<14), stop: make(chan struct{}), done: make(chan struct{}), counts: counts,
-		file: traceFile{disk: d}, redact: redact, keepText: keepText, began: time.Now(), prefixes: newPrefixes(), sessions: newSessions(),
+		file: traceFile{disk: d}, redact: redact, keepText: keepText, began: time.Now(), prefixes: newPrefixes(), sessions: newSessions(giveWay),
+		giveWay: giveWay, secretNames: secretNames{},
 	}
 }
 
@@ -85,7 +89,9 @@ func (s *scribe) close() {
 func (s *scribe) write(x *exchange) {
 	defer s.written.Add(1)
 	defer x.release()
+	s.giveWay()
 	e, lost := s.read(x)
+	s.giveWay()
 	if lost != "" {
 		s.counts.lose(lost, nil)
 		return
@@ -99,6 +105,7 @@ func (s *scribe) write(x *exchange) {
 		e.row.Batch, e.row.Output = e.request.batch(), 0
 		e.countInput(func() int { return textBytes(e.messages)/bytesPerToken + 1 })
 	}
+	s.giveWay()
 	e.row.Lost = s.counts.lostSoFar() - s.told
 	if err := s.file.add(appendJSON(nil, &e.row)); err != nil {
 		s.counts.lose(lostDisk, err)
@@ -133,14 +140,16 @@ func (s *scribe) read(x *exchange) (*entry, loss) {
 		return nil, lost
 	}
 	e := &entry{start: x.start, end: x.end, reply: readReply(x.route, answer)}
+	s.giveWay()
 	err := json.Unmarshal(asked, &e.request)
+	s.giveWay()
 	if _, oneField := errors.AsType[*json.UnmarshalTypeError](err); err == nil || oneField {
 		e.messages = e.request.prompt()
 	}
 	if e.reply.whole {
 		e.end = x.reply.last
 	}
-	secrets := secretsOf(x.header, x.query)
+	secrets := s.secretNames.secretsOf(x.header, x.query)
 	redact := func(text string) string { return s.redact(secrets.Redact(text)) }
 	e.row = row{
 		Version: version, Timestamp: milliseconds(e.start.Sub(s.began)), Duration: milliseconds(e.end.Sub(e.start)),
@@ -215,6 +224,7 @@ func (s *scribe) place(e *entry) (keep func()) {
 		s.prefixes.counted.bytes += m.whole().end
 		s.prefixes.counted.tokens += r.Input
 	}
+	s.giveWay()
 	prompt := s.prefixes.add(&m, r.Input, e.reply.cached)
 	prompt.answerBytes = len(e.reply.text) + templateBytes
 	if e.reply.id != "" {
@@ -223,6 +233,7 @@ func (s *scribe) place(e *entry) (keep func()) {
 	r.BlockSize, r.Blocks = blockTokens, s.prefixes.blocks(prompt)
 
 	size := 1<<10 + 8*len(r.Blocks) + len(r.Body)
+	s.giveWay()
 	l := s.sessions.find(&m, e.messages, e.start, size)
 	t := s.sessions.next(l)
 	t.end, t.calls, t.prompt, t.answer = e.end, e.reply.calls, r.Input, e.spoken()

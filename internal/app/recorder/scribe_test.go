@@ -157,7 +157,7 @@ func FuzzAnyExchangeIsWrittenOrCounted(f *testing.F) {
 			return
 		}
 		d, counts := new(fakeDisk), newTally("", "", true)
-		s := newScribe(d, counts, strings.Clone, true)
+		s := newScribe(d, counts, strings.Clone, true, func() {})
 		for _, body := range []string{request, request, strings.Replace(request, `"b"`, `"b, and then a good deal more"`, 1)} {
 			x := &exchange{route: route, status: http.StatusOK}
 			x.request.held, x.reply.held = new(atomic.Int64), new(atomic.Int64)

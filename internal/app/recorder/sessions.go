@@ -78,10 +78,10 @@ type sessions struct {
 	quotes quotes
 }
 
-func newSessions() *sessions {
+func newSessions(giveWay func()) *sessions {
 	return &sessions{
 		name: strings.ToLower(rand.Text()[:6]),
-		ends: recent[[]*turn]{generation: 1 << 14}, quotes: quotes{recent[*turn]{generation: 1 << 18}},
+		ends: recent[[]*turn]{generation: 1 << 14}, quotes: quotes{recent[*turn]{generation: 1 << 18}, giveWay},
 	}
 }
 

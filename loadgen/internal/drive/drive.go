@@ -156,7 +156,7 @@ func (d *driver) dispatch(queue *queue) {
 	var zero time.Time
 	var inARow, tails int
 	for j := range queue.ready {
-		queue.room.Release(j.weight)
+		j.room.Release(j.weight)
 		t := j.first
 		if t.purpose == record.Tail {
 			d.endMeasured()

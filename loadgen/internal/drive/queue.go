@@ -19,8 +19,9 @@ const (
 	queueBytes = 64 << 20
 	// A session counts for no less than this, so that a vast closed loop does not hold a second request for each user.
 	leastWeight = queueBytes / (2 * queueDepth)
-	// Beyond that, so much is made before a closed loop starts, for the users who join it and their next sessions.
-	joiningBytes = 128 << 20
+	// The users who join a closed loop, and their next sessions, have room of their own. The queue is then
+	// full by the time they have joined, and is not filled while they all start.
+	joiningBytes = 192 << 20
 	// A conversation that waits holds its prompt twice, and once the load has started those in progress hold
 	// theirs too. It then counts for this many times its body.
 	conversationWeight = 4
@@ -31,14 +32,13 @@ const (
 // A queue holds sessions whose first request is ready for the wire.
 type queue struct {
 	ready chan *job
-	room  *semaphore.Weighted
 	done  chan struct{} // closed once the sessions' iterator is no longer in use
 }
 
 // prefetch returns once the queue is full, or holds everything, so that the load starts with its
 // bodies made.
 func prefetch(ctx context.Context, p Plan) *queue {
-	q := &queue{make(chan *job, max(queueDepth, p.Load.Concurrency)), semaphore.NewWeighted(queueBytes), make(chan struct{})}
+	q := &queue{make(chan *job, max(queueDepth, p.Load.Concurrency)), make(chan struct{})}
 	filled := make(chan struct{})
 	full := sync.OnceFunc(func() { close(filled) })
 	go func() {
@@ -53,17 +53,17 @@ func prefetch(ctx context.Context, p Plan) *queue {
 				timer().Until(time.Time{})
 			}
 		}
-		joining, room := p.Load.Concurrency+min(p.Load.Concurrency, queueDepth), joiningBytes
+		room, joiningRoom := semaphore.NewWeighted(queueBytes), semaphore.NewWeighted(joiningBytes)
+		joining := p.Load.Concurrency + min(p.Load.Concurrency, queueDepth)
 		for s := range p.Sessions {
 			giveWay()
 			s.Purpose = cmp.Or(s.Purpose, record.Measure)
 			j := &job{Session: s}
 			j.first = &turn{job: j, purpose: s.Purpose, round: s.Round, call: p.Prepare(s.First, &j.Session, turnsOf(&s) > 1)}
 			j.First.Messages, j.First.Tokens = nil, nil // the call has all that is needed
-			j.weight, slow = weigh(j, closed(filled)), j.first.call.Size >= slowBytes
-			joining, room = joining-1, room-j.first.call.Size
-			if joining >= 0 && room >= 0 && !p.Load.Scheduled() {
-				j.weight = 0
+			j.room, j.weight, slow = room, weigh(j, closed(filled)), j.first.call.Size >= slowBytes
+			if joining--; joining >= 0 && !p.Load.Scheduled() {
+				j.room, j.weight = joiningRoom, int64(min(j.first.call.Size, joiningBytes))
 			}
 			if !q.put(ctx, j, full) {
 				return
@@ -76,13 +76,13 @@ func prefetch(ctx context.Context, p Plan) *queue {
 }
 
 func (q *queue) put(ctx context.Context, j *job, full func()) bool {
-	fits := q.room.TryAcquire(j.weight)
+	fits := j.room.TryAcquire(j.weight)
 	if !fits || len(q.ready) == cap(q.ready) {
 		full()
 		// What makes room is the start of a request, whose write must not wait for the next body to be made.
 		defer runtime.Gosched()
 	}
-	if !fits && q.room.Acquire(ctx, j.weight) != nil {
+	if !fits && j.room.Acquire(ctx, j.weight) != nil {
 		return false
 	}
 	select {

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/loadgen/record"
 )
@@ -12,8 +14,10 @@ import (
 // A job is a session on its way through the driver. However many of its turns are in flight, it holds one slot.
 type job struct {
 	record.Session
-	first  *turn
-	weight int64 // in the queue
+	first *turn
+	// It takes up so much room while it is in the queue.
+	room   *semaphore.Weighted
+	weight int64
 
 	mu    sync.Mutex
 	graph *graph // nil for a single request
