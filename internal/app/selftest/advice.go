@@ -28,7 +28,7 @@ func (r *Result) advise() {
 	}
 	if ports := r.Machine.Ports; ports != nil && r.Rate > *ports/timeWaitSeconds {
 		add("There are %d ports for connections to one server. Where each request needs a new connection to another host, they last for "+
-			"about %d requests a second. Widen net.ipv4.ip_local_port_range, or set net.ipv4.tcp_tw_reuse=1.", *ports, *ports/timeWaitSeconds)
+			"about %d requests a second. Give more addresses with --source-address, widen net.ipv4.ip_local_port_range, or set net.ipv4.tcp_tw_reuse=1.", *ports, *ports/timeWaitSeconds)
 	}
 	if r.Machine.Cores == 1 && (met(ClientCPU) || met(OwnServer)) {
 		add("The client and the test's server shared one core, which set a limit. Stop other work on this machine, or give Assay a second core; against a server elsewhere, it may time more.")
