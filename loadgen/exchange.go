@@ -201,7 +201,9 @@ func (e *exchange) read(ctx context.Context) *stream.Failure {
 			}
 			return e.explain(ctx, err)
 		}
-		e.watchdog.heard(e.reply.Received())
+		if len(p) > 0 {
+			e.watchdog.heard(e.reply.Received())
+		}
 		if failure := e.reader.Feed(p, e.sinceSent()); failure != nil {
 			e.ended = e.reply.Received()
 			return failure

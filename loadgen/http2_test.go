@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
@@ -203,4 +204,32 @@ func TestHTTP2DoesNotFallBack(t *testing.T) {
 	config := serve(t, false, streamAnswer)
 	config.HTTP2 = true
 	expectStatus(t, send(t, config, hello), record.NoConnect, "does not speak HTTP/2")
+}
+
+func TestHTTP2WritesOnAfterAReplyThatStartsEarly(t *testing.T) {
+	address := listen(t, func(p peer) {
+		f := framing(p, http2.Setting{ID: http2.SettingInitialWindowSize, Val: 1})
+		f.until(func(frame http2.Frame) bool { return frame.Header().Type == http2.FrameData })
+		f.head("200", false)
+		f.data(token[:9], false)
+		f.data(token[9:], false)
+		_ = f.WriteWindowUpdate(f.stream, 1<<20)
+		f.request()
+		f.data(answer, true)
+		p.awaitHangUp()
+	})
+	r := send(t, loadgen.Config{URL: address, HTTP2: true}, hello)
+	expectStatus(t, r, record.OK, "")
+	expect(t, "chunks", len(r.ChunksUS), 3)
+}
+
+func TestHTTP2PingsDoNotHideASilence(t *testing.T) {
+	address := listen(t, func(p peer) {
+		f := framing(p)
+		f.request()
+		for f.head("200", false); f.WritePing(false, [8]byte{}) == nil; {
+			time.Sleep(5 * time.Millisecond)
+		}
+	})
+	expectStatus(t, send(t, loadgen.Config{URL: address, HTTP2: true, StallTimeout: 200 * time.Millisecond}, hello), record.Stalled, "")
 }

@@ -1,6 +1,7 @@
 package loadgen_test
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"math"
@@ -13,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/net/http2"
 
 	"github.com/assay/assay/loadgen"
 	"github.com/assay/assay/loadgen/record"
@@ -151,4 +154,22 @@ func endRun(t *testing.T, client *loadgen.Client, ending string, users int, arri
 		expect(t, "cancelled by", r.CancelledBy, by)
 	}
 	expect(t, "records after a "+ending, n, users)
+}
+
+func TestHTTP2HeedsWhatCameWhileAConnectionWasIdle(t *testing.T) {
+	for want, idle := range map[string]func(*framed){
+		"NNNNN": func(f *framed) { _ = f.WriteGoAway(f.stream, http2.ErrCodeNo, nil) },
+		"N....": func(f *framed) { _ = f.WritePing(false, [8]byte{}); _ = f.WriteRSTStream(f.stream, http2.ErrCodeNo) },
+	} {
+		address := listen(t, func(p peer) {
+			var out bytes.Buffer // so that it has all come by the end of the reply
+			for f := framing(p); f.request(); out.Reset() {
+				together := &framed{http2.NewFramer(&out, nil), f.stream}
+				together.answer()
+				idle(together)
+				p.say(out.String())
+			}
+		})
+		expect(t, "connections", story(t, sendAll(t, newClient(t, loadgen.Config{URL: address, HTTP2: true}), hello, 5)), want)
+	}
 }

@@ -62,7 +62,7 @@ func (t *phaseTally) outcomeFindings(n *notes, p *Phase) {
 		switch f.Cause {
 		case record.Cancelled:
 		case record.ClientLimit:
-			n.add("client-limit", "%s failed because the client ran out of files, ports or memory%s. That is the client's fault, not the server's: raise the hard limit on files (ulimit -Hn), or lower the concurrency.", outOf(f.Count, c.Sent), said)
+			n.add("client-limit", "%s failed because the client ran out of files, ports or memory%s. That is the client's fault, not the server's: raise the hard limit on files (ulimit -Hn), give more ports with --source-address, or lower the concurrency.", outOf(f.Count, c.Sent), said)
 		default:
 			n.add("failures", "%s", strings.TrimSpace(fmt.Sprintf("%s failed as %s%s. That was %s. The latencies leave them out. %s",
 				outOf(f.Count, c.Sent), f.Cause, said, n.when(t.failed.byCause[f.Cause]), advice[f.Cause])))

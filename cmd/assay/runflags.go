@@ -69,7 +69,10 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	networkFlags(fs, e)
 	fs.BoolVar(&e.HTTP2, "http2", false, "use HTTP/2, with a connection for each stream")
 	fs.BoolVar(&e.Multiplex, "multiplex", false, "use HTTP/2 with shared connections, whose times are taken in user space")
-	fs.StringSliceVar(&e.Sources, "source-address", nil, "`IPs` of this machine that connections take in turn, for when one has too few ports")
+	fs.Var(list{setter{"IP,IP", func(text string) error {
+		e.Sources = append(e.Sources, strings.Split(text, ",")...)
+		return nil
+	}}}, "source-address", "addresses of this machine that connections take in turn, for when one has too few ports")
 	fs.BoolVar(&e.UserClock, "user-clock", false, "take times in user space, as on macOS and Windows")
 	fs.BoolVar(&o.Timing.Ask, "server-timing", false, "ask the server for each request's own times, which may cost it some")
 	fs.BoolVar(&o.AllowCommands, "allow-commands", false, "run the shell commands that a scenario or targets file holds")
@@ -146,7 +149,7 @@ func registerTelemetry(fs *pflag.FlagSet, o *measure.Options) {
 	t := &o.Telemetry
 	fs.StringArrayVar(&o.Attach, "attach", nil, "add a `FILE` of assay config or assay probe to the run (repeatable)")
 	fs.StringArrayVar(&t.Scrape, "scrape", nil, "also sample a Prometheus exporter, as `[NAME=]URL`; the name server, client or storage says whose it is (repeatable)")
-	fs.StringSliceVar(&t.Metrics, "scrape-metric", nil, "keep the exporters' metric of this `NAME` as it is; it may end in * (repeatable)")
+	fs.StringSliceVar(&t.Metrics, "scrape-metric", nil, "also keep an exporter's metric of this `NAME`, which Assay does not know; it may end in * (repeatable)")
 	fs.StringVar(&t.LocalHost, "local-host", "", "what this machine is: `server or client` (default: server if the URL is loopback)")
 	fs.StringVar(&t.ReadProbe, "read-probe", "", "time small direct reads of this `PATH`: a file, or a folder for a scratch file")
 	fs.StringArrayVar(&t.Peers, "rtt", nil, "time the round trip to this `HOST:PORT`, such as a storage target (repeatable)")

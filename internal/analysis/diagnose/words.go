@@ -34,7 +34,13 @@ func withUnit(v float64, unit string) string {
 func figure(v float64) string      { return withUnit(v, "") }
 func asTime(ms float64) string     { return ifKnown(ms, words.SpanMS) }
 func asShare(share float64) string { return ifKnown(share, words.Percent) }
-func tokens(n float64) string      { return withUnit(math.Round(n), " tokens") }
 func cores(n float64) string       { return withUnit(n, " cores") }
 func perSecond(n float64) string   { return withUnit(n, " a second") }
 func byteRate(n float64) string    { return size(n) + "/s" }
+
+func tokens(n float64) string {
+	if math.Round(n) == 1 {
+		return "1 token"
+	}
+	return withUnit(math.Round(n), " tokens")
+}

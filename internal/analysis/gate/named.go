@@ -15,6 +15,7 @@ import (
 var notAboutTheServer = []string{
 	"simulated", "few-samples", "phase-skipped", "groups-dropped", "shard", "merged", "no-tier-end", "capacity-not-reached",
 	"user-clock", "cache-unverified", "queue-unmeasured", "stage-coverage", "client-lag", "merged-reads", "resent",
+	"generated-audio", "several-urls", "file-models", "file-models-replaced", "file-route", "file-rows-unsent",
 }
 
 func (j *judge) nameNewFindings() {

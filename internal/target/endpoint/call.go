@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/internal/base/network"
 	"github.com/assay/assay/internal/protocol"
 )
 
@@ -44,7 +43,7 @@ func Status(err error) int {
 // newClients makes the clients of Call and of Stream. The second keeps a connection only under TLS, where
 // a handshake for each call would stall the load. Otherwise it would hold one of llama.cpp's few threads.
 func (e *Endpoint) newClients() (calls, streams *http.Client) {
-	once := &http.Transport{DialContext: network.Dial, Proxy: http.ProxyURL(e.proxy), TLSClientConfig: e.tls.Clone(), DisableKeepAlives: true}
+	once := &http.Transport{DialContext: e.dial, Proxy: http.ProxyURL(e.proxy), TLSClientConfig: e.tls.Clone(), DisableKeepAlives: true}
 	if e.HTTP2 {
 		once.Protocols = new(http.Protocols)
 		once.Protocols.SetHTTP2(true)

@@ -223,6 +223,8 @@ func TestSourceAddresses(t *testing.T) {
 	}
 	for want, s := range map[string]Settings{
 		"source address 2 is not":         {URL: "localhost:1", Sources: []string{"127.0.0.1", "SECRET"}},
+		"source address 3 is not":         {URL: "localhost:1", Sources: []string{"127.0.0.1", "127.0.0.1", "255.255.255.255"}},
+		"not of one IP version":           {URL: "[::1]:1", Sources: []string{"127.0.0.1"}},
 		"source address 1 is not":         {URL: "localhost:1", Sources: []string{"0.0.0.0"}},
 		"192.0.2.1 cannot be used on":     {URL: "localhost:1", Sources: []string{"192.0.2.1"}},
 		"is on loopback, and h.test is n": {URL: "h.test", Proxy: "none", Sources: []string{"127.0.0.1"}},

@@ -19,8 +19,8 @@ var wireHints = []struct{ sign, hint string }{
 	{"does not look like a TLS handshake", "the server speaks plain HTTP: start the URL with http://"},
 	{"HTTP request to an HTTPS", "the server speaks TLS: start the URL with https://"},
 	{"HTTPS port", "the server speaks TLS: start the URL with https://"},
-	{"looked like an HTTP/1.1 header", "the server does not speak HTTP/2: leave out --http2"},
-	{"answers in HTTP/1", "the server does not speak HTTP/2: leave out --http2"},
+	{"looked like an HTTP/1.1 header", "the server does not speak HTTP/2: leave out --http2 and --multiplex"},
+	{"answers in HTTP/1", "the server does not speak HTTP/2: leave out --http2 and --multiplex"},
 	{"no application protocol", "the server does not speak this version of HTTP: add or leave out --http2"},
 }
 

@@ -118,7 +118,12 @@ func (r *Reader) Capped() bool {
 }
 
 // Feed takes the next bytes of the body, which arrived at the given time after the request was sent.
+// None at all stand for something that came on the connection, and is no part of the body.
 func (r *Reader) Feed(p []byte, at time.Duration) *Failure {
+	if len(p) == 0 {
+		r.timing.trail(at)
+		return nil
+	}
 	if !r.options.Protocol.Streams {
 		return r.gather(p, at)
 	}
@@ -137,12 +142,14 @@ func (r *Reader) Feed(p []byte, at time.Duration) *Failure {
 		if err != nil {
 			return &Failure{record.TooLarge, err.Error()}
 		}
-		p = rest
 		if complete {
 			if failure := r.event(at); failure != nil {
 				return failure
 			}
+		} else if string(p) != "\n" { // which only completes a CR
+			r.timing.trail(at)
 		}
+		p = rest
 	}
 	if len(p) > 0 {
 		r.afterEnd(p)
@@ -184,10 +191,12 @@ func (r *Reader) event(at time.Duration) *Failure {
 	case string(name) == "error":
 		return &Failure{record.ErrorFrame, protocol.ErrorText(data)}
 	case len(data) == 0:
+		r.timing.trail(at)
 		return nil
 	}
 	r.frame.Clear()
 	if err := r.options.Protocol.Decode(&r.frame, name, data); err != nil || r.frame.Failed {
+		r.timing.trail(at)
 		return badFrame(data, err)
 	}
 	r.keepCalls(data)

@@ -41,13 +41,16 @@ type timing struct {
 // A group is a run of frames with one receive time.
 type group struct {
 	at, previous time.Duration
-	frames       int
-	firstChunk   int // the index of the first chunk at this time, if there is one
-	chunks       int
-	finishFrame  int  // the finish reason's place among the frames, from 1
-	split        bool // the read spanned segments that were sent apart
-	merged       bool // it did, and held several frames
-	behind       pace.Lateness
+	// sure is the last time before at that the same stall did not put off. On the kernel clock it is previous.
+	sure        time.Duration
+	frames      int
+	firstChunk  int // the index of the first chunk at this time, if there is one
+	chunks      int
+	finishFrame int  // the finish reason's place among the frames, from 1
+	split       bool // the read spanned segments that were sent apart
+	merged      bool // it did, and held more than one frame
+	trailed     bool // bytes that are no frame followed the first
+	behind      pace.Lateness
 }
 
 func (t *timing) chunk(at time.Duration, isAnswer, finishes bool) {
@@ -75,12 +78,36 @@ func (t *timing) finished(at time.Duration) {
 // other notes a frame that is not timed. It matters only where it follows a timed one in a read.
 func (t *timing) other(at time.Duration) { t.addFrame(at, false) }
 
+// trail notes bytes that are no frame, or not yet one. Such as a ping can take a chunk's stamp as well as the next chunk can.
+func (t *timing) trail(at time.Duration) {
+	if n := len(t.chunks); n > 0 && t.finish == untimed {
+		t.receiver.NoteGap(time.Duration(microseconds(at)-t.chunks[n-1]) * time.Microsecond)
+	}
+	if g := &t.group; at == g.at && g.frames == 1 && !g.trailed {
+		t.followed()
+		g.trailed = true
+	}
+}
+
+// followed looks into a read that held more than its first frame.
+func (t *timing) followed() {
+	if g := &t.group; !g.trailed {
+		if g.merged = g.split || t.receiver.Merged(); g.merged {
+			g.behind = t.receiver.Behind()
+		}
+	}
+}
+
 // addFrame puts a frame into the group of its receive time.
 func (t *timing) addFrame(at time.Duration, timed bool) {
 	g := &t.group
 	if at != g.at {
 		t.endGroup()
-		*g = group{at: at, previous: g.at}
+		sure := g.at
+		if t.userClock && at-g.at < min(g.behind.Seen, leastDoubt) { // a backlog comes in several reads
+			sure = g.sure
+		}
+		*g = group{at: at, previous: g.at, sure: sure}
 	}
 	switch {
 	case g.frames == 0 && !timed:
@@ -96,25 +123,25 @@ func (t *timing) addFrame(at time.Duration, timed bool) {
 			g.behind = t.receiver.Behind()
 		}
 	case g.frames == 1:
-		g.merged = g.split || t.receiver.Merged()
-		if g.merged {
-			g.behind = t.receiver.Behind()
-		}
+		t.followed()
 	}
 	g.frames++
 }
 
-// endGroup notes the doubts. Of merged frames, the last has its true time and the first may have waited
+// endGroup notes the doubts. Of merged frames, the last has the kernel's true time and the first may have waited
 // for as long as the client was behind; those between are spaced evenly. A burst has a doubt only on a first token.
 func (t *timing) endGroup() {
 	g := &t.group
+	if g.trailed {
+		g.frames = max(g.frames, 2)
+	}
 	sentTogether := t.burst.add(g) && g.chunks > 1
 	if g.chunks > 1 && g.merged && !sentTogether {
 		t.merged += g.chunks - 1
 	} else if g.chunks > 1 {
 		t.batched += g.chunks - 1
 	}
-	longest := g.at - g.previous
+	longest := g.at - g.sure
 	if g.firstChunk > 0 && g.merged {
 		longest -= longest / time.Duration(g.frames) // the first frame followed the one before by a gap
 	}
@@ -176,7 +203,9 @@ func (b *burst) add(g *group) bool {
 }
 
 func (t *timing) doubt(chunk, frame int, wait time.Duration) {
-	if g := &t.group; g.merged {
+	if g := &t.group; g.merged && t.userClock { // the last frame waited too
+		wait = wait * time.Duration(g.frames-frame) / time.Duration(g.frames)
+	} else if g.merged {
 		wait = wait * time.Duration(g.frames-1-frame) / time.Duration(g.frames-1)
 	}
 	if wait >= leastDoubt {

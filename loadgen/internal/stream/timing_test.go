@@ -88,3 +88,37 @@ func TestTheReceiverHearsOfGapsThatTheKernelTimed(t *testing.T) {
 		expect(t, "gap", w.gap, want)
 	}
 }
+
+func TestWhateverFollowsAChunkInALateReadPutsItInDoubt(t *testing.T) {
+	const ms = time.Millisecond
+	for name, after := range map[string]string{
+		"a frame of HTTP/2": "", "a comment": ": ping\n\n", "an empty event": "data:\n\n", "a ping": "event: ping\ndata: ok\n\n", "half a frame": "data: {",
+	} {
+		for merged, want := range map[bool][]record.Doubt{true: {{Chunk: 1, US: 8000}}, false: nil} {
+			var r Reader
+			w := receiver{behind: 8 * ms}
+			r.Reset(Options{Protocol: chat, Receiver: &w})
+			r.Feed([]byte(events(text("a"))), 10*ms)
+			w.merged = merged
+			r.Feed([]byte(events(text("b"))), 40*ms)
+			r.Feed([]byte(after), 40*ms)
+			var rec record.Record
+			r.Fill(&rec)
+			expectAll(t, name, rec.Doubts, want...)
+		}
+	}
+}
+
+func TestOnTheUserClockAllOfABacklogIsInDoubt(t *testing.T) {
+	const ms = time.Millisecond
+	var r Reader
+	w := receiver{user: true}
+	r.Reset(Options{Protocol: chat, Receiver: &w})
+	r.Feed([]byte(events(text("a"))), 10*ms)
+	w.behind, w.merged = 60*ms, true
+	r.Feed([]byte(events(text("b"))), 100*ms)
+	r.Feed([]byte(events(text("c"), text("d"))), 100*ms+5*time.Microsecond)
+	var rec record.Record
+	r.Fill(&rec)
+	expectAll(t, "doubts", rec.Doubts, record.Doubt{Chunk: 1, US: 60_000}, record.Doubt{Chunk: 2, US: 45_003}, record.Doubt{Chunk: 3, US: 22_501})
+}

@@ -4,6 +4,7 @@ package wire
 
 import (
 	"net"
+	"os"
 	"time"
 )
 
@@ -15,6 +16,7 @@ type stampedConn struct {
 	received time.Time
 	stamped  bool // the kernel gave that time
 
+	idle  bool // a read does not wait
 	armed bool // the next write is the start of a request
 	sent  time.Time
 }
@@ -28,6 +30,9 @@ type arrival struct {
 
 func (c *stampedConn) Read(p []byte) (_ int, err error) {
 	var a arrival
+	if c.idle && (c.kernel == nil || !c.kernel.waiting()) {
+		return 0, os.ErrDeadlineExceeded // after which TLS can go on
+	}
 	if c.kernel != nil {
 		a, err = c.kernel.read(p)
 	} else {

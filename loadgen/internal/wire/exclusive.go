@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -41,14 +42,14 @@ type framing interface {
 	// write may return before all is written, if the reply has begun.
 	write(p Prepared) error
 	readHead() (*http.Response, error)
-	// next returns bytes of the body that are valid until the following call, or io.EOF.
+	// next is a Reply's Next.
 	next() ([]byte, error)
 	// answered reports whether the server is known to have taken the request.
 	answered() bool
 	// plainChunks reports whether the reply is in chunks of HTTP/1.1.
 	plainChunks() bool
-	// reusable reports whether a request may follow a whole reply, given whether further bytes have come.
-	reusable(more bool) bool
+	// reusable reports whether a request may follow a whole reply, by what has come since. Its reads do not wait.
+	reusable() bool
 }
 
 func newExclusive(d *Dialer, v version, userClock bool) Transport {
@@ -86,7 +87,7 @@ func (t *exclusive) Send(ctx context.Context, p Prepared, fresh bool, trace *Tra
 		trace.Writing()
 		reply, err := c.exchange(ctx, p, start.Add(staleWindow), trace)
 		stale := err != nil && !c.framing.answered() && ctx.Err() == nil && time.Since(start) < staleWindow && p.large.held()
-		t.pool.note(stale)
+		t.pool.note(stale && !errors.Is(err, errNotTaken))
 		if !stale {
 			return reply, err
 		}
@@ -197,7 +198,7 @@ func (c *connection) Next() ([]byte, error) {
 }
 
 func (c *connection) Close() {
-	if c.stop() && c.whole && c.pool != nil && !c.head.Close && c.framing.reusable(false) {
+	if c.stop() && c.whole && c.pool != nil && !c.head.Close {
 		c.head, c.stop = nil, nil
 		c.pool.put(c)
 	} else {
@@ -207,9 +208,10 @@ func (c *connection) Close() {
 
 // usable reports whether an idle connection can take a request.
 func (c *connection) usable() bool {
+	c.tcp.idle = true
+	defer func() { c.tcp.idle = false }()
 	if c.tcp.kernel == nil {
-		return !closedByPeer(c.tcp.Conn)
+		return !closedByPeer(c.tcp.Conn) && c.framing.reusable()
 	}
-	waiting, ended := c.tcp.kernel.state()
-	return !ended && c.framing.reusable(waiting)
+	return !c.tcp.kernel.ended() && c.framing.reusable()
 }

@@ -10,6 +10,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 )
@@ -77,9 +78,13 @@ func (f *http1Framing) write(p Prepared) error {
 	return err
 }
 
-func (f *http1Framing) answered() bool          { return f.limit.N < maxHeaderBytes }
-func (f *http1Framing) plainChunks() bool       { return f.chunked }
-func (f *http1Framing) reusable(more bool) bool { return !more && f.in.Buffered() == 0 }
+func (f *http1Framing) answered() bool    { return f.limit.N < maxHeaderBytes }
+func (f *http1Framing) plainChunks() bool { return f.chunked }
+
+func (f *http1Framing) reusable() bool {
+	_, err := f.in.Peek(1)
+	return errors.Is(err, os.ErrDeadlineExceeded)
+}
 
 func (f *http1Framing) readHead() (*http.Response, error) {
 	for {

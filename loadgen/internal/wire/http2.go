@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,9 +69,8 @@ func (v *http2Version) With(p Prepared, header Field) Prepared {
 
 // start waits for the server's settings, so that no request's time holds their round trip.
 func (v *http2Version) start(c *connection) (framing, error) {
-	f := &http2Framing{fixed: v.fixed, conn: c.conn, connRoom: firstWindow, streamWindow: firstWindow}
-	in := c.buffered(c.conn)
-	f.framer, f.encoder = http2.NewFramer(&f.out, in), hpack.NewEncoder(&f.block)
+	f := &http2Framing{fixed: v.fixed, conn: c.conn, in: c.buffered(c.conn), connRoom: firstWindow, streamWindow: firstWindow}
+	f.framer, f.encoder = http2.NewFramer(&f.out, f.in), hpack.NewEncoder(&f.block)
 	f.framer.ReadMetaHeaders, f.framer.MaxHeaderListSize = hpack.NewDecoder(headerTableSize, nil), maxHeaderBytes
 	f.framer.SetMaxReadFrameSize(frameBytes)
 	f.framer.SetReuseFrames()
@@ -80,7 +81,7 @@ func (v *http2Version) start(c *connection) (framing, error) {
 		return nil, err
 	}
 	const typeAt = 3
-	if start, err := in.Peek(typeAt + 1); err != nil {
+	if start, err := f.in.Peek(typeAt + 1); err != nil {
 		return nil, err
 	} else if http2.FrameType(start[typeAt]) != http2.FrameSettings {
 		return nil, errors.New("the server does not speak HTTP/2")
@@ -92,6 +93,7 @@ func (v *http2Version) start(c *connection) (framing, error) {
 type http2Framing struct {
 	fixed      []hpack.HeaderField
 	conn       io.Writer
+	in         *bufio.Reader
 	framer     *http2.Framer
 	encoder    *hpack.Encoder
 	out, block bytes.Buffer
@@ -109,6 +111,7 @@ type http2Stream struct {
 	room  int
 	head  *http.Response
 	data  []byte
+	over  bool  // its reply has been read, and what else comes for it is passed over
 	taken bool  // the server has had to do with the request
 	err   error // follows the data
 }
@@ -139,16 +142,26 @@ func (f *http2Framing) write(p Prepared) error {
 		if err := f.flush(); err != nil || len(body) == 0 {
 			return err
 		}
-		for min(s.room, f.connRoom) <= 0 {
-			if err := f.readFrame(); err != nil {
-				s.err = err
-			}
-			if s.head != nil || s.err != nil {
-				f.spent = true
-				return nil
-			}
+		if !f.awaitRoom() {
+			f.spent = true
+			return nil
 		}
 	}
+}
+
+// awaitRoom reports false if the server will read no more. Some start their reply, and then read on.
+func (f *http2Framing) awaitRoom() bool {
+	s := &f.stream
+	for min(s.room, f.connRoom) <= 0 {
+		early := s.data
+		s.data = nil
+		s.err = f.readFrame()
+		s.data = append(early, s.data...)
+		if s.err != nil || s.head != nil && s.head.StatusCode != http.StatusOK || len(s.data) > maxHeaderBytes {
+			return false
+		}
+	}
+	return true
 }
 
 func (f *http2Framing) addHeaders(late []Field) {
@@ -169,9 +182,7 @@ func (f *http2Framing) addHeaders(late []Field) {
 func (f *http2Framing) readHead() (*http.Response, error) {
 	s := &f.stream
 	for s.head == nil && s.err == nil {
-		if err := f.readFrame(); err != nil {
-			s.err = err
-		}
+		s.err = f.readFrame()
 	}
 	if s.head == nil {
 		return nil, s.err
@@ -181,13 +192,11 @@ func (f *http2Framing) readHead() (*http.Response, error) {
 
 func (f *http2Framing) next() (data []byte, err error) {
 	s := &f.stream
-	for len(s.data) == 0 {
-		if s.err != nil {
-			return nil, s.err
-		}
-		if err := f.readFrame(); err != nil {
-			s.err = err
-		}
+	if len(s.data) == 0 && s.err == nil {
+		s.err = f.readFrame()
+	}
+	if len(s.data) == 0 {
+		return nil, s.err
 	}
 	data, s.data = s.data, nil
 	return data, nil
@@ -196,8 +205,22 @@ func (f *http2Framing) next() (data []byte, err error) {
 func (f *http2Framing) answered() bool    { return f.stream.taken }
 func (f *http2Framing) plainChunks() bool { return false }
 
-// reusable takes further bytes for frames about the connection, which the next request will read.
-func (f *http2Framing) reusable(bool) bool { return !f.spent }
+// reusable first applies the frames that came while the connection was idle, such as a farewell.
+func (f *http2Framing) reusable() bool {
+	const headerBytes = 9
+	for !f.spent {
+		header, err := f.in.Peek(headerBytes)
+		if err == nil {
+			_, err = f.in.Peek(headerBytes + int(header[0])<<16 + int(header[1])<<8 + int(header[2]))
+		}
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
+		f.stream = http2Stream{id: f.stream.id, over: true}
+		f.spent = err != nil || f.readFrame() != nil || f.spent
+	}
+	return !f.spent
+}
 
 func malformed(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrFraming, fmt.Sprintf(format, args...))

@@ -31,7 +31,7 @@ func FuzzHTTP2(f *testing.F) {
 			t.Fatalf("the head is %+v, with %v", head, err)
 		}
 		for p := []byte(nil); err == nil; {
-			if p, err = framing.next(); !bytes.Contains(said, p) || err == nil && len(p) == 0 {
+			if p, err = framing.next(); !bytes.Contains(said, p) {
 				t.Fatalf("the body has %q", p)
 			}
 		}

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/net/http2"
 )
 
+var errNotTaken = errors.New("the server refused the stream, or was closing the connection")
+
 // readFrame applies the server's next frame. It returns io.EOF if that ends the stream.
 func (f *http2Framing) readFrame() error {
 	frame, err := f.framer.ReadFrame()
@@ -21,7 +23,7 @@ func (f *http2Framing) readFrame() error {
 	switch id := frame.Header().StreamID; {
 	case id == 0:
 		return f.aboutConnection(frame)
-	case id != s.id: // what trails an earlier stream
+	case id != s.id || s.over: // what trails an earlier stream
 		return nil
 	}
 	switch frame := frame.(type) {
@@ -33,7 +35,10 @@ func (f *http2Framing) readFrame() error {
 	case *http2.WindowUpdateFrame:
 		s.room += int(frame.Increment)
 	case *http2.RSTStreamFrame:
-		s.taken = frame.ErrCode != http2.ErrCodeRefusedStream || s.taken
+		if frame.ErrCode == http2.ErrCodeRefusedStream && !s.taken {
+			return errNotTaken
+		}
+		s.taken = true
 		return fmt.Errorf("the server reset the stream with %v", frame.ErrCode)
 	}
 	return nil
@@ -69,8 +74,11 @@ func (f *http2Framing) aboutConnection(frame http2.Frame) error {
 		f.connRoom += int(frame.Increment)
 	case *http2.GoAwayFrame:
 		f.spent = true
-		if frame.LastStreamID < f.stream.id || frame.ErrCode != http2.ErrCodeNo {
-			f.stream.taken = f.stream.taken || frame.LastStreamID >= f.stream.id
+		if frame.LastStreamID < f.stream.id {
+			return errNotTaken
+		}
+		f.stream.taken = f.stream.taken || frame.LastStreamID != lastStreamID // which stands for "not yet known"
+		if frame.ErrCode != http2.ErrCodeNo {
 			return fmt.Errorf("the server closed the connection with %v", frame.ErrCode)
 		}
 	}

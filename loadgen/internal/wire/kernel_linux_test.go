@@ -169,7 +169,7 @@ func TestAMergeThatWaitsInTheInboxIsNotForgotten(t *testing.T) {
 			_, _ = io.WriteString(server, piece)
 		}
 		awaitBytes(reply, len(pieces))
-		socketOf(reply).state()
+		socketOf(reply).ended()
 		resume()
 	}
 	var got []string

@@ -23,7 +23,8 @@ func (*kernelClock) close()                 {}
 func (*socket) beginRequest(int, bool)       {}
 func (*socket) firstTokenIn(bool)            {}
 func (*socket) read([]byte) (arrival, error) { return arrival{}, errors.ErrUnsupported }
-func (*socket) state() (waiting, ended bool) { return false, false }
+func (*socket) waiting() bool                { return false }
+func (*socket) ended() bool                  { return false }
 func (*socket) merged() (merged, known bool) { return false, false }
 func (*socket) unwatched() time.Duration     { return 0 }
 

@@ -124,12 +124,19 @@ func (s *socket) Close() error {
 	return unix.Close(fd)
 }
 
-// state reports whether bytes wait to be taken, and whether the connection has ended.
-func (s *socket) state() (waiting, ended bool) {
+// waiting reports whether bytes wait to be taken.
+func (s *socket) waiting() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.inbox.empty()
+}
+
+// ended reads what has come by now, and reports whether the connection has ended.
+func (s *socket) ended() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.receive()
-	return !s.inbox.empty(), s.err != nil || s.hungUp
+	return s.err != nil || s.hungUp
 }
 
 // unwatched is how long an arrival may wait for a poller that is on time.

@@ -58,7 +58,8 @@ const LongestHold = 375 * time.Millisecond
 // A Reply is a response whose body is still to be read.
 type Reply interface {
 	Head() *http.Response
-	// Next returns bytes of the body that are valid until the following call, or io.EOF.
+	// Next returns bytes of the body that are valid until the following call, or io.EOF. It returns none
+	// for something else that came, such as a ping.
 	Next() ([]byte, error)
 	// Received returns when the latest bytes arrived, and Stamped whether the kernel says so.
 	Received() time.Time
