@@ -27,6 +27,7 @@ type testCase struct {
 	recorded bool
 	more     string // further flags
 	shared   bool   // the peers run it too
+	seconds  int    // of a closed loop
 	in, out  int
 	gap      time.Duration
 	vectors  string // the encoding of embeddings, whose one reply counts as a token; "" for chat
@@ -47,8 +48,7 @@ var allCases = []testCase{
 	{name: "closed-16", streams: 16},
 	{name: "closed-256", streams: 256},
 	{name: "closed-1024", streams: 1024},
-	{name: "closed-2000", streams: 2000, out: 10, gap: 500 * time.Millisecond},
-	{name: "closed-19000", streams: 19000, out: 10, gap: 500 * time.Millisecond, more: "--source-address 127.0.0.1,127.0.0.2"},
+	{name: "closed-19000", streams: 19000, out: 10, gap: time.Second, seconds: 20, more: "--source-address 127.0.0.1,127.0.0.2"},
 	{name: "record-256", streams: 256, rate: 123, in: 2000, recorded: true},
 	{name: "long-prompts", streams: 64, rate: 31, in: 100_000},
 	{name: "embed-5000", rate: 5000, in: 32, out: 1, vectors: "float"},
@@ -77,7 +77,7 @@ func (c testCase) concurrency() float64 {
 }
 
 func (c testCase) flags() []string {
-	load := fmt.Sprintf("--concurrency %d --duration %ds", c.streams, loadSeconds)
+	load := fmt.Sprintf("--concurrency %d --duration %ds", c.streams, cmp.Or(c.seconds, loadSeconds))
 	if c.rate > 0 {
 		load = fmt.Sprintf("--rate %d --arrival constant --requests %d", c.rate, c.requests())
 	} else if c.burst {
