@@ -22,7 +22,8 @@ type restBetweenRecords struct {
 
 // after is told of each record, and how many more wait. It rests for as long as recordsInARow have lately taken.
 func (r *restBetweenRecords) after(waiting, inFlight int) {
-	if r.yielded++; waiting > 0 || inFlight < busyInFlight {
+	r.yielded++
+	if waiting > 0 || inFlight < busyInFlight {
 		return
 	}
 	now := time.Now()

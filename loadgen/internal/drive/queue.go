@@ -62,7 +62,8 @@ func prefetch(ctx context.Context, p Plan) *queue {
 			j.first = &turn{job: j, purpose: s.Purpose, round: s.Round, call: p.Prepare(s.First, &j.Session, turnsOf(&s) > 1)}
 			j.First.Messages, j.First.Tokens = nil, nil // the call has all that is needed
 			j.room, j.weight, slow = room, weigh(j, closed(filled)), j.first.call.Size >= slowBytes
-			if joining--; joining >= 0 && !p.Load.Scheduled() {
+			if joining > 0 && !p.Load.Scheduled() {
+				joining--
 				j.room, j.weight = joiningRoom, int64(min(j.first.call.Size, joiningBytes))
 			}
 			if !q.put(ctx, j, full) {

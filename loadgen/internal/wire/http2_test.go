@@ -30,7 +30,8 @@ func FuzzHTTP2(f *testing.F) {
 		if err == nil && head.StatusCode < 200 || err == io.EOF { //nolint:errorlint // only the bare one means a proper end
 			t.Fatalf("the head is %+v, with %v", head, err)
 		}
-		for p := []byte(nil); err == nil; {
+		for err == nil {
+			var p []byte
 			if p, err = framing.next(); !bytes.Contains(said, p) {
 				t.Fatalf("the body has %q", p)
 			}

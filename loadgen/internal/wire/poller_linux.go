@@ -16,7 +16,8 @@ import (
 
 const (
 	// overdue is about the longest that a chunk's time is at risk while requests are at work.
-	overdue   = 250 * time.Microsecond
+	overdue = 250 * time.Microsecond
+	// mostLooks bounds how long a poller goes on reading before it wakes the requests that are due.
 	mostLooks = 3
 	// reviewPeriod is the time between a poller's looks at all of its sockets, and at its own load.
 	reviewPeriod = 125 * time.Millisecond
@@ -167,7 +168,8 @@ func (p *poller) standIn() {
 }
 
 func (p *poller) readForPoller() {
-	if p.readReady(); len(p.due) > 0 && !p.napping.Load() {
+	p.readReady()
+	if len(p.due) > 0 && !p.napping.Load() {
 		p.ring()
 	}
 }
