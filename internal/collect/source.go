@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/base/pace"
 	"github.com/assay/assay/internal/evidence/telemetry"
 	"github.com/assay/assay/internal/target/meter"
 	"github.com/assay/assay/report"
@@ -16,9 +17,7 @@ import (
 
 const (
 	readTimeout = 10 * time.Second
-	// A reading gives way after working for giveWayEvery, so that streams and arrivals are served.
-	giveWayEvery = 200 * time.Microsecond
-	longestText  = 200
+	longestText = 200
 )
 
 // errAbsent marks a source that was looked for unasked and is not there, which is no finding.
@@ -36,7 +35,8 @@ type source struct {
 	alwaysMoves bool
 	// leastGap is the shortest time between readings that its counters are fine enough for.
 	leastGap time.Duration
-	gaveWay  time.Time
+	// giveWay comes between the steps of a reading, so that streams and arrivals are served.
+	giveWay func()
 	// stampUS is when the reading's counters were read, if read says so. Otherwise that is its end.
 	stampUS int64
 
@@ -65,7 +65,7 @@ type flawTotal struct {
 func (r *Recorder) add(about telemetry.Source, rules []meter.Rule, read func(context.Context, *meter.Meter) error) *source {
 	s := &source{
 		Recorder: r, Source: about, turn: make(chan struct{}, 1), meter: meter.New(rules), read: read,
-		ids: map[seriesKey]int{}, flaws: map[telemetry.FlawKind]*flawTotal{}, lastUS: -1, changedUS: -1,
+		ids: map[seriesKey]int{}, flaws: map[telemetry.FlawKind]*flawTotal{}, lastUS: -1, changedUS: -1, giveWay: pace.GiveWay(r.ctx),
 	}
 	s.meter.Breathe = s.giveWay
 	r.mu.Lock()
@@ -73,15 +73,6 @@ func (r *Recorder) add(about telemetry.Source, rules []meter.Rule, read func(con
 	r.sources = append(r.sources, s)
 	r.write(telemetry.Line{Source: &about})
 	return s
-}
-
-// giveWay lets the load's goroutines run. It sleeps rather than yields, since Go polls the network
-// only when nothing is ready to run.
-func (s *source) giveWay() {
-	if time.Since(s.gaveWay) > giveWayEvery {
-		time.Sleep(giveWayEvery / 4)
-		s.gaveWay = time.Now()
-	}
 }
 
 // run reads the source now, and then at every interval until the recorder closes.
@@ -113,7 +104,6 @@ func (s *source) take(ctx context.Context, observe func(*meter.Reading)) bool {
 	limited, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	began := s.now()
-	s.gaveWay = time.Now()
 	s.stampUS = 0
 	s.meter.Begin()
 	if err := s.read(limited, s.meter); err != nil {
