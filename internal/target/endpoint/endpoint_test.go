@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -133,6 +134,14 @@ func TestRepliesThatAreRefused(t *testing.T) {
 	wantError(t, e.Get(t.Context(), "/moved", nil), "HTTP 302 Found (redirected to /page)")
 	wantError(t, e.Get(t.Context(), "/worded", nil), "HTTP 401 Unauthorized: No such key.")
 	wantError(t, e.Get(t.Context(), "/page", new(struct{})), "<html>"+strings.Repeat("é", 247)+"…")
+}
+
+func TestASourceOfAnotherIPVersionThanTheServerIsBlamed(t *testing.T) {
+	from := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv6loopback}}
+	_, err := from.DialContext(t.Context(), "tcp", "127.0.0.1:1")
+	if hint := open(t, Settings{URL: "localhost:1"}).Hint(0, fmt.Sprint(err)); !strings.Contains(hint, "--source-address") {
+		t.Errorf("%v: the hint is %q", err, hint)
+	}
 }
 
 func TestTLSFailuresComeWithTheirCure(t *testing.T) {

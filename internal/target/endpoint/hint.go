@@ -9,6 +9,7 @@ import (
 // wireHints go by the text of an error, since a record keeps nothing else of it.
 var wireHints = []struct{ sign, hint string }{
 	{"too many open files", "raise the client's hard limit on files (ulimit -Hn)"},
+	{"no suitable address found", "the server's name has no address of the IP version of --source-address"},
 	{"unknown authority", "give the server's CA certificate with --ca-file"},
 	{"certificate has expired", "renew the server's certificate, or check this machine's clock"},
 	{"x509:", "use a host name that the certificate covers, and give its CA with --ca-file"},

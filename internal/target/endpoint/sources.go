@@ -19,7 +19,7 @@ func (e *Endpoint) readSources() error {
 	for i, text := range e.Sources {
 		source, err := netip.ParseAddr(strings.Trim(text, " []"))
 		if source = source.Unmap(); err != nil || !source.IsGlobalUnicast() && !source.IsLoopback() && !source.IsLinkLocalUnicast() {
-			return fmt.Errorf("source address %d is not one host's IP address\nhint: give each as 10.0.0.2 is, with no port, name or range", i+1)
+			return fmt.Errorf("source address %d is not one host's IP address\nhint: --source-address takes addresses such as 10.0.0.2, with no port, name or range", i+1)
 		}
 		bound, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(source, 0)))
 		if err != nil {

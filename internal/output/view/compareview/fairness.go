@@ -30,7 +30,7 @@ var meanings = map[string]struct{ differs, unknown string }{
 	"throttled":        {differs: "A throttled run shows its rate limit, not what its server can do."},
 	"api":              {differs: "Each route has its own template and overhead, which are in TTFT."},
 	"streamed":         {differs: "A reply that is not streamed has no TTFT or ITL."},
-	"protocol":         {differs: "A server may take longer over one, and multiplexed streams wait for each other."},
+	"protocol":         {differs: "A server may take longer over one than over another, and streams that share a connection wait for each other."},
 	"clock":            {differs: "In user space a busy client reads late."},
 	"proxy":            {differs: "A proxy's delay is in the latencies."},
 	"refused_fields":   {differs: "A server that refused a field used its own default."},
