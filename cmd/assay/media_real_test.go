@@ -56,11 +56,12 @@ func againstItself(t *testing.T, url, flags string) []report.Phase {
 
 func TestRealVLLMSeesColdAndWarmImages(t *testing.T) {
 	url := enginetest.VLLMThatSees(t).URL
-	const small = "--input-tokens 64 --output-tokens 2 --images 1"
+	const prompt = "--input-tokens 64 --images 1"
+	const small = prompt + " --output-tokens 2"
 	run := "run images --url " + url + " --requests 3 --concurrency 1 --pool 1 " + small
 	phases := append(verifiedRuns(t, run, "."), verifiedRuns(t, run, ".")...)
 	for _, api := range []string{"responses", "messages"} {
-		phases = append(phases, verifiedRuns(t, "run --url "+url+" --requests 1 --api "+api+" "+small+" --output-tokens 16", ".")...)
+		phases = append(phases, verifiedRuns(t, "run --url "+url+" --requests 1 --api "+api+" "+prompt+" --output-tokens 16", ".")...)
 	}
 	for _, p := range append(phases, againstItself(t, url, small)...) {
 		if p.Media.Verdict != report.Confirmed || p.Cache.Verdict != report.Confirmed || p.Tokens.InputOff > 0 {
