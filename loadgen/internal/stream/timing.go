@@ -57,8 +57,8 @@ func (t *timing) chunk(at time.Duration, isAnswer, finishes bool) {
 	t.addFrame(at, true)
 	if t.userClock {
 		t.receiver.NoteGap(0)
-	} else if n := len(t.chunks); n > 0 {
-		t.receiver.NoteGap(time.Duration(microseconds(at)-t.chunks[n-1]) * time.Microsecond)
+	} else {
+		t.noteGap(at)
 	}
 	t.chunks = append(t.chunks, microseconds(at))
 	t.group.chunks++
@@ -80,12 +80,19 @@ func (t *timing) other(at time.Duration) { t.addFrame(at, false) }
 
 // trail notes bytes that are no frame, or not yet one. Such as a ping can take a chunk's stamp as well as the next chunk can.
 func (t *timing) trail(at time.Duration) {
-	if n := len(t.chunks); n > 0 && t.finish == untimed {
-		t.receiver.NoteGap(time.Duration(microseconds(at)-t.chunks[n-1]) * time.Microsecond)
+	if t.finish == untimed {
+		t.noteGap(at)
 	}
 	if g := &t.group; at == g.at && g.frames == 1 && !g.trailed {
 		t.followed()
 		g.trailed = true
+	}
+}
+
+// noteGap tells the receiver how long after the latest chunk something came.
+func (t *timing) noteGap(at time.Duration) {
+	if n := len(t.chunks); n > 0 {
+		t.receiver.NoteGap(time.Duration(microseconds(at)-t.chunks[n-1]) * time.Microsecond)
 	}
 }
 
